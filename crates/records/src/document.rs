@@ -1,0 +1,176 @@
+//! A decision document, reduced to what links and planners depend on.
+
+mod blocks;
+mod bookkeeping;
+mod digest;
+pub(crate) mod front_matter;
+mod lifecycle;
+mod seal;
+mod status;
+
+use std::fmt;
+
+use self::blocks::{BlockKind, Markdown};
+pub use self::{
+    digest::Digest,
+    lifecycle::{Lifecycle, Reference, StatusPlace},
+    seal::{Seal, SealError, SealKind},
+    status::Status,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Document {
+    pub title: Option<String>,
+    pub lifecycle: Lifecycle,
+    /// The questions that it settles, from `decides:`, in lower case.
+    pub decides: Vec<String>,
+    pub headings: Vec<Heading>,
+    pub seals: Vec<Seal>,
+    /// The first seal that could not be read.
+    pub seal_error: Option<SealError>,
+    /// The digest of the text as it stands now.
+    pub digest: Digest,
+    /// It only says where the record went, so it is no decision itself.
+    pub is_redirect: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Heading {
+    /// As GitHub would make it: `Page overflow` becomes `page-overflow`.
+    pub anchor: String,
+    /// From 0.
+    pub line: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Unreadable {
+    NotUtf8,
+    TooLarge,
+    OtherMarkup(&'static str),
+}
+
+impl Document {
+    pub const MAX_BYTES: usize = 2 << 20;
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Document, Unreadable> {
+        if bytes.len() > Document::MAX_BYTES {
+            return Err(Unreadable::TooLarge);
+        }
+        str::from_utf8(bytes).map(Document::parse).map_err(|_| Unreadable::NotUtf8)
+    }
+
+    pub fn parse(text: &str) -> Document {
+        let markdown = Markdown::parse(&crate::normalize(text));
+        let (mut seals, mut seal_error) = (Vec::new(), None);
+        for comment in &markdown.seals {
+            match Seal::parse(comment) {
+                Ok(seal) => seals.push(seal),
+                Err(error) => seal_error = seal_error.or(Some(error)),
+            }
+        }
+        Document {
+            title: title(&markdown),
+            lifecycle: Lifecycle::read(&markdown),
+            decides: decides(&markdown),
+            headings: headings(&markdown),
+            seals,
+            seal_error,
+            digest: Digest::of(&markdown),
+            is_redirect: is_redirect(&markdown),
+        }
+    }
+
+    /// The current revision. A document with no seal is at its first.
+    pub fn rev(&self) -> u32 {
+        self.last_seal().map_or(1, |seal| seal.rev)
+    }
+
+    /// The newest seal of the highest revision, wherever a merge has left it.
+    pub fn last_seal(&self) -> Option<&Seal> {
+        self.seals.iter().max_by_key(|seal| seal.rev)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.last_seal().is_some_and(|seal| seal.digest != self.digest)
+    }
+
+    /// Two branches each made the current revision, from different texts.
+    pub fn has_rival_seals(&self) -> bool {
+        let current = self.rev();
+        let mut rivals = self.revisions().filter(|seal| seal.rev == current);
+        rivals.next().is_some_and(|first| rivals.any(|other| other.digest != first.digest))
+    }
+
+    /// The seals that each began a revision.
+    pub fn revisions(&self) -> impl Iterator<Item = &Seal> {
+        self.seals.iter().filter(|seal| seal.kind != SealKind::Editorial)
+    }
+
+    pub fn reasons_since(&self, rev: u32) -> impl Iterator<Item = (u32, &str)> {
+        let later = self.revisions().filter(move |seal| seal.rev > rev);
+        later.map(|seal| (seal.rev, seal.why().unwrap_or("no reason given")))
+    }
+
+    /// Finds a heading by its anchor or by its text.
+    pub fn heading(&self, name: &str) -> Option<&Heading> {
+        let wanted = anchor(name);
+        self.headings.iter().find(|heading| heading.anchor == wanted)
+    }
+}
+
+impl fmt::Display for Unreadable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Unreadable::NotUtf8 => f.write_str("it is not UTF-8; save it as UTF-8"),
+            Unreadable::TooLarge => write!(f, "it is over {} MiB", Document::MAX_BYTES >> 20),
+            Unreadable::OtherMarkup(markup) => write!(f, "it is {markup}; convert it to Markdown"),
+        }
+    }
+}
+
+fn title(markdown: &Markdown) -> Option<String> {
+    if let Some(title) = markdown.front_matter.values("title").next() {
+        return Some(title.split_whitespace().collect::<Vec<_>>().join(" "));
+    }
+    // The Rust RFCs have no title: their first heading is "Summary".
+    let feature = markdown.preamble().find_map(|block| block.value_of(&["feature", "name"]));
+    let heading = || markdown.blocks.iter().find(|it| it.kind == BlockKind::Heading(1));
+    feature.or_else(|| heading().map(|block| block.text())).filter(|title| !title.is_empty())
+}
+
+fn decides(markdown: &Markdown) -> Vec<String> {
+    let in_front = markdown.front_matter.values("decides").map(str::to_owned);
+    let in_text = markdown.preamble().filter_map(|block| block.value_of(&["decides"]));
+    let words = |question: String| {
+        let words = question.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
+        words.collect::<Vec<_>>().join(" ").to_lowercase()
+    };
+    in_front.chain(in_text).map(words).filter(|question| !question.is_empty()).collect()
+}
+
+fn headings(markdown: &Markdown) -> Vec<Heading> {
+    let mut seen = std::collections::HashMap::<String, u32>::new();
+    let blocks = markdown.blocks.iter().filter(|it| matches!(it.kind, BlockKind::Heading(_)));
+    blocks
+        .map(|block| {
+            let plain = anchor(&block.text());
+            let earlier = seen.entry(plain.clone()).and_modify(|count| *count += 1).or_default();
+            let anchor = if *earlier == 0 { plain } else { format!("{plain}-{earlier}") };
+            Heading { anchor, line: block.line }
+        })
+        .collect()
+}
+
+fn anchor(heading: &str) -> String {
+    let kept = heading.trim().chars().filter(|&c| c.is_alphanumeric() || " -_".contains(c));
+    kept.map(|c| if c == ' ' { '-' } else { c }).collect::<String>().to_lowercase()
+}
+
+fn is_redirect(markdown: &Markdown) -> bool {
+    let words = || markdown.blocks.iter().flat_map(|block| &block.words);
+    markdown.seals.is_empty()
+        && words().count() < 40
+        && !words().any(|word| word.key == "status")
+        && words().any(|word| word.target.is_some() || word.text.contains("://"))
+        && words().any(|word| matches!(word.key.as_str(), "moved" | "redirect" | "relocated"))
+}

@@ -1,0 +1,221 @@
+//! Markdown as a flat list of blocks of words, free of wrapping, markers and emphasis.
+
+use std::rc::Rc;
+
+use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
+
+use super::{front_matter::FrontMatter, seal};
+
+#[derive(Default)]
+pub(super) struct Markdown {
+    pub(super) front_matter: FrontMatter,
+    pub(super) blocks: Vec<Block>,
+    /// The comments that claim to be seals, in order.
+    pub(super) seals: Vec<String>,
+}
+
+pub(super) struct Block {
+    pub(super) kind: BlockKind,
+    pub(super) zone: Zone,
+    pub(super) words: Vec<Word>,
+    pub(super) line: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BlockKind {
+    Heading(u8),
+    /// A paragraph, or the text of a list item.
+    Prose,
+    Row,
+    /// Each line of a code block is one word.
+    Code,
+    Html,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Zone {
+    /// Up to the first heading after the title, and under a heading called "Metadata".
+    Preamble,
+    /// A heading called "Status", and what stands under it.
+    Status,
+    Body,
+}
+
+pub(super) struct Word {
+    pub(super) text: String,
+    /// In lower case, without the punctuation around it.
+    pub(super) key: String,
+    /// Where it leads, if it is part of a link.
+    pub(super) target: Option<Rc<str>>,
+    pub(super) line: u32,
+}
+
+impl Markdown {
+    pub(super) fn parse(text: &str) -> Markdown {
+        let (front_matter, body_start) = FrontMatter::split(text);
+        let mut reader = Reader {
+            markdown: Markdown { front_matter, ..Markdown::default() },
+            block: Block { kind: BlockKind::Prose, zone: Zone::Preamble, words: vec![], line: 0 },
+            target: None,
+            raw: String::new(),
+            word_is_open: false,
+            has_title: false,
+            line: 0,
+        };
+        let newlines: Vec<usize> = text.match_indices('\n').map(|(at, _)| at).collect();
+        let parser = Parser::new_ext(&text[body_start..], Options::ENABLE_TABLES);
+        for (event, range) in parser.into_offset_iter() {
+            reader.line = newlines.partition_point(|&at| at < body_start + range.start) as u32;
+            reader.read(event);
+        }
+        reader.markdown
+    }
+
+    pub(super) fn preamble(&self) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(|block| block.zone != Zone::Body && block.is_text())
+    }
+}
+
+impl Block {
+    pub(super) fn is_text(&self) -> bool {
+        matches!(self.kind, BlockKind::Prose | BlockKind::Row)
+    }
+
+    pub(super) fn text(&self) -> String {
+        join(&self.words)
+    }
+
+    /// The rest of the line that starts with `Label:`.
+    pub(super) fn value_of(&self, label: &[&str]) -> Option<String> {
+        self.words.chunk_by(|a, b| a.line == b.line).find_map(|line| {
+            let (head, value) = line.split_at_checked(label.len())?;
+            let labelled = self.kind == BlockKind::Row || head.last()?.text.ends_with(':');
+            (labelled && starts_with(head, label)).then(|| join(value))
+        })
+    }
+}
+
+pub(super) fn starts_with(words: &[Word], phrase: &[&str]) -> bool {
+    words.len() >= phrase.len() && words.iter().zip(phrase).all(|(word, key)| word.key == *key)
+}
+
+pub(super) fn join(words: &[Word]) -> String {
+    words.iter().map(|word| word.text.as_str()).collect::<Vec<_>>().join(" ")
+}
+
+/// A front-matter value, in the form that the readers of prose take.
+pub(super) fn words_of(text: &str, line: u32) -> Vec<Word> {
+    let blocks = Markdown::parse(text).blocks.into_iter();
+    blocks.flat_map(|block| block.words).map(|word| Word { line, ..word }).collect()
+}
+
+struct Reader {
+    markdown: Markdown,
+    block: Block,
+    target: Option<Rc<str>>,
+    /// The text of the code or HTML block being read.
+    raw: String,
+    /// The next text continues the last word, as in `**Status**:`.
+    word_is_open: bool,
+    has_title: bool,
+    line: u32,
+}
+
+impl Reader {
+    fn read(&mut self, event: Event<'_>) {
+        match event {
+            Event::Start(Tag::Emphasis | Tag::Strong)
+            | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
+            Event::Start(Tag::Link { link_type: LinkType::Autolink | LinkType::Email, .. }) => {}
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                self.target = Some(dest_url.as_ref().into());
+            }
+            Event::End(TagEnd::Link | TagEnd::Image) => self.target = None,
+            Event::Start(Tag::TableCell)
+            | Event::End(TagEnd::TableCell)
+            | Event::SoftBreak
+            | Event::HardBreak => self.word_is_open = false,
+            Event::Start(Tag::Heading { level, .. }) => self.begin(BlockKind::Heading(level as u8)),
+            Event::Start(Tag::TableHead | Tag::TableRow) => self.begin(BlockKind::Row),
+            Event::Start(Tag::CodeBlock(_)) => self.begin(BlockKind::Code),
+            Event::Start(Tag::HtmlBlock) => self.begin(BlockKind::Html),
+            Event::Start(_) | Event::End(_) => self.begin(BlockKind::Prose),
+            Event::Text(text) | Event::Html(text)
+                if matches!(self.block.kind, BlockKind::Code | BlockKind::Html) =>
+            {
+                self.raw.push_str(&text);
+            }
+            Event::Text(text) | Event::Code(text) => self.push_words(&text),
+            Event::InlineHtml(html) => self.push_html(&html),
+            _ => {}
+        }
+    }
+
+    fn begin(&mut self, kind: BlockKind) {
+        let raw = std::mem::take(&mut self.raw);
+        match self.block.kind {
+            BlockKind::Code => {
+                let lines = raw.lines().map(str::trim_end).filter(|line| !line.is_empty());
+                lines.for_each(|line| self.push_word(line));
+            }
+            BlockKind::Html => self.push_html(&raw),
+            _ => {}
+        }
+        for word in &mut self.block.words {
+            word.key = word.text.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+        }
+        if let BlockKind::Heading(level) = self.block.kind {
+            self.block.zone = self.zone_under_heading(level);
+        }
+        let next = Block { kind, zone: self.block.zone, words: Vec::new(), line: self.line };
+        let block = std::mem::replace(&mut self.block, next);
+        if !block.words.is_empty() {
+            self.markdown.blocks.push(block);
+        }
+        self.word_is_open = false;
+    }
+
+    fn zone_under_heading(&mut self, level: u8) -> Zone {
+        let is_title = level == 1 && !self.has_title && self.block.zone == Zone::Preamble;
+        let has_letters = |word: &&Word| word.key.contains(char::is_alphabetic);
+        let name: Vec<_> = self.block.words.iter().filter(has_letters).map(|it| &*it.key).collect();
+        match name[..] {
+            ["status"] | ["decision", "status"] => Zone::Status,
+            ["metadata"] => Zone::Preamble,
+            _ if is_title => {
+                self.has_title = true;
+                Zone::Preamble
+            }
+            _ => Zone::Body,
+        }
+    }
+
+    fn push_html(&mut self, mut html: &str) {
+        while let Some((before, comment, after)) = seal::split_comment(html) {
+            self.push_words(before);
+            self.markdown.seals.push(comment.to_owned());
+            html = after;
+        }
+        self.push_words(html);
+    }
+
+    fn push_words(&mut self, text: &str) {
+        for (nth, piece) in text.split(char::is_whitespace).enumerate() {
+            self.word_is_open &= nth == 0;
+            match self.block.words.last_mut() {
+                _ if piece.is_empty() => continue,
+                Some(word) if self.word_is_open => {
+                    word.text.push_str(piece);
+                    word.target = word.target.take().or_else(|| self.target.clone());
+                }
+                _ => self.push_word(piece),
+            }
+            self.word_is_open = true;
+        }
+    }
+
+    fn push_word(&mut self, text: &str) {
+        let (text, target) = (text.to_owned(), self.target.clone());
+        self.block.words.push(Word { text, key: String::new(), target, line: self.line });
+    }
+}

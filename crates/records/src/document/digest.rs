@@ -1,0 +1,83 @@
+//! The digest of seal version 1. Users have stored its results: it must never change.
+
+use std::fmt;
+
+use super::{
+    Status,
+    blocks::{Block, BlockKind, Markdown, Zone},
+    bookkeeping,
+    front_matter::Entry,
+};
+
+/// The first six bytes of the SHA-256 of a document's words and code.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Digest([u8; 6]);
+
+impl Digest {
+    pub(super) fn of(markdown: &Markdown) -> Digest {
+        let mut content = Content::default();
+        markdown.front_matter.entries.iter().for_each(|entry| content.push_entry(entry));
+        markdown.blocks.iter().for_each(|block| content.push_block(block));
+        let hash = hmac_sha256::Hash::hash(content.0.as_bytes());
+        Digest(std::array::from_fn(|at| hash[at]))
+    }
+
+    pub(super) fn parse(hex: &str) -> Option<Digest> {
+        let is_hex = hex.len() == 12 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let [_, _, bytes @ ..] = u64::from_str_radix(hex, 16).ok()?.to_be_bytes();
+        is_hex.then_some(Digest(bytes))
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+/// What is hashed: the words, one to a line.
+#[derive(Default)]
+struct Content(String);
+
+impl Content {
+    fn push_entry(&mut self, entry: &Entry) {
+        if matches!(&*entry.key, "status" | "superseded_by" | "supersedes" | "replaces") {
+            return;
+        }
+        let is_status_tag = |value: &str| entry.key == "tags" && Status::of_word(value).is_some();
+        let values: Vec<_> = entry.values.iter().filter(|value| !is_status_tag(value)).collect();
+        if !values.is_empty() {
+            self.push(&entry.key);
+            values.iter().flat_map(|value| value.split_whitespace()).for_each(|it| self.push(it));
+        }
+    }
+
+    fn push_block(&mut self, block: &Block) {
+        if block.zone == Zone::Status && matches!(block.kind, BlockKind::Heading(_)) {
+            return;
+        }
+        let mut runs = bookkeeping::runs(block).into_iter().peekable();
+        for (at, word) in block.words.iter().enumerate() {
+            runs.next_if(|run| run.words.end <= at);
+            let is_badge = word.target.as_ref().is_some_and(|url| url.contains("/badge/status-"));
+            if is_badge || runs.peek().is_some_and(|run| run.words.contains(&at)) {
+                continue;
+            }
+            self.push(&word.text);
+            let next = block.words.get(at + 1).and_then(|next| next.target.as_ref());
+            if let Some(target) = word.target.as_ref().filter(|&it| Some(it) != next) {
+                self.push(target);
+            }
+        }
+    }
+
+    fn push(&mut self, word: &str) {
+        // Chinese and Japanese wrap between any two characters, with no space to mark the place.
+        let is_unspaced = |c: char| matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
+        let continues = self.0.ends_with(is_unspaced) && word.starts_with(is_unspaced);
+        if !self.0.is_empty() && !continues {
+            self.0.push('\n');
+        }
+        self.0.push_str(word);
+    }
+}

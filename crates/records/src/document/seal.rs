@@ -1,0 +1,116 @@
+//! The comment that records one revision: `<!-- keelson v1 rev=2 digest=… why="…" -->`.
+
+use std::fmt::{self, Write};
+
+use super::Digest;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Seal {
+    pub rev: u32,
+    pub digest: Digest,
+    pub kind: SealKind,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SealKind {
+    Revision {
+        why: Option<String>,
+    },
+    /// The text changed and its meaning did not, so links stay at their revision.
+    Editorial,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum SealError {
+    UnknownVersion(String),
+    Malformed(String),
+}
+
+impl Seal {
+    pub fn why(&self) -> Option<&str> {
+        match &self.kind {
+            SealKind::Revision { why } => why.as_deref(),
+            SealKind::Editorial => None,
+        }
+    }
+
+    /// Reads what stands between `<!--` and `-->`.
+    pub(super) fn parse(comment: &str) -> Result<Seal, SealError> {
+        let comment = comment.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut fields = comment.splitn(5, ' ').skip(1);
+        match fields.next() {
+            Some("v1") => Seal::from_fields(fields).ok_or(SealError::Malformed(comment.clone())),
+            version => Err(SealError::UnknownVersion(version.unwrap_or_default().to_owned())),
+        }
+    }
+
+    fn from_fields<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<Seal> {
+        let rev = fields.next()?.strip_prefix("rev=")?.parse().ok();
+        let rev = rev.filter(|rev| (1..u32::MAX).contains(rev))?;
+        let digest = Digest::parse(fields.next()?.strip_prefix("digest=")?)?;
+        let kind = match fields.next() {
+            None => SealKind::Revision { why: None },
+            Some("editorial") => SealKind::Editorial,
+            Some(why) => {
+                let quoted = why.strip_prefix("why=\"")?.strip_suffix('"')?;
+                SealKind::Revision { why: Some(unescape(quoted)) }
+            }
+        };
+        Some(Seal { rev, digest, kind })
+    }
+}
+
+impl fmt::Display for Seal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "<!-- keelson v1 rev={} digest={}", self.rev, self.digest)?;
+        if self.kind == SealKind::Editorial {
+            f.write_str(" editorial")?;
+        }
+        if let Some(why) = self.why() {
+            f.write_str(" why=\"")?;
+            let mut previous = ' ';
+            for c in why.split_whitespace().collect::<Vec<_>>().join(" ").chars() {
+                // With no two dashes in a row, a reason cannot close the comment.
+                if matches!((previous, c), (_, '"' | '\\') | ('-', '-')) {
+                    f.write_char('\\')?;
+                }
+                f.write_char(c)?;
+                previous = c;
+            }
+            f.write_char('"')?;
+        }
+        f.write_str(" -->")
+    }
+}
+
+impl fmt::Display for SealError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SealError::UnknownVersion(version) => {
+                write!(f, "has a seal of version `{version}`: upgrade Keelson to read it")
+            }
+            SealError::Malformed(comment) => {
+                write!(f, "has a damaged seal, `{comment}`: restore that line from history")
+            }
+        }
+    }
+}
+
+/// Splits `html` around its first comment that claims to be a seal.
+pub(super) fn split_comment(html: &str) -> Option<(&str, &str, &str)> {
+    html.match_indices("<!--").find_map(|(start, opening)| {
+        let rest = &html[start + opening.len()..];
+        let version = rest.trim_start().strip_prefix("keelson")?.trim_start().strip_prefix('v')?;
+        version.chars().next().filter(char::is_ascii_digit)?;
+        let (comment, after) = rest.split_once("-->").unwrap_or((rest, ""));
+        Some((&html[..start], comment, after))
+    })
+}
+
+fn unescape(quoted: &str) -> String {
+    let mut chars = quoted.chars();
+    std::iter::from_fn(|| {
+        chars.next().map(|c| if c == '\\' { chars.next().unwrap_or(c) } else { c })
+    })
+    .collect()
+}

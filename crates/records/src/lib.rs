@@ -1,0 +1,29 @@
+//! Reads decisions and break records, and judges links to them.
+//!
+//! The macro and the server share this crate, so they cannot disagree on a verdict. It is built
+//! for every user of the macro: keep it light, and let it know nothing of git, Cargo or Rust
+//! syntax. Only [`disk`] does I/O.
+
+mod arguments;
+mod breaks;
+pub mod disk;
+mod document;
+mod folders;
+mod verdict;
+
+pub use crate::{
+    arguments::{ArgumentError, BreakMark, Link},
+    breaks::{ApiChange, BREAKS_FOLDER, BreakRecord, ChangeKind},
+    document::{
+        Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, Status,
+        StatusPlace, Unreadable,
+    },
+    folders::{Folders, Markup, POINTER_FILES, Placement, number_of},
+    verdict::{Stale, Verdict, judge, nearest, shell_word},
+};
+
+/// Text as Keelson reads it everywhere: no byte-order mark, and `\n` for a line end.
+pub fn normalize(text: &str) -> std::borrow::Cow<'_, str> {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
+}

@@ -1,0 +1,160 @@
+//! Whether a link still holds, judged from the linked document alone.
+
+use crate::{Digest, Document, Link, Seal, SealError, SealKind, Status, number_of};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    /// The link passes, but nothing would notice an edit until this seal is appended.
+    Unsealed(Seal),
+    Stale(Stale),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stale {
+    NoDocument { nearest: Vec<String> },
+    Unreadable { cause: String },
+    NoHeading { nearest: Vec<String> },
+    Retired { status: Status, successor: Option<String> },
+    BadSeal(SealError),
+    RivalSeals { rev: u32 },
+    Edited,
+    OtherRevision { current: u32, since: Vec<(u32, String)> },
+}
+
+pub fn judge(link: &Link, document: &Document) -> Verdict {
+    match staleness(link, document) {
+        Some(stale) => Verdict::Stale(stale),
+        None if document.last_seal().is_none() => Verdict::Unsealed(first_seal(document.digest)),
+        None => Verdict::Holds,
+    }
+}
+
+/// The few candidates that someone who typed `wanted` may have meant, best first.
+pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    let wanted = wanted.to_lowercase();
+    let number = number_of(&wanted);
+    let mut ranked: Vec<(f64, &str)> = candidates
+        .into_iter()
+        .map(|candidate| {
+            let lower = candidate.to_lowercase();
+            let abbreviated =
+                lower.contains(&wanted) || number.is_some() && number_of(&lower) == number;
+            let likeness = strsim::normalized_damerau_levenshtein(&wanted, &lower);
+            (likeness + f64::from(u8::from(abbreviated)), candidate)
+        })
+        .filter(|&(likeness, _)| likeness > 0.3)
+        .collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    ranked.dedup();
+    ranked.into_iter().take(3).map(|(_, candidate)| candidate.to_owned()).collect()
+}
+
+impl Verdict {
+    /// What to tell the link's author, or nothing when all is well.
+    pub fn message(&self, link: &Link) -> Option<String> {
+        match self {
+            Verdict::Holds => None,
+            Verdict::Unsealed(seal) => Some(format!(
+                "decision `{id}` has no seal, so an edit to it would go unnoticed: run `keelson \
+                 decision seal {}`, or append this line to it: {seal}",
+                shell_word(&link.id),
+                id = link.id,
+            )),
+            Verdict::Stale(stale) => Some(stale.message(link)),
+        }
+    }
+}
+
+impl Stale {
+    pub fn message(&self, link: &Link) -> String {
+        let (id, word) = (&link.id, shell_word(&link.id));
+        match self {
+            Stale::NoDocument { nearest } => format!("no decision `{id}`{}", suggest(nearest)),
+            Stale::Unreadable { cause } => format!("decision `{id}` cannot be read: {cause}"),
+            Stale::NoHeading { nearest } => {
+                let heading = link.heading.as_deref().unwrap_or_default();
+                format!("decision `{id}` has no heading `{heading}`{}", suggest(nearest))
+            }
+            Stale::Retired { status, successor: Some(successor) } => format!(
+                "decision `{id}` is {status}, and its successor is `{successor}`: check this code \
+                 against it, then run `keelson decision ack {word}`"
+            ),
+            Stale::Retired { status, successor: None } => format!(
+                "decision `{id}` is {status}, with no successor: link this code to a live \
+                 decision, or remove the link"
+            ),
+            Stale::BadSeal(error) => format!("decision `{id}` {error}"),
+            Stale::RivalSeals { rev } => format!(
+                "decision `{id}` has rival seals for revision {rev}: reconcile its text, then run \
+                 `keelson decision revise {word} --why TEXT`"
+            ),
+            Stale::Edited => format!(
+                "decision `{id}` was edited since its last seal: run `keelson decision revise \
+                 {word} --why TEXT` if its meaning changed, or `keelson decision revise {word} \
+                 --editorial` if not"
+            ),
+            Stale::OtherRevision { current, .. } if *current < link.rev => format!(
+                "decision `{id}` is at revision {current}, but this links revision {}: merge the \
+                 branch that revised it, or correct the link",
+                link.rev
+            ),
+            Stale::OtherRevision { current, since } => {
+                let reasons: Vec<_> =
+                    since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
+                format!(
+                    "decision `{id}` is at revision {current}, but this links revision {} ({}): \
+                     check this code against it, then run `keelson decision ack {word}`",
+                    link.rev,
+                    reasons.join("; ")
+                )
+            }
+        }
+    }
+}
+
+fn staleness(link: &Link, document: &Document) -> Option<Stale> {
+    let lifecycle = &document.lifecycle;
+    if lifecycle.status.is_retired() {
+        let successor = lifecycle.successors.first().map(|it| it.name().to_owned());
+        return Some(Stale::Retired { status: lifecycle.status, successor });
+    }
+    if let Some(error) = &document.seal_error {
+        return Some(Stale::BadSeal(error.clone()));
+    }
+    if let Some(heading) = link.heading.as_deref().filter(|it| document.heading(it).is_none()) {
+        let anchors = document.headings.iter().map(|it| it.anchor.as_str());
+        return Some(Stale::NoHeading { nearest: nearest(heading, anchors) });
+    }
+    let current = document.rev();
+    if document.has_rival_seals() {
+        return Some(Stale::RivalSeals { rev: current });
+    }
+    if document.is_edited() {
+        return Some(Stale::Edited);
+    }
+    (link.rev != current).then(|| {
+        let since = document.reasons_since(link.rev).map(|(rev, why)| (rev, why.to_owned()));
+        Stale::OtherRevision { current, since: since.collect() }
+    })
+}
+
+fn first_seal(digest: Digest) -> Seal {
+    Seal { rev: 1, digest, kind: SealKind::Revision { why: None } }
+}
+
+fn suggest(nearest: &[String]) -> String {
+    if nearest.is_empty() {
+        return String::new();
+    }
+    format!("; did you mean `{}`?", nearest.join("`, `"))
+}
+
+/// Agents paste suggested commands into a shell, and a file's stem can hold anything.
+pub fn shell_word(word: &str) -> String {
+    if word.chars().all(|c| c.is_alphanumeric() || "-_.+/:@".contains(c)) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,100 @@
+//! Expands `#[decision]` and `decision_link!`. The item is returned whatever the verdict, so that
+//! one stale link is one error.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Mutex, PoisonError},
+};
+
+use keelson_records::{Document, Link, Markup, Stale, Unreadable, Verdict, judge, nearest};
+use proc_macro::{Span, TokenStream};
+
+use crate::{
+    item::{Item, Room},
+    package::{self, Tracker},
+    tokens::{self, code_at, concat, quoted},
+};
+
+pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let (arguments, span) = tokens::arguments(arguments);
+    match check(&arguments) {
+        Ok(Passed { tracker, warning }) => {
+            let item = Item::new(item);
+            let warning = warning.map(|message| match item.room() {
+                Room::AttributeOnly => print_warning(&message, span),
+                _ => warning_item(&message, span),
+            });
+            item.attach(concat(tracker.items, warning.unwrap_or_default()), tracker.attribute)
+        }
+        Err(message) => concat(tokens::error(&message, span), item),
+    }
+}
+
+pub(crate) fn freestanding(arguments: TokenStream) -> TokenStream {
+    let (arguments, span) = tokens::arguments(arguments);
+    match check(&arguments) {
+        Ok(Passed { tracker, warning }) => {
+            concat(tracker.items, warning.map(|it| warning_item(&it, span)).unwrap_or_default())
+        }
+        Err(message) => tokens::error(&message, span),
+    }
+}
+
+#[derive(Default)]
+struct Passed {
+    tracker: Tracker,
+    warning: Option<String>,
+}
+
+fn check(arguments: &str) -> Result<Passed, String> {
+    let link = Link::parse(arguments).map_err(|error| error.to_string())?;
+    let Some(ancestry) = package::ancestry() else { return Ok(Passed::default()) };
+    let Some(found) = ancestry.decision(&link.id) else {
+        let decisions = ancestry.decisions();
+        let nearest = nearest(&link.id, decisions.iter().map(|found| found.id.as_str()));
+        return Err(Stale::NoDocument { nearest }.message(&link));
+    };
+    let verdict = match found.markup {
+        Markup::Markdown => judge_file(&link, &found.path),
+        Markup::Other(markup) => Err(Unreadable::OtherMarkup(markup).to_string()),
+    };
+    match verdict.unwrap_or_else(|cause| Verdict::Stale(Stale::Unreadable { cause })) {
+        Verdict::Stale(stale) => Err(stale.message(&link)),
+        verdict => {
+            Ok(Passed { tracker: Tracker::of(&found.path), warning: verdict.message(&link) })
+        }
+    }
+}
+
+/// Parses each document once. Statics outlive a build in an editor's macro server, so the file is
+/// read every time and a parse is reused only for the same bytes.
+fn judge_file(link: &Link, path: &Path) -> Result<Verdict, String> {
+    static PARSED: Mutex<BTreeMap<PathBuf, (Vec<u8>, Document)>> = Mutex::new(BTreeMap::new());
+
+    let bytes = fs::read(path).map_err(|error| error.to_string())?;
+    let mut parsed = PARSED.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, document)) = parsed.get(path).filter(|(known, _)| *known == bytes) {
+        return Ok(judge(link, document));
+    }
+    let document = Document::from_bytes(&bytes).map_err(|error| error.to_string())?;
+    let verdict = judge(link, &document);
+    parsed.insert(path.to_owned(), (bytes, document));
+    Ok(verdict)
+}
+
+/// Stable Rust gives a macro no warnings of its own, but the use of a deprecated item is one.
+fn warning_item(message: &str, span: Span) -> TokenStream {
+    let note = quoted(message);
+    let source = format!(
+        "const _: () = {{ #[deprecated(note = {note})] const UNSEALED: () = (); UNSEALED }};"
+    );
+    code_at(&source, span)
+}
+
+/// For an item with no room for code. Cargo shows what the compiler's process prints.
+fn print_warning(message: &str, span: Span) -> TokenStream {
+    eprintln!("warning: {message}\n --> {}:{}:{}", span.file(), span.line(), span.column());
+    TokenStream::new()
+}
