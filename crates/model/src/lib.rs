@@ -1,1 +1,26 @@
+//! Keelson's plain data: findings, rules, configuration, requests and the ledger's state.
+//!
+//! Every other crate speaks in these types. They do no I/O, and know nothing of Rust syntax, git
+//! or LSP.
 
+mod config;
+mod crate_graph;
+pub mod editor;
+mod error;
+mod finding;
+mod ledger;
+mod path;
+pub mod request;
+mod rule;
+mod text;
+
+pub use crate::{
+    config::{Config, ConfigError},
+    crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
+    error::{Error, ErrorKind},
+    finding::{Certainty, Edit, Finding, Fix, Location, Severity, stable_id},
+    ledger::{Claim, LedgerState, Notice, NoticeRow, Presence, SiteMark, Timestamp},
+    path::{ContentId, PathSet, RelPath},
+    rule::Rule,
+    text::{Encoding, Point, Span, WideChars, count, list},
+};

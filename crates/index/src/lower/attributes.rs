@@ -1,0 +1,91 @@
+//! What an item's attributes say of it.
+
+use ra_ap_parser::{SyntaxKind, T};
+
+use crate::{
+    Flags, Name,
+    name::is_one_of,
+    summary::Ty,
+    syntax::{Node, Source, Token},
+};
+
+#[derive(Default)]
+pub(super) struct Attributes {
+    pub(super) flags: Flags,
+    pub(super) derives: Vec<Ty>,
+    /// From `#[path = "…"]`.
+    pub(super) paths: Vec<Box<str>>,
+    pub(super) is_macro_use: bool,
+}
+
+pub(super) fn read(source: &Source<'_>, item: Node<'_>) -> Attributes {
+    let mut attributes = Attributes::default();
+    let inner = item.list(SyntaxKind::ITEM_LIST).take_while(|it| it.kind() == SyntaxKind::ATTR);
+    for attribute in item.children_of(SyntaxKind::ATTR).chain(inner) {
+        let mut tokens = attribute.tokens().splitn(2, |token| token.kind == T!['[']);
+        if let Some([meta @ .., _]) = tokens.nth(1) {
+            attributes.read_meta(source, meta);
+        }
+    }
+    attributes
+}
+
+impl Attributes {
+    fn read_meta(&mut self, source: &Source<'_>, meta: &[Token]) {
+        let path_len = meta.iter().take_while(|it| it.is_segment() || it.kind == T![:]).count();
+        let (Some(last), rest) = (meta[..path_len].last(), &meta[path_len..]) else { return };
+        let arguments = inside(rest);
+        match source.text(last) {
+            "cfg" => self.flags |= Flags::CONDITIONAL | Flags::TEST.when(needs_test(arguments)),
+            "cfg_attr" => split(arguments).skip(1).for_each(|meta| self.read_meta(source, meta)),
+            "test" | "bench" | "rstest" | "test_case" | "proptest" | "quickcheck" => {
+                self.flags |= Flags::TEST
+            }
+            "non_exhaustive" => self.flags |= Flags::NON_EXHAUSTIVE,
+            "macro_export" => self.flags |= Flags::MACRO_EXPORT,
+            "macro_use" => self.is_macro_use = true,
+            "breaking" => {
+                self.flags |=
+                    Flags::STUB.when(arguments.iter().any(|it| is_one_of!(it.name, "removed")));
+            }
+            "path" => {
+                let quoted = rest.last().and_then(|it| source.text(it).split('"').nth(1));
+                self.paths.extend(quoted.map(Box::from));
+            }
+            "derive" => {
+                let names = split(arguments).filter_map(|path| path.last());
+                self.derives.extend(names.map(|it| Ty::Path([it.name].into(), [].into())));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Whether a `cfg` predicate can hold only in a test build.
+fn needs_test(predicate: &[Token]) -> bool {
+    match predicate {
+        [only] => only.name == Name::known("test"),
+        [head, rest @ ..] if is_one_of!(head.name, "all") => split(inside(rest)).any(needs_test),
+        [head, rest @ ..] if is_one_of!(head.name, "any") => {
+            rest.len() > 2 && split(inside(rest)).all(needs_test)
+        }
+        _ => false,
+    }
+}
+
+fn inside(group: &[Token]) -> &[Token] {
+    match group {
+        [open, inner @ .., _] if open.opens() => inner,
+        _ => &[],
+    }
+}
+
+/// Splits at the commas outside brackets.
+pub(super) fn split(tokens: &[Token]) -> impl Iterator<Item = &[Token]> {
+    let mut depth = 0;
+    let parts = tokens.split(move |token| {
+        depth += i32::from(token.opens()) - i32::from(token.closes());
+        depth == 0 && token.kind == T![,]
+    });
+    parts.filter(|part| !part.is_empty())
+}

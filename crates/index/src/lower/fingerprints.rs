@@ -1,0 +1,285 @@
+//! Takes an item's fingerprint from its tokens.
+
+use std::borrow::Cow;
+
+use ra_ap_parser::{SyntaxKind::*, T};
+use rustc_hash::FxHashMap;
+
+use crate::{
+    Digest, Fingerprint, Item, ItemKind, Name, Term, TermKind, Vocabulary,
+    syntax::{Node, Source, Token},
+    words,
+};
+
+/// A table's later entries say little that its first ones have not.
+const MAX_TOKENS: usize = 4_000;
+const MAX_LITERAL_BYTES: usize = 48;
+
+pub(super) struct Fingerprinter<'a> {
+    source: &'a Source<'a>,
+    vocabulary: FxHashMap<Name, Cow<'a, str>>,
+    /// The words of each identifier met so far.
+    words: FxHashMap<Name, Box<[Name]>>,
+    terms: Vec<Term>,
+    grams: Vec<u32>,
+    /// The item's locals, in order of first use.
+    locals: FxHashMap<Name, u32>,
+}
+
+impl<'a> Fingerprinter<'a> {
+    pub(super) fn new(source: &'a Source<'a>) -> Fingerprinter<'a> {
+        let (vocabulary, words, locals) = Default::default();
+        Fingerprinter { source, vocabulary, words, terms: Vec::new(), grams: Vec::new(), locals }
+    }
+
+    pub(super) fn finish(self) -> Vocabulary {
+        Vocabulary::new(self.vocabulary.iter().map(|(&name, text)| (name, &**text)))
+    }
+
+    pub(super) fn of_item(
+        &mut self,
+        node: Node<'_>,
+        item: &Item,
+        parent: Option<&Item>,
+    ) -> Option<Box<Fingerprint>> {
+        let body = match item.kind {
+            ItemKind::Function => node.child(BLOCK_EXPR)?,
+            ItemKind::Struct => node.child(RECORD_FIELD_LIST).or(node.child(TUPLE_FIELD_LIST))?,
+            ItemKind::Enum => node.child(VARIANT_LIST)?,
+            ItemKind::Const | ItemKind::Static if node.has(T![=]) => node.children().last()?,
+            _ => return None,
+        };
+        self.locals.clear();
+        let mut print = Fingerprint {
+            words: self.words_of(item.name, &item.text).into(),
+            ..Fingerprint::default()
+        };
+        self.terms.extend(print.words.iter().map(|&name| Term { kind: TermKind::Name, name }));
+        let owner = parent.filter(|it| matches!(it.kind, ItemKind::Impl | ItemKind::Trait));
+        if let Some(owner) = owner {
+            self.add_words(TermKind::Owner, owner.name, &owner.text);
+        }
+        self.read_docs(node);
+        self.read_signature(node, owner, &mut print);
+        self.read_body(body, item, &mut print);
+
+        self.terms.sort_unstable();
+        self.terms.dedup();
+        self.grams.sort_unstable();
+        self.grams.dedup();
+        print.terms = self.terms.drain(..).collect();
+        print.grams = self.grams.drain(..).take(Fingerprint::SAMPLE).collect();
+        Some(Box::new(print))
+    }
+
+    fn read_docs(&mut self, node: Node<'_>) {
+        let after_attributes = node.children_of(ATTR).map(|it| it.range().end);
+        let places = std::iter::once(node.range().start).chain(after_attributes);
+        let comments = places.flat_map(|at| self.source.comments_before(at));
+        let lines = comments.filter_map(|comment| comment.text.strip_prefix("///"));
+        for line in lines.take_while(|line| !line.trim().is_empty()).take(3) {
+            for word in words::of_prose(line.split(". ").next().unwrap_or(line)) {
+                let name = self.intern(word.into());
+                self.terms.push(Term { kind: TermKind::Doc, name });
+            }
+            if line.contains(". ") || line.ends_with('.') {
+                break;
+            }
+        }
+    }
+
+    fn read_signature(&mut self, node: Node<'_>, owner: Option<&Item>, print: &mut Fingerprint) {
+        let inputs = node.list(PARAM_LIST).flat_map(|parameter| {
+            parameter.types().chain(parameter.child(NAME)).map(|it| (TermKind::Input, it))
+        });
+        let outputs = node.list(RET_TYPE).chain(node.types()).map(|it| (TermKind::Output, it));
+        for (kind, ty) in inputs.chain(outputs) {
+            for (at, token) in ty.tokens().iter().enumerate() {
+                let is_module = ty.tokens().get(at + 1).is_some_and(|next| next.kind == T![:]);
+                let text = match (token.kind, owner) {
+                    (T![self] | T![Self], Some(owner)) => Cow::Owned(owner.text.to_string()),
+                    (IDENT, _) if !is_module => self.source.text(token).into(),
+                    _ => continue,
+                };
+                let name = self.intern(text);
+                self.terms.push(Term { kind, name });
+                print.shape = print.shape.with(name);
+            }
+        }
+        for token in node.list(PARAM_LIST).filter_map(|it| it.child(IDENT_PAT)?.name()) {
+            self.local(token);
+        }
+    }
+
+    fn read_body(&mut self, body: Node<'_>, item: &Item, print: &mut Fingerprint) {
+        let mut tokens = body.tokens();
+        let kept: Vec<Token>;
+        if matches!(item.kind, ItemKind::Struct | ItemKind::Enum) {
+            let is_aside = |it: &Node<'_>| matches!(it.kind(), ATTR | VISIBILITY);
+            let mut keep = vec![true; tokens.len()];
+            for aside in body.descendants().filter(is_aside).map(Node::range) {
+                keep[aside.start - body.range().start..aside.end - body.range().start].fill(false);
+            }
+            kept = tokens
+                .iter()
+                .zip(keep)
+                .filter(|&(_, keep)| keep)
+                .map(|(token, _)| *token)
+                .collect();
+            tokens = &kept;
+        }
+        print.size = tokens.len() as u32;
+        let mut window = [0u32; 4];
+        for (at, token) in tokens.iter().enumerate().take(MAX_TOKENS) {
+            let kind = |at: usize| tokens.get(at).map_or(EOF, |token| token.kind);
+            let (mut exact, mut blanked) = (token.name.0, token.name.0);
+            match token.kind {
+                T![,] if tokens.get(at + 1).is_some_and(Token::closes) => continue,
+                IDENT
+                    if token.name == item.name
+                        && item.kind == ItemKind::Function
+                        && kind(at + 1) == T!['('] =>
+                {
+                    (exact, blanked) = (1, 1);
+                }
+                IDENT => match self.role(tokens, at, item.kind) {
+                    Some(TermKind::Local) => (exact, blanked) = (self.local(token), 0),
+                    Some(kind) => self.add(kind, self.source.text(token).into()),
+                    None => {}
+                },
+                T![if] => print.branches += 1,
+                T![;] => print.statements += 1,
+                T![>] if at > 0 && kind(at - 1) == T![=] => print.arms += 1,
+                INT_NUMBER if at > 1 && kind(at - 1) == T![.] && kind(at - 2) != T![.] => {}
+                kind if kind.is_literal() => {
+                    self.add(TermKind::Literal, literal(token, self.source.text(token)))
+                }
+                _ => {
+                    if let Some(operator) = self.operator(tokens, at) {
+                        self.add(TermKind::Operator, operator.into());
+                    }
+                }
+            }
+            print.shape = print.shape.with(exact);
+            window = [window[1], window[2], window[3], blanked];
+            self.grams
+                .push((window.into_iter().fold(Digest::default(), Digest::with).0 >> 32) as u32);
+        }
+        let rest = tokens.get(MAX_TOKENS..).unwrap_or_default();
+        print.shape = rest.iter().fold(print.shape, |shape, token| shape.with(token.name));
+    }
+
+    /// What an identifier is, judged from its neighbours. A module's name is nothing.
+    fn role(&self, tokens: &[Token], at: usize, within: ItemKind) -> Option<TermKind> {
+        let kind = |offset: isize| {
+            at.checked_add_signed(offset).and_then(|at| tokens.get(at)).map_or(EOF, |it| it.kind)
+        };
+        let qualifies = kind(1) == T![:] && kind(2) == T![:];
+        Some(if self.source.text(&tokens[at]).starts_with(char::is_uppercase) {
+            TermKind::Type
+        } else if kind(1) == T!['(']
+            || kind(1) == T![!] && kind(2) != T![=]
+            || qualifies && kind(3) == T![<]
+        {
+            TermKind::Callee
+        } else if qualifies {
+            return None;
+        } else if kind(-1) == T![.] && kind(-2) != T![.] {
+            TermKind::Field
+        } else if kind(-1) == T![:] && kind(-2) == T![:] {
+            TermKind::Callee
+        } else if kind(1) == T![:] && matches!(kind(-1), T!['{'] | T![,]) {
+            TermKind::Field
+        } else if kind(-1) == T![as] || matches!(within, ItemKind::Struct | ItemKind::Enum) {
+            TermKind::Type
+        } else {
+            TermKind::Local
+        })
+    }
+
+    /// The binary operator that starts at `at`. It has a space on each side, as brackets in a type
+    /// and a prefix `&` or `*` do not.
+    fn operator(&self, tokens: &[Token], at: usize) -> Option<&'a str> {
+        let is_sign = |token: &Token| {
+            matches!(
+                token.kind,
+                T![+]
+                    | T![-]
+                    | T![*]
+                    | T![/]
+                    | T![%]
+                    | T![<]
+                    | T![>]
+                    | T![=]
+                    | T![!]
+                    | T![&]
+                    | T![|]
+                    | T![^]
+            )
+        };
+        let first =
+            tokens.get(at).filter(|it| is_sign(it) && at > 0 && !tokens[at - 1].is_joint)?;
+        let len =
+            tokens[at..].iter().take(3).take_while(|it| is_sign(it)).position(|it| !it.is_joint)?
+                + 1;
+        let text = self.source.text.get(first.start as usize..first.start as usize + len)?;
+        (!matches!(text, "=" | "=>" | "->" | "|")).then_some(text)
+    }
+
+    /// Returns its number among the item's locals.
+    fn local(&mut self, token: &Token) -> u32 {
+        let next = self.locals.len() as u32 + 2;
+        let number = *self.locals.entry(token.name).or_insert(next);
+        if number == next {
+            self.add_words(TermKind::Local, token.name, self.source.text(token));
+        }
+        number
+    }
+
+    fn add(&mut self, kind: TermKind, text: Cow<'a, str>) {
+        let name = self.intern(text);
+        self.terms.push(Term { kind, name });
+    }
+
+    fn add_words(&mut self, kind: TermKind, name: Name, text: &str) {
+        self.words_of(name, text);
+        self.terms.extend(self.words[&name].iter().map(|&name| Term { kind, name }));
+    }
+
+    fn words_of(&mut self, name: Name, text: &str) -> &[Name] {
+        if !self.words.contains_key(&name) {
+            let words = words::of_identifier(text).map(|word| self.intern(word.into())).collect();
+            self.words.insert(name, words);
+        }
+        &self.words[&name]
+    }
+
+    fn intern(&mut self, text: Cow<'a, str>) -> Name {
+        let name = Name::of(&text);
+        self.vocabulary.entry(name).or_insert(text);
+        name
+    }
+}
+
+/// One spelling for each value: `0xFF_u8` is `255`, and `b','` is `','`.
+fn literal<'a>(token: &Token, text: &'a str) -> Cow<'a, str> {
+    if !matches!(token.kind, INT_NUMBER | FLOAT_NUMBER) {
+        let text = text.strip_prefix('b').unwrap_or(text);
+        return text[..text.floor_char_boundary(MAX_LITERAL_BYTES)].into();
+    }
+    if text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return text[..text.len().min(MAX_LITERAL_BYTES)].into();
+    }
+    let digits = text.replace('_', "");
+    let radix =
+        [("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find(|(it, _)| digits.starts_with(it));
+    let suffixes: &[char] = if radix.is_some() { &['u', 'i'] } else { &['u', 'i', 'f'] };
+    let digits = digits.split(suffixes).next().unwrap_or_default();
+    let value = match radix {
+        Some((prefix, radix)) => {
+            u128::from_str_radix(&digits[prefix.len()..], radix).map(|it| it.to_string()).ok()
+        }
+        None => digits.parse::<f64>().map(|it| it.to_string()).ok(),
+    };
+    value.filter(|it| it.len() <= MAX_LITERAL_BYTES).map_or(text.into(), Cow::Owned)
+}

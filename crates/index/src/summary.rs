@@ -1,0 +1,115 @@
+//! All that Keelson keeps of one Rust file. It depends only on the text and the edition, so every
+//! worktree shares it.
+
+mod code;
+mod fingerprint;
+mod outline;
+
+use std::sync::Arc;
+
+use keelson_macros::decision;
+use keelson_model::{Edition, Span, WideChars};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::{
+    code::{Code, Op, Ref, RefId},
+    outline::{Fragment, Generic, Import, ModDecl, Namespace, Signature, Ty},
+};
+pub use self::{
+    fingerprint::{Fingerprint, Term, TermKind, Vocabulary},
+    outline::{Flags, Item, ItemId, ItemKind, Outline, Visibility},
+};
+use crate::{Digest, Limit};
+
+#[decision("content-keyed-summaries")]
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Summary {
+    pub outline: Arc<Outline>,
+    /// For each item of the outline, what an edit to a body or a comment can change.
+    pub(crate) details: Box<[Detail]>,
+    pub(crate) code: Code,
+    pub vocabulary: Vocabulary,
+    pub links: Box<[LinkSite]>,
+    pub waivers: Box<[Waiver]>,
+    pub lines: u32,
+    /// The lines of inline tests.
+    pub test_lines: u32,
+    /// Its first comment says that a program wrote it.
+    pub is_generated: bool,
+    pub(crate) wide: WideChars,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Detail {
+    /// Tells it from the file's other items, and survives edits to it.
+    pub key: Digest,
+    /// Of its tokens, without those of the items in a module, trait or `impl`.
+    pub digest: Digest,
+    pub name: Place,
+    /// Where it starts, counting its comments and attributes.
+    pub first_line: u32,
+    pub last_line: u32,
+    /// The column at which it starts.
+    pub indent: u32,
+    pub fingerprint: Option<Box<Fingerprint>>,
+}
+
+/// A stretch of one line, from 0 and in bytes.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Place {
+    pub line: u32,
+    pub column: u32,
+    pub len: u32,
+}
+
+/// A `#[decision(..)]` or a `decision_link!(..)`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LinkSite {
+    pub arguments: Box<str>,
+    pub id: Place,
+    /// The last token between the parentheses.
+    pub last: Place,
+}
+
+/// `// keelson: allow(split-brain): the reason`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Waiver {
+    pub rule: Box<str>,
+    pub has_reason: bool,
+    pub place: Place,
+    /// With none, it stands at the top of the file and covers all of it.
+    pub item: Option<ItemId>,
+}
+
+impl Summary {
+    /// Recurses as deep as the text nests: call it on a stack of [`Summary::STACK_BYTES`].
+    pub fn of(text: &str, edition: Edition) -> Result<Summary, Limit> {
+        crate::lower::file(text, edition)
+    }
+
+    pub const STACK_BYTES: usize = 64 << 20;
+
+    pub fn detail(&self, item: ItemId) -> &Detail {
+        &self.details[item.index()]
+    }
+
+    pub fn span(&self, place: Place) -> Span {
+        self.wide.span(place.line, place.column, place.len)
+    }
+
+    /// The items that a change is counted in: all but fields and variants.
+    pub fn units(&self) -> impl Iterator<Item = ItemId> + '_ {
+        self.outline.ids().filter(|&id| self.outline[id].kind.is_unit())
+    }
+
+    pub fn unit_with_key(&self, key: Digest) -> Option<ItemId> {
+        self.details.iter().position(|detail| detail.key == key).map(ItemId::new)
+    }
+
+    /// The innermost unit that spans `line`.
+    pub fn unit_at(&self, line: u32) -> Option<ItemId> {
+        let spans =
+            |&id: &ItemId| (self.detail(id).first_line..=self.detail(id).last_line).contains(&line);
+        self.units().filter(spans).last()
+    }
+}

@@ -1,0 +1,94 @@
+//! The evidence by which two items are judged to do one job.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Name};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Fingerprint {
+    /// Equal for two items with the same tokens, whatever they and their locals are called.
+    pub shape: Digest,
+    /// The number of tokens in its body.
+    pub size: u32,
+    /// The smallest hashes of its runs of four tokens, with locals blanked: a sample that two
+    /// similar bodies draw alike.
+    pub grams: Box<[u32]>,
+    /// Sorted, and each only once.
+    pub terms: Box<[Term]>,
+    /// The words of its name, in order.
+    pub words: Box<[Name]>,
+    /// How many `if`s and match arms it has.
+    pub branches: u16,
+    pub arms: u16,
+    pub statements: u16,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Term {
+    pub kind: TermKind,
+    pub name: Name,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TermKind {
+    /// A word of its own name.
+    Name,
+    /// A word of the first sentence of its documentation.
+    Doc,
+    /// A word of the name of the type that it is a method of.
+    Owner,
+    Input,
+    Output,
+    Literal,
+    Callee,
+    /// A type, variant or constant that it names.
+    Type,
+    Field,
+    /// A word of a local's name.
+    Local,
+    Operator,
+}
+
+/// The text of a file's terms, for showing evidence.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Vocabulary {
+    /// Sorted by name, each with the end of its text.
+    entries: Box<[(Name, u32)]>,
+    text: Box<str>,
+}
+
+impl Fingerprint {
+    pub const SAMPLE: usize = 48;
+
+    pub fn terms_of(&self, kind: TermKind) -> &[Term] {
+        let from = self.terms.partition_point(|term| term.kind < kind);
+        &self.terms[from..self.terms.partition_point(|term| term.kind <= kind)]
+    }
+
+    pub fn has(&self, kind: TermKind, name: Name) -> bool {
+        self.terms.binary_search(&Term { kind, name }).is_ok()
+    }
+}
+
+impl Vocabulary {
+    pub(crate) fn new<'a>(words: impl Iterator<Item = (Name, &'a str)>) -> Vocabulary {
+        let mut words: Vec<_> = words.collect();
+        words.sort_unstable_by_key(|&(name, _)| name);
+        let mut text = String::new();
+        let entry = |(name, word)| {
+            text.push_str(word);
+            (name, text.len() as u32)
+        };
+        Vocabulary { entries: words.into_iter().map(entry).collect(), text: text.into() }
+    }
+
+    pub fn text(&self, name: Name) -> &str {
+        let Ok(at) = self.entries.binary_search_by_key(&name, |&(name, _)| name) else { return "" };
+        let start = at.checked_sub(1).map_or(0, |previous| self.entries[previous].1);
+        &self.text[start as usize..self.entries[at].1 as usize]
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (Name, &str)> {
+        self.entries.iter().map(|&(name, _)| (name, self.text(name)))
+    }
+}

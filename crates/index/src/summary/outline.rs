@@ -1,0 +1,365 @@
+//! What a file declares, with no positions: an edit to a body leaves it equal, so nothing that is
+//! derived from it is computed again.
+
+use std::{
+    hash::{Hash, Hasher},
+    ops::{BitOr, BitOrAssign, Index},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Digest, Name};
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Outline {
+    /// In source order, each followed by its descendants.
+    items: Box<[Item]>,
+    pub(crate) imports: Box<[Import]>,
+    /// The `mod foo;` declarations, apart, so that the module tree depends on nothing else.
+    pub(crate) mod_decls: Arc<[ModDecl]>,
+    /// The item of each of those.
+    pub(crate) mod_items: Box<[ItemId]>,
+    by_name: Box<[(Name, ItemId)]>,
+    /// The file does not parse, so an item that seems gone may only be unreadable.
+    pub is_damaged: bool,
+    /// It starts with `#![cfg(test)]`.
+    pub(crate) is_test: bool,
+    digest: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ItemId(u32);
+
+#[derive(Debug, Hash, Serialize, Deserialize)]
+pub struct Item {
+    /// An `impl` goes by the name of its type.
+    pub text: Box<str>,
+    pub name: Name,
+    pub kind: ItemKind,
+    pub parent: Option<ItemId>,
+    pub(crate) descendants: u32,
+    pub visibility: Visibility,
+    pub flags: Flags,
+    /// A function's parameters, `self` included.
+    pub arity: u8,
+    /// What a function returns, a field, constant or alias holds, or an `impl` is for.
+    pub(crate) ty: Ty,
+    /// An `impl`'s trait, a trait's supertraits, or a type's derives.
+    pub(crate) traits: Box<[Ty]>,
+    pub(crate) generics: Box<[Generic]>,
+    pub(crate) signature: Signature,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum ItemKind {
+    Module,
+    Function,
+    Struct,
+    Enum,
+    Variant,
+    Field,
+    Trait,
+    Impl,
+    Const,
+    Static,
+    Alias,
+    Macro,
+    Use,
+    MacroCall,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Visibility {
+    Private,
+    /// `pub(crate)` and the like.
+    Restricted,
+    Public,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Flags(u16);
+
+impl Flags {
+    pub const TEST: Flags = Flags(1);
+    /// It is compiled only under some `cfg`, its own or a parent's.
+    pub const CONDITIONAL: Flags = Flags(1 << 1);
+    pub const HAS_SELF: Flags = Flags(1 << 2);
+    pub(crate) const NON_EXHAUSTIVE: Flags = Flags(1 << 3);
+    /// It has a body or a value, so an `impl` of its trait may leave it out.
+    pub(crate) const PROVIDED: Flags = Flags(1 << 4);
+    pub(crate) const CONST: Flags = Flags(1 << 5);
+    pub(crate) const UNSAFE: Flags = Flags(1 << 6);
+    pub(crate) const MACRO_EXPORT: Flags = Flags(1 << 7);
+    /// A struct or variant with braces, whose name is no value.
+    pub(crate) const RECORD: Flags = Flags(1 << 8);
+    /// `#[breaking(.., removed)]`: it only stands in for an item that is gone.
+    pub(crate) const STUB: Flags = Flags(1 << 9);
+
+    pub fn contains(self, flags: Flags) -> bool {
+        self.0 & flags.0 == flags.0
+    }
+
+    /// Those that an item's children share.
+    pub(crate) fn inherited(self) -> Flags {
+        Flags(self.0 & (Flags::TEST | Flags::CONDITIONAL).0)
+    }
+
+    pub(crate) fn when(self, condition: bool) -> Flags {
+        if condition { self } else { Flags::default() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) enum Namespace {
+    Type,
+    Value,
+    Macro,
+}
+
+/// A type as it is written, without references, which method calls see through.
+#[derive(Debug, Clone, Default, Hash, Serialize, Deserialize)]
+pub(crate) enum Ty {
+    #[default]
+    Unknown,
+    Path(Box<[Name]>, Box<[Ty]>),
+    Tuple(Box<[Ty]>),
+    Slice(Box<Ty>),
+    /// `impl A + B` or `dyn A + B`.
+    Bounded(Box<[Ty]>),
+}
+
+#[derive(Debug, Hash, Serialize, Deserialize)]
+pub(crate) struct Generic {
+    pub(crate) name: Name,
+    pub(crate) bounds: Box<[Ty]>,
+    pub(crate) has_default: bool,
+}
+
+/// What an item's users depend on.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub(crate) struct Signature {
+    pub(crate) text: Box<str>,
+    /// Any change to it is a break.
+    pub(crate) shape: Fragment,
+    /// Bounds, which may be dropped but not added.
+    pub(crate) demands: Box<[Fragment]>,
+    /// `?Sized` and a macro's rules, which may be added but not dropped.
+    pub(crate) offers: Box<[Fragment]>,
+}
+
+/// Tokens, with their paths set aside to be compared by what they resolve to.
+#[derive(Debug, Default, Hash, Serialize, Deserialize)]
+pub(crate) struct Fragment {
+    pub(crate) tokens: Digest,
+    pub(crate) paths: Vec<Box<[Name]>>,
+}
+
+#[derive(Debug, Hash, Serialize, Deserialize)]
+pub(crate) struct Import {
+    /// The `use` item, which gives its scope and visibility.
+    pub(crate) item: ItemId,
+    pub(crate) path: Box<[Name]>,
+    /// The name that it binds, or nothing for a glob.
+    pub(crate) name: Option<Name>,
+    /// That name's text, where other modules can see it.
+    pub(crate) text: Box<str>,
+    /// `extern crate`. As a glob, it is `#[macro_use]`.
+    pub(crate) is_extern_crate: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct ModDecl {
+    pub(crate) name: Box<str>,
+    /// The folders that the inline modules around it add, each with a closing `/`.
+    pub(crate) folders: Box<str>,
+    /// From `#[path]`, under any `cfg_attr`.
+    pub(crate) paths: Box<[Box<str>]>,
+    pub(crate) flags: Flags,
+}
+
+impl Outline {
+    pub(crate) fn new(
+        items: Vec<Item>,
+        mut imports: Vec<Import>,
+        mods: Vec<(ModDecl, ItemId)>,
+        is_damaged: bool,
+        is_test: bool,
+    ) -> Outline {
+        imports.sort_by_key(|import| import.name);
+        let (mod_decls, mod_items): (Vec<_>, Vec<_>) = mods.into_iter().unzip();
+        let mut hasher = rustc_hash::FxHasher::default();
+        (&items, &imports, &mod_decls, is_damaged, is_test).hash(&mut hasher);
+        let named = items.iter().enumerate().filter(|(_, item)| !item.flags.contains(Flags::STUB));
+        let mut by_name: Box<[_]> = named.map(|(at, item)| (item.name, ItemId::new(at))).collect();
+        by_name.sort_unstable();
+        Outline {
+            items: items.into(),
+            imports: imports.into(),
+            mod_decls: mod_decls.into(),
+            mod_items: mod_items.into(),
+            by_name,
+            is_damaged,
+            is_test,
+            digest: hasher.finish(),
+        }
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ItemId> + use<> {
+        (0..self.items.len()).map(ItemId::new)
+    }
+
+    /// The items directly in `parent`, or in the file.
+    pub fn children(&self, parent: Option<ItemId>) -> impl Iterator<Item = ItemId> + '_ {
+        let (first, end) = match parent {
+            Some(parent) => (parent.0 + 1, parent.0 + 1 + self[parent].descendants),
+            None => (0, self.items.len() as u32),
+        };
+        let within = move |at: u32| (at < end).then_some(ItemId(at));
+        std::iter::successors(within(first), move |&id| within(id.0 + 1 + self[id].descendants))
+    }
+
+    /// `item` itself, then outwards.
+    pub fn ancestors(&self, item: Option<ItemId>) -> impl Iterator<Item = ItemId> + '_ {
+        std::iter::successors(item, |&id| self[id].parent)
+    }
+
+    /// With its inline modules and its type, as in `tests::Page::read`.
+    pub fn qualified_name(&self, item: ItemId) -> String {
+        let mut names: Vec<&str> = self.ancestors(Some(item)).map(|id| &*self[id].text).collect();
+        names.reverse();
+        names.join("::")
+    }
+
+    /// The trait that `item` belongs to an implementation of.
+    pub fn implemented_trait(&self, item: ItemId) -> Option<Name> {
+        let parent = &self[self[item].parent?];
+        parent.traits.first().filter(|_| parent.kind == ItemKind::Impl)?.name()
+    }
+
+    pub(crate) fn named(&self, name: Name) -> impl Iterator<Item = ItemId> + '_ {
+        let from = self.by_name.partition_point(|&(it, _)| it < name);
+        self.by_name[from..].iter().take_while(move |&&(it, _)| it == name).map(|&(_, id)| id)
+    }
+
+    /// The imports that bind `name`, or the globs.
+    pub(crate) fn imports_of(&self, name: Option<Name>) -> impl Iterator<Item = &Import> {
+        let from = self.imports.partition_point(|import| import.name < name);
+        self.imports[from..].iter().take_while(move |import| import.name == name)
+    }
+}
+
+impl Index<ItemId> for Outline {
+    type Output = Item;
+
+    fn index(&self, id: ItemId) -> &Item {
+        &self.items[id.index()]
+    }
+}
+
+impl PartialEq for Outline {
+    fn eq(&self, other: &Outline) -> bool {
+        self.digest == other.digest
+    }
+}
+
+impl Eq for Outline {}
+
+impl Hash for Outline {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.digest.hash(state);
+    }
+}
+
+impl ItemId {
+    pub(crate) fn new(index: usize) -> ItemId {
+        ItemId(index as u32)
+    }
+
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Item {
+    /// Its declaration on one line, without its body.
+    pub fn signature(&self) -> &str {
+        &self.signature.text
+    }
+
+    pub(crate) fn is_in(&self, namespace: Namespace) -> bool {
+        match self.kind {
+            ItemKind::Module | ItemKind::Enum | ItemKind::Trait | ItemKind::Alias => {
+                namespace == Namespace::Type
+            }
+            ItemKind::Struct | ItemKind::Variant => {
+                namespace == Namespace::Type
+                    || namespace == Namespace::Value && !self.flags.contains(Flags::RECORD)
+            }
+            ItemKind::Function | ItemKind::Const | ItemKind::Static => {
+                namespace == Namespace::Value
+            }
+            ItemKind::Macro => namespace == Namespace::Macro,
+            ItemKind::Field | ItemKind::Impl | ItemKind::Use | ItemKind::MacroCall => false,
+        }
+    }
+}
+
+impl ItemKind {
+    pub fn is_unit(self) -> bool {
+        !matches!(self, ItemKind::Field | ItemKind::Variant)
+    }
+
+    /// Code can refer to it by its name.
+    pub fn is_named(self) -> bool {
+        !matches!(self, ItemKind::Impl | ItemKind::Use | ItemKind::MacroCall)
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            ItemKind::Module => "module",
+            ItemKind::Function => "function",
+            ItemKind::Struct => "struct",
+            ItemKind::Enum => "enum",
+            ItemKind::Variant => "variant",
+            ItemKind::Field => "field",
+            ItemKind::Trait => "trait",
+            ItemKind::Impl => "impl",
+            ItemKind::Const => "constant",
+            ItemKind::Static => "static",
+            ItemKind::Alias => "type",
+            ItemKind::Macro => "macro",
+            ItemKind::Use => "import",
+            ItemKind::MacroCall => "macro call",
+        }
+    }
+}
+
+impl Namespace {
+    pub(crate) const ALL: [Namespace; 3] = [Namespace::Type, Namespace::Value, Namespace::Macro];
+}
+
+impl Ty {
+    /// The last segment of its path.
+    pub(crate) fn name(&self) -> Option<Name> {
+        match self {
+            Ty::Path(path, _) => path.last().copied(),
+            Ty::Bounded(bounds) => bounds.first()?.name(),
+            _ => None,
+        }
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Flags;
+
+    fn bitor(self, other: Flags) -> Flags {
+        Flags(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Flags {
+    fn bitor_assign(&mut self, other: Flags) {
+        self.0 |= other.0;
+    }
+}

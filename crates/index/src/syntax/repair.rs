@@ -1,0 +1,87 @@
+//! Mends half-typed and half-merged text enough that one fault does not hide the rest of a file.
+
+use std::borrow::Cow;
+
+use ra_ap_parser::{SyntaxKind, T};
+
+use super::Token;
+use crate::Name;
+
+/// Blanks git's conflict markers, keeping every line's number. Both sides stay where each balances
+/// its own braces; otherwise only ours does.
+pub(crate) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
+    if !text.starts_with("<<<<<<< ") && !text.contains("\n<<<<<<< ") {
+        return text.into();
+    }
+    let mut lines: Vec<&str> = text.split('\n').collect();
+    let mut from = 0;
+    let find = |lines: &[&str], from: usize, marker: &str| {
+        lines[from..].iter().position(|line| line.starts_with(marker)).map(|at| from + at)
+    };
+    while let Some(start) = find(&lines, from, "<<<<<<< ")
+        && let Some(middle) = find(&lines, start, "=======")
+        && let Some(end) = find(&lines, middle, ">>>>>>> ")
+    {
+        let ours_end = find(&lines[..middle], start, "|||||||").unwrap_or(middle);
+        let theirs = lines[middle..end].concat();
+        let balances = theirs.matches('{').count() == theirs.matches('}').count();
+        lines[ours_end..=if balances { middle } else { end }].fill("");
+        (lines[start], lines[end], from) = ("", "", end);
+    }
+    lines.join("\n").into()
+}
+
+/// The tokens with missing brackets closed and stray ones dropped, or nothing if they balance.
+/// Indentation says where a missing one belongs.
+pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
+    let mut expected = Vec::new();
+    let is_sound = tokens.iter().all(|token| {
+        expected.extend(closer(token));
+        !token.closes() || expected.pop() == Some(token.kind)
+    });
+    if is_sound && expected.is_empty() {
+        return None;
+    }
+
+    let mut mended: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut open: Vec<(SyntaxKind, u32)> = Vec::new();
+    let mut indent = 0;
+    for token in tokens {
+        if mended.last().is_none_or(|last| last.line < token.line) {
+            indent = token.column;
+            let is_left = |&mut (closer, outer): &mut (SyntaxKind, u32)| {
+                outer > indent || outer == indent && closer != token.kind
+            };
+            while let Some((closer, _)) = open.pop_if(is_left) {
+                close(&mut mended, closer);
+            }
+        }
+        if token.closes() {
+            let Some(inner) = open.iter().rev().take(4).position(|it| it.0 == token.kind) else {
+                continue;
+            };
+            open.drain(open.len() - inner..)
+                .rev()
+                .for_each(|(closer, _)| close(&mut mended, closer));
+            open.pop();
+        }
+        open.extend(closer(token).map(|closer| (closer, indent)));
+        mended.push(*token);
+    }
+    open.into_iter().rev().for_each(|(closer, _)| close(&mut mended, closer));
+    Some(mended)
+}
+
+fn close(tokens: &mut Vec<Token>, kind: SyntaxKind) {
+    let closer = tokens.last().map(|last| Token { kind, name: Name(kind as u32), len: 0, ..*last });
+    tokens.extend(closer);
+}
+
+fn closer(token: &Token) -> Option<SyntaxKind> {
+    match token.kind {
+        T!['('] => Some(T![')']),
+        T!['['] => Some(T![']']),
+        T!['{'] => Some(T!['}']),
+        _ => None,
+    }
+}

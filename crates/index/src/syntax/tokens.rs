@@ -1,0 +1,153 @@
+//! A file's tokens and comments, each with its line.
+
+use keelson_model::Edition;
+use ra_ap_parser::{LexedStr, SyntaxKind, T};
+
+use super::{Limit, limits, repair};
+use crate::Name;
+
+pub(crate) struct Source<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) edition: ra_ap_parser::Edition,
+    /// Their brackets balance, even where the text's do not.
+    pub(crate) tokens: Vec<Token>,
+    pub(crate) comments: Vec<Comment<'a>>,
+    pub(crate) is_damaged: bool,
+}
+
+/// Punctuation comes one character to a token.
+#[derive(Clone, Copy)]
+pub(crate) struct Token {
+    pub(crate) kind: SyntaxKind,
+    /// Nothing stands between it and the next token.
+    pub(crate) is_joint: bool,
+    pub(crate) name: Name,
+    pub(crate) start: u32,
+    pub(crate) len: u32,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+pub(crate) struct Comment<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) start: u32,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+impl<'a> Source<'a> {
+    pub(crate) fn lex(text: &'a str, edition: Edition) -> Result<Source<'a>, Limit> {
+        let edition = match edition {
+            Edition::E2015 => ra_ap_parser::Edition::Edition2015,
+            Edition::E2018 => ra_ap_parser::Edition::Edition2018,
+            Edition::E2021 => ra_ap_parser::Edition::Edition2021,
+            Edition::E2024 => ra_ap_parser::Edition::Edition2024,
+        };
+        let lexed = LexedStr::new(edition, text);
+        let is_damaged = lexed.errors().next().is_some();
+        let tokens = Vec::with_capacity(lexed.len() * 2 / 3);
+        let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
+        let (mut line, mut line_start) = (0, 0);
+        for at in 0..lexed.len() {
+            let (kind, start, text) = (lexed.kind(at), lexed.text_start(at) as u32, lexed.text(at));
+            let column = start - line_start;
+            match kind {
+                SyntaxKind::WHITESPACE | SyntaxKind::SHEBANG | SyntaxKind::FRONTMATTER => {}
+                SyntaxKind::COMMENT => source.comments.push(Comment { text, start, line, column }),
+                _ => {
+                    let (name, len) = (Name::default(), text.len() as u32);
+                    source.push(Token { kind, is_joint: false, name, start, len, line, column });
+                }
+            }
+            for (offset, _) in text.bytes().enumerate().filter(|&(_, byte)| byte == b'\n') {
+                (line, line_start) = (line + 1, start + offset as u32 + 1);
+            }
+        }
+        if let Some(balanced) = repair::balanced(&source.tokens) {
+            (source.tokens, source.is_damaged) = (balanced, true);
+        }
+        limits::check(&source.tokens)?;
+        Ok(source)
+    }
+
+    pub(crate) fn text(&self, token: &Token) -> &'a str {
+        &self.text[token.start as usize..(token.start + token.len) as usize]
+    }
+
+    /// The text from the first of `tokens` to the last, without comments and on one line.
+    pub(crate) fn line_of(&self, tokens: &[Token]) -> String {
+        let mut line = String::new();
+        for (at, token) in tokens.iter().enumerate() {
+            let next = tokens.get(at + 1);
+            let closes = next.is_none_or(|it| matches!(it.kind, T![')'] | T![']'] | T![>] | T![,]));
+            if token.kind == T![,] && (closes || next.is_some_and(|it| it.kind == T!['}'])) {
+                line.extend((!closes).then_some(' '));
+                continue;
+            }
+            line.push_str(self.text(token));
+            if !token.is_joint && !closes && !matches!(token.kind, T!['('] | T!['['] | T![<]) {
+                line.push(' ');
+            }
+        }
+        line
+    }
+
+    /// The comments between the token at `at` and the one before it.
+    pub(crate) fn comments_before(&self, at: usize) -> &[Comment<'a>] {
+        let from = at.checked_sub(1).map_or(0, |previous| self.tokens[previous].start + 1);
+        let to = self.tokens.get(at).map_or(u32::MAX, |token| token.start);
+        let first = self.comments.partition_point(|comment| comment.start < from);
+        let rest = &self.comments[first..];
+        &rest[..rest.iter().take_while(|comment| comment.start < to).count()]
+    }
+
+    /// One past the bracket that closes the one at `open`.
+    pub(crate) fn group_end(&self, open: usize) -> usize {
+        let mut depth = 0;
+        let closes = |token: &Token| {
+            depth += i32::from(token.opens()) - i32::from(token.closes());
+            depth == 0
+        };
+        self.tokens[open..].iter().position(closes).map_or(self.tokens.len(), |at| open + at + 1)
+    }
+
+    fn push(&mut self, mut token: Token) {
+        let text = self.text(&token);
+        let after_dot = matches!(self.tokens[..], [.., before, dot]
+            if dot.kind == T![.] && !(before.kind == T![.] && before.is_joint));
+        // In `pair.0.1` the lexer sees the number `0.1`.
+        if token.kind == SyntaxKind::FLOAT_NUMBER && after_dot {
+            let dot = text.find('.').map_or(token.len, |at| at as u32);
+            let second = (dot + 1).min(token.len);
+            let int = SyntaxKind::INT_NUMBER;
+            for (kind, from, to) in [(int, 0, dot), (T![.], dot, second), (int, second, token.len)]
+            {
+                let (start, column) = (token.start + from, token.column + from);
+                if from < to {
+                    self.push(Token { kind, start, column, len: to - from, ..token });
+                }
+            }
+            return;
+        }
+        token.name = if token.kind.is_punct() { Name(token.kind as u32) } else { Name::of(text) };
+        if let Some(previous) = self.tokens.last_mut() {
+            previous.is_joint = previous.start + previous.len == token.start;
+        }
+        self.tokens.push(token);
+    }
+}
+
+impl Token {
+    pub(crate) fn opens(&self) -> bool {
+        matches!(self.kind, T!['('] | T!['['] | T!['{'])
+    }
+
+    pub(crate) fn closes(&self) -> bool {
+        matches!(self.kind, T![')'] | T![']'] | T!['}'])
+    }
+
+    /// It can be a segment of a path.
+    pub(crate) fn is_segment(&self) -> bool {
+        matches!(self.kind, SyntaxKind::IDENT | T![crate] | T![self] | T![super] | T![Self])
+    }
+}

@@ -1,0 +1,155 @@
+//! `keelson.toml`. Every key is optional.
+
+use std::{collections::BTreeMap, fmt, time::Duration};
+
+use serde::{Deserialize, Deserializer, de};
+
+use crate::{PathSet, Rule, Severity};
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Config {
+    pub base: Option<String>,
+    /// Read by the records crate, which the macro shares. Here it is only checked.
+    #[serde(deserialize_with = "folders")]
+    decisions: Vec<String>,
+    /// In the syntax of `.gitignore`, where `!` takes back a built-in exclusion.
+    #[serde(deserialize_with = "globs")]
+    pub exclude: Vec<String>,
+    /// From a crate, a glob or a CODEOWNERS handle to a worker.
+    #[serde(deserialize_with = "owners")]
+    pub owners: BTreeMap<String, String>,
+    rules: BTreeMap<Rule, Level>,
+    pub megafiles: Megafiles,
+    pub split_brain: SplitBrain,
+    pub workers: Workers,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Megafiles {
+    pub max_lines: u32,
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct SplitBrain {
+    pub tests: bool,
+}
+
+#[derive(Debug, Clone, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Workers {
+    /// How long after its last edit, commit or request a worktree still counts.
+    #[serde(deserialize_with = "duration")]
+    pub idle_after: Duration,
+}
+
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    #[serde(alias = "deny")]
+    Error,
+    #[serde(alias = "warn")]
+    Warning,
+    Info,
+    #[serde(alias = "allow")]
+    Off,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConfigError {
+    /// From 0.
+    pub line: u32,
+    pub message: String,
+}
+
+impl Config {
+    pub const FILE_NAME: &str = "keelson.toml";
+
+    pub fn parse(text: &str) -> Result<Config, ConfigError> {
+        toml::from_str(text).map_err(|error: toml::de::Error| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let line = before.matches('\n').count() as u32;
+            ConfigError { line, message: with_nearest_key(error.message()) }
+        })
+    }
+
+    /// The severity of a finding that its analyzer gave `found`, or nothing if its rule is off. A
+    /// configured level replaces the rule's own, and caps its lesser findings without raising them.
+    pub fn severity(&self, rule: Rule, found: Severity) -> Option<Severity> {
+        let configured = match self.rules.get(&rule) {
+            None => return Some(found),
+            Some(Level::Off) => return None,
+            Some(Level::Error) => Severity::Error,
+            Some(Level::Warning) => Severity::Warning,
+            Some(Level::Info) => Severity::Info,
+        };
+        Some(if found == rule.level() { configured } else { found.max(configured) })
+    }
+
+    pub fn is_on(&self, rule: Rule) -> bool {
+        self.severity(rule, rule.level()).is_some()
+    }
+
+    pub fn decision_folders(&self) -> &[String] {
+        &self.decisions
+    }
+}
+
+impl Default for Megafiles {
+    fn default() -> Megafiles {
+        Megafiles { max_lines: 1500 }
+    }
+}
+
+impl Default for Workers {
+    fn default() -> Workers {
+        Workers { idle_after: Duration::from_secs(7 * 24 * 60 * 60) }
+    }
+}
+
+impl fmt::Display for ConfigError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}: {}", Config::FILE_NAME, self.line + 1, self.message)
+    }
+}
+
+/// Serde quotes the unknown name and then each valid one. Only the nearest is worth reading.
+fn with_nearest_key(message: &str) -> String {
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let Some(unknown) = quoted.next().filter(|_| message.starts_with("unknown ")) else {
+        return message.to_owned();
+    };
+    let likeness = |name: &&str| strsim::jaro_winkler(&unknown.to_lowercase(), name);
+    let noun = if message.starts_with("unknown field") { "key" } else { "name" };
+    match quoted.max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(nearest) => format!("unknown {noun} `{unknown}`; did you mean `{nearest}`?"),
+        None => message.to_owned(),
+    }
+}
+
+fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    humantime::parse_duration(&String::deserialize(input)?).map_err(de::Error::custom)
+}
+
+fn folders<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let folders = Vec::<String>::deserialize(input)?;
+    let leaves = |it: &&String| it.starts_with('/') || it.split('/').any(|part| part == "..");
+    match folders.iter().find(leaves) {
+        Some(folder) => Err(de::Error::custom(format!("`{folder}` is not inside the repository"))),
+        None => Ok(folders),
+    }
+}
+
+fn globs<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let globs = Vec::<String>::deserialize(input)?;
+    PathSet::new(&globs, &[]).map_err(de::Error::custom)?;
+    Ok(globs)
+}
+
+fn owners<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let owners = BTreeMap::<String, String>::deserialize(input)?;
+    PathSet::new(&owners.keys().cloned().collect::<Vec<_>>(), &[]).map_err(de::Error::custom)?;
+    Ok(owners)
+}

@@ -1,0 +1,140 @@
+//! What the ledger holds. Rows are stored as JSON, so a new field needs a default.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, SystemTime},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Finding, Location, Rule};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct LedgerState {
+    /// By pattern.
+    pub claims: BTreeMap<String, Claim>,
+    /// By checkout and worker.
+    pub presences: BTreeMap<String, Presence>,
+    /// From a worker to its `compete` group.
+    pub rivals: BTreeMap<String, String>,
+    /// By id.
+    pub notices: BTreeMap<String, NoticeRow>,
+    /// By break and version of an item.
+    pub sites: BTreeMap<String, SiteMark>,
+    /// When an item with a twin in another worktree was written, by checkout and item.
+    pub first_seen: BTreeMap<String, Timestamp>,
+}
+
+/// Milliseconds since the Unix epoch.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Timestamp(pub u64);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claim {
+    pub worker: String,
+    /// A crate's name, or a glob.
+    pub pattern: String,
+    /// The paths that it covers, and those of them that belong to nested crates.
+    pub globs: Vec<String>,
+    pub except: Vec<String>,
+    pub checkout: String,
+    pub ttl_ms: u64,
+    pub expires_at: Timestamp,
+}
+
+/// A worker's last request from a checkout.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Presence {
+    pub worker: String,
+    pub checkout: String,
+    pub first_seen: Timestamp,
+    pub last_seen: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Notice {
+    pub id: String,
+    pub rule: Rule,
+    pub from: String,
+    pub message: String,
+    pub locations: Vec<Location>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NoticeRow {
+    pub worker: String,
+    pub notice: Notice,
+    pub created_at: Timestamp,
+    pub acknowledged: bool,
+}
+
+/// What is known of one version of an item that uses a broken one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SiteMark {
+    /// It was seen in a view that lacked the break, so it was written for the old API.
+    Unmigrated,
+    /// The compiler accepted it together with the break.
+    Verified,
+}
+
+impl LedgerState {
+    pub fn live_claims(&self, now: Timestamp) -> impl Iterator<Item = &Claim> {
+        self.claims.values().filter(move |claim| claim.expires_at > now)
+    }
+
+    pub fn are_rivals(&self, a: &str, b: &str) -> bool {
+        a != b && self.rivals.get(a).is_some_and(|group| self.rivals.get(b) == Some(group))
+    }
+
+    /// A worker's open notices, oldest first.
+    pub fn inbox(&self, worker: &str) -> Vec<Notice> {
+        let is_open = |row: &&NoticeRow| row.worker == worker && !row.acknowledged;
+        let mut rows: Vec<_> = self.notices.values().filter(is_open).collect();
+        rows.sort_by_key(|row| row.created_at);
+        rows.into_iter().map(|row| row.notice.clone()).collect()
+    }
+}
+
+impl Notice {
+    /// The notice that tells `worker` of `finding`. `topic` decides when two notices are one.
+    pub fn of(finding: Finding, topic: &str, from: &str, worker: &str) -> Notice {
+        let stored = |it: Location| Location {
+            span: Default::default(),
+            is_marked: false,
+            root: None,
+            content: None,
+            ..it
+        };
+        Notice {
+            id: crate::stable_id([finding.rule.name(), topic, worker]),
+            rule: finding.rule,
+            from: from.to_owned(),
+            message: finding.full_message(),
+            locations: finding.locations.into_iter().map(stored).collect(),
+        }
+    }
+}
+
+impl Timestamp {
+    pub fn after(self, duration: Duration) -> Timestamp {
+        Timestamp(self.0.saturating_add(duration.as_millis().try_into().unwrap_or(u64::MAX)))
+    }
+
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Timestamp) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+
+    /// How far off it is, to the second, as in "29m 58s".
+    pub fn distance_from(self, now: Timestamp) -> String {
+        let seconds = self.0.abs_diff(now.0).div_ceil(1000);
+        humantime::format_duration(Duration::from_secs(seconds)).to_string()
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Timestamp {
+        Timestamp(0).after(time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default())
+    }
+}

@@ -1,0 +1,97 @@
+//! The `keelson/*` requests: the whole API behind commands, editors and agents.
+//!
+//! Scripts depend on these names and fields, so they only grow.
+
+mod breaks;
+mod decisions;
+mod findings;
+mod swarm;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+pub use self::{breaks::*, decisions::*, findings::*, swarm::*};
+
+pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
+    const METHOD: &'static str;
+    type Reply: Serialize + DeserializeOwned + Send + 'static;
+}
+
+/// Who asks, and from where. A connection supplies what its requests leave out.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Caller {
+    /// An absolute path inside the caller's worktree. Paths in the request start from it.
+    pub directory: Option<PathBuf>,
+    pub worker: Option<String>,
+    /// The caller's `KEELSON_STATE_DIR`.
+    pub state_dir: Option<PathBuf>,
+}
+
+/// A request's parameters on the wire.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Call<R> {
+    #[serde(flatten)]
+    pub caller: Caller,
+    #[serde(flatten)]
+    pub request: R,
+}
+
+/// The reply of a request that changes something.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Done {
+    pub message: String,
+    /// The files that it wrote.
+    pub files: Vec<crate::RelPath>,
+}
+
+/// Calls `$callback!` with every request, so that no front end keeps a list of its own.
+#[macro_export]
+macro_rules! with_requests {
+    ($callback:ident) => {
+        $callback! {
+            Check = "keelson/check" -> Findings,
+            Duplicates = "keelson/duplicates" -> Findings,
+            Similar = "keelson/similar" -> Matches,
+            Megafiles = "keelson/megafiles" -> Findings,
+            Impact = "keelson/impact" -> Findings,
+            Init = "keelson/init" -> Done,
+            Status = "keelson/status" -> SwarmStatus,
+            ClaimPaths = "keelson/claim" -> Claimed,
+            Release = "keelson/release" -> Done,
+            Owners = "keelson/owners" -> Ownership,
+            Compete = "keelson/compete" -> Done,
+            Inbox = "keelson/inbox" -> Notices,
+            DeclareBreak = "keelson/break/declare" -> Done,
+            ListBreaks = "keelson/break/list" -> Breaks,
+            PlanVerify = "keelson/break/planVerify" -> VerifyPlan,
+            RecordVerify = "keelson/break/recordVerify" -> Done,
+            CloseBreak = "keelson/break/close" -> Done,
+            ExplainErrors = "keelson/break/explain" -> Explanations,
+            NewDecision = "keelson/decision/new" -> Done,
+            SealDecision = "keelson/decision/seal" -> Done,
+            ReviseDecision = "keelson/decision/revise" -> Done,
+            Supersede = "keelson/decision/supersede" -> Done,
+            AckDecision = "keelson/decision/ack" -> Done,
+            ListDecisions = "keelson/decision/list" -> Decisions,
+            ShowDecision = "keelson/decision/show" -> DecisionDetail,
+        }
+    };
+}
+
+macro_rules! declare {
+    ($($request:ident = $method:literal -> $reply:ident,)+) => {$(
+        impl Request for $request {
+            const METHOD: &'static str = $method;
+            type Reply = $reply;
+        }
+    )+};
+}
+
+with_requests!(declare);
+
+impl Done {
+    pub fn saying(message: impl Into<String>) -> Done {
+        Done { message: message.into(), files: Vec::new() }
+    }
+}

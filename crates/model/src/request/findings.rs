@@ -1,0 +1,94 @@
+//! Requests that list findings or search the code.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Finding, Location};
+
+/// Narrows a list of findings.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// With a location in this crate.
+    #[serde(rename = "crate")]
+    pub package: Option<String>,
+    /// With a location that this path or glob matches.
+    pub path: Option<String>,
+    pub owner: Option<String>,
+    pub limit: Option<usize>,
+    /// How many of the first findings get the text of their lines.
+    pub excerpts: usize,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Check {
+    /// Only what this worker introduced or must act on.
+    pub changed: bool,
+    /// Leave out every editor's unsaved text, as an exit status must.
+    pub saved: bool,
+    #[serde(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Duplicates {
+    pub by: Option<Grouping>,
+    /// Include test code.
+    pub tests: bool,
+    #[serde(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Grouping {
+    Module,
+    Crate,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Megafiles {
+    #[serde(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Impact {
+    #[serde(flatten)]
+    pub filter: Filter,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Findings {
+    /// Most important first.
+    pub findings: Vec<Finding>,
+    pub worker: String,
+    /// How many Rust files the view holds.
+    pub files: usize,
+    /// How many findings there are before `limit`.
+    pub total: usize,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Similar {
+    /// Words, a signature or a snippet.
+    pub text: String,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Matches {
+    pub matches: Vec<Match>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Match {
+    #[serde(flatten)]
+    pub location: Location,
+    pub signature: String,
+    /// From 0 to 1.
+    pub score: f32,
+}

@@ -1,0 +1,104 @@
+//! Requests about workers, ownership and inboxes.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Claim, Notice, RelPath, Timestamp};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Init {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Status {}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct SwarmStatus {
+    pub server: ServerStatus,
+    pub now: Timestamp,
+    pub base: Option<String>,
+    pub workers: Vec<WorkerStatus>,
+    pub claims: Vec<Claim>,
+    /// What is not working, such as a ledger that cannot be read.
+    pub problems: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ServerStatus {
+    /// Null where no server runs.
+    pub pid: Option<u32>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct WorkerStatus {
+    pub name: String,
+    pub path: Option<PathBuf>,
+    pub branch: Option<String>,
+    pub changed_files: usize,
+    pub notices: usize,
+    pub group: Option<String>,
+    pub idle: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct ClaimPaths {
+    /// Crate names, paths or globs. All are granted, or none.
+    pub patterns: Vec<String>,
+    pub ttl_ms: Option<u64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Claimed {
+    pub now: Timestamp,
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Release {
+    /// With none, all of the caller's claims.
+    pub patterns: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Owners {
+    /// A path or a crate's name.
+    pub path: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Ownership {
+    pub path: RelPath,
+    pub owners: Vec<String>,
+    pub source: Option<OwnerSource>,
+    /// The handles that CODEOWNERS gives the path.
+    pub labels: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OwnerSource {
+    Claim,
+    Config,
+    Change,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compete {
+    /// With none, the caller leaves its group.
+    pub group: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Inbox {
+    /// Acknowledge these notices first.
+    pub ack: Vec<String>,
+    /// Answer only once there is a notice.
+    pub wait: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Notices {
+    pub notices: Vec<Notice>,
+}

@@ -1,0 +1,80 @@
+//! Every rule, declared once. The rule reference is generated from this table.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Severity;
+
+macro_rules! rules {
+    ($($(#[doc = $doc:literal])+ $variant:ident = $name:literal, $level:ident;)+) => {
+        /// In order of importance among findings of one severity.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        pub enum Rule {
+            $($(#[doc = $doc])+ #[serde(rename = $name)] $variant,)+
+        }
+
+        impl Rule {
+            pub const ALL: &[Rule] = &[$(Rule::$variant),+];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Rule::$variant => $name,)+ }
+            }
+
+            /// The level of its gravest findings. Its explanation says which get a lower one.
+            pub fn level(self) -> Severity {
+                match self { $(Rule::$variant => Severity::$level,)+ }
+            }
+
+            pub fn explanation(self) -> &'static str {
+                match self { $(Rule::$variant => concat!($($doc),+).trim_start(),)+ }
+            }
+        }
+    };
+}
+
+rules! {
+    /// `keelson.toml` or a break record cannot be read.
+    InvalidFile = "invalid-file", Error;
+    /// A `#[decision]` link names a document that is missing, retired, edited since its seal or at
+    /// another revision. It is a warning while the cause is still in another worker's change.
+    StaleLink = "stale-link", Error;
+    /// This change breaks code that another worker owns, and no break record gives the reason.
+    UnlicensedBreak = "unlicensed-break", Error;
+    /// Decisions contradict each other. It is an error where this change introduces the conflict, a
+    /// warning where it is inferred from prose or is still in another worker's change, and info
+    /// where the base already has it.
+    DecisionConflict = "decision-conflict", Error;
+    /// Another worker changed an item that this code uses. It is a warning, with the reason, once
+    /// the break is declared, and info before.
+    UpstreamBreak = "upstream-break", Warning;
+    /// Two workers add an item at one path, so their branches cannot both land.
+    Collision = "collision", Warning;
+    /// This change edits a file that another worker has claimed, and is no migration of a break.
+    OutOfScope = "out-of-scope", Warning;
+    /// One idea is built twice. It is a warning where Keelson is confident, and info where it is
+    /// likely or this worker wrote it first.
+    SplitBrain = "split-brain", Warning;
+    /// A file has more product lines than `megafiles.max-lines`.
+    Megafile = "megafile", Warning;
+    /// A linked decision has no seal, so an edit to it would go unnoticed.
+    UnsealedDecision = "unsealed-decision", Warning;
+    /// A file is past a limit or cannot be read, so nothing in it is checked.
+    SkippedFile = "skipped-file", Warning;
+    /// A waiver has no reason, names no rule that can be waived, or no longer waives anything.
+    BadWaiver = "bad-waiver", Warning;
+    /// This change removes or alters an item that others can use. Only `impact` lists these.
+    ApiChange = "api-change", Info;
+}
+
+impl Rule {
+    pub fn from_name(name: &str) -> Option<Rule> {
+        Rule::ALL.iter().copied().find(|rule| rule.name() == name)
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
