@@ -37,6 +37,8 @@ pub struct Summary {
     /// Its first comment says that a program wrote it.
     pub is_generated: bool,
     pub(crate) wide: WideChars,
+    /// Of its normalised text.
+    pub(crate) text_hash: u64,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

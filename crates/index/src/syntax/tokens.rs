@@ -49,7 +49,8 @@ impl<'a> Source<'a> {
         let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
         let (mut line, mut line_start) = (0, 0);
         for at in 0..lexed.len() {
-            let (kind, start, text) = (lexed.kind(at), lexed.text_start(at) as u32, lexed.text(at));
+            let (kind, start) = (lexed.kind(at), lexed.text_start(at) as u32);
+            let text = &text[lexed.text_range(at)];
             let column = start - line_start;
             match kind {
                 SyntaxKind::WHITESPACE | SyntaxKind::SHEBANG | SyntaxKind::FRONTMATTER => {}

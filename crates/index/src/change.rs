@@ -1,0 +1,159 @@
+//! One tree minus an earlier one, item by item.
+
+use std::sync::Arc;
+
+use keelson_model::RelPath;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Contents, Digest, File, FileId, Files, ItemId, Summary};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Change {
+    /// Sorted by path.
+    pub files: Vec<FileChange>,
+}
+
+/// Ids named `before` belong to the earlier tree, and those named `after` to the later.
+#[derive(Debug, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: RelPath,
+    pub before: Option<FileId>,
+    pub after: Option<FileId>,
+    /// The units that are new here or edited, in source order.
+    pub written: Vec<Written>,
+    /// The units that are no longer here, moved ones included.
+    pub removed: Vec<ItemId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Written {
+    pub after: ItemId,
+    /// What it was, in this file or another, and under this name or another.
+    pub before: Option<(FileId, ItemId)>,
+    /// It was only moved or renamed.
+    pub is_moved: bool,
+}
+
+impl Change {
+    pub fn file(&self, path: &str) -> Option<&FileChange> {
+        self.files.binary_search_by(|it| it.path.as_str().cmp(path)).ok().map(|at| &self.files[at])
+    }
+
+    /// How the change wrote a unit of the later tree, if it did.
+    pub fn written(&self, path: &str, unit: ItemId) -> Option<&Written> {
+        let written = &self.file(path)?.written;
+        written.binary_search_by_key(&unit, |it| it.after).ok().map(|at| &written[at])
+    }
+
+    pub(crate) fn between(earlier: &Files, later: &Contents) -> Change {
+        let differences = earlier.differences(&later.files).into_iter();
+        let files = differences
+            .filter_map(|(before, after)| FileChange::between(earlier, before, later, after));
+        let mut change = Change { files: files.collect() };
+        change.trace_moves(earlier, &later.files);
+        change
+    }
+
+    /// Pairs each new unit with a removed one that has its tokens, its shape or its name.
+    fn trace_moves(&mut self, earlier: &Files, later: &Files) {
+        let marks = |summary: &Summary, unit: ItemId| {
+            let (item, detail) = (&summary.outline[unit], summary.detail(unit));
+            let owner = item.parent.map(|parent| summary.outline[parent].name).unwrap_or_default();
+            let shape = detail.fingerprint.as_ref().map(|print| print.shape);
+            [
+                Some(detail.digest),
+                shape,
+                Some(Digest::default().with(item.name).with(owner).with(item.kind as u8)),
+            ]
+        };
+        let mut removed = FxHashMap::<Digest, Vec<(FileId, ItemId)>>::default();
+        for file in &self.files {
+            let Some((id, summary)) = file.before.and_then(|id| Some((id, earlier[id].summary()?)))
+            else {
+                continue;
+            };
+            for &unit in file.removed.iter().rev() {
+                marks(summary, unit)
+                    .into_iter()
+                    .flatten()
+                    .for_each(|it| removed.entry(it).or_default().push((id, unit)));
+            }
+        }
+        // Each removed unit has one heir, and a closer likeness chooses first.
+        let mut taken = FxHashSet::default();
+        for likeness in 0..3 {
+            for file in &mut self.files {
+                let Some(summary) = file.after.and_then(|id| later[id].summary()) else { continue };
+                for written in file.written.iter_mut().filter(|it| it.before.is_none()) {
+                    let origins =
+                        marks(summary, written.after)[likeness].and_then(|it| removed.get_mut(&it));
+                    let Some(origins) = origins else { continue };
+                    written.before =
+                        std::iter::from_fn(|| origins.pop()).find(|&origin| taken.insert(origin));
+                    written.is_moved = written.before.is_some() && likeness < 2;
+                }
+            }
+        }
+    }
+}
+
+impl FileChange {
+    fn between(
+        earlier: &Files,
+        before: Option<FileId>,
+        later: &Contents,
+        after: Option<FileId>,
+    ) -> Option<FileChange> {
+        let (old, new) = (before.map(|id| &earlier[id]), after.map(|id| &later.files[id]));
+        let path = new.or(old)?.path.clone();
+        let landed: Vec<_> =
+            later.landed.iter().filter(|(it, _)| *it == path).map(|(_, it)| it.as_ref()).collect();
+        if landed.iter().any(|version| version.map(|it| it.id) == new.map(|it| it.id)) {
+            return None;
+        }
+        if is_respelling(old, new) {
+            return None;
+        }
+        let (old_units, new_units) = (units(old), units(new));
+        let mut written: Vec<_> = new_units
+            .iter()
+            .filter(|(key, (_, digest))| old_units.get(key).map(|it| it.1) != Some(*digest))
+            .collect();
+        let mut removed: Vec<_> =
+            old_units.iter().filter(|(key, _)| !new_units.contains_key(key)).collect();
+        let had_work = !written.is_empty() || !removed.is_empty();
+        for version in landed.into_iter().map(units) {
+            written.retain(|(key, (_, digest))| version.get(key).map(|it| it.1) != Some(*digest));
+            removed.retain(|(key, _)| version.contains_key(key));
+        }
+        if had_work && written.is_empty() && removed.is_empty() {
+            return None;
+        }
+        let origin = |key| before.zip(old_units.get(key).map(|it| it.0));
+        let written = written.into_iter().map(|(key, &(after, _))| Written {
+            after,
+            before: origin(key),
+            is_moved: false,
+        });
+        let (mut written, mut removed): (Vec<_>, Vec<_>) =
+            (written.collect(), removed.into_iter().map(|(_, it)| it.0).collect());
+        written.sort_by_key(|it| it.after);
+        removed.sort();
+        Some(FileChange { path, before, after, written, removed })
+    }
+}
+
+/// The bytes differ only in line ends or a byte-order mark.
+fn is_respelling(old: Option<&Arc<File>>, new: Option<&Arc<File>>) -> bool {
+    let (Some(old), Some(new)) = (old, new) else { return false };
+    match (old.summary(), new.summary()) {
+        (Some(old), Some(new)) => old.text_hash == new.text_hash,
+        _ => old.text().is_some() && old.text() == new.text(),
+    }
+}
+
+/// Each unit's id and digest, by key.
+fn units(file: Option<&Arc<File>>) -> FxHashMap<Digest, (ItemId, Digest)> {
+    let Some(summary) = file.and_then(|file| file.summary()) else { return FxHashMap::default() };
+    summary.units().map(|id| (summary.detail(id).key, (id, summary.detail(id).digest))).collect()
+}

@@ -1,0 +1,219 @@
+//! Where each file stands in its crate, by the compiler's rules for `mod`.
+
+use std::{ops::Index, sync::Arc};
+
+use keelson_model::{CrateGraph, RelPath, TargetKind};
+use rustc_hash::FxHashMap;
+
+use crate::{FileId, Flags, summary::ModDecl};
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct ModuleTree {
+    mounts: Vec<Mount>,
+    /// Each file's first mount. Libraries come first, so a file that tests share counts as theirs.
+    by_file: Vec<Option<MountId>>,
+    roots: FxHashMap<CrateId, MountId>,
+    /// By the declaration's position in its outline. `cfg_attr` can give one several files.
+    children: FxHashMap<(MountId, usize), Vec<MountId>>,
+}
+
+/// A target of a package, by their positions in the crate graph.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct CrateId {
+    pub package: usize,
+    pub target: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct MountId(u32);
+
+/// A file as one module of one crate.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Mount {
+    pub file: FileId,
+    /// Nothing for a file outside every package.
+    pub krate: Option<CrateId>,
+    /// From the crate's root, as in `io::frame`, and empty for the root itself.
+    pub path: Box<str>,
+    /// Its declaration. A root has none, nor has a file that no `mod` names yet.
+    pub(crate) parent: Option<(MountId, usize)>,
+    /// `TEST` and `CONDITIONAL`, from its target and the declarations above it.
+    pub flags: Flags,
+}
+
+type LayoutFile = (RelPath, Option<Arc<[ModDecl]>>);
+
+/// `#[path]` can name one file from many places, and each of those many more.
+const MAX_MOUNTS_OF_A_FILE: u8 = 16;
+
+impl ModuleTree {
+    /// Every Rust file has one.
+    pub fn mount_of(&self, file: FileId) -> Option<MountId> {
+        self.by_file[file.index()]
+    }
+
+    pub fn of_file(&self, file: FileId) -> Option<&Mount> {
+        self.mount_of(file).map(|id| &self[id])
+    }
+
+    pub fn root(&self, krate: CrateId) -> Option<MountId> {
+        self.roots.get(&krate).copied()
+    }
+
+    pub fn mounts(&self) -> impl Iterator<Item = (MountId, &Mount)> {
+        (0..).map(MountId).zip(&self.mounts)
+    }
+
+    /// The files of the `decl`th `mod foo;` in `parent`.
+    pub(crate) fn children(&self, parent: MountId, decl: usize) -> &[MountId] {
+        self.children.get(&(parent, decl)).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn build(graph: &CrateGraph, files: &[LayoutFile]) -> ModuleTree {
+        let tree = ModuleTree { by_file: vec![None; files.len()], ..ModuleTree::default() };
+        let mut builder = Builder { files, tree, times_mounted: vec![0; files.len()] };
+        let mut targets: Vec<_> = (graph.packages.iter().enumerate())
+            .flat_map(|(package, it)| {
+                (0..).map(move |target| CrateId { package, target }).zip(&it.targets)
+            })
+            .collect();
+        targets.sort_by_key(|(_, target)| target.kind);
+        for (krate, target) in targets {
+            if let Some(file) = builder.find(&target.root) {
+                let flags = Flags::TEST.when(target.kind == TargetKind::Test);
+                let root = builder.mount(Mount {
+                    file,
+                    krate: Some(krate),
+                    path: "".into(),
+                    parent: None,
+                    flags,
+                });
+                builder.tree.roots.insert(krate, root);
+            }
+        }
+        builder.adopt_strays(graph);
+        builder.tree
+    }
+}
+
+impl Index<MountId> for ModuleTree {
+    type Output = Mount;
+
+    fn index(&self, id: MountId) -> &Mount {
+        &self.mounts[id.0 as usize]
+    }
+}
+
+struct Builder<'a> {
+    files: &'a [LayoutFile],
+    tree: ModuleTree,
+    times_mounted: Vec<u8>,
+}
+
+impl Builder<'_> {
+    /// Mounts a file and all that it declares.
+    fn mount(&mut self, top: Mount) -> MountId {
+        let is_root = top.path.is_empty();
+        let top = self.add(top);
+        let mut queue = vec![(top, is_root)];
+        while let Some((parent, owns_folder)) = queue.pop() {
+            let (path, decls) = &self.files[self.tree[parent].file.index()];
+            let owns_folder = owns_folder || path.file_name() == "mod.rs";
+            for (position, decl) in decls.iter().flat_map(|it| it.iter()).enumerate() {
+                for (file, is_named) in self.files_of(decl, path, owns_folder) {
+                    let Mount { krate, path, flags, .. } = &self.tree[parent];
+                    let parts =
+                        path.split("::").chain(decl.folders.split('/')).chain([&*decl.name]);
+                    let path =
+                        parts.filter(|it| !it.is_empty()).collect::<Vec<_>>().join("::").into();
+                    let (krate, flags) = (*krate, *flags | decl.flags);
+                    let child = self.add(Mount {
+                        file,
+                        krate,
+                        path,
+                        parent: Some((parent, position)),
+                        flags,
+                    });
+                    self.tree.children.entry((parent, position)).or_default().push(child);
+                    queue.push((child, is_named));
+                }
+            }
+        }
+        top
+    }
+
+    /// The files that a declaration loads, and whether `#[path]` named each.
+    fn files_of(&self, decl: &ModDecl, from: &RelPath, owns_folder: bool) -> Vec<(FileId, bool)> {
+        let own_folder =
+            if owns_folder { from.folder() } else { from.strip_suffix(".rs").unwrap_or(from) };
+        let find = |folder: &str, relative: String| {
+            let file =
+                self.find(&RelPath::join(folder, &format!("{}{relative}", decl.folders))?)?;
+            (self.times_mounted[file.index()] < MAX_MOUNTS_OF_A_FILE).then_some(file)
+        };
+        let start = if decl.folders.is_empty() { from.folder() } else { own_folder };
+        let named: Vec<_> = decl
+            .paths
+            .iter()
+            .filter_map(|path| Some((find(start, path.to_string())?, true)))
+            .collect();
+        if !named.is_empty() {
+            return named;
+        }
+        let file = find(own_folder, format!("{}.rs", decl.name));
+        let file = file.or_else(|| find(own_folder, format!("{}/mod.rs", decl.name)));
+        file.map(|file| (file, false)).into_iter().collect()
+    }
+
+    /// A file that no `mod` names yet stands where its path says that it will.
+    fn adopt_strays(&mut self, graph: &CrateGraph) {
+        let mut strays: Vec<_> =
+            (0..self.files.len()).filter(|&at| self.files[at].1.is_some()).collect();
+        strays.retain(|&at| self.tree.by_file[at].is_none());
+        strays.sort_by_key(|&at| {
+            let path = &self.files[at].0;
+            (
+                path.matches('/').count(),
+                !matches!(path.file_name(), "lib.rs" | "main.rs" | "mod.rs"),
+            )
+        });
+        for at in strays {
+            if self.tree.by_file[at].is_some() {
+                continue;
+            }
+            let path = &self.files[at].0;
+            let package = graph.package_of(path);
+            let inside =
+                &path[package.map_or(0, |it| graph.packages[it].manifest.folder().len())..];
+            let parts: Vec<_> = inside.strip_suffix(".rs").unwrap_or(inside).split('/').collect();
+            let is_test = parts.iter().any(|it| matches!(*it, "tests" | "benches" | "examples"));
+            let names =
+                parts.into_iter().filter(|it| !matches!(*it, "src" | "mod" | "lib" | "main"));
+            let krate = package.and_then(|package| {
+                let targets = graph.packages[package].targets.iter().enumerate();
+                targets.min_by_key(|(_, it)| it.kind).map(|(target, _)| CrateId { package, target })
+            });
+            let path = names.collect::<Vec<_>>().join("::").into();
+            self.mount(Mount {
+                file: FileId::new(at),
+                krate,
+                path,
+                parent: None,
+                flags: Flags::TEST.when(is_test),
+            });
+        }
+    }
+
+    fn add(&mut self, mount: Mount) -> MountId {
+        let (id, file) = (MountId(self.tree.mounts.len() as u32), mount.file.index());
+        self.tree.by_file[file].get_or_insert(id);
+        self.times_mounted[file] = self.times_mounted[file].saturating_add(1);
+        self.tree.mounts.push(mount);
+        id
+    }
+
+    fn find(&self, path: &RelPath) -> Option<FileId> {
+        let at = self.files.binary_search_by(|(it, _)| it.cmp(path)).ok()?;
+        self.files[at].1.is_some().then(|| FileId::new(at))
+    }
+}
