@@ -40,19 +40,20 @@ impl Ancestry {
         Ancestry { root: root.to_owned(), homes, folders }
     }
 
-    /// Opens `ID.md` directly where it can, since listing folders costs far more.
+    /// The nearest home's decision with this id. It opens `ID.md` directly where it can, since
+    /// listing folders costs far more.
     pub fn decision(&self, id: &str) -> Option<Found> {
-        let mut direct = self.candidate_folders().map(|folder| format!("{folder}/{id}.md"));
-        let found =
-            direct.find_map(|path| self.root.join(&path).is_file().then(|| self.found(&path))?);
-        found.or_else(|| self.decisions().into_iter().find(|found| found.id == id))
+        self.homes.iter().find_map(|home| {
+            let mut direct = self.folders_of(home).map(|folder| format!("{folder}/{id}.md"));
+            direct
+                .find_map(|path| self.root.join(&path).is_file().then(|| self.found(&path))?)
+                .or_else(|| self.decisions_of(home).into_iter().find(|found| found.id == id))
+        })
     }
 
     /// Every decision that the crate can link to, nearest first.
     pub fn decisions(&self) -> Vec<Found> {
-        let mut found = Vec::new();
-        self.candidate_folders().for_each(|folder| self.collect(&folder, &mut found));
-        found
+        self.homes.iter().flat_map(|home| self.decisions_of(home)).collect()
     }
 
     pub fn break_record(&self, id: &str) -> Option<PathBuf> {
@@ -60,8 +61,25 @@ impl Ancestry {
         paths.map(|path| self.root.join(path)).find(|path| path.is_file())
     }
 
-    fn candidate_folders(&self) -> impl Iterator<Item = String> {
-        self.homes.iter().flat_map(|home| self.folders.of_home(home))
+    /// Most of the conventional folders are below a few, so one look rules out many.
+    fn folders_of<'a>(&'a self, home: &'a str) -> impl Iterator<Item = String> + 'a {
+        let mut known: Vec<(String, bool)> = Vec::new();
+        self.folders.of_home(home).filter(move |folder| {
+            let end = folder[home.len()..].find('/').map_or(folder.len(), |at| home.len() + at);
+            let top = &folder[..end];
+            if let Some((_, exists)) = known.iter().find(|(it, _)| it == top) {
+                return *exists;
+            }
+            let exists = self.root.join(top).is_dir();
+            known.push((top.to_owned(), exists));
+            exists
+        })
+    }
+
+    fn decisions_of(&self, home: &str) -> Vec<Found> {
+        let mut found = Vec::new();
+        self.folders_of(home).for_each(|folder| self.collect(&folder, &mut found));
+        found
     }
 
     fn collect(&self, folder: &str, found: &mut Vec<Found>) {

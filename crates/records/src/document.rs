@@ -90,6 +90,12 @@ impl Document {
         self.seals.iter().max_by_key(|seal| seal.rev)
     }
 
+    /// The seal that would make the text as it stands the next revision, or the first.
+    pub fn next_seal(&self, kind: SealKind) -> Seal {
+        let advances = kind != SealKind::Editorial && !self.seals.is_empty();
+        Seal { rev: self.rev() + u32::from(advances), digest: self.digest, kind }
+    }
+
     pub fn is_edited(&self) -> bool {
         self.last_seal().is_some_and(|seal| seal.digest != self.digest)
     }

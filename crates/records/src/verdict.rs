@@ -1,6 +1,6 @@
 //! Whether a link still holds, judged from the linked document alone.
 
-use crate::{Digest, Document, Link, Seal, SealError, SealKind, Status, number_of};
+use crate::{Document, Link, Seal, SealError, SealKind, Status, number_of};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -25,7 +25,9 @@ pub enum Stale {
 pub fn judge(link: &Link, document: &Document) -> Verdict {
     match staleness(link, document) {
         Some(stale) => Verdict::Stale(stale),
-        None if document.last_seal().is_none() => Verdict::Unsealed(first_seal(document.digest)),
+        None if document.last_seal().is_none() => {
+            Verdict::Unsealed(document.next_seal(SealKind::Revision { why: None }))
+        }
         None => Verdict::Holds,
     }
 }
@@ -137,10 +139,6 @@ fn staleness(link: &Link, document: &Document) -> Option<Stale> {
         let since = document.reasons_since(link.rev).map(|(rev, why)| (rev, why.to_owned()));
         Stale::OtherRevision { current, since: since.collect() }
     })
-}
-
-fn first_seal(digest: Digest) -> Seal {
-    Seal { rev: 1, digest, kind: SealKind::Revision { why: None } }
 }
 
 fn suggest(nearest: &[String]) -> String {

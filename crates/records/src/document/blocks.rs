@@ -176,7 +176,8 @@ impl Reader {
     }
 
     fn zone_under_heading(&mut self, level: u8) -> Zone {
-        let is_title = level == 1 && !self.has_title && self.block.zone == Zone::Preamble;
+        let may_be_title = level == 1 || self.markdown.blocks.is_empty();
+        let is_title = may_be_title && !self.has_title && self.block.zone == Zone::Preamble;
         let has_letters = |word: &&Word| word.key.contains(char::is_alphabetic);
         let name: Vec<_> = self.block.words.iter().filter(has_letters).map(|it| &*it.key).collect();
         match name[..] {

@@ -45,7 +45,9 @@ fn run_at(block: &Block, at: usize) -> Option<Run> {
     let words = &block.words;
     let is_label =
         |word: &Word| word.text.ends_with(':') || at == 0 && block.kind == BlockKind::Row;
-    if block.zone != Zone::Body && words[at].key == "status" && is_label(&words[at]) {
+    // In "it answers with status: rejected" the word is no field's name.
+    let is_field = words[at].text.starts_with(char::is_uppercase) || is_label(&words[0]);
+    if block.zone != Zone::Body && words[at].key == "status" && is_label(&words[at]) && is_field {
         let mut run = Run { words: at..at + 1, parts: Vec::new(), is_status: true };
         run.extend(words);
         if let [_, value] = &words[..]
@@ -57,7 +59,10 @@ fn run_at(block: &Block, at: usize) -> Option<Run> {
     }
     let is_status = at == 0 && block.zone == Zone::Status;
     let labelled = succession(&words[at..]).is_some_and(|(_, len)| is_label(&words[at + len - 1]));
-    if !(at == 0 || labelled && block.zone != Zone::Body) {
+    // "Replaced by zeroes" is ordinary prose.
+    let is_common_verb = words[at].key.starts_with("replace");
+    let opens_block = at == 0 && (is_status || !is_common_verb);
+    if !(opens_block || labelled && is_field && block.zone != Zone::Body) {
         return None;
     }
     let mut run = Run { words: at..at, parts: Vec::new(), is_status };

@@ -59,7 +59,15 @@ impl Lifecycle {
         if lifecycle.status == Status::None {
             lifecycle.status = hinted_status(markdown).unwrap_or_default();
         }
-        for block in markdown.blocks.iter().filter(|it| it.kind != BlockKind::Code).take(12) {
+        // Past the first section, "this proposal" is one of the options.
+        let sections = if lifecycle.status == Status::None { 1 } else { 0 };
+        let mut headings = 0;
+        let is_near_top = |block: &&Block| {
+            let is_heading = matches!(block.kind, BlockKind::Heading(_));
+            headings += usize::from(is_heading && block.zone == Zone::Body);
+            headings <= sections
+        };
+        for block in markdown.blocks.iter().take_while(is_near_top).take(12) {
             lifecycle.read_notice(block);
         }
         if !lifecycle.successors.is_empty() && !lifecycle.status.is_retired() {
@@ -176,11 +184,15 @@ impl Lifecycle {
             "then",
         ];
         let words = &block.words;
-        let opens_sentence = |at: usize| at == 0 || words[at].text.contains("This");
-        let subject = (0..words.len().saturating_sub(1)).find(|&at| {
-            words[at].key == "this" && SELF.contains(&&*words[at + 1].key) && opens_sentence(at)
-        });
-        let Some(subject) = subject else { return };
+        // Later in a paragraph, "this RFC" may be one that the sentence before has cited.
+        let is_lead_in = |word: &&Word| {
+            word.text.ends_with(':') || matches!(&*word.key, "" | "in" | "short" | "note")
+        };
+        let subject = words.iter().take_while(is_lead_in).count();
+        let [this, noun, ..] = &words[subject..] else { return };
+        if block.kind == BlockKind::Code || this.key != "this" || !SELF.contains(&&*noun.key) {
+            return;
+        }
         let glue = words[subject + 2..]
             .iter()
             .take_while(|it| GLUE.contains(&&*it.key))
