@@ -1,0 +1,30 @@
+//! The benchmarks: `cargo bench --bench bench -- NAME [ARGUMENTS]`.
+//!
+//! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
+
+mod summaries;
+#[path = "../e2e/support/mod.rs"]
+mod support;
+
+use std::{env, process::ExitCode};
+
+type Benchmark = fn(&[String]) -> anyhow::Result<()>;
+
+/// Each one's name and arguments.
+#[rustfmt::skip]
+const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
+    ("summaries", "FOLDER...", summaries::run),
+];
+
+fn main() -> anyhow::Result<ExitCode> {
+    // Cargo adds `--bench` to what it was given.
+    let arguments: Vec<_> = env::args().skip(1).filter(|it| it != "--bench").collect();
+    let wanted = arguments.first();
+    if let Some((.., run)) = BENCHMARKS.iter().find(|it| wanted.is_some_and(|name| name == it.0)) {
+        return run(&arguments[1..]).map(|()| ExitCode::SUCCESS);
+    }
+    for (name, usage, _) in BENCHMARKS {
+        eprintln!("cargo bench --bench bench -- {name} {usage}");
+    }
+    Ok(if wanted.is_none() { ExitCode::SUCCESS } else { ExitCode::from(2) })
+}

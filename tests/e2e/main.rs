@@ -1,0 +1,5 @@
+//! Tests of the real binary, with real git, Cargo and LSP. They share one executable, which links
+//! once. `support` has the harness.
+
+mod harness;
+mod support;

@@ -1,0 +1,63 @@
+//! Scratch repositories, and the programs that users run in them.
+//!
+//! ```ignore
+//! let repo = Repo::new(
+//!     "
+//!     //- pager/src/lib.rs crate
+//!     pub fn read() {}
+//!     //- wal/src/lib.rs crate deps:pager
+//!     pub fn replay() { pager::read() }
+//!     ",
+//! );
+//! let storage = repo.worktree("storage");
+//! storage.replace("pager/src/lib.rs", "read()", "read(page: u32)");
+//! assert_eq!(storage.findings("impact").places(), ["api-change pager/src/lib.rs:1"]);
+//! storage.served().keelson("claim pager --ttl '5 min'").succeeds();
+//! storage.cargo("build").fails().says("E0061");
+//! storage.lsp().wait_for("wal/src/lib.rs", |diagnostics| diagnostics.is_empty());
+//! ```
+
+// The tests and the benchmarks each use a part of it.
+#![allow(dead_code, unused_imports)]
+
+mod checkout;
+mod fixture;
+mod lsp;
+mod repo;
+mod run;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+pub(crate) use self::{
+    checkout::Checkout,
+    fixture::dedent,
+    lsp::{Client, Diagnostic, uri},
+    repo::Repo,
+    run::{Findings, Run, Running},
+};
+
+/// Only a hang takes this long, even on a loaded machine.
+pub(crate) const DEADLINE: Duration = Duration::from_secs(90);
+
+/// The root of Keelson's own source.
+pub(crate) fn project_root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+/// Sorted, without what git and Cargo keep there.
+pub(crate) fn files_below(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        if !entry.file_type().unwrap().is_dir() {
+            files.push(entry.path());
+        } else if entry.file_name() != ".git" && entry.file_name() != "target" {
+            files.extend(files_below(&entry.path()));
+        }
+    }
+    files.sort();
+    files
+}
