@@ -1,0 +1,97 @@
+//! Names, reads and writes single files.
+
+use std::{
+    fmt,
+    fs::{self, File, Permissions},
+    io::{self, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
+
+use anyhow::{Context, Result, ensure};
+use keelson_model::{ContentId, RelPath};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ReadError {
+    TooLarge,
+    /// It is neither on disk nor in git, as in a partial clone, or it changed since it was listed.
+    Missing,
+    Io(String),
+}
+
+/// Git's id for a blob of these bytes.
+pub fn content_id(bytes: &[u8]) -> ContentId {
+    match gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, bytes) {
+        Ok(id) => ContentId(raw_id(&id)),
+        // Git refuses bytes that are made to collide. Any id that differs from theirs will do.
+        Err(_) => content_id(&[b"\0", bytes].concat()),
+    }
+}
+
+/// Replaces a file in one step, so that no reader sees half of it. It makes the folders, keeps the
+/// file's mode, and follows symbolic links only within `root`.
+pub fn write_atomically(root: &Path, path: &RelPath, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let root = root.canonicalize()?;
+        let wanted = root.join(&*RelPath::join("", path).context("it is outside the worktree")?);
+        let existing = wanted.ancestors().find(|it| it.symlink_metadata().is_ok()).unwrap_or(&root);
+        let mut target = existing.canonicalize()?;
+        target.extend(wanted.strip_prefix(existing)?);
+        ensure!(target.starts_with(&root), "a symbolic link leads out of the worktree");
+
+        let folder = target.parent().unwrap_or(&root);
+        fs::create_dir_all(folder)?;
+        let mut draft = tempfile::Builder::new()
+            .prefix(".keelson-")
+            .permissions(Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
+        draft.write_all(bytes)?;
+        if let Ok(metadata) = target.metadata() {
+            draft.as_file().set_permissions(metadata.permissions())?;
+        }
+        draft.as_file().sync_data()?;
+        draft.persist(&target).map_err(|failure| failure.error)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", root.join(path.as_str()).display()))
+}
+
+/// Opens only regular files, since a named pipe would block for ever.
+pub(crate) fn read_regular(path: &Path, max_bytes: u64) -> Result<Vec<u8>, ReadError> {
+    let metadata = path.symlink_metadata()?;
+    if !metadata.is_file() {
+        return Err(ReadError::Missing);
+    }
+    if metadata.len() > max_bytes {
+        return Err(ReadError::TooLarge);
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    File::open(path)?.take(max_bytes.saturating_add(1)).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > max_bytes { Err(ReadError::TooLarge) } else { Ok(bytes) }
+}
+
+/// Only SHA-1 repositories can be opened, so every id has 20 bytes.
+pub(crate) fn raw_id(id: &gix::oid) -> [u8; 20] {
+    std::array::from_fn(|at| id.as_bytes()[at])
+}
+
+impl From<io::Error> for ReadError {
+    fn from(error: io::Error) -> ReadError {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => ReadError::Missing,
+            _ => ReadError::Io(error.to_string()),
+        }
+    }
+}
+
+impl fmt::Display for ReadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            ReadError::TooLarge => "it is too large",
+            ReadError::Missing => "its content is neither on disk nor in git",
+            ReadError::Io(reason) => reason,
+        })
+    }
+}
+
+impl std::error::Error for ReadError {}

@@ -1,0 +1,74 @@
+//! Which files Keelson reads, and which of them it leaves out.
+
+use ignore::{
+    Match,
+    gitignore::{Gitignore, GitignoreBuilder},
+};
+use keelson_model::{ContentId, RelPath};
+use keelson_records::POINTER_FILES;
+
+/// The files of one tree that [`is_listed`] accepts, sorted by path.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Listing(pub Vec<(RelPath, ContentId)>);
+
+/// Other people's code, build output, and whatever `exclude` adds or takes back.
+#[derive(Debug, Clone)]
+pub struct Exclusions {
+    configured: Gitignore,
+}
+
+/// Whether `path` is a kind of file that a [`Listing`] holds.
+pub fn is_listed(path: &str) -> bool {
+    const DOCUMENTS: [&str; 5] = ["md", "markdown", "rst", "adoc", "asciidoc"];
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension);
+    extension == "rs"
+        || DOCUMENTS.iter().any(|it| extension.eq_ignore_ascii_case(it))
+        || matches!(name, "Cargo.toml" | "CODEOWNERS")
+        || POINTER_FILES.contains(&name)
+        || path.starts_with(".keelson/") && !name.starts_with('.')
+}
+
+impl Listing {
+    pub fn get(&self, path: &str) -> Option<ContentId> {
+        let found = self.0.binary_search_by(|(listed, _)| listed.as_str().cmp(path));
+        found.ok().map(|at| self.0[at].1)
+    }
+}
+
+impl Exclusions {
+    /// `patterns` are lines of a `.gitignore`. As in git, a malformed one matches nothing.
+    pub fn new(patterns: &[String]) -> Exclusions {
+        let mut builder = GitignoreBuilder::new(".");
+        for pattern in patterns {
+            _ = builder.add_line(None, pattern);
+        }
+        Exclusions { configured: builder.build().unwrap_or_else(|_| Gitignore::empty()) }
+    }
+
+    pub fn apply(&self, listing: &Listing) -> Listing {
+        Listing(listing.0.iter().filter(|(path, _)| !self.excludes(path)).cloned().collect())
+    }
+
+    pub fn excludes(&self, path: &str) -> bool {
+        match self.configured.matched_path_or_any_parents(path, false) {
+            Match::Ignore(_) => true,
+            Match::Whitelist(_) => false,
+            Match::None => is_foreign(path),
+        }
+    }
+}
+
+/// Below `src`, a folder named `vendor` is a module like any other.
+fn is_foreign(path: &str) -> bool {
+    const VENDORED: [&str; 5] =
+        ["vendor", "vendored", "third_party", "third-party", "node_modules"];
+    let mut folders = path.split('/').take_while(|folder| *folder != "src").peekable();
+    while let Some(folder) = folders.next() {
+        let is_output = folder == "target" && matches!(folders.peek(), Some(&"debug" | &"release"));
+        if is_output || VENDORED.contains(&folder) {
+            return true;
+        }
+    }
+    false
+}

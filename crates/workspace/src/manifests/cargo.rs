@@ -1,0 +1,112 @@
+//! Runs `cargo metadata`, from outside the checkout so that none of its configuration applies.
+
+use std::{
+    env, fs, io,
+    path::Path,
+    process::{Command, Stdio},
+};
+
+use cargo_metadata::{DependencyKind, Metadata, TargetKind as Kind};
+use keelson_model::{Package, RelPath, Target, TargetKind};
+use serde::{Deserialize, Serialize};
+use tempfile::TempDir;
+
+use super::{
+    layout::Layout,
+    lenient::Texts,
+    member::{Member, Requirement, edition},
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Answer {
+    Members(Vec<Member>),
+    Rejected { in_checkout: bool },
+}
+
+/// A copy of a tree's manifests beside empty targets, made when it is first needed.
+pub(super) struct Scratch<'a> {
+    layout: &'a Layout,
+    texts: &'a Texts,
+    folder: Option<TempDir>,
+}
+
+impl<'a> Scratch<'a> {
+    pub(super) fn new(layout: &'a Layout, texts: &'a Texts) -> Scratch<'a> {
+        Scratch { layout, texts, folder: None }
+    }
+
+    /// The checkout has what the copy lacks, such as submodules and paths out of the repository.
+    pub(super) fn ask(&mut self, root: &RelPath, checkout: Option<&Path>) -> Option<Answer> {
+        if self.folder.is_none() && self.texts.is_complete(self.layout) {
+            self.folder = self.write().ok();
+        }
+        let mut answer = None;
+        for tree in self.folder.as_ref().map(TempDir::path).into_iter().chain(checkout) {
+            match metadata(tree, root).ok()? {
+                Some(metadata) => return Some(Answer::Members(members(&metadata, tree, root))),
+                None => answer = Some(Answer::Rejected { in_checkout: checkout.is_some() }),
+            }
+        }
+        answer
+    }
+
+    fn write(&self) -> io::Result<TempDir> {
+        let folder = TempDir::with_prefix_in("keelson-cargo-", env::temp_dir().canonicalize()?)?;
+        let targets = self.layout.targets.iter().map(|path| (path, ""));
+        for (path, text) in self.texts.iter().chain(targets) {
+            fs::create_dir_all(folder.path().join(path.folder()))?;
+            fs::write(folder.path().join(path.as_str()), text)?;
+        }
+        Ok(folder)
+    }
+}
+
+/// Nothing comes back if Cargo rejects the workspace.
+fn metadata(tree: &Path, root: &RelPath) -> io::Result<Option<Metadata>> {
+    let output = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+        .args(["metadata", "--format-version=1", "--no-deps", "--offline", "--manifest-path"])
+        .arg(tree.join(root.as_str()))
+        .current_dir("/")
+        .env("RUSTUP_AUTO_INSTALL", "0")
+        .stdin(Stdio::null())
+        .output()?;
+    Ok(serde_json::from_slice(&output.stdout).ok())
+}
+
+fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
+    let inside = |path: &Path| RelPath::join("", path.strip_prefix(tree).ok()?.to_str()?);
+    let manifest_in = |folder: &Path| inside(&folder.join("Cargo.toml"));
+    let workspace = manifest_in(metadata.workspace_root.as_ref()).unwrap_or_else(|| root.clone());
+    let target = |target: &cargo_metadata::Target| {
+        let kind = match target.kind.first()? {
+            Kind::Bin => TargetKind::Bin,
+            Kind::CustomBuild => TargetKind::Build,
+            Kind::Test | Kind::Bench | Kind::Example => TargetKind::Test,
+            _ => TargetKind::Lib,
+        };
+        let root = inside(target.src_path.as_ref())?;
+        Some(Target { name: target.name.replace('-', "_"), kind, root })
+    };
+    let requirement = |dependency: &cargo_metadata::Dependency| Requirement {
+        package: dependency.name.clone(),
+        rename: dependency.rename.clone(),
+        manifest: dependency.path.as_ref().and_then(|folder| manifest_in(folder.as_ref())),
+        is_dev: dependency.kind == DependencyKind::Development,
+        features: dependency.features.clone(),
+    };
+    let member = |found: &cargo_metadata::Package| {
+        let package = Package {
+            name: found.name.to_string(),
+            manifest: inside(found.manifest_path.as_ref())?,
+            workspace: workspace.clone(),
+            edition: edition(found.edition.as_str()),
+            targets: found.targets.iter().filter_map(target).collect(),
+            dependencies: Vec::new(),
+            features: found.features.keys().cloned().collect(),
+        };
+        let requirements = found.dependencies.iter().map(requirement).collect();
+        let values = found.features.values().flatten().map(String::as_str);
+        Some(Member { package, requirements }.forwarding(values))
+    };
+    metadata.packages.iter().filter_map(member).collect()
+}

@@ -1,0 +1,145 @@
+//! A git repository with all its worktrees, or a plain folder that stands in for one.
+
+mod checkouts;
+mod history;
+mod trees;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::{Context, Result, anyhow};
+use keelson_model::RelPath;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub use self::{
+    checkouts::Checkout,
+    history::{Base, CommitId},
+};
+
+/// How many entries a cache may hold before it starts afresh.
+const CACHE_LIMIT: usize = 200_000;
+
+#[derive(Clone)]
+pub struct Repository(Arc<Shared>);
+
+struct Shared {
+    identity: PathBuf,
+    git: Option<gix::ThreadSafeRepository>,
+    /// The first worktree, which a bare repository lacks.
+    main_root: Option<PathBuf>,
+    merge_bases: Mutex<FxHashMap<(CommitId, CommitId), CommitId>>,
+    trees: Mutex<trees::Cache>,
+    /// A hundred worktrees name the same files, so they share each path's text.
+    paths: Mutex<FxHashSet<RelPath>>,
+}
+
+impl Repository {
+    /// Without git, the repository is the enclosing Cargo workspace, or else `directory` itself.
+    pub fn discover(directory: &Path) -> Result<Repository> {
+        let directory = directory
+            .canonicalize()
+            .with_context(|| format!("cannot open {}", directory.display()))?;
+        let found = match gix::discover(&directory) {
+            Ok(found) => found,
+            Err(error) if directory.ancestors().any(has_git_entry) => {
+                let place = directory.display();
+                return Err(anyhow!(error).context(format!("cannot open git's files for {place}")));
+            }
+            Err(_) => {
+                let root = enclosing_workspace(&directory).to_owned();
+                return Ok(Repository::new(root.clone(), None, Some(root)));
+            }
+        };
+        let identity = found.common_dir().canonicalize()?;
+        let is_linked = found.git_dir().canonicalize()? != identity;
+        let main = if is_linked { gix::open(&identity)? } else { found };
+        let main_root = main.workdir().filter(|_| !main.is_bare());
+        let main_root = main_root.and_then(|root| root.canonicalize().ok());
+        Ok(Repository::new(identity, Some(main.into_sync()), main_root))
+    }
+
+    /// The same from every worktree: git's common directory, or the plain folder.
+    pub fn identity(&self) -> &Path {
+        &self.0.identity
+    }
+
+    pub fn is_git(&self) -> bool {
+        self.0.git.is_some()
+    }
+
+    /// The folders in which heads, refs, indexes and the set of worktrees change.
+    pub fn watched_folders(&self) -> Vec<PathBuf> {
+        if !self.is_git() {
+            return Vec::new();
+        }
+        let common = self.identity();
+        let mut folders = vec![common.join("refs/heads"), common.join("refs/remotes")];
+        let mut visited = 0;
+        while let Some(folder) = folders.get(visited) {
+            folders.extend(subfolders(folder));
+            visited += 1;
+        }
+        folders.extend(subfolders(&common.join("worktrees")));
+        folders.extend(["refs", "info", "worktrees"].map(|name| common.join(name)));
+        folders.push(common.to_owned());
+        folders.retain(|folder| folder.is_dir());
+        folders
+    }
+
+    pub(crate) fn intern(&self, path: &str) -> RelPath {
+        let mut paths = lock(&self.0.paths);
+        if let Some(known) = paths.get(path) {
+            return known.clone();
+        }
+        if paths.len() >= CACHE_LIMIT {
+            paths.clear();
+        }
+        let path = RelPath::from(path);
+        paths.insert(path.clone());
+        path
+    }
+
+    fn new(
+        identity: PathBuf,
+        git: Option<gix::ThreadSafeRepository>,
+        main_root: Option<PathBuf>,
+    ) -> Repository {
+        let (merge_bases, trees, paths) = Default::default();
+        Repository(Arc::new(Shared { identity, git, main_root, merge_bases, trees, paths }))
+    }
+
+    fn git(&self) -> Option<gix::Repository> {
+        self.0.git.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
+    }
+}
+
+/// What these locks guard is valid after any panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Whether `folder` is the root of a checkout or a submodule.
+pub(crate) fn has_git_entry(folder: &Path) -> bool {
+    let entry = folder.join(".git");
+    entry.is_file() || entry.join("HEAD").is_file()
+}
+
+fn enclosing_workspace(directory: &Path) -> &Path {
+    let manifest = |folder: &Path| crate::files::read_regular(&folder.join("Cargo.toml"), 1 << 20);
+    let is_workspace = |folder: &&Path| {
+        manifest(folder).is_ok_and(|bytes| crate::manifests::declares_workspace(&bytes))
+    };
+    let package = || directory.ancestors().find(|folder| manifest(folder).is_ok());
+    directory.ancestors().find(is_workspace).or_else(package).unwrap_or(directory)
+}
+
+fn subfolders(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let folders = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+    let mut folders: Vec<_> = folders.map(|entry| entry.path()).collect();
+    folders.sort();
+    folders
+}

@@ -1,0 +1,98 @@
+//! Lists and reads the files of commits.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use gix::{ObjectId, bstr::ByteSlice};
+use keelson_model::{ContentId, RelPath};
+use rustc_hash::FxHashMap;
+
+use super::{CACHE_LIMIT, CommitId, Repository, lock};
+use crate::{Listing, ReadError, files::raw_id, is_listed};
+
+/// Deeper than any path that a file system can hold.
+const MAX_DEPTH: usize = 512;
+
+/// By place and tree, so that a new commit costs only the folders that it changed.
+pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
+
+#[derive(Default)]
+pub(super) struct Folder {
+    files: Vec<(RelPath, ContentId)>,
+    folders: Vec<Arc<Folder>>,
+}
+
+impl Repository {
+    pub fn listing(&self, commit: CommitId) -> Result<Listing> {
+        let git = self.git().context("this folder is not in a git repository")?;
+        let list = || self.list_tree("", git.find_commit(commit.oid())?.tree_id()?.detach());
+        list().with_context(|| format!("cannot read commit {commit}"))
+    }
+
+    pub fn blob_at(&self, commit: CommitId, path: &str) -> Option<ContentId> {
+        let git = self.git()?;
+        let tree = git.find_commit(commit.oid()).ok()?.tree().ok()?;
+        let entry = tree.lookup_entry_by_path(path).ok()??;
+        entry.mode().is_blob().then(|| ContentId(raw_id(entry.oid())))
+    }
+
+    pub fn blob(&self, id: ContentId, max_bytes: u64) -> Result<Vec<u8>, ReadError> {
+        let git = self.git().ok_or(ReadError::Missing)?;
+        let id = ObjectId::from(id.0);
+        let failed = |error: gix::Error| ReadError::Io(error.to_string());
+        if git.try_find_header(id).map_err(failed)?.ok_or(ReadError::Missing)?.size() > max_bytes {
+            return Err(ReadError::TooLarge);
+        }
+        Ok(git.find_blob(id).map_err(failed)?.take_data())
+    }
+
+    /// The files of the tree that stands at `prefix`, which is empty or ends with `/`.
+    pub(crate) fn list_tree(&self, prefix: &str, tree: ObjectId) -> Result<Listing> {
+        let git = self.git().context("this folder is not in a git repository")?;
+        let mut cache = lock(&self.0.trees);
+        if cache.len() >= CACHE_LIMIT {
+            cache.clear();
+        }
+        let root = self.folder(&git, &mut cache, prefix.to_owned(), tree)?;
+        let mut files = Vec::new();
+        let mut queue = vec![&root];
+        while let Some(folder) = queue.pop() {
+            files.extend_from_slice(&folder.files);
+            queue.extend(folder.folders.iter().rev());
+        }
+        files.sort();
+        files.dedup_by(|a, b| a.0 == b.0);
+        Ok(Listing(files))
+    }
+
+    fn folder(
+        &self,
+        git: &gix::Repository,
+        cache: &mut Cache,
+        prefix: String,
+        tree: ObjectId,
+    ) -> Result<Arc<Folder>> {
+        let key = (prefix, tree);
+        if let Some(known) = cache.get(&key) {
+            return Ok(known.clone());
+        }
+        let mut folder = Folder::default();
+        for entry in git.find_tree(tree)?.decode()?.entries {
+            let Some(name) = entry.filename.to_str().ok().filter(|it| is_plain(it)) else {
+                continue;
+            };
+            let path = format!("{}{name}", key.0);
+            if entry.mode.is_tree() && path.matches('/').count() < MAX_DEPTH {
+                folder.folders.push(self.folder(git, cache, path + "/", entry.oid.to_owned())?);
+            } else if entry.mode.is_blob() && is_listed(&path) {
+                folder.files.push((self.intern(&path), ContentId(raw_id(entry.oid))));
+            }
+        }
+        Ok(cache.entry(key).or_insert(Arc::new(folder)).clone())
+    }
+}
+
+/// A tree can hold names that git would refuse to check out.
+fn is_plain(name: &str) -> bool {
+    !matches!(name, "" | "." | ".." | ".git") && !name.contains('/')
+}

@@ -1,0 +1,132 @@
+//! Watches sets of folders. No watch is recursive, so build output costs nothing.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, mpsc},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, bail};
+use notify::{
+    ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+    event::ModifyKind,
+};
+use tempfile::TempDir;
+
+use crate::repository::lock;
+
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum DiskEvent {
+    Changed(PathBuf),
+    /// Events were dropped, so anything may have changed.
+    Lost,
+}
+
+pub struct Watcher {
+    inner: RecommendedWatcher,
+    groups: BTreeMap<String, BTreeSet<PathBuf>>,
+    /// A watch ends with its folder, so events take folders out of this set.
+    active: Arc<Mutex<BTreeSet<PathBuf>>>,
+    cookies: Cookies,
+}
+
+/// Events arrive in order, so a file of our own marks a point in their stream.
+struct Cookies {
+    folder: TempDir,
+    written: u64,
+    arrived: mpsc::Receiver<PathBuf>,
+}
+
+impl Watcher {
+    /// `on_event` runs on another thread, and never for a mere read.
+    pub fn new(on_event: impl Fn(DiskEvent) + Send + 'static) -> Result<Watcher> {
+        let temporary = std::env::temp_dir().canonicalize()?;
+        let folder = TempDir::with_prefix_in("keelson-watch-", temporary)?;
+        let (arrivals, arrived) = mpsc::channel();
+        let active = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
+        let (jar, watches) = (folder.path().to_owned(), active.clone());
+        let handle = move |event: notify::Result<Event>| {
+            let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
+                lock(&watches).clear();
+                return on_event(DiskEvent::Lost);
+            };
+            let ends_watches =
+                matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+            for path in event.paths {
+                if path.starts_with(&jar) {
+                    _ = arrivals.send(path);
+                    continue;
+                }
+                if ends_watches {
+                    forget_below(&mut lock(&watches), &path);
+                }
+                on_event(DiskEvent::Changed(path));
+            }
+        };
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let mut inner = RecommendedWatcher::new(handle, config).context("cannot watch files")?;
+        inner.watch(folder.path(), RecursiveMode::NonRecursive).context("cannot watch files")?;
+        let cookies = Cookies { folder, written: 0, arrived };
+        Ok(Watcher { inner, groups: BTreeMap::new(), active, cookies })
+    }
+
+    /// Replaces the folders of `group`. If any is newly watched the answer is `true`, and the
+    /// caller should look again for what changed there before the watch began.
+    pub fn watch(&mut self, group: &str, folders: &[PathBuf]) -> Result<bool> {
+        let before = self.groups.remove(group).unwrap_or_default();
+        if !folders.is_empty() {
+            self.groups.insert(group.to_owned(), folders.iter().cloned().collect());
+        }
+        let kept = self.groups.get(group);
+        for folder in before.iter().filter(|it| !kept.is_some_and(|kept| kept.contains(*it))) {
+            if !self.groups.values().any(|wanted| wanted.contains(folder)) {
+                lock(&self.active).remove(folder);
+                _ = self.inner.unwatch(folder);
+            }
+        }
+        let mut is_any_new = false;
+        for folder in folders {
+            if !lock(&self.active).insert(folder.clone()) {
+                continue;
+            }
+            // The library may still hold the watch of an earlier folder at this path.
+            _ = self.inner.unwatch(folder);
+            let Err(error) = self.inner.watch(folder, RecursiveMode::NonRecursive) else {
+                is_any_new = true;
+                continue;
+            };
+            lock(&self.active).remove(folder);
+            if matches!(error.kind, ErrorKind::MaxFilesWatch) {
+                bail!("cannot watch {}: raise fs.inotify.max_user_watches", folder.display());
+            }
+        }
+        Ok(is_any_new)
+    }
+
+    /// Returns once every earlier event has been delivered, or with `false` if that is not sure.
+    pub fn flush(&mut self) -> bool {
+        let Cookies { folder, written, arrived } = &mut self.cookies;
+        *written += 1;
+        let cookie = folder.path().join(written.to_string());
+        // Only inotify promises one order across folders.
+        if !cfg!(target_os = "linux") || fs::File::create(&cookie).is_err() {
+            return false;
+        }
+        let deadline = Instant::now() + FLUSH_TIMEOUT;
+        let next = || arrived.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+        let has_arrived = std::iter::from_fn(next).any(|path| path == cookie);
+        _ = fs::remove_file(cookie);
+        has_arrived
+    }
+}
+
+fn forget_below(active: &mut BTreeSet<PathBuf>, path: &Path) {
+    let below = active.range(path.to_owned()..).take_while(|folder| folder.starts_with(path));
+    for folder in below.cloned().collect::<Vec<_>>() {
+        active.remove(&folder);
+    }
+}
