@@ -1,1 +1,28 @@
+//! Keelson's analyzers: the index and a snapshot of the swarm go in, and findings come out.
+//!
+//! They do no I/O and read no clock. The engine hands them trees, the ledger's state and the time,
+//! so one state always gives one answer.
 
+mod analyzer;
+mod context;
+mod files;
+pub mod megafiles;
+pub mod ownership;
+pub mod split_brain;
+mod swarm;
+mod view;
+mod waivers;
+
+pub use crate::{
+    analyzer::{Outbox, tell},
+    context::{Context, Peer, Scope},
+    swarm::Swarm,
+    view::{Base, Junction, View},
+};
+
+const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
+    &files::UnreadableFiles,
+    &megafiles::Megafiles,
+    &ownership::OutOfScope,
+    &split_brain::SplitBrain,
+];

@@ -205,6 +205,10 @@ impl Outline {
         }
     }
 
+    pub fn is_test(&self) -> bool {
+        self.is_test
+    }
+
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ItemId> + use<> {
         (0..self.items.len()).map(ItemId::new)
     }

@@ -1,0 +1,107 @@
+//! The swarm from one worker's side.
+
+use std::cell::{OnceCell, RefCell};
+
+use keelson_index::{Change, FileId, Tree};
+use keelson_macros::decision;
+use keelson_model::{Finding, RelPath};
+use rustc_hash::FxHashSet;
+
+use crate::{Swarm, View};
+
+pub struct Context<'a> {
+    pub swarm: &'a Swarm<'a>,
+    pub view: &'a View<'a>,
+    /// Who asks. Several workers can share one view.
+    pub worker: &'a str,
+    pub scope: Scope<'a>,
+    base: Option<View<'a>>,
+    scoped_files: OnceCell<Vec<FileId>>,
+    /// The waivers that have waived something, by file and position.
+    pub(crate) used_waivers: RefCell<FxHashSet<(FileId, usize)>>,
+}
+
+/// Which findings are wanted. A narrow scope must cost in proportion to what it shows.
+#[derive(Clone, Copy)]
+pub enum Scope<'a> {
+    All,
+    /// What the worker introduced or must act on, and whatever is marked in these open files.
+    Working(&'a [RelPath]),
+}
+
+/// Another worker, with both sides' work since their histories parted.
+#[derive(Clone, Copy)]
+pub struct Peer<'a> {
+    pub view: &'a View<'a>,
+    /// It stands for what has landed on the base since the asking view forked.
+    pub is_base: bool,
+    /// What `theirs` is measured from.
+    pub their_start: Tree<'a>,
+    pub theirs: &'a Change,
+    pub our_start: Tree<'a>,
+    pub ours: &'a Change,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        swarm: &'a Swarm<'a>,
+        view: &'a View<'a>,
+        worker: &'a str,
+        scope: Scope<'a>,
+    ) -> Context<'a> {
+        let (scoped_files, used_waivers) = Default::default();
+        Context {
+            swarm,
+            view,
+            worker,
+            scope,
+            base: view.landed_since(),
+            scoped_files,
+            used_waivers,
+        }
+    }
+
+    /// The base, if it has moved, and each live worker in another worktree who is no rival.
+    #[decision("compare-changes")]
+    pub fn peers(&self) -> impl Iterator<Item = Peer<'_>> {
+        let is_peer = |other: &&View<'_>| {
+            other.checkout != self.view.checkout && !self.swarm.are_rivals(self.view, other)
+        };
+        let workers = self.swarm.live_views().filter(is_peer).map(|view| (view, false));
+        self.base.iter().map(|view| (view, true)).chain(workers).map(|(view, is_base)| {
+            let (their_start, our_start) =
+                (view.start_apart_from(self.view), self.view.start_apart_from(view));
+            let (theirs, ours) =
+                (view.tree.change_since(their_start), self.view.tree.change_since(our_start));
+            Peer { view, is_base, their_start, theirs, our_start, ours }
+        })
+    }
+
+    /// The files worth looking into: all of them, or those that are open or changed.
+    pub fn scoped_files(&self) -> &[FileId] {
+        self.scoped_files.get_or_init(|| {
+            let files = self.view.files();
+            let Scope::Working(open) = self.scope else {
+                return files.iter().map(|(id, _)| id).collect();
+            };
+            let changed = self.view.change().files.iter().filter_map(|it| it.after);
+            let mut ids: Vec<_> =
+                open.iter().filter_map(|path| files.find(path)).chain(changed).collect();
+            ids.sort();
+            ids.dedup();
+            ids
+        })
+    }
+
+    pub fn has_changed(&self, path: &str) -> bool {
+        self.view.own_change().file(path).is_some()
+    }
+}
+
+impl Scope<'_> {
+    pub(crate) fn shows(self, finding: &Finding) -> bool {
+        let Scope::Working(open) = self else { return true };
+        finding.is_mine
+            || finding.locations.iter().any(|it| it.is_marked && open.contains(&it.path))
+    }
+}

@@ -1,0 +1,53 @@
+//! Reports the files that Keelson could not read, so that silence never passes for a clean result.
+
+use keelson_index::{Content, Skip};
+use keelson_model::{Config, Finding, Location, Point, Rule, Span};
+
+use crate::{Context, View, analyzer::Analyzer};
+
+pub(crate) struct UnreadableFiles;
+
+impl Analyzer for UnreadableFiles {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        let line = |line| Span::empty(Point::line_start(line));
+        if let Some(error) = cx.view.config_error {
+            let locations =
+                vec![Location::new(Config::FILE_NAME.into(), line(error.line)).marked()];
+            let finding = Finding::new(
+                Rule::InvalidFile,
+                &[Config::FILE_NAME],
+                error.message.clone(),
+                locations,
+            );
+            findings.push(Finding { is_mine: true, ..finding });
+        }
+        for (_, file) in cx.view.files().notable() {
+            let path = &file.path;
+            let (rule, at, message, help) = match &file.content {
+                Content::Skipped(skip) => (
+                    Rule::SkippedFile,
+                    if let Skip::Limit(limit) = skip { limit.line() } else { 0 },
+                    format!("`{path}` is not checked: {skip}"),
+                    "mend the file, or list it under `exclude` in keelson.toml",
+                ),
+                Content::Break(record) if let Err(cause) = &**record => (
+                    Rule::InvalidFile,
+                    0,
+                    format!("break record `{path}` cannot be read: {cause}"),
+                    "mend the record, or restore it from history",
+                ),
+                _ => continue,
+            };
+            findings.push(Finding {
+                help: Some(help.to_owned()),
+                is_mine: cx.has_changed(path),
+                ..Finding::new(
+                    rule,
+                    &[path],
+                    message,
+                    vec![View::locate_span(file, line(at)).marked()],
+                )
+            });
+        }
+    }
+}

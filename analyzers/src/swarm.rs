@@ -1,0 +1,45 @@
+//! Everything that the analyzers know, at one moment.
+
+use keelson_index::{File, Tree};
+use keelson_model::{LedgerState, Timestamp};
+
+use crate::{Context, Scope, View, ownership::Owners, split_brain::TwinIndex};
+
+pub struct Swarm<'a> {
+    /// At least one for each worktree, the main one first. A worktree has several where several
+    /// editors hold unsaved text in it.
+    pub views: Vec<View<'a>>,
+    /// The commits that open break records were measured from, where git still has them.
+    pub record_bases: Vec<(&'a str, Tree<'a>)>,
+    pub ledger: &'a LedgerState,
+    pub now: Timestamp,
+    pub owners: Owners,
+    pub twins: &'a TwinIndex,
+    /// A file's normalised text. It may be slow: it serves hovers and edits, never checks.
+    pub text_of: Box<dyn Fn(&File) -> Option<String> + 'a>,
+}
+
+impl<'a> Swarm<'a> {
+    /// The views that count for other workers.
+    pub fn live_views(&self) -> impl Iterator<Item = &View<'a>> {
+        self.views.iter().filter(|view| !view.is_idle)
+    }
+
+    pub fn view_of(&self, worker: &str) -> Option<&View<'a>> {
+        self.views.iter().find(|view| view.workers.contains(&worker) || view.branch == Some(worker))
+    }
+
+    pub fn tree_of(&self, commit: &str) -> Option<Tree<'a>> {
+        self.record_bases.iter().find(|&&(it, _)| it == commit).map(|&(_, tree)| tree)
+    }
+
+    /// Whether they try one task in rival ways, so that nothing is reported between them.
+    pub fn are_rivals(&self, a: &View<'_>, b: &View<'_>) -> bool {
+        a.workers.iter().any(|a| b.workers.iter().any(|b| self.ledger.are_rivals(a, b)))
+    }
+
+    /// The swarm as the worker who names `view` sees it.
+    pub fn context(&'a self, view: &'a View<'a>, scope: Scope<'a>) -> Context<'a> {
+        Context::new(self, view, view.name(), scope)
+    }
+}

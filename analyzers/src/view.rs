@@ -1,0 +1,144 @@
+//! What one worker sees, and the points in history that its work is measured from.
+
+use std::{path::Path, sync::Arc};
+
+use keelson_index::{Change, File, FileId, Files, Flags, ItemId, Place, Tree};
+use keelson_model::{Config, ConfigError, Location, RelPath, Span, Timestamp};
+
+/// A worktree's files, with one editor's unsaved text on top or with none.
+#[derive(Clone)]
+pub struct View<'a> {
+    /// Git's id for the worktree. Views that share one are never compared.
+    pub checkout: &'a str,
+    /// Everyone who works in it, never none. The first gives it its name.
+    pub workers: Vec<&'a str>,
+    pub branch: Option<&'a str>,
+    pub root: Option<&'a Arc<Path>>,
+    pub tree: Tree<'a>,
+    /// Its merge base with the base. With no git it is the saved files, and with no commit, empty.
+    pub fork: Tree<'a>,
+    pub fork_commit: Option<&'a str>,
+    pub base: Option<Base<'a>>,
+    /// The commits since the fork at which its history meets another view's, newest first.
+    pub junctions: Vec<Junction<'a>>,
+    pub config: &'a Config,
+    pub config_error: Option<&'a ConfigError>,
+    /// Nobody has worked in it for so long that it no longer counts for others.
+    pub is_idle: bool,
+    /// When each file that differs from the fork was last written.
+    pub written: &'a [(RelPath, Timestamp)],
+}
+
+/// The tip of the branch that a view's work will land on.
+#[derive(Clone, Copy)]
+pub struct Base<'a> {
+    pub branch: &'a str,
+    /// As in `base:main`.
+    pub worker: &'a str,
+    pub commit: &'a str,
+    pub tree: Tree<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Junction<'a> {
+    pub tree: Tree<'a>,
+    /// The work up to here is another worker's, on whose branch this one is stacked.
+    pub is_inherited: bool,
+}
+
+impl<'a> View<'a> {
+    pub fn name(&self) -> &'a str {
+        self.workers[0]
+    }
+
+    pub fn files(&self) -> &'a Files {
+        self.tree.files()
+    }
+
+    /// All that it would bring to the base.
+    pub fn change(&self) -> &'a Change {
+        self.tree.change_since(self.fork)
+    }
+
+    /// Where its own work starts: the fork, unless it is stacked on another worker's branch.
+    pub fn start(&self) -> Tree<'a> {
+        self.junctions.iter().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
+    }
+
+    pub fn own_change(&self) -> &'a Change {
+        self.tree.change_since(self.start())
+    }
+
+    pub fn written_at(&self, path: &str) -> Timestamp {
+        self.written
+            .iter()
+            .find(|(it, _)| it.as_str() == path)
+            .map(|&(_, at)| at)
+            .unwrap_or_default()
+    }
+
+    /// Where its work starts once all that it has in common with `other` is left out too.
+    pub(crate) fn start_apart_from(&self, other: &View<'_>) -> Tree<'a> {
+        let is_shared = |it: &Junction<'_>| {
+            other.junctions.iter().any(|theirs| theirs.tree == it.tree)
+                || other.base.is_some_and(|base| base.tree == it.tree)
+        };
+        self.junctions
+            .iter()
+            .find(|it| it.is_inherited || is_shared(it))
+            .map_or(self.fork, |it| it.tree)
+    }
+
+    /// The base's tip as a worker, whose change is what has landed since this view forked.
+    pub(crate) fn landed_since(&self) -> Option<View<'a>> {
+        let base = self.base.filter(|base| base.tree != self.fork)?;
+        Some(View {
+            checkout: base.worker,
+            workers: vec![base.worker],
+            branch: Some(base.branch),
+            root: None,
+            tree: base.tree,
+            junctions: Vec::new(),
+            is_idle: false,
+            written: &[],
+            ..self.clone()
+        })
+    }
+
+    /// Whether the file is test code as a whole.
+    pub fn is_test_file(&self, file: FileId) -> bool {
+        self.tree.modules().of_file(file).is_some_and(|it| it.flags.contains(Flags::TEST))
+            || self.files()[file].summary().is_some_and(|it| it.outline.is_test())
+    }
+
+    /// An item's name, down to its last line.
+    pub fn locate_item(file: &File, item: ItemId) -> Location {
+        let Some(summary) = file.summary() else { return View::locate_file(file) };
+        let detail = summary.detail(item);
+        Location {
+            end_line: detail.last_line + 1,
+            symbol: Some(summary.outline[item].text.to_string()),
+            ..View::locate(file, detail.name)
+        }
+    }
+
+    pub fn locate(file: &File, place: Place) -> Location {
+        let span = file.summary().map(|summary| summary.span(place)).unwrap_or_default();
+        View::locate_span(file, span)
+    }
+
+    pub fn locate_span(file: &File, span: Span) -> Location {
+        Location { content: Some(file.id), ..Location::new(file.path.clone(), span) }
+    }
+
+    /// The start of a file.
+    pub fn locate_file(file: &File) -> Location {
+        View::locate_span(file, Span::default())
+    }
+
+    /// One of its places, as another worker is shown it.
+    pub fn seen_from_outside(&self, location: Location) -> Location {
+        let (worker, root) = (Some(self.name().to_owned()), self.root.cloned());
+        Location { worker, root, is_marked: false, ..location }
+    }
+}
