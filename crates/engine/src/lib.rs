@@ -1,1 +1,32 @@
+//! The one typed API behind every front end, and the only owner of mutable state.
+//!
+//! It reads the disk and git through the workspace crate, keeps the index current, and hands
+//! snapshots to the analyzers. It knows nothing of LSP, sockets or terminals.
 
+mod cache;
+mod clients;
+mod editor;
+mod engine;
+mod mailbox;
+mod presence;
+mod requests;
+mod service;
+mod session;
+mod snapshot;
+mod store;
+mod watching;
+mod world;
+
+use keelson_model::{Error, request::Request};
+pub use keelson_workspace::Repository;
+
+pub use crate::{
+    clients::{Buffer, ClientId, Published},
+    editor::Editor,
+    service::{Options, Progress, Service, Ticket},
+};
+
+/// A way to reach an engine, in this process or in the server.
+pub trait Requester {
+    fn send<R: Request>(&mut self, request: R) -> Result<R::Reply, Error>;
+}

@@ -1,0 +1,174 @@
+//! Connected editors: their open files, and the findings that each is sent.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use keelson_analyzers::{Context, Scope, Swarm};
+use keelson_model::{Finding, RelPath, request::Caller};
+
+use crate::{engine::Engine, presence, session::canonical, snapshot::Text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ClientId(pub(crate) u64);
+
+#[derive(Debug, Clone)]
+pub struct Buffer {
+    pub text: Arc<str>,
+    pub version: i32,
+}
+
+/// All that a client should show now.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Published {
+    /// For each worktree that the client has entered, by its root.
+    pub worktrees: Vec<(PathBuf, Vec<Finding>)>,
+    /// The versions of its open files that the findings are for.
+    pub versions: Vec<(PathBuf, i32)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Clients(BTreeMap<ClientId, Client>);
+
+struct Client {
+    caller: Caller,
+    home: Option<PathBuf>,
+    publish: Box<dyn Fn(Published) + Send>,
+    /// By the path that the client gave, each with its canonical path and version.
+    open: BTreeMap<PathBuf, (PathBuf, i32)>,
+    last: Published,
+    /// It has sent something since it was last answered.
+    is_waiting: bool,
+    seen_revision: u64,
+}
+
+impl Clients {
+    pub(crate) fn caller(&self, client: ClientId) -> Option<&Caller> {
+        self.0.get(&client).map(|client| &client.caller)
+    }
+}
+
+impl Engine {
+    pub(crate) fn connect(
+        &mut self,
+        id: ClientId,
+        caller: Caller,
+        publish: Box<dyn Fn(Published) + Send>,
+    ) {
+        let home = caller.directory.as_deref().map(canonical);
+        let (open, last) = Default::default();
+        self.clients.0.insert(
+            id,
+            Client { caller, home, publish, open, last, is_waiting: true, seen_revision: 0 },
+        );
+    }
+
+    pub(crate) fn disconnect(&mut self, id: ClientId) {
+        let open =
+            self.clients.0.get(&id).into_iter().flat_map(|client| client.open.keys().cloned());
+        open.collect::<Vec<_>>().into_iter().for_each(|path| self.set_buffer(id, path, None));
+        self.clients.0.remove(&id);
+    }
+
+    pub(crate) fn set_buffer(&mut self, id: ClientId, path: PathBuf, buffer: Option<Buffer>) {
+        let Some(client) = self.clients.0.get_mut(&id) else { return };
+        let known = client.open.remove(&path).map(|(real, _)| real);
+        let real = known.unwrap_or_else(|| canonical(&path));
+        if let Some((worktree, inside)) = self.world.locate(&real) {
+            let overlay = self.world.worktrees[worktree].overlays.entry(id).or_default();
+            overlay.set(inside, buffer.as_ref().map(|it| it.text.clone()));
+        }
+        client.open.extend(buffer.map(|it| (path, (real, it.version))));
+        client.is_waiting = true;
+    }
+
+    /// Notes in the ledger where the editors that have just spoken are at work.
+    pub(crate) fn greet_clients(&mut self) {
+        let waiting = self.clients.0.values().filter(|client| client.is_waiting);
+        let arrivals: Vec<_> = waiting
+            .filter(|client| self.ledger.accepts(client.caller.state_dir.as_deref()).is_ok())
+            .filter_map(|client| {
+                let places = client.open.values().map(|(real, _)| real).chain(&client.home);
+                let (at, _) = places.into_iter().find_map(|path| self.world.locate(path))?;
+                let unnamed = || self.world.worktrees[at].default_name().to_owned();
+                Some((at, client.caller.worker.clone().unwrap_or_else(unnamed)))
+            })
+            .collect();
+        if !arrivals.is_empty() {
+            self.amend_ledger(|state, world, now| {
+                for (at, worker) in &arrivals {
+                    presence::arrive(state, worker, &world.worktrees[*at], &world.worktrees, now);
+                }
+            });
+        }
+    }
+
+    /// Sends each client its findings if they may have changed, first to those who wait for them.
+    pub(crate) fn publish(&mut self) {
+        let is_due = |client: &Client| client.is_waiting || client.seen_revision != self.revision;
+        let mut due: Vec<_> = self.clients.0.iter().filter(|(_, client)| is_due(client)).collect();
+        if due.is_empty() {
+            return;
+        }
+        due.sort_by_key(|(_, client)| !client.is_waiting);
+        let swarm = self.swarm(Text::Live);
+        let mut sent = Vec::new();
+        for (&id, client) in due {
+            let published = self.published(&swarm, id, client);
+            if client.is_waiting || published != client.last {
+                (client.publish)(published.clone());
+            }
+            sent.push((id, published));
+        }
+        drop(swarm);
+        for (id, last) in sent {
+            if let Some(client) = self.clients.0.get_mut(&id) {
+                (client.last, client.is_waiting, client.seen_revision) =
+                    (last, false, self.revision);
+            }
+        }
+    }
+
+    /// Runs `ask` on a client's own view of a worktree, with the files that it has open there.
+    pub(crate) fn as_client<T>(
+        &self,
+        swarm: &Swarm<'_>,
+        id: ClientId,
+        at: usize,
+        also: Option<&RelPath>,
+        ask: impl FnOnce(&Context<'_>) -> T,
+    ) -> Option<T> {
+        let (client, worktree) = (self.clients.0.get(&id)?, &self.world.worktrees[at]);
+        let here = client
+            .open
+            .values()
+            .filter_map(|(real, _)| self.world.locate(real))
+            .filter(|it| it.0 == at);
+        let open: Vec<_> = here.map(|(_, path)| path).chain(also.cloned()).collect();
+        let view = self.view(worktree, Some(id));
+        let worker = client.caller.worker.as_deref().unwrap_or(worktree.default_name());
+        Some(ask(&Context::new(swarm, &view, worker, Scope::Working(&open))))
+    }
+
+    fn published(&self, swarm: &Swarm<'_>, id: ClientId, client: &Client) -> Published {
+        let places = client.home.iter().chain(client.open.values().map(|(real, _)| real));
+        let mut entered: Vec<_> =
+            places.filter_map(|path| Some(self.world.locate(path)?.0)).collect();
+        entered.sort();
+        entered.dedup();
+        let findings = |at: usize| {
+            let root: &Path = &self.world.worktrees[at].root;
+            Some((root.to_owned(), self.as_client(swarm, id, at, None, |cx| cx.check())?))
+        };
+        Published {
+            worktrees: entered.into_iter().filter_map(findings).collect(),
+            versions: client
+                .open
+                .iter()
+                .map(|(path, &(_, version))| (path.clone(), version))
+                .collect(),
+        }
+    }
+}

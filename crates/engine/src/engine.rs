@@ -1,0 +1,153 @@
+//! The mutable state, which only the service's loop touches.
+
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
+
+use keelson_analyzers::split_brain::TwinIndex;
+use keelson_ledger::Ledger;
+use keelson_model::{Error, LedgerState, Timestamp, stable_id};
+use keelson_workspace::{Manifests, Repository};
+
+use crate::{
+    Options, cache::Cache, clients::Clients, presence, snapshot::Text, store::Store,
+    watching::Watching, world::World,
+};
+
+pub(crate) struct Engine {
+    pub(crate) world: World,
+    pub(crate) twins: TwinIndex,
+    pub(crate) clients: Clients,
+    pub(crate) watching: Watching,
+    pub(crate) ledger: Ledger,
+    /// The ledger as it was last read. Analysis goes on with this while it cannot be.
+    pub(crate) state: Arc<LedgerState>,
+    pub(crate) ledger_error: Option<Error>,
+    /// One time for a whole batch.
+    pub(crate) now: Timestamp,
+    /// Grows with each change that could alter a finding.
+    pub(crate) revision: u64,
+    pub(crate) is_server: bool,
+    /// The ledger's notices may no longer match the saved files.
+    is_unsettled: bool,
+    next_expiry: Option<Timestamp>,
+}
+
+impl Engine {
+    pub(crate) fn open(
+        repository: Repository,
+        options: Options,
+        watching: Watching,
+    ) -> Result<Engine, Error> {
+        let default_dir = default_state_dir(&repository);
+        let ledger = Ledger::open(&default_dir, options.state_dir.as_deref());
+        let cache = options
+            .state_dir
+            .or(repository.is_git().then_some(default_dir))
+            .map(|it| it.join("cache"));
+        let summaries = cache.as_ref().and_then(|it| Cache::open(it.join("summaries")));
+        let manifests = Manifests::new(cache.map(|it| it.join("crates")));
+        Ok(Engine {
+            world: World::new(repository, Store::new(summaries, options.progress)?, manifests),
+            twins: TwinIndex::default(),
+            clients: Clients::default(),
+            watching,
+            ledger,
+            state: Arc::default(),
+            ledger_error: None,
+            now: Timestamp::default(),
+            revision: 0,
+            is_server: options.is_server,
+            is_unsettled: true,
+            next_expiry: None,
+        })
+    }
+
+    /// Applies everything that has been marked stale.
+    pub(crate) fn refresh(&mut self) -> Result<(), Error> {
+        self.now = SystemTime::now().into();
+        let (mut has_changed, mut edited) = (false, Vec::new());
+        loop {
+            let refreshed = self.world.refresh()?;
+            has_changed |= refreshed.saved || refreshed.unsaved;
+            self.is_unsettled |= refreshed.saved;
+            edited.extend(refreshed.edited);
+            // What changed in a folder before its watch began shows only in another scan.
+            if !self.watching.extend(&mut self.world, &self.ledger.directory()) {
+                break;
+            }
+        }
+        if has_changed {
+            self.update_twins();
+            self.revision += 1;
+        }
+        self.read_ledger();
+        if !edited.is_empty() {
+            self.amend_ledger(|state, _, now| {
+                presence::renew(state, |it| edited.contains(&it.checkout), now)
+            });
+        }
+        Ok(())
+    }
+
+    /// Brings the ledger's notices and claims in line with the saved files.
+    pub(crate) fn settle(&mut self) {
+        if std::mem::take(&mut self.is_unsettled) {
+            self.amend_ledger(|state, world, _| presence::forget_departed(state, &world.worktrees));
+            let outbox = keelson_analyzers::tell(&self.swarm(Text::Saved));
+            self.amend_ledger(|state, _, now| presence::deliver(state, &outbox, now));
+            self.is_unsettled = false;
+        }
+    }
+
+    /// Housekeeping: writes only where something differs, and never fails the query at hand.
+    pub(crate) fn amend_ledger(&mut self, amend: impl Fn(&mut LedgerState, &World, Timestamp)) {
+        let mut amended = LedgerState::clone(&self.state);
+        amend(&mut amended, &self.world, self.now);
+        if amended == *self.state {
+            return;
+        }
+        let world = &self.world;
+        let stored = self.ledger.update(|state, now| {
+            amend(state, world, now);
+            Ok(())
+        });
+        match stored {
+            Ok(()) => self.read_ledger(),
+            // With a read-only ledger, this process at least answers as if it had been stored.
+            Err(error) => (self.state, self.ledger_error) = (Arc::new(amended), Some(error)),
+        }
+    }
+
+    pub(crate) fn read_ledger(&mut self) {
+        let read = self.ledger.state();
+        self.ledger_error = read.as_ref().err().cloned();
+        let state = read.unwrap_or_else(|_| self.state.clone());
+        let has_expired = self.next_expiry.is_some_and(|expiry| expiry <= self.now);
+        if has_expired || !Arc::ptr_eq(&state, &self.state) && state != self.state {
+            self.is_unsettled = true;
+            self.revision += 1;
+        }
+        self.next_expiry = state.live_claims(self.now).map(|claim| claim.expires_at).min();
+        self.state = state;
+    }
+
+    /// How long the loop may sleep if nothing happens.
+    pub(crate) fn patience(&self) -> Option<Duration> {
+        let until_expiry = self.next_expiry.map(|expiry| expiry.since(SystemTime::now().into()));
+        until_expiry.into_iter().chain(self.watching.poll_interval()).min()
+    }
+}
+
+/// Without git there is no place of the repository's own, and the folder must stay untouched.
+fn default_state_dir(repository: &Repository) -> PathBuf {
+    if repository.is_git() {
+        return repository.identity().join("keelson");
+    }
+    let home = || std::env::home_dir().map(|home| home.join(".local/state"));
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).or_else(home);
+    let name = stable_id([&*repository.identity().to_string_lossy()]);
+    state.unwrap_or_else(std::env::temp_dir).join("keelson").join(name)
+}

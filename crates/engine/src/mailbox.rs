@@ -1,0 +1,91 @@
+//! What waits for the loop. It merges as it fills, so no flood of edits or events can grow it
+//! beyond the files that exist, and a batch holds only each file's latest text.
+
+use std::{
+    collections::BTreeMap,
+    path::PathBuf,
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use keelson_workspace::DiskEvent;
+use rustc_hash::FxHashSet;
+
+use crate::{Buffer, ClientId, Published, service::Job};
+
+/// A checkout or a formatter writes many files in a row: a short wait makes them one batch.
+const DEBOUNCE: Duration = Duration::from_millis(15);
+const MAX_PATHS: usize = 10_000;
+
+#[derive(Default)]
+pub(crate) struct Mailbox {
+    mail: Mutex<Mail>,
+    arrived: Condvar,
+}
+
+pub(crate) type Connection =
+    (ClientId, keelson_model::request::Caller, Box<dyn Fn(Published) + Send>);
+
+#[derive(Default)]
+pub(crate) struct Mail {
+    pub(crate) connections: Vec<Connection>,
+    pub(crate) buffers: BTreeMap<(ClientId, PathBuf), Option<Buffer>>,
+    pub(crate) disconnections: Vec<ClientId>,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) disk: Disk,
+    /// Every handle on the service has been dropped.
+    pub(crate) is_closed: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Disk {
+    pub(crate) paths: FxHashSet<PathBuf>,
+    pub(crate) has_lost_events: bool,
+}
+
+impl Mailbox {
+    pub(crate) fn post(&self, write: impl FnOnce(&mut Mail)) {
+        write(&mut self.lock());
+        self.arrived.notify_one();
+    }
+
+    pub(crate) fn post_disk(&self, event: DiskEvent) {
+        self.post(|mail| match event {
+            DiskEvent::Changed(path) if mail.disk.paths.len() < MAX_PATHS => {
+                drop(mail.disk.paths.insert(path))
+            }
+            _ => mail.disk.has_lost_events = true,
+        });
+    }
+
+    /// Waits for mail, for no longer than `patience`, and takes all of it.
+    pub(crate) fn take(&self, patience: Option<Duration>) -> Mail {
+        let wait = |mail, limit, is_idle: fn(&mut Mail) -> bool| {
+            self.arrived
+                .wait_timeout_while(mail, limit, is_idle)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0
+        };
+        let is_empty = |mail: &mut Mail| {
+            !mail.is_urgent() && mail.disk.paths.is_empty() && !mail.disk.has_lost_events
+        };
+        let mail = wait(self.lock(), patience.unwrap_or(Duration::MAX), is_empty);
+        std::mem::take(&mut wait(mail, DEBOUNCE, |mail| !mail.is_urgent()))
+    }
+
+    pub(crate) fn take_disk(&self) -> Disk {
+        std::mem::take(&mut self.lock().disk)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Mail> {
+        self.mail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Mail {
+    fn is_urgent(&self) -> bool {
+        self.is_closed
+            || !(self.jobs.is_empty() && self.buffers.is_empty())
+            || !(self.connections.is_empty() && self.disconnections.is_empty())
+    }
+}

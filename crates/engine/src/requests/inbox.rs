@@ -1,0 +1,12 @@
+//! Inbox.
+
+use keelson_model::{Error, request};
+
+use super::Handler;
+use crate::session::Session;
+
+impl Handler for request::Inbox {
+    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
+        Err(Error::failed("not built yet"))
+    }
+}

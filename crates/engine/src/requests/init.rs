@@ -1,0 +1,107 @@
+//! `init`: adopts a repository. It adds only what is missing, so it can be run again.
+
+use keelson_model::{
+    Config, Error, RelPath, count, list,
+    request::{Done, Init},
+};
+use keelson_records::Folders;
+use toml_edit::DocumentMut;
+
+use super::Handler;
+use crate::{session::Session, snapshot::Text};
+
+const CONFIG: &str = r#"# Keelson's settings. Every key is optional; the examples show the defaults where there are any.
+
+# The branch that work lands on. Unset: the remote's default branch, else main, else master.
+# base = "main"
+
+# Decision folders beside the conventional ones, such as docs/decisions and docs/adr.
+# decisions = ["design"]
+
+# Files to leave out, as in .gitignore. A `!` takes back a built-in exclusion, such as vendor/.
+# exclude = ["src/bindings.rs"]
+
+# Who owns what while nobody claims it: a crate, a glob or a CODEOWNERS handle.
+[owners]
+# "crates/pager/**" = "storage"
+
+# A rule's level: error, warning, info or off.
+[rules]
+# megafile = "warning"
+
+[megafiles]
+# max-lines = 1500
+"#;
+
+const WORKTREE_VARIABLE: &str = "KEELSON_WORKTREE";
+const WORKTREE_COMMENT: &str =
+    "# Differs in each worktree, so a copied target folder checks this worktree's decisions.\n";
+
+impl Handler for Init {
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let config = RelPath::from(Config::FILE_NAME);
+        let mut writes = Vec::new();
+        if session.read_file(&config)?.is_none() {
+            writes.push((config, CONFIG.to_owned()));
+        }
+        writes.extend(cargo_config(session)?);
+        for (path, text) in &writes {
+            session.write_file(path, text)?;
+        }
+        let files: Vec<_> = writes.into_iter().map(|(path, _)| path).collect();
+        let wrote = if files.is_empty() {
+            "Already set up.".to_owned()
+        } else {
+            format!("Wrote {}.", list(&files))
+        };
+        let found = session.read(Text::Saved, |cx| {
+            let mut folders: Vec<_> =
+                cx.view.files().decisions().map(|(_, it)| &it.folder).collect();
+            let decisions = folders.len();
+            folders.dedup();
+            match decisions {
+                0 => format!(
+                    "There are no decisions yet: `keelson decision new ID` starts one in {}.",
+                    Folders::DEFAULT
+                ),
+                _ => format!(
+                    "Found {} in {}: `keelson decision list` shows them.",
+                    count(decisions, "decision"),
+                    list(folders)
+                ),
+            }
+        });
+        Ok(Done { message: format!("{wrote}\n{found}\nNext, run `keelson check`."), files })
+    }
+}
+
+/// Cargo's configuration with the variable that the macro reads, unless it has it.
+fn cargo_config(session: &Session<'_>) -> Result<Option<(RelPath, String)>, Error> {
+    // Where both exist, Cargo reads only the one with no extension.
+    let old_name = RelPath::from(".cargo/config");
+    let path = if session.read_file(&old_name)?.is_some() {
+        old_name
+    } else {
+        ".cargo/config.toml".into()
+    };
+    let text = session.read_file(&path)?.unwrap_or_default();
+    let unreadable =
+        |cause: &dyn std::fmt::Display| Error::failed(format!("cannot add to `{path}`: {cause}"));
+    let mut document: DocumentMut = text.parse().map_err(|error| unreadable(&error))?;
+    let env = document.entry("env").or_insert_with(toml_edit::table);
+    let is_inline = env.is_inline_table();
+    let env = env.as_table_like_mut().ok_or_else(|| unreadable(&"its `env` is no table"))?;
+    if env.contains_key(WORKTREE_VARIABLE) {
+        return Ok(None);
+    }
+    let entry = toml_edit::InlineTable::from_iter([
+        ("value", ".".into()),
+        ("relative", toml_edit::Value::from(true)),
+    ]);
+    env.insert(WORKTREE_VARIABLE, toml_edit::value(entry));
+    if let Some(mut key) = env.key_mut(WORKTREE_VARIABLE).filter(|_| !is_inline) {
+        key.leaf_decor_mut().set_prefix(WORKTREE_COMMENT);
+    }
+    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+    Ok(Some((path, keelson_records::normalize(&document.to_string()).replace('\n', line_end))))
+}

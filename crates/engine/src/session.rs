@@ -1,0 +1,167 @@
+//! One request's access to the engine: who asks, from where, and what it may read and write.
+
+use std::{
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use keelson_analyzers::{Context, Scope};
+use keelson_model::{Edit, Error, LedgerState, Point, RelPath, Timestamp, request::Caller};
+
+use crate::{ClientId, engine::Engine, snapshot::Text, world::Worktree};
+
+pub(crate) struct Session<'a> {
+    pub(crate) engine: &'a mut Engine,
+    pub(crate) worker: String,
+    /// The caller stands in a bare repository's own folder, and borrows the first worktree.
+    pub(crate) is_outside: bool,
+    pub(crate) at: usize,
+    client: Option<ClientId>,
+    /// Where the caller stands, from its worktree's root.
+    folder: RelPath,
+    state_dir: Option<PathBuf>,
+}
+
+impl<'a> Session<'a> {
+    pub(crate) fn open(
+        engine: &'a mut Engine,
+        client: Option<ClientId>,
+        caller: &Caller,
+    ) -> Result<Session<'a>, Error> {
+        let usual =
+            client.and_then(|client| engine.clients.caller(client)).cloned().unwrap_or_default();
+        let directory = caller.directory.clone().or(usual.directory);
+        let directory =
+            canonical(&directory.ok_or_else(|| Error::failed("the request names no `directory`"))?);
+        let world = &engine.world;
+        let located = world.locate(&directory);
+        let is_outside = located.is_none();
+        let git = world.repository().identity();
+        let is_near = directory.starts_with(git) || git.parent() == Some(&directory);
+        let borrowed = (is_near && !world.worktrees.is_empty()).then(|| (0, RelPath::default()));
+        let (at, folder) = located.or(borrowed).ok_or_else(|| {
+            Error::failed(format!("{} is in no worktree of this repository", directory.display()))
+        })?;
+        if let Some(cause) = &world.worktrees[at].scan_error {
+            return Err(Error::failed(cause));
+        }
+        let named = caller.worker.clone().or(usual.worker).map(|name| name.trim().to_owned());
+        let worker = named
+            .filter(|name| !name.is_empty())
+            .unwrap_or_else(|| world.worktrees[at].default_name().to_owned());
+        if worker.len() > 200 || worker.contains(char::is_control) {
+            return Err(Error::failed("a worker's name is one line of at most 200 bytes"));
+        }
+        let state_dir = caller.state_dir.clone().or(usual.state_dir);
+        Ok(Session { engine, worker, is_outside, at, client, folder, state_dir })
+    }
+
+    pub(crate) fn worktree(&self) -> &Worktree {
+        &self.engine.world.worktrees[self.at]
+    }
+
+    /// Runs `ask` on the caller's view, with everything in scope.
+    pub(crate) fn read<T>(&self, text: Text, ask: impl FnOnce(&Context<'_>) -> T) -> T {
+        self.read_within(text, Scope::All, ask)
+    }
+
+    pub(crate) fn read_within<T>(
+        &self,
+        text: Text,
+        scope: Scope<'_>,
+        ask: impl FnOnce(&Context<'_>) -> T,
+    ) -> T {
+        let worktree = self.worktree();
+        // A command has no text of its own, and sees that of an editor in its worktree.
+        let own = self.client.filter(|it| worktree.overlays.contains_key(it));
+        let typist =
+            own.or(worktree.overlays.keys().next_back().copied()).filter(|_| text == Text::Live);
+        let (swarm, view) = (self.engine.swarm(text), self.engine.view(worktree, typist));
+        ask(&Context::new(&swarm, &view, &self.worker, scope))
+    }
+
+    /// Whether the caller is set to the ledger that this repository uses.
+    pub(crate) fn may_write_ledger(&self) -> Result<(), Error> {
+        self.engine.ledger.accepts(self.state_dir.as_deref())
+    }
+
+    /// One durable transaction.
+    pub(crate) fn update_ledger<T>(
+        &mut self,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        self.may_write_ledger()?;
+        let outcome = self.engine.ledger.update(change);
+        self.engine.read_ledger();
+        outcome
+    }
+
+    /// A path or glob as the caller typed it, from its worktree's root.
+    pub(crate) fn path(&self, typed: &str) -> Result<RelPath, Error> {
+        let inside = match Path::new(typed).is_absolute() {
+            true => self.engine.world.locate(&canonical(Path::new(typed))).map(|(_, path)| path),
+            false => RelPath::join(&self.folder, typed),
+        };
+        inside.ok_or_else(|| Error::failed(format!("`{typed}` is outside the repository")))
+    }
+
+    /// A saved file exactly as it is, or nothing if there is none.
+    pub(crate) fn read_file(&self, path: &RelPath) -> Result<Option<String>, Error> {
+        match std::fs::read_to_string(self.worktree().root.join(path.as_str())) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => read
+                .map(Some)
+                .map_err(|error| Error::failed(format!("cannot read `{path}`: {error}"))),
+        }
+    }
+
+    /// Replaces a file in the caller's worktree, atomically. The index follows before the reply.
+    pub(crate) fn write_file(&mut self, path: &RelPath, text: &str) -> Result<(), Error> {
+        if self.is_outside {
+            return Err(Error::failed("this command writes files: run it inside a worktree"));
+        }
+        self.engine.watching.doubt(&mut self.engine.world, self.at);
+        keelson_workspace::write_atomically(&self.worktree().root, path, text.as_bytes())
+            .map_err(Error::failed)
+    }
+
+    /// Applies edits that were made for the saved files, keeping each file's line ends and
+    /// byte-order mark. Returns the files written.
+    pub(crate) fn apply(&mut self, mut edits: Vec<Edit>) -> Result<Vec<RelPath>, Error> {
+        edits.sort_by(|a, b| (&a.path, b.span).cmp(&(&b.path, a.span)));
+        let mut edited = Vec::new();
+        for edits in edits.chunk_by(|a, b| a.path == b.path) {
+            let path = edits[0].path.clone();
+            let mut text = self.read_file(&path)?.unwrap_or_default();
+            let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            for edit in edits {
+                let range = offset(&text, edit.span.start).zip(offset(&text, edit.span.end));
+                let (start, end) = range.ok_or_else(|| {
+                    Error::failed(format!("`{path}` has just changed: try again"))
+                })?;
+                text.replace_range(start..end, &edit.text.replace('\n', line_end));
+            }
+            edited.push((path, text));
+        }
+        edited
+            .into_iter()
+            .map(|(path, text)| self.write_file(&path, &text).map(|()| path))
+            .collect()
+    }
+}
+
+/// With symbolic links resolved, as worktrees' roots are, even where the path's end does not exist.
+pub(crate) fn canonical(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|existing| {
+        let rest = path.strip_prefix(existing).ok()?;
+        Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
+    });
+    resolved.unwrap_or_else(|| path.to_owned())
+}
+
+fn offset(text: &str, point: Point) -> Option<usize> {
+    let body = text.strip_prefix('\u{feff}').unwrap_or(text);
+    let before: usize = body.split_inclusive('\n').take(point.line as usize).map(str::len).sum();
+    let offset = text.len() - body.len() + before + point.bytes as usize;
+    text.is_char_boundary(offset).then_some(offset)
+}

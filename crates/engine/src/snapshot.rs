@@ -1,0 +1,124 @@
+//! Lends the engine's state to the analyzers.
+
+use keelson_analyzers::{Base, Junction, Swarm, View, ownership::Owners};
+use keelson_index::{File, MAX_FILE_BYTES};
+use keelson_model::Timestamp;
+use keelson_records::normalize;
+
+use crate::{ClientId, engine::Engine, presence, store::text_of, world::Worktree};
+
+/// Which text a question is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Text {
+    /// What exit statuses, notices and edits to files rest on.
+    Saved,
+    /// With what editors hold unsaved.
+    Live,
+}
+
+impl Engine {
+    pub(crate) fn swarm(&self, text: Text) -> Swarm<'_> {
+        let mut views = Vec::new();
+        for worktree in &self.world.worktrees {
+            let typing =
+                worktree.overlays.iter().filter(|(_, it)| text == Text::Live && it.slot.is_some());
+            let before = views.len();
+            views.extend(typing.map(|(&client, _)| self.view(worktree, Some(client))));
+            if views.len() == before {
+                views.push(self.view(worktree, None));
+            }
+        }
+        Swarm {
+            views,
+            record_bases: self
+                .world
+                .record_bases
+                .iter()
+                .filter_map(|&key| self.world.trees.named(key))
+                .collect(),
+            ledger: &self.state,
+            now: self.now,
+            owners: Owners::new(&self.state, self.now),
+            twins: &self.twins,
+            text_of: Box::new(|file| self.text_of(file)),
+        }
+    }
+
+    /// A worktree with one client's unsaved text, or with none.
+    pub(crate) fn view<'a>(&'a self, worktree: &'a Worktree, client: Option<ClientId>) -> View<'a> {
+        let (trees, position) = (&self.world.trees, &worktree.position);
+        let overlay =
+            client.and_then(|it| worktree.overlays.get(&it)).filter(|it| it.slot.is_some());
+        let named = |commit| trees.named((commit, worktree.settings.exclusions_key));
+        let saved = self.world.tree(&worktree.saved);
+        let base = position.base.as_ref().and_then(|base| {
+            let (commit, tree) = named(base.tip)?;
+            Some(Base { branch: &base.branch, worker: &base.worker, commit, tree })
+        });
+        let junctions = position.junctions.iter().filter_map(|it| {
+            Some(Junction { tree: named(it.commit)?.1, is_inherited: it.is_inherited })
+        });
+        let written = overlay.map_or(&worktree.written, |it| &it.written);
+        let presences =
+            self.state.presences.values().filter(|it| it.checkout == worktree.checkout.id);
+        let activity = written.iter().map(|&(_, at)| at).chain(presences.map(|it| it.last_seen));
+        let last_active = activity.fold(worktree.checkout.head_moved_at, Timestamp::max);
+        let is_git = self.world.repository().is_git();
+        View {
+            checkout: &worktree.checkout.id,
+            workers: presence::workers_in(worktree, &self.state, self.now),
+            branch: worktree.checkout.branch.as_deref(),
+            root: Some(&worktree.root),
+            tree: overlay
+                .and_then(|it| it.slot.as_ref())
+                .map_or(saved, |slot| self.world.tree(slot)),
+            fork: if is_git { trees.of_commit(position.fork, worktree) } else { saved },
+            fork_commit: position.fork.and_then(named).map(|(commit, _)| commit),
+            base,
+            junctions: junctions.collect(),
+            config: &worktree.settings.config,
+            config_error: worktree.config_error(),
+            is_idle: is_git
+                && self.now.since(last_active) > worktree.settings.config.workers.idle_after,
+            written,
+        }
+    }
+
+    /// Tells the twin index of every tree that a view is or starts from.
+    pub(crate) fn update_twins(&mut self) {
+        let world = &self.world;
+        let Some(main) = world.worktrees.first() else { return };
+        let base = match world.repository().is_git() {
+            true => world.trees.of_commit(
+                main.position.base.as_ref().map(|it| it.tip).or(main.position.fork),
+                main,
+            ),
+            false => world.tree(&main.saved),
+        };
+        let slots = world.worktrees.iter().flat_map(|worktree| {
+            worktree.overlays.values().filter_map(|it| it.slot.as_ref()).chain([&worktree.saved])
+        });
+        let trees = slots.map(|slot| world.tree(slot)).chain(world.trees.commits());
+        self.twins.update(base, &trees.filter(|&tree| tree != base).collect::<Vec<_>>());
+    }
+
+    fn text_of(&self, file: &File) -> Option<String> {
+        self.text_by_id(&file.path, file.id)
+    }
+
+    pub(crate) fn text_by_id(&self, path: &str, id: keelson_model::ContentId) -> Option<String> {
+        let worktrees = &self.world.worktrees;
+        let mut overlays = worktrees.iter().flat_map(|worktree| worktree.overlays.values());
+        if let Some(text) = overlays.find_map(|overlay| overlay.text(id)) {
+            return Some(normalize(text).into_owned());
+        }
+        let holds = |it: &&Worktree| {
+            self.world.tree(&it.saved).files().get(path).is_some_and(|file| file.id == id)
+        };
+        let bytes = match worktrees.iter().find(holds) {
+            Some(worktree) => worktree.scanner.read(path, id),
+            None => self.world.repository().blob(id, MAX_FILE_BYTES),
+        };
+        Some(normalize(&text_of(bytes).ok()?).into_owned())
+    }
+}

@@ -1,0 +1,219 @@
+//! Turns content ids into files, reading and parsing each content once however many trees hold it.
+//!
+//! It keeps only weak references, so a version's memory goes with the last tree that holds it.
+
+use std::{
+    panic::catch_unwind,
+    sync::{
+        Arc, Weak,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use keelson_index::{Content, Decision, File, Limit, Skip, Summary};
+use keelson_model::{ContentId, CrateGraph, Edition, Error, RelPath};
+use keelson_records::{BreakRecord, Document, Folders, Markup, Unreadable, normalize};
+use keelson_workspace::ReadError;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::{Progress, cache::Cache, service::OnProgress};
+
+/// Fewer files than this are done before progress could be shown, and are most likely edits that
+/// no later run will ask for.
+const LARGE_BATCH: usize = 16;
+
+pub(crate) struct Store {
+    files: FxHashMap<Wanted, Weak<File>>,
+    summaries: FxHashMap<(ContentId, Edition), Weak<Summary>>,
+    /// How many entries were alive after the last sweep.
+    swept_to: usize,
+    cache: Option<Cache>,
+    parsers: rayon::ThreadPool,
+    on_progress: Option<OnProgress>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Wanted {
+    pub(crate) path: RelPath,
+    pub(crate) id: ContentId,
+    pub(crate) kind: Kind,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Kind {
+    Rust(Edition),
+    Decision(Arc<Placed>),
+    Break,
+    Text,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct Placed {
+    id: String,
+    folder: String,
+    home: String,
+    other_markup: Option<&'static str>,
+}
+
+pub(crate) type Read<'a> = &'a (dyn Fn(&RelPath, ContentId) -> Result<Vec<u8>, ReadError> + Sync);
+
+impl Store {
+    pub(crate) fn new(
+        cache: Option<Cache>,
+        on_progress: Option<OnProgress>,
+    ) -> Result<Store, Error> {
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(8);
+        let parsers =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(Summary::STACK_BYTES);
+        let (files, summaries) = Default::default();
+        Ok(Store {
+            files,
+            summaries,
+            swept_to: 0,
+            cache,
+            parsers: parsers.build().map_err(Error::failed)?,
+            on_progress,
+        })
+    }
+
+    /// The files, in the order in which they are wanted.
+    pub(crate) fn load(&mut self, wanted: Vec<Wanted>, read: Read<'_>) -> Vec<Arc<File>> {
+        let mut files: Vec<_> =
+            wanted.iter().map(|it| self.files.get(it).and_then(Weak::upgrade)).collect();
+        let missing: Vec<_> =
+            wanted.into_iter().enumerate().filter(|(at, _)| files[*at].is_none()).collect();
+        let (total, done) = (missing.len(), AtomicUsize::new(0));
+        let make = |(at, wanted): (usize, Wanted)| {
+            let content = self.content(&wanted, read, total >= LARGE_BATCH);
+            if let Some(report) = self.on_progress.as_ref().filter(|_| total >= LARGE_BATCH) {
+                report(Progress { done: done.fetch_add(1, Ordering::Relaxed), total });
+            }
+            (at, Arc::new(File { path: wanted.path.clone(), id: wanted.id, content }), wanted)
+        };
+        let made: Vec<_> = match total {
+            0 => Vec::new(),
+            _ => {
+                self.parsers.install(|| missing.into_par_iter().with_max_len(1).map(make).collect())
+            }
+        };
+        if let Some(report) = self.on_progress.as_ref().filter(|_| total >= LARGE_BATCH) {
+            report(Progress { done: total, total });
+        }
+        for (at, file, wanted) in made {
+            if let (Kind::Rust(edition), Some(summary)) = (&wanted.kind, file.summary()) {
+                self.summaries.insert((wanted.id, *edition), Arc::downgrade(summary));
+            }
+            self.files.insert(wanted, Arc::downgrade(&file));
+            files[at] = Some(file);
+        }
+        self.sweep();
+        files.into_iter().flatten().collect()
+    }
+
+    fn content(&self, wanted: &Wanted, read: Read<'_>, is_worth_caching: bool) -> Content {
+        let bytes = || read(&wanted.path, wanted.id);
+        let text = || text_of(bytes());
+        let content = match &wanted.kind {
+            Kind::Rust(edition) => {
+                self.summary(wanted.id, *edition, text, is_worth_caching).map(Content::Rust)
+            }
+            Kind::Decision(placed) => decision(placed, bytes()).map(Content::Decision),
+            Kind::Break => {
+                let record =
+                    text().map_err(|skip| skip.to_string()).and_then(|it| BreakRecord::parse(&it));
+                Ok(Content::Break(Box::new(record)))
+            }
+            Kind::Text => text().map(|text| Content::Text(normalize(&text).into())),
+        };
+        content.unwrap_or_else(Content::Skipped)
+    }
+
+    fn summary(
+        &self,
+        id: ContentId,
+        edition: Edition,
+        text: impl FnOnce() -> Result<String, Skip>,
+        is_worth_caching: bool,
+    ) -> Result<Arc<Summary>, Skip> {
+        let known = self.summaries.get(&(id, edition)).and_then(Weak::upgrade);
+        if let Some(summary) = known.or_else(|| self.cache.as_ref()?.get(id, edition).map(Arc::new))
+        {
+            return Ok(summary);
+        }
+        let text = text()?;
+        let parsed = catch_unwind(|| Summary::of(&text, edition));
+        let summary = parsed
+            .map_err(|_| Skip::Unreadable("the parser failed on it".to_owned()))?
+            .map_err(Skip::Limit)?;
+        if let Some(cache) = self.cache.as_ref().filter(|_| is_worth_caching) {
+            cache.put(id, edition, &summary);
+        }
+        Ok(Arc::new(summary))
+    }
+
+    fn sweep(&mut self) {
+        if self.files.len() > self.swept_to + self.swept_to / 4 + 64 {
+            self.files.retain(|_, file| file.strong_count() > 0);
+            self.summaries.retain(|_, summary| summary.strong_count() > 0);
+            self.swept_to = self.files.len();
+        }
+    }
+}
+
+impl Kind {
+    /// Nothing for a file that no analyzer reads, such as Markdown that is no decision.
+    pub(crate) fn of(path: &RelPath, graph: &CrateGraph, folders: &Folders) -> Option<Kind> {
+        if path.ends_with(".rs") {
+            let package = graph.package_of(path);
+            return Some(Kind::Rust(
+                package.map(|it| graph.packages[it].edition).unwrap_or_default(),
+            ));
+        }
+        if BreakRecord::id_of(path).is_some() {
+            return Some(Kind::Break);
+        }
+        if let Some(place) = folders.place(path) {
+            let other_markup =
+                if let Markup::Other(name) = place.markup { Some(name) } else { None };
+            let (id, folder, home) = (place.id.into(), place.folder.into(), place.home.into());
+            return Some(Kind::Decision(Arc::new(Placed { id, folder, home, other_markup })));
+        }
+        let name = path.file_name();
+        let is_read = matches!(name, "Cargo.toml" | "CODEOWNERS")
+            || keelson_records::POINTER_FILES.contains(&name);
+        is_read.then_some(Kind::Text)
+    }
+}
+
+pub(crate) fn text_of(bytes: Result<Vec<u8>, ReadError>) -> Result<String, Skip> {
+    let bytes = bytes.map_err(|error| match error {
+        ReadError::TooLarge => Skip::Limit(Limit::Size),
+        ReadError::Missing => Skip::Unreadable("neither the disk nor git holds it".to_owned()),
+        ReadError::Io(cause) => Skip::Unreadable(cause),
+    })?;
+    String::from_utf8(bytes).map_err(|_| Skip::Unreadable("it is not UTF-8".to_owned()))
+}
+
+fn decision(placed: &Placed, bytes: Result<Vec<u8>, ReadError>) -> Result<Box<Decision>, Skip> {
+    let document = match (placed.other_markup, &bytes) {
+        (Some(markup), _) => Err(Unreadable::OtherMarkup(markup)),
+        (None, Ok(bytes)) => Document::from_bytes(bytes),
+        (None, Err(_)) => Err(Unreadable::TooLarge),
+    };
+    let text = match text_of(bytes) {
+        Ok(text) if document.is_ok() => normalize(&text).into(),
+        Err(skip @ Skip::Unreadable(_)) if document == Err(Unreadable::TooLarge) => {
+            return Err(skip);
+        }
+        _ => Box::default(),
+    };
+    let Placed { id, folder, home, .. } = placed;
+    Ok(Box::new(Decision {
+        id: id.clone(),
+        folder: folder.clone(),
+        home: home.clone(),
+        document,
+        text,
+    }))
+}

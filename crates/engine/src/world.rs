@@ -1,0 +1,148 @@
+//! Every worktree of the repository, and the commits that their work is measured from, kept
+//! current in the index.
+
+mod history;
+mod settings;
+mod trees;
+mod unsaved;
+mod worktree;
+
+use std::path::Path;
+
+use keelson_index::{Index, Slot, Tree};
+use keelson_model::{Error, RelPath};
+use keelson_workspace::{CommitId, Manifests, Repository};
+use rustc_hash::FxHashSet;
+
+pub(crate) use self::{trees::Trees, worktree::Worktree};
+use crate::store::Store;
+
+pub(crate) struct World {
+    pub(crate) trees: Trees,
+    /// The main one first.
+    pub(crate) worktrees: Vec<Worktree>,
+    /// A ref or the set of worktrees may have changed.
+    pub(crate) is_git_stale: bool,
+    /// The commits that open break records name.
+    pub(crate) record_bases: Vec<trees::CommitKey>,
+}
+
+/// What a refresh found.
+#[derive(Default)]
+pub(crate) struct Refreshed {
+    pub(crate) saved: bool,
+    pub(crate) unsaved: bool,
+    /// The checkouts whose files were written since the last scan.
+    pub(crate) edited: Vec<String>,
+}
+
+impl World {
+    pub(crate) fn new(repository: Repository, store: Store, manifests: Manifests) -> World {
+        let trees = Trees::new(repository, store, manifests);
+        World { trees, worktrees: Vec::new(), is_git_stale: true, record_bases: Vec::new() }
+    }
+
+    pub(crate) fn repository(&self) -> &Repository {
+        &self.trees.repository
+    }
+
+    pub(crate) fn tree(&self, slot: &Slot) -> Tree<'_> {
+        self.index().tree(slot)
+    }
+
+    /// The innermost worktree that holds a canonical path, and the path within it.
+    pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
+        let holding =
+            self.worktrees.iter().enumerate().filter(|(_, it)| path.starts_with(&it.root));
+        let (at, worktree) = holding.max_by_key(|(_, it)| it.root.as_os_str().len())?;
+        Some((at, RelPath::join("", path.strip_prefix(&worktree.root).ok()?.to_str()?)?))
+    }
+
+    /// Brings the index up to date with whatever has been marked stale.
+    pub(crate) fn refresh(&mut self) -> Result<Refreshed, Error> {
+        let mut refreshed = Refreshed::default();
+        let is_git_stale = self.is_git_stale;
+        if is_git_stale {
+            refreshed.saved |= self.follow_checkouts()?;
+            self.is_git_stale = false;
+        }
+        let mut bases =
+            history::Bases::new(self.worktrees.first().and_then(|it| it.checkout.branch.clone()));
+        let mut has_moved = refreshed.saved;
+        for worktree in &mut self.worktrees {
+            let was_scanned = worktree.has_been_scanned();
+            let is_edited = worktree.rescan();
+            refreshed
+                .edited
+                .extend((is_edited && was_scanned).then(|| worktree.checkout.id.clone()));
+            let moved = (is_git_stale || is_edited)
+                && worktree.reposition(&self.trees.repository, &mut bases);
+            if is_edited || moved {
+                worktree.rebuild(&mut self.trees);
+                refreshed.saved = true;
+            }
+            has_moved |= moved;
+        }
+        if has_moved {
+            history::find_junctions(&mut self.worktrees, &self.trees.repository);
+        }
+        if refreshed.saved {
+            self.keep_commits();
+        }
+        refreshed.unsaved = unsaved::refresh(&mut self.worktrees, &mut self.trees);
+        Ok(refreshed)
+    }
+
+    fn index(&self) -> &Index {
+        &self.trees.index
+    }
+
+    /// Returns whether a worktree came, went or moved.
+    fn follow_checkouts(&mut self) -> Result<bool, Error> {
+        let checkouts = self.trees.repository.checkouts().map_err(Error::failed)?;
+        if checkouts.iter().eq(self.worktrees.iter().map(|it| &it.checkout)) {
+            return Ok(false);
+        }
+        let mut known = std::mem::take(&mut self.worktrees);
+        for checkout in checkouts {
+            let same = known
+                .iter()
+                .position(|it| it.checkout.id == checkout.id && it.checkout.root == checkout.root);
+            self.worktrees.push(match same {
+                Some(at) => known.swap_remove(at).with_checkout(checkout),
+                None => Worktree::new(checkout, &mut self.trees),
+            });
+        }
+        known.into_iter().for_each(|gone| gone.remove(&mut self.trees));
+        Ok(true)
+    }
+
+    /// Loads the commits that something refers to, and lets go of the rest.
+    fn keep_commits(&mut self) {
+        let mut kept = FxHashSet::default();
+        self.record_bases.clear();
+        for worktree in &self.worktrees {
+            for commit in worktree.commits() {
+                kept.extend(self.trees.load_commit(commit, worktree));
+            }
+        }
+        for worktree in &self.worktrees {
+            let base = worktree
+                .position
+                .base
+                .as_ref()
+                .map(|it| self.trees.of_commit(Some(it.tip), worktree));
+            let trees = base.into_iter().chain([self.tree(&worktree.saved)]);
+            let records =
+                trees.flat_map(|tree| tree.files().breaks()).filter(|(_, _, it)| !it.closed);
+            let named: Vec<CommitId> =
+                records.filter_map(|(_, _, it)| it.base.as_ref()?.parse().ok()).collect();
+            self.record_bases
+                .extend(named.into_iter().filter_map(|it| self.trees.load_commit(it, worktree)));
+        }
+        self.record_bases.sort();
+        self.record_bases.dedup();
+        kept.extend(self.record_bases.iter().copied());
+        self.trees.retain_commits(&kept);
+    }
+}

@@ -1,0 +1,203 @@
+//! Where each worktree stands in history: its base, its fork, and the branches it is stacked on.
+
+use std::time::SystemTime;
+
+use keelson_model::{ConfigError, ContentId, RelPath};
+use keelson_workspace::{Base, Checkout, CommitId, Repository};
+use rustc_hash::FxHashMap;
+
+use super::Worktree;
+
+/// How far back stacked branches and squashed work are looked for.
+const MAX_COMMITS: usize = 1_000;
+
+#[derive(Default)]
+pub(crate) struct Position {
+    pub(crate) fork: Option<CommitId>,
+    pub(crate) base: Option<BaseTip>,
+    pub(crate) junctions: Vec<Junction>,
+    /// The configured base does not exist.
+    pub(super) error: Option<ConfigError>,
+    head: Option<CommitId>,
+    is_on_base: bool,
+    /// Its own commits since the fork, newest first.
+    commits: Vec<CommitId>,
+    /// The base's commits since the fork, and each path's versions in them, oldest first.
+    landed: Option<Vec<CommitId>>,
+    versions: FxHashMap<RelPath, Vec<Option<ContentId>>>,
+}
+
+#[derive(PartialEq)]
+pub(crate) struct BaseTip {
+    pub(crate) branch: String,
+    pub(crate) worker: String,
+    pub(crate) tip: CommitId,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Junction {
+    pub(crate) commit: CommitId,
+    pub(crate) is_inherited: bool,
+}
+
+/// The base for each setting of `base`, looked up once in a refresh.
+pub(super) struct Bases {
+    /// The base of a repository whose branches have none of the usual names.
+    main_branch: Option<String>,
+    found: FxHashMap<Option<String>, Option<Base>>,
+}
+
+impl Bases {
+    pub(super) fn new(main_branch: Option<String>) -> Bases {
+        Bases { main_branch, found: FxHashMap::default() }
+    }
+
+    fn get(&mut self, configured: Option<&str>, repository: &Repository) -> Option<&Base> {
+        let find = |name: Option<&str>| repository.bases(name).ok().flatten();
+        let fallback = || {
+            self.main_branch
+                .as_deref()
+                .filter(|_| configured.is_none())
+                .and_then(|it| find(Some(it)))
+        };
+        self.found
+            .entry(configured.map(str::to_owned))
+            .or_insert_with(|| find(configured).or_else(fallback))
+            .as_ref()
+    }
+}
+
+impl Position {
+    pub(super) fn update(
+        &mut self,
+        checkout: &Checkout,
+        configured: Option<&str>,
+        repository: &Repository,
+        bases: &mut Bases,
+    ) -> bool {
+        let head = checkout.head;
+        let found = bases.get(configured, repository);
+        let error =
+            configured.filter(|_| found.is_none() && head.is_some()).map(|name| ConfigError {
+                line: 0,
+                message: format!("`base` names `{name}`, but there is no such branch"),
+            });
+        let is_on_base = found.is_some_and(|base| checkout.branch.as_ref() == Some(&base.name));
+        let chosen = found.zip(head).and_then(|(base, head)| {
+            let (fork, tip) =
+                choose(head, base.local.filter(|_| !is_on_base), base.upstream, repository)
+                    .unwrap_or((head, head));
+            (is_on_base || tip != head || base.local == Some(head) || base.upstream == Some(head))
+                .then(|| {
+                    (
+                        fork,
+                        BaseTip {
+                            branch: base.name.clone(),
+                            worker: format!("base:{}", base.name),
+                            tip,
+                        },
+                    )
+                })
+        });
+        let (fork, base) = chosen.map_or((head, None), |(fork, base)| (Some(fork), Some(base)));
+        if (head, fork, &base, &error, is_on_base)
+            == (self.head, self.fork, &self.base, &self.error, self.is_on_base)
+        {
+            return false;
+        }
+        let commits =
+            fork.zip(head).map(|(fork, head)| repository.commits(fork, head, MAX_COMMITS));
+        *self = Position {
+            fork,
+            base,
+            error,
+            head,
+            is_on_base,
+            commits: commits.unwrap_or_default(),
+            ..Position::default()
+        };
+        true
+    }
+
+    /// What `path` has held on the base since the fork, where it held `original`.
+    pub(super) fn versions_on_base(
+        &mut self,
+        path: &RelPath,
+        original: Option<ContentId>,
+        repository: &Repository,
+    ) -> &[Option<ContentId>] {
+        let range = self.fork.zip(self.base.as_ref().map(|base| base.tip));
+        let since_fork = || {
+            range.map(|(fork, tip)| repository.commits(fork, tip, MAX_COMMITS)).unwrap_or_default()
+        };
+        let commits = self.landed.get_or_insert_with(since_fork);
+        self.versions.entry(path.clone()).or_insert_with(|| {
+            let mut versions: Vec<_> =
+                commits.iter().rev().map(|&it| repository.blob_at(it, path)).collect();
+            versions.retain(|&version| version != original);
+            versions.dedup();
+            versions
+        })
+    }
+}
+
+/// Of the local base and its upstream, the one that gives the newer merge base, and then the one
+/// that is further ahead. Returns the merge base and the tip.
+fn choose(
+    head: CommitId,
+    local: Option<CommitId>,
+    upstream: Option<CommitId>,
+    repository: &Repository,
+) -> Option<(CommitId, CommitId)> {
+    let is_behind = |a, b| a != b && repository.merge_base(a, b) == Some(a);
+    let candidates = [local, upstream].into_iter().flatten();
+    candidates.filter_map(|tip| Some((repository.merge_base(head, tip)?, tip))).reduce(
+        |local, upstream| {
+            let is_newer = is_behind(local.0, upstream.0)
+                || local.0 == upstream.0 && is_behind(local.1, upstream.1);
+            if is_newer { upstream } else { local }
+        },
+    )
+}
+
+/// Finds the unmerged commits at which worktrees' histories meet. Each belongs to the worktree whose
+/// head it is, and otherwise to the oldest.
+pub(super) fn find_junctions(worktrees: &mut [Worktree], repository: &Repository) {
+    let mut holders = FxHashMap::<CommitId, Vec<usize>>::default();
+    for (at, worktree) in worktrees.iter().enumerate() {
+        worktree
+            .position
+            .commits
+            .iter()
+            .for_each(|&commit| holders.entry(commit).or_default().push(at));
+    }
+    let seniority: Vec<_> = worktrees.iter().map(|it| (it.position.head, created(it))).collect();
+    for (at, worktree) in worktrees.iter_mut().enumerate() {
+        let position = &mut worktree.position;
+        let mut sharing = 1;
+        position.junctions.clear();
+        for &commit in &position.commits {
+            let holders = &holders[&commit];
+            // The base's own commits reach the others as `base:…`, never as this worker's.
+            let is_base_tip = position.is_on_base && position.head == Some(commit);
+            let is_junction =
+                std::mem::replace(&mut sharing, holders.len()) < holders.len() || is_base_tip;
+            // Once the base is merged in above it, the commit no longer holds all that is shared.
+            if is_junction
+                && position
+                    .fork
+                    .is_some_and(|fork| repository.merge_base(fork, commit) == Some(fork))
+            {
+                let owner = holders
+                    .iter()
+                    .min_by_key(|&&it| (seniority[it].0 != Some(commit), seniority[it].1));
+                position.junctions.push(Junction { commit, is_inherited: owner != Some(&at) });
+            }
+        }
+    }
+}
+
+/// Git writes a linked worktree's `.git` file once. The main worktree, which has a folder, is oldest.
+fn created(worktree: &Worktree) -> Option<SystemTime> {
+    worktree.root.join(".git").metadata().ok().filter(|it| it.is_file())?.modified().ok()
+}

@@ -1,0 +1,197 @@
+//! One worktree's saved files.
+
+use std::{collections::BTreeMap, path::Path, sync::Arc};
+
+use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, Slot};
+use keelson_model::{ConfigError, ContentId, RelPath, Timestamp};
+use keelson_records::Folders;
+use keelson_workspace::{Checkout, CommitId, Listing, Repository, Scanner};
+
+use super::{
+    Trees,
+    history::{Bases, Position},
+    settings::Settings,
+    unsaved::Overlay,
+};
+use crate::{
+    ClientId,
+    store::{Kind, Read, Wanted},
+};
+
+/// How many of a path's versions on the base are searched for a worker's squashed items.
+const MAX_LANDED_VERSIONS: usize = 4;
+
+pub(crate) struct Worktree {
+    pub(crate) checkout: Checkout,
+    pub(crate) root: Arc<Path>,
+    pub(crate) scanner: Scanner,
+    /// Its files may have changed.
+    pub(crate) is_stale: bool,
+    /// Why the last scan failed. The files stand as they were before it.
+    pub(crate) scan_error: Option<String>,
+    pub(crate) settings: Settings,
+    pub(crate) folders: Folders,
+    pub(crate) saved: Slot,
+    pub(crate) position: Position,
+    /// When each file that differs from the fork was written.
+    pub(crate) written: Vec<(RelPath, Timestamp)>,
+    pub(crate) overlays: BTreeMap<ClientId, Overlay>,
+    /// A hash of the last scan's listing, which itself is kept only until the tree is rebuilt.
+    scanned: Option<u64>,
+    listing: Option<Listing>,
+}
+
+impl Worktree {
+    pub(super) fn new(checkout: Checkout, trees: &mut Trees) -> Worktree {
+        Worktree {
+            root: checkout.root.as_path().into(),
+            scanner: Scanner::new(&trees.repository, &checkout, MAX_FILE_BYTES),
+            checkout,
+            is_stale: true,
+            scan_error: None,
+            settings: Settings::new(None),
+            folders: Folders::default(),
+            saved: trees.index.insert(Contents::default()),
+            position: Position::default(),
+            written: Vec::new(),
+            overlays: BTreeMap::new(),
+            scanned: None,
+            listing: None,
+        }
+    }
+
+    /// A worker's name where none is given.
+    pub(crate) fn default_name(&self) -> &str {
+        self.checkout.branch.as_deref().unwrap_or(&self.checkout.id)
+    }
+
+    pub(crate) fn config_error(&self) -> Option<&ConfigError> {
+        self.settings.error.as_ref().or(self.position.error.as_ref())
+    }
+
+    pub(super) fn with_checkout(self, checkout: Checkout) -> Worktree {
+        Worktree { is_stale: self.is_stale || checkout != self.checkout, checkout, ..self }
+    }
+
+    pub(super) fn remove(self, trees: &mut Trees) {
+        self.overlays.into_values().for_each(|overlay| overlay.remove(trees));
+        trees.index.remove(self.saved);
+    }
+
+    pub(super) fn has_been_scanned(&self) -> bool {
+        self.scanned.is_some()
+    }
+
+    /// Returns whether any file differs from the last scan.
+    pub(super) fn rescan(&mut self) -> bool {
+        if !std::mem::take(&mut self.is_stale) {
+            return false;
+        }
+        let scanned = self.scanner.scan();
+        self.scan_error = scanned.as_ref().err().map(|error| format!("{error:#}"));
+        let Ok(listing) = scanned else { return false };
+        let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &listing.0);
+        if self.scanned.replace(hash) == Some(hash) {
+            return false;
+        }
+        self.settings.reload(&listing, &|path, id| self.scanner.read(path, id));
+        self.listing = Some(listing);
+        true
+    }
+
+    /// Returns whether its head, its fork or its base has moved.
+    pub(super) fn reposition(&mut self, repository: &Repository, bases: &mut Bases) -> bool {
+        self.position.update(
+            &self.checkout,
+            self.settings.config.base.as_deref(),
+            repository,
+            bases,
+        )
+    }
+
+    /// The commits whose trees its views need.
+    pub(super) fn commits(&self) -> impl Iterator<Item = CommitId> + '_ {
+        let Position { fork, base, junctions, .. } = &self.position;
+        fork.iter()
+            .copied()
+            .chain(base.as_ref().map(|it| it.tip))
+            .chain(junctions.iter().map(|it| it.commit))
+    }
+
+    pub(super) fn rebuild(&mut self, trees: &mut Trees) {
+        let mut contents = trees.index.tree(&self.saved).contents().clone();
+        if let Some(listing) = self.listing.take() {
+            let read: Read<'_> = &|path, id| self.scanner.read(path, id);
+            (contents, self.folders) = trees.load(
+                &listing,
+                &self.settings.exclusions,
+                read,
+                Some(&self.root),
+                &contents.graph,
+            );
+            // The commits below fall back on this graph.
+            trees.index.update(&self.saved, contents.clone());
+        }
+        self.commits().for_each(|commit| drop(trees.load_commit(commit, self)));
+        let changed = self.changed_paths(trees, &contents.files);
+        let when =
+            |path: &RelPath| self.scanner.modified(path).unwrap_or(self.checkout.head_moved_at);
+        self.written = changed.iter().map(|path| (path.clone(), when(path))).collect();
+        contents.landed = self.landed(trees, &contents);
+        trees.index.update(&self.saved, contents);
+        self.overlays.values_mut().for_each(Overlay::invalidate);
+    }
+
+    /// What the paths that `contents` changes have held on the base since the fork.
+    pub(super) fn landed(
+        &mut self,
+        trees: &mut Trees,
+        contents: &Contents,
+    ) -> Vec<(RelPath, Option<Arc<File>>)> {
+        let Some(tip) = self.position.base.as_ref().map(|base| base.tip) else { return Vec::new() };
+        let (fork, base) =
+            (trees.of_commit(self.position.fork, self), trees.of_commit(Some(tip), self));
+        let (fork, base) = (fork.files().clone(), base.files().clone());
+        let id_in = |files: &Files, path: &str| files.get(path).map(|file| file.id);
+        let mut landed = Vec::new();
+        for path in self.changed_paths(trees, &contents.files) {
+            let (original, ours) = (id_in(&fork, &path), id_in(&contents.files, &path));
+            let Some(kind) = Kind::of(&path, &contents.graph, &self.folders) else { continue };
+            if original == id_in(&base, &path) && original.is_some() {
+                continue;
+            }
+            let versions = self.position.versions_on_base(&path, original, &trees.repository);
+            let telling = |&(age, id): &(usize, &Option<ContentId>)| {
+                age < MAX_LANDED_VERSIONS || age + 1 == versions.len() || *id == ours
+            };
+            let (present, deleted): (Vec<_>, Vec<_>) = versions
+                .iter()
+                .enumerate()
+                .filter(telling)
+                .map(|(_, id)| *id)
+                .partition(Option::is_some);
+            let wanted = present.into_iter().flatten().map(|id| Wanted {
+                path: path.clone(),
+                id,
+                kind: kind.clone(),
+            });
+            let repository = &trees.repository;
+            let files =
+                trees.store.load(wanted.collect(), &|_, id| repository.blob(id, MAX_FILE_BYTES));
+            let versions = files.into_iter().map(Some).chain(deleted.first().map(|_| None));
+            landed.extend(versions.map(|file| (path.clone(), file)));
+        }
+        landed
+    }
+
+    fn changed_paths(&self, trees: &Trees, files: &Files) -> Vec<RelPath> {
+        if !trees.repository.is_git() {
+            return Vec::new();
+        }
+        let fork = trees.of_commit(self.position.fork, self).files();
+        let path = |(before, after): (Option<_>, Option<_>)| {
+            after.map(|id| &files[id]).or(before.map(|id| &fork[id])).map(|file| file.path.clone())
+        };
+        fork.differences(files).into_iter().filter_map(path).collect()
+    }
+}
