@@ -2,4 +2,6 @@
 //! once. `support` has the harness.
 
 mod harness;
+mod odd_source;
 mod support;
+mod tidy;
