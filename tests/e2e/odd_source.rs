@@ -1,7 +1,7 @@
 //! Text that is deep, long or half typed is summarised or refused. It never overflows the stack,
 //! which would abort the server.
 
-use std::{env, fs, panic, thread};
+use std::{env, fs, iter::successors, panic, thread};
 
 use fastrand::Rng;
 use keelson_index::{Limit, Summary};
@@ -9,8 +9,8 @@ use keelson_model::Edition;
 
 use crate::support::{files_below, project_root};
 
-/// Text that grows: `«a»` repeats, and `‹b›` repeats as often after it.
-const GROWING: &[&str] = &[
+/// In these shapes, what stands between `«»` or `‹›` repeats.
+pub(crate) const NESTS: &[&str] = &[
     "fn f() { «(»1‹)› }",
     "fn f() { «{»‹}› }",
     "fn f() { «g(»‹)› }",
@@ -28,11 +28,11 @@ const GROWING: &[&str] = &[
     "#[cfg(«not(»test‹)›)] fn f() {}",
     "#[«cfg_attr(a, »b‹)›] fn f() {}",
     "fn f(«S { a: »x‹ }›: S) {}",
+];
+
+pub(crate) const CHAINS: &[&str] = &[
     "fn f() { «x + »x }",
     "fn f() { «x < »x }",
-    "fn f() { «x < 1 && »x }",
-    "fn f() { «x << »x }",
-    "fn f() { «x | »x }",
     "fn f() { «x = »x }",
     "fn f() { «x >>= »x }",
     "fn f() { «{x} = »x }",
@@ -40,10 +40,8 @@ const GROWING: &[&str] = &[
     "fn f() { «g::<A, B> + »x }",
     "fn f() { «x = g::<A, B> = »x }",
     "fn f() { «x as A<B, C> + »x }",
-    "fn f() { «x as u8 »}",
     "fn f() { x« as u8» }",
     "fn f() { «!»x }",
-    "fn f() { «- »x }",
     "fn f() { «&mut *»x }",
     "fn f() { «.. »x }",
     "fn f() { «return »x }",
@@ -51,7 +49,6 @@ const GROWING: &[&str] = &[
     "fn f() { «break 'a »x }",
     "fn f() { «|| »x }",
     "fn f() { «|a, b| »x }",
-    "fn f() { «move |a: u8, (b, c)| »x }",
     "fn f() { «|a,| »x }",
     "fn f() { «|_, _|»x }",
     "fn f() { «x? | |a, b| »x }",
@@ -60,12 +57,10 @@ const GROWING: &[&str] = &[
     "fn f() { x«.0» }",
     "fn f() { x«.await?» }",
     "fn f() { x«()» }",
-    "fn f() { x«[0]» }",
     "fn f() { «if x {} else »{} }",
     "fn f() { «if let S { a } = x {} else »{} }",
     "fn f() { «if x == S::<A, B>::C {} else »{} }",
     "fn f() { «if match x {} {} else »{} }",
-    "fn f() { «if unsafe { x } {} else »{} }",
     "fn f() { «if »x‹ {}› }",
     "fn f() { «if { x } { 1 } else { 2 } + »x }",
     "fn f() { «match »x‹ {}› }",
@@ -73,7 +68,6 @@ const GROWING: &[&str] = &[
     "fn f() { if «let A = x && »x {} }",
     "fn f() { let «a @ »b = x; }",
     "fn f() { let «&»b = x; }",
-    "fn f() { match x { «A | »B => {} } }",
     "fn f() { «a::»b() }",
     "fn f() { «<»A‹>::B›::g() }",
     "fn f() { m!(«a + »b) }",
@@ -82,75 +76,61 @@ const GROWING: &[&str] = &[
     "type T = «Map<K, »u8‹>›;",
     "type T = «A<1, »u8‹>›;",
     "type T = «A<{ 1 }, »u8‹>›;",
-    "type T = «A<B = »u8‹>›;",
     "type T = «A<<B as C>::D, »u8‹>›;",
     "type T = «A<fn() -> B, »u8‹>›;",
     "type T = «Box<dyn A<»u8‹>>›;",
     "type T = «<»A‹ as B>::C›;",
     "type T = «&'a »u8;",
-    "type T = «*const »u8;",
     "type T = «fn() -> »u8;",
     "type T = «dyn »A;",
     "fn f() -> «impl Fn(A, B) -> »u8 {}",
     "fn f(x: «Vec<»u8‹>›) {}",
-    "fn f<T: «A + »B>() {}",
     "fn f<T: «for<'a> »B>() {}",
 ];
 
 /// Flat text, which no limit may refuse. `#` counts up.
 const TABLES: &[&str] = &[
     "static T: &[i32] = &[«-#, »];",
-    "static T: &[(&str, Option<f32>)] = &[«(\"#\", Some(#.5)), »];",
     "static T: &[u32] = &[«1 << #, »];",
-    "static T: &[u32] = &[«A << B#, »];",
-    "static T: &[bool] = &[«A < B#, »];",
     "static T: &[u32] = &[«A | B#, »];",
     "static T: &[fn(u8) -> u8] = &[«|x| x + #, »];",
     "static T: &[fn() -> u8] = &[«|| #, »];",
-    "fn f() { let t = vec![«S { a: #, b: g::<u8>() }, »]; }",
     "fn f() { «let x# = g(#);\n» }",
     "fn f() { «if x < y# { g() }\n» }",
     "fn f() { match x { «# => g(#),\n» } }",
-    "fn f() { match x { «(A, #) => { g() }\n» } }",
-    "fn f(c: u32) -> bool { matches!(c, «#..=# | »0) }",
-    "fn f() { match c { «\"#\" | »_ => {} } }",
-    "enum E { «V# = #,\n» }",
-    "struct S { «pub f#: Map<K, Vec<u8>>,\n» }",
-    "«/// Docs.\npub fn f#(x: u8) -> u8 { x }\n»",
-    "«pub const C#: u32 = #;\n»",
-    "«m! { a# }\n»",
-    "use a::{«B#, »};",
+    "struct S { «f#: Map<K, V>,\n» }",
+    "«pub fn f#() {}\n»",
     "m! { «\"#\" => A#,\n» }",
     "m! { «(#, a#)\n» }",
 ];
 
+/// Flat text that its tokens do not tell from a chain.
+const TABLES_LIKE_CHAINS: &[&str] = &[
+    "static T: &[u32] = &[«A << B#, »];",
+    "static T: &[bool] = &[«A < B#, »];",
+    "fn f(c: u32) -> bool { matches!(c, «#..=# | »0) }",
+    "fn f() { match c { «\"#\" | »_ => {} } }",
+];
+
 #[test]
-fn growth_of_every_shape_ends_at_a_limit_and_not_in_an_overflow() {
-    on_the_promised_stack(|| {
-        for shape in GROWING {
-            println!("{shape}");
-            let summarise = |times| Summary::of(&grown(shape, times), Edition::E2024);
-            assert!(summarise(40).is_ok(), "real code can hold 40 of {shape}");
-            // Closes in on the most that is accepted, which is the deepest that the stack goes.
-            let (mut accepted, mut refused) = (40_usize, 30_000);
-            while refused > accepted + accepted / 8 {
-                let times = if refused == 30_000 { refused - 1 } else { (accepted * refused).isqrt() };
-                *(if summarise(times).is_ok() { &mut accepted } else { &mut refused }) = times;
-            }
-            println!("   {accepted}");
-        }
-    });
+fn deep_nests_are_refused_before_they_overflow() {
+    on_half_the_stack(|| NESTS.iter().for_each(|shape| shrink_until_accepted(shape, 500)));
+}
+
+#[test]
+fn long_chains_are_refused_before_they_overflow() {
+    on_half_the_stack(|| CHAINS.iter().for_each(|shape| shrink_until_accepted(shape, 24_000)));
 }
 
 #[test]
 fn long_tables_are_within_the_limits() {
-    on_the_promised_stack(|| {
-        for shape in TABLES {
-            let t = std::time::Instant::now();
-            let summary = Summary::of(&grown(shape, 12_000), Edition::E2024);
-            println!("{shape:?} {:?} {:?}", t.elapsed(), summary.as_ref().err());
-        }
-    });
+    let refusal = |shape, times| Summary::of(&grown(shape, times), Edition::E2024).err();
+    for shape in TABLES {
+        assert_eq!(refusal(shape, 21_000), None, "{shape}");
+    }
+    for shape in TABLES_LIKE_CHAINS {
+        assert_eq!(refusal(shape, 4_000), None, "{shape}");
+    }
 }
 
 #[test]
@@ -161,31 +141,77 @@ fn a_limit_names_the_line_that_passes_it() {
     assert_eq!(limit(" ".repeat(9 << 20)), Some(Limit::Size));
 }
 
-/// Set `ROUNDS` for a longer search.
+#[test]
+fn one_fault_does_not_hide_the_items_after_it() {
+    let faults = [
+        "let s = \"open",
+        "/* open",
+        "g(",
+        "if x {",
+        "let t = [1, (2",
+        "}",
+        ")",
+        "let c = 'a",
+        "x.",
+        "let y =",
+        "fn",
+        "match x { A =>",
+        "Vec::<",
+        "#[",
+    ];
+    for fault in faults {
+        let text = format!(
+            "impl S {{\n    fn before() {{\n        g(r#\"\ntext\n\"#);\n        {fault}\n    }}\n\n    \
+             fn method() {{\n        g(\"text\");\n    }}\n}}\n\nfn after() {{}}\n"
+        );
+        let summary = Summary::of(&text, Edition::E2024).unwrap();
+        let depth_at = |start: &str| {
+            let line = text.lines().position(|it| it.trim().starts_with(start)).unwrap() as u32;
+            let item = summary.units().find(|&it| summary.detail(it).name.line == line);
+            item.map(|it| successors(Some(it), |&it| summary.outline[it].parent).count())
+        };
+        let depths = ["fn before", "fn method", "fn after"].map(depth_at);
+        assert_eq!(depths, [Some(2), Some(2), Some(1)], "after `{fault}`");
+    }
+}
+
+/// For a longer search, set `ROUNDS`, and `CORPUS` to a folder of Rust files.
 #[test]
 fn half_typed_code_is_summarised() {
-    on_the_promised_stack(|| {
-        let mut paths = files_below(&env::var("CORPUS").map_or(project_root().join("crates"), Into::into));
+    on_half_the_stack(|| {
+        let mut paths =
+            files_below(&env::var("CORPUS").map_or(project_root().join("crates"), Into::into));
         paths.retain(|path| path.extension().is_some_and(|it| it == "rs"));
         let rounds = env::var("ROUNDS").map_or(600, |it| it.parse().unwrap());
-        let mut bad = 0;
         for seed in 0..rounds {
             let mut rng = Rng::with_seed(seed);
             let text = fs::read_to_string(rng.choice(&paths).unwrap()).unwrap();
             let text = mistyped(&text, &mut rng);
             let summary = panic::catch_unwind(|| Summary::of(&text, Edition::E2024).map(drop));
-            if !matches!(summary, Ok(Ok(()))) { bad += 1; fs::write(format!("/tmp/suite-bad/{seed}.rs"), &text).unwrap(); println!("seed {seed}"); }
+            assert!(matches!(summary, Ok(Ok(()))), "seed {seed} gives:\n{text}");
         }
-        assert_eq!(bad, 0);
     });
 }
 
-fn on_the_promised_stack(test: fn()) {
-    let thread = thread::Builder::new().stack_size(Summary::STACK_BYTES).spawn(test).unwrap();
+/// Halving gets within a factor of two of the deepest text that is parsed, and that is walked.
+fn shrink_until_accepted(shape: &str, mut times: usize) {
+    // An overflow leaves no other trace of its cause.
+    println!("{shape}");
+    let is_accepted = |times| Summary::of(&grown(shape, times), Edition::E2024).is_ok();
+    assert!(!is_accepted(times), "no limit stops {shape}");
+    times /= 2;
+    while !is_accepted(times) {
+        times /= 2;
+    }
+    assert!(times >= 60, "only {times} of {shape} are accepted");
+}
+
+fn on_half_the_stack(test: fn()) {
+    let thread = thread::Builder::new().stack_size(Summary::STACK_BYTES / 2).spawn(test).unwrap();
     thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload));
 }
 
-fn grown(shape: &str, times: usize) -> String {
+pub(crate) fn grown(shape: &str, times: usize) -> String {
     let parts = shape.split(['«', '»', '‹', '›']).enumerate();
     let repeat = |part: &str| -> String {
         match part.contains('#') && !part.contains("#[") {

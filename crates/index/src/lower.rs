@@ -30,7 +30,7 @@ pub(crate) fn file(text: &str, edition: Edition) -> Result<Summary, Limit> {
     let text = keelson_records::normalize(text);
     let text = without_conflict_markers(&text);
     let source = Source::lex(&text, edition)?;
-    let tree = Tree::of_file(&source);
+    let tree = Tree::of_file(&source)?;
     let mut lowering = Lowering::new(&source);
     lowering.inherited = attributes::read(&source, tree.root()).flags.inherited();
     lowering.items_in(tree.root());

@@ -21,6 +21,8 @@ pub(crate) struct Tree<'a> {
     source: &'a Source<'a>,
     nodes: Vec<NodeData>,
     pub(crate) has_errors: bool,
+    /// The token at which it gets too deep to walk. That also counts as an error.
+    too_deep_at: Option<usize>,
 }
 
 /// In preorder, so a node's descendants follow it.
@@ -38,8 +40,12 @@ pub(crate) struct Node<'a> {
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn of_file(source: &'a Source<'a>) -> Tree<'a> {
-        Tree::parse(source, 0..source.tokens.len(), TopEntryPoint::SourceFile, None)
+    pub(crate) fn of_file(source: &'a Source<'a>) -> Result<Tree<'a>, Limit> {
+        let tree = Tree::parse(source, 0..source.tokens.len(), TopEntryPoint::SourceFile, None);
+        match tree.too_deep_at {
+            Some(at) => Err(Limit::Chain { line: source.tokens[at].line }),
+            None => Ok(tree),
+        }
     }
 
     /// Reads a macro's bracketed arguments as items.
@@ -86,13 +92,22 @@ impl<'a> Tree<'a> {
             }
         }
 
-        let mut tree =
-            Tree { source, nodes: Vec::with_capacity(range.len() * 3 / 2), has_errors: false };
+        let max_depth = match entry {
+            TopEntryPoint::SourceFile => limits::MAX_FILE_DEPTH,
+            _ => limits::MAX_MACRO_DEPTH,
+        };
+        let nodes = Vec::with_capacity(range.len() * 3 / 2);
+        let mut tree = Tree { source, nodes, has_errors: false, too_deep_at: None };
         let mut open = Vec::new();
         let mut at = range.start as u32;
         for step in entry.parse(&input).iter() {
             match step {
                 Step::Token { n_input_tokens, .. } => at += u32::from(n_input_tokens),
+                Step::Enter { .. } if open.len() == max_depth => {
+                    tree.has_errors = true;
+                    tree.too_deep_at = Some((range.end - 1).min(at as usize));
+                    break;
+                }
                 Step::Enter { kind } => {
                     open.push(tree.nodes.len());
                     tree.nodes.push(NodeData { kind, tokens: at..at, end: 0 });

@@ -1,6 +1,6 @@
-//! Refuses input that would overflow the parser's stack, which aborts the whole process.
+//! Refuses input that would overflow the stack, which aborts the whole process.
 
-use std::fmt;
+use std::{fmt, mem};
 
 use keelson_macros::decision;
 use ra_ap_parser::{SyntaxKind, T};
@@ -10,7 +10,12 @@ use super::Token;
 
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_NESTING: usize = 256;
-const MAX_CHAIN: u32 = 5_000;
+/// Bounds the parser's recursion. It is judged from tokens, so it also counts some flat text.
+const MAX_OPERATORS: u32 = 20_000;
+/// Bounds the recursion of whatever walks a file's tree.
+pub(super) const MAX_FILE_DEPTH: usize = 5_000;
+/// The trees of nested macro calls are walked on top of each other.
+pub(super) const MAX_MACRO_DEPTH: usize = 1_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Limit {
@@ -23,24 +28,25 @@ pub enum Limit {
 #[derive(Default)]
 struct Level {
     operators: u32,
-    /// A comma inside `<…>` or `|…|` separates nothing that could end a chain.
+    /// How many `<` may be open. A comma inside `<…>` or `|…|` ends no chain.
     angles: u32,
-    in_closure_head: bool,
+    may_be_closure_head: bool,
 }
 
+/// Where tokens could be read in two ways, it assumes the one that recurses.
 #[decision("input-limits")]
 pub(super) fn check(tokens: &[Token]) -> Result<(), Limit> {
+    let kind = |at: usize| tokens.get(at).map_or(SyntaxKind::EOF, |token| token.kind);
     let (mut outer, mut level) = (Vec::<(Level, u32)>::new(), Level::default());
     let mut enclosing = 0;
-    for (at, token) in tokens.iter().enumerate() {
-        let previous = at.checked_sub(1).map(|before| &tokens[before]);
-        let next = tokens.get(at + 1).map_or(SyntaxKind::EOF, |it| it.kind);
-        let follows = |kind| previous.is_some_and(|it| it.kind == kind && it.is_joint);
-        match token.kind {
+    let mut rest = tokens.iter().enumerate();
+    while let Some((at, token)) = rest.next() {
+        let (previous, next) = (kind(at.wrapping_sub(1)), kind(at + 1));
+        let joined = token.is_joint.then_some(next);
+        match (token.kind, joined) {
             _ if token.opens() => {
-                level.operators += 1;
-                let cost = enclosing + level.operators + level.angles;
-                outer.push((std::mem::take(&mut level), std::mem::replace(&mut enclosing, cost)));
+                let cost = enclosing + level.cost();
+                outer.push((mem::take(&mut level), mem::replace(&mut enclosing, cost)));
             }
             _ if token.closes() => {
                 (level, enclosing) = outer.pop().unwrap_or_default();
@@ -50,31 +56,47 @@ pub(super) fn check(tokens: &[Token]) -> Result<(), Limit> {
                     level = Level::default();
                 }
             }
-            T![;] => level = Level::default(),
-            T![>] if follows(T![=]) => level = Level::default(),
-            T![,] if !level.in_closure_head => level.operators = 0,
-            T![<] if next != T![=] && !next.is_literal() && !(token.is_joint && next == T![<]) => {
-                level.angles += 1;
+            (T![;], _) | (T![=], Some(T![>])) => level = Level::default(),
+            (T![,], _) if level.angles == 0 && !level.may_be_closure_head => level.operators = 0,
+            (T![,], _) => {}
+            (T![-], Some(T![>])) | (T![<], Some(T![=])) => level.pair(&mut rest),
+            (T![<], Some(T![<])) if previous.is_literal() || kind(at + 2).is_literal() => {
+                level.pair(&mut rest);
             }
-            T![>] if level.angles > 0 && !follows(T![-]) => level.angles -= 1,
-            T![|] => {
-                let ends_operand =
-                    |it: &Token| it.is_segment() || it.kind.is_literal() || it.closes();
-                let is_binary = previous.is_some_and(ends_operand) || follows(T![|]);
-                level.in_closure_head = !level.in_closure_head && !is_binary;
+            (T![|], Some(T![|])) if !level.may_be_closure_head => level.pair(&mut rest),
+            (T![|], _) => {
+                let ends_operand = matches!(previous, SyntaxKind::IDENT | T![_] | T![')']);
+                level.may_be_closure_head = !ends_operand && !previous.is_literal();
                 level.operators += 1;
             }
-            kind if kind == SyntaxKind::IDENT || kind.is_literal() => {}
+            (T![<], _) => (level.angles, level.operators) = (level.angles + 1, level.operators + 1),
+            (T![>], _) if level.angles > 0 => level.angles -= 1,
+            // A name before another may be a contextual keyword.
+            (SyntaxKind::IDENT, _) if next != SyntaxKind::IDENT => {}
+            (kind, _) if kind.is_literal() => {}
             _ => level.operators += 1,
         }
         if outer.len() > MAX_NESTING {
             return Err(Limit::Nesting { line: token.line });
         }
-        if enclosing + level.operators + level.angles > MAX_CHAIN {
+        if enclosing + level.cost() > MAX_OPERATORS {
             return Err(Limit::Chain { line: token.line });
         }
     }
     Ok(())
+}
+
+impl Level {
+    /// Generic arguments take the parser more frames than an operator does.
+    fn cost(&self) -> u32 {
+        self.operators + self.angles
+    }
+
+    /// Counts an operator of two characters, and skips the second.
+    fn pair(&mut self, rest: &mut impl Iterator) {
+        self.operators += 1;
+        rest.next();
+    }
 }
 
 impl Limit {
@@ -92,7 +114,7 @@ impl fmt::Display for Limit {
         match self {
             Limit::Size => write!(f, "it is over {} MiB", MAX_FILE_BYTES >> 20),
             Limit::Nesting { .. } => write!(f, "its brackets nest more than {MAX_NESTING} deep"),
-            Limit::Chain { .. } => write!(f, "it chains more than {MAX_CHAIN} operators"),
+            Limit::Chain { .. } => write!(f, "it chains thousands of operators in one place"),
         }
     }
 }

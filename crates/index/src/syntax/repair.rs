@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ra_ap_parser::{SyntaxKind, T};
+use ra_ap_parser::{Edition, LexedStr, SyntaxKind, T};
 
 use super::Token;
 use crate::Name;
@@ -31,6 +31,24 @@ pub(crate) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
     lines.join("\n").into()
 }
 
+/// The text with a blank for the quote or `/*` that was never closed, or nothing if none is found.
+/// An open quote turns the rest of a file inside out, so its string is one that runs past its line.
+pub(super) fn without_unclosed_opener(lexed: &LexedStr<'_>, edition: Edition) -> Option<String> {
+    const MAX_SUSPECTS: usize = 4;
+    let last = lexed.len().checked_sub(1).filter(|&last| lexed.error(last).is_some())?;
+    let is_suspect = |&at: &usize| match (lexed.kind(at), lexed.text(at).split_once('\n')) {
+        (SyntaxKind::STRING, Some((line, _))) => line.starts_with('"') && !line.ends_with('\\'),
+        (SyntaxKind::COMMENT, Some(_)) => at == last,
+        _ => false,
+    };
+    (0..=last).filter(is_suspect).take(MAX_SUSPECTS).find_map(|at| {
+        let (mut text, start) = (lexed.as_str().to_owned(), lexed.text_start(at));
+        text.replace_range(start..=start, " ");
+        let is_mended = LexedStr::new(edition, &text).errors().next().is_none();
+        is_mended.then_some(text)
+    })
+}
+
 /// The tokens with missing brackets closed and stray ones dropped, or nothing if they balance.
 /// Indentation says where a missing one belongs.
 pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
@@ -45,9 +63,12 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
 
     let mut mended: Vec<Token> = Vec::with_capacity(tokens.len());
     let mut open: Vec<(SyntaxKind, u32)> = Vec::new();
-    let mut indent = 0;
+    let (mut indent, mut previous_end) = (0, 0);
     for token in tokens {
-        if mended.last().is_none_or(|last| last.line < token.line) {
+        // What follows a string of several lines starts no line, and is not indented.
+        let starts_line = previous_end <= token.start - token.column;
+        previous_end = token.start + token.len;
+        if starts_line {
             indent = token.column;
             let is_left = |&mut (closer, outer): &mut (SyntaxKind, u32)| {
                 outer > indent || outer == indent && closer != token.kind
@@ -57,6 +78,9 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
             }
         }
         if token.closes() {
+            if starts_line && open.last().is_some_and(|&(_, outer)| outer < indent) {
+                continue;
+            }
             let Some(inner) = open.iter().rev().take(4).position(|it| it.0 == token.kind) else {
                 continue;
             };
