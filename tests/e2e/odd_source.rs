@@ -158,6 +158,7 @@ fn one_fault_does_not_hide_the_items_after_it() {
         "match x { A =>",
         "Vec::<",
         "#[",
+        "#[]",
     ];
     for fault in faults {
         let text = format!(

@@ -192,6 +192,14 @@ impl Checkout {
         self.findings("check")
     }
 
+    /// What `check` finds in process, which the server must find too.
+    #[track_caller]
+    pub(crate) fn check_both_ways(&self) -> Findings {
+        let findings = Checkout { is_served: false, ..self.clone() }.check();
+        assert_eq!(self.served().check(), findings, "the server differs from `--no-server`");
+        findings
+    }
+
     #[track_caller]
     pub(crate) fn cargo(&self, arguments: &str) -> Run {
         self.sharing_target().run(env!("CARGO"), arguments)

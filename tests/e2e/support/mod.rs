@@ -25,6 +25,7 @@ mod fixture;
 mod lsp;
 mod repo;
 mod run;
+mod samples;
 
 use std::{
     fs,
@@ -38,6 +39,7 @@ pub(crate) use self::{
     lsp::{Client, Diagnostic, uri},
     repo::Repo,
     run::{Findings, Run, Running},
+    samples::{constants, varint_reader},
 };
 
 /// Only a hang takes this long, even on a loaded machine.

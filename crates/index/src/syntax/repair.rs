@@ -96,6 +96,21 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
     Some(mended)
 }
 
+/// Drops each `#[]`. In search of its path, the parser would read past the brackets around it.
+pub(super) fn drop_empty_attributes(tokens: &mut Vec<Token>) {
+    let mut kept = 0;
+    for at in 0..tokens.len() {
+        tokens[kept] = tokens[at];
+        kept += 1;
+        if let [.., pound, open, close] = tokens[..kept]
+            && (pound.kind, open.kind, close.kind) == (T![#], T!['['], T![']'])
+        {
+            kept -= 3;
+        }
+    }
+    tokens.truncate(kept);
+}
+
 fn close(tokens: &mut Vec<Token>, kind: SyntaxKind) {
     let closer = tokens.last().map(|last| Token { kind, name: Name(kind as u32), len: 0, ..*last });
     tokens.extend(closer);

@@ -70,6 +70,7 @@ impl<'a> Source<'a> {
         if let Some(balanced) = repair::balanced(&source.tokens) {
             (source.tokens, source.is_damaged) = (balanced, true);
         }
+        repair::drop_empty_attributes(&mut source.tokens);
         limits::check(&source.tokens)?;
         Ok(source)
     }
