@@ -3,21 +3,26 @@
 //! The index does no I/O. It knows nothing of git, workers or findings: the engine hands it text,
 //! and analyzers ask it questions.
 
+mod api;
 mod change;
 mod files;
 mod lower;
 mod modules;
 mod name;
+mod resolve;
+mod sites;
 mod summary;
 mod syntax;
 mod tree;
 pub mod words;
 
 pub use crate::{
+    api::Difference,
     change::{Change, FileChange, Written},
     files::{Content, Decision, File, FileId, Files, Skip},
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
+    sites::{Fit, Site, SiteSearch},
     summary::{
         Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place, Summary,
         Term, TermKind, Visibility, Vocabulary, Waiver,

@@ -28,11 +28,24 @@ pub struct ApiChange {
     /// What the item is: `function`, `method`, `field`, `struct` and so on.
     pub item: String,
     pub kind: ChangeKind,
+    pub reach: Reach,
+    /// How many arguments a method took, `self` included.
+    pub arguments: Option<u8>,
     /// The file that held the item before the change.
     pub file: String,
     pub before: String,
     /// Nothing where the item no longer exists.
     pub after: Option<String>,
+}
+
+/// Whose code a change can break.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Reach {
+    Everywhere,
+    /// As when `pub` becomes `pub(crate)`.
+    OtherCrates,
+    /// No other crate could use the item.
+    OwnCrate,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -131,6 +144,14 @@ impl ApiChange {
         self.path().rsplit("::").next().unwrap_or_default()
     }
 
+    /// They take the same item from the same declaration to the same other one.
+    pub fn is_same(&self, other: &ApiChange) -> bool {
+        let is_removal = |it: &ApiChange| matches!(it.kind, ChangeKind::Removed { .. });
+        (&self.package, &self.before, &self.after) == (&other.package, &other.before, &other.after)
+            && (self.kind == other.kind || is_removal(self) && is_removal(other))
+            && self.paths.iter().any(|path| other.paths.contains(path))
+    }
+
     fn parse(fields: &Fields<'_>) -> Result<ApiChange, String> {
         let name = || fields.required("name");
         let kind = match &*fields.required("kind")? {
@@ -156,6 +177,12 @@ impl ApiChange {
             paths,
             item: fields.required("item")?,
             kind,
+            reach: match fields.string("reach").as_deref() {
+                Some("other-crates") => Reach::OtherCrates,
+                Some("own-crate") => Reach::OwnCrate,
+                _ => Reach::Everywhere,
+            },
+            arguments: fields.integer("arguments").and_then(|it| it.parse().ok()),
             file: fields.required("file")?,
             before: fields.required("before")?,
             after: fields.string("after"),
@@ -177,6 +204,13 @@ impl ApiChange {
             | ChangeKind::ImplRemoved { name }
             | ChangeKind::FeatureRemoved { name } => put(out, "name", Some(name)),
         }
+        let reach = match self.reach {
+            Reach::Everywhere => None,
+            Reach::OtherCrates => Some("other-crates"),
+            Reach::OwnCrate => Some("own-crate"),
+        };
+        put(out, "reach", reach);
+        put(out, "arguments", self.arguments);
         put(out, "file", Some(&self.file));
         put(out, "before", Some(&self.before));
         put(out, "after", self.after.as_ref());

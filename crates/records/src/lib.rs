@@ -13,7 +13,7 @@ mod verdict;
 
 pub use crate::{
     arguments::{ArgumentError, BreakMark, Link},
-    breaks::{ApiChange, BREAKS_FOLDER, BreakRecord, ChangeKind},
+    breaks::{ApiChange, BREAKS_FOLDER, BreakRecord, ChangeKind, Reach},
     document::{
         Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, Status,
         StatusPlace, Unreadable,

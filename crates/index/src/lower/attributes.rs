@@ -13,6 +13,7 @@ use crate::{
 pub(super) struct Attributes {
     pub(super) flags: Flags,
     pub(super) derives: Vec<Ty>,
+    pub(super) derive_labels: Vec<Box<str>>,
     /// From `#[path = "…"]`.
     pub(super) paths: Vec<Box<str>>,
     pub(super) is_macro_use: bool,
@@ -53,8 +54,10 @@ impl Attributes {
                 self.paths.extend(quoted.map(Box::from));
             }
             "derive" => {
-                let names = split(arguments).filter_map(|path| path.last());
-                self.derives.extend(names.map(|it| Ty::Path([it.name].into(), [].into())));
+                for derived in split(arguments).filter_map(|path| path.last()) {
+                    self.derives.push(Ty::Path([derived.name].into(), [].into()));
+                    self.derive_labels.push(source.text(derived).into());
+                }
             }
             _ => {}
         }

@@ -218,7 +218,8 @@ impl Lowering<'_> {
             if field.kind() == RECORD_EXPR_FIELD
                 && let Some(name) = field.name().or(field.tokens().last())
             {
-                self.refer(Op::Member, name, literal);
+                let member = self.refer(Op::Member, name, literal);
+                self.with_arity(member, field.name().is_none().into());
             }
             self.expression(field);
         }

@@ -89,8 +89,11 @@ impl Lowering<'_> {
             ItemKind::Trait => (None, types::bounds(node).collect()),
             _ => (node.types().next().map(types::lower), attributes.derives.clone().into()),
         };
-        let is_api =
-            !flags.contains(Flags::TEST) && !matches!(kind, ItemKind::Use | ItemKind::MacroCall);
+        let trait_labels = match node.types().next().filter(|_| node.has(T![for])) {
+            Some(implemented) => [self.source.line_of(implemented.tokens()).into()].into(),
+            None => attributes.derive_labels.clone().into(),
+        };
+        let is_api = !flags.contains(Flags::TEST) && kind != ItemKind::Use;
         Item {
             text: text.strip_prefix("r#").unwrap_or(text).into(),
             name: Name::of(text),
@@ -102,6 +105,7 @@ impl Lowering<'_> {
             arity: parameters().count().try_into().unwrap_or(u8::MAX),
             ty: ty.unwrap_or(Ty::Unknown),
             traits,
+            trait_labels,
             generics: types::generics(node),
             signature: if is_api { self.signature(node) } else { Default::default() },
         }

@@ -130,6 +130,7 @@ impl Lowering<'_> {
         for field in list.children_of(RECORD_PAT_FIELD) {
             let name = field.name().or(field.tokens().last());
             let member = name.and_then(|name| self.refer(Op::Member, name, literal));
+            self.with_arity(member, (field.tokens().len() == 1).into());
             subpatterns(field).for_each(|it| self.pattern(it, member));
         }
     }

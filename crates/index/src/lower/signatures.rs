@@ -35,6 +35,12 @@ pub(super) fn header(item: Node<'_>) -> &[Token] {
 
 impl Lowering<'_> {
     pub(super) fn signature(&self, item: Node<'_>) -> Signature {
+        if item.kind() == MACRO_CALL {
+            // Any of its words may name an item that it declares.
+            let words = item.tokens().iter().filter(|it| it.kind == IDENT).map(|it| it.name);
+            let shape = Fragment { paths: vec![words.collect()], ..Fragment::default() };
+            return Signature { shape, ..Signature::default() };
+        }
         let mut text = self.source.line_of(header(item));
         if matches!(item.kind(), MACRO_RULES | MACRO_DEF) {
             let offers = macro_rules(self.source, item, &mut text);
@@ -63,7 +69,7 @@ impl Writer<'_> {
         shape.push(item.has(T![mut]));
         // A function's callers rarely name its parameters, and its lifetimes can be elided.
         let counts = |parameter: &Node<'_>| match parameter.kind() {
-            LIFETIME_PARAM => item.kind() != FN,
+            LIFETIME_PARAM => !matches!(item.kind(), FN | IMPL),
             _ => !parameter.has(T![=]),
         };
         item.list(GENERIC_PARAM_LIST).filter(counts).for_each(|it| shape.push(it.kind() as u16));
@@ -73,7 +79,6 @@ impl Writer<'_> {
                 RET_TYPE if !matches!(child.tokens(), [_, _, open, _] if open.kind == T!['(']) => {
                     self.write(child, &mut shape);
                 }
-                RECORD_FIELD_LIST | TUPLE_FIELD_LIST => shape.push(child.kind() as u16),
                 _ if child.is_type() => self.write(child, &mut shape),
                 _ => {}
             }

@@ -46,7 +46,7 @@ pub(crate) enum Op {
     ClosedLiteral,
     /// The same with `..`.
     OpenLiteral,
-    /// A field that a literal or pattern names.
+    /// A field that a literal or pattern names. Its `arity` is 1 in the shorthand form.
     Member,
     Method,
     Field,

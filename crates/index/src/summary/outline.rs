@@ -21,6 +21,10 @@ pub struct Outline {
     /// The item of each of those.
     pub(crate) mod_items: Box<[ItemId]>,
     by_name: Box<[(Name, ItemId)]>,
+    /// The `impl` blocks, by the name of their trait.
+    by_trait: Box<[(Name, ItemId)]>,
+    /// Each name that a `use .. as` or a type alias replaces, with the name that it gives.
+    pub(crate) renames: Box<[(Name, Name)]>,
     /// The file does not parse, so an item that seems gone may only be unreadable.
     pub is_damaged: bool,
     /// It starts with `#![cfg(test)]`.
@@ -47,6 +51,8 @@ pub struct Item {
     pub(crate) ty: Ty,
     /// An `impl`'s trait, a trait's supertraits, or a type's derives.
     pub(crate) traits: Box<[Ty]>,
+    /// How an `impl`'s trait, or each derive, is written.
+    pub(crate) trait_labels: Box<[Box<str>]>,
     pub(crate) generics: Box<[Generic]>,
     pub(crate) signature: Signature,
 }
@@ -193,12 +199,22 @@ impl Outline {
         let named = items.iter().enumerate().filter(|(_, item)| !item.flags.contains(Flags::STUB));
         let mut by_name: Box<[_]> = named.map(|(at, item)| (item.name, ItemId::new(at))).collect();
         by_name.sort_unstable();
+        let of_kind = |kind| (0..).map(ItemId).zip(&items).filter(move |(_, it)| it.kind == kind);
+        let implemented =
+            of_kind(ItemKind::Impl).filter_map(|(id, it)| Some((it.traits.first()?.name()?, id)));
+        let mut by_trait: Box<[_]> = implemented.collect();
+        by_trait.sort_unstable();
+        let aliases = of_kind(ItemKind::Alias).filter_map(|(_, it)| Some((it.ty.name()?, it.name)));
+        let renamed = imports.iter().filter_map(|it| Some((*it.path.last()?, it.name?)));
+        let renames = aliases.chain(renamed).filter(|(from, to)| from != to).collect();
         Outline {
             items: items.into(),
             imports: imports.into(),
             mod_decls: mod_decls.into(),
             mod_items: mod_items.into(),
             by_name,
+            by_trait,
+            renames,
             is_damaged,
             is_test,
             digest: hasher.finish(),
@@ -242,15 +258,24 @@ impl Outline {
     }
 
     pub(crate) fn named(&self, name: Name) -> impl Iterator<Item = ItemId> + '_ {
-        let from = self.by_name.partition_point(|&(it, _)| it < name);
-        self.by_name[from..].iter().take_while(move |&&(it, _)| it == name).map(|&(_, id)| id)
+        with_name(&self.by_name, name)
     }
 
-    /// The imports that bind `name`, or the globs.
-    pub(crate) fn imports_of(&self, name: Option<Name>) -> impl Iterator<Item = &Import> {
-        let from = self.imports.partition_point(|import| import.name < name);
-        self.imports[from..].iter().take_while(move |import| import.name == name)
+    /// The `impl` blocks of a trait of this name.
+    pub(crate) fn implementing(&self, name: Name) -> impl Iterator<Item = ItemId> + '_ {
+        with_name(&self.by_trait, name)
     }
+
+    /// The imports that bind `name`, or the globs, each with its position.
+    pub(crate) fn imports_of(&self, name: Option<Name>) -> impl Iterator<Item = (usize, &Import)> {
+        let from = self.imports.partition_point(|import| import.name < name);
+        (from..).zip(&self.imports[from..]).take_while(move |(_, import)| import.name == name)
+    }
+}
+
+fn with_name(sorted: &[(Name, ItemId)], name: Name) -> impl Iterator<Item = ItemId> + '_ {
+    let from = sorted.partition_point(|&(it, _)| it < name);
+    sorted[from..].iter().take_while(move |&&(it, _)| it == name).map(|&(_, id)| id)
 }
 
 impl Index<ItemId> for Outline {

@@ -1,0 +1,216 @@
+//! Which item of the later tree is an item of the earlier one, even after a move or a rename.
+
+use std::cell::{OnceCell, RefCell};
+
+use keelson_model::TargetKind;
+use rustc_hash::FxHashMap;
+
+use super::exports::Exports;
+use crate::{
+    CrateId, Digest, Flags, ItemKind, MountId, Name,
+    resolve::{Def, Res, Resolver},
+    summary::Namespace,
+};
+
+pub(super) struct Counterparts<'a> {
+    old: &'a Resolver<'a>,
+    new: &'a Resolver<'a>,
+    exports: &'a Exports,
+    known: RefCell<FxHashMap<Def, Option<Def>>>,
+    /// The items whose path leads nowhere in the other tree: the earlier ones, then the later.
+    strangers: OnceCell<(Vec<Def>, Vec<Def>)>,
+    new_exports: OnceCell<Exports>,
+}
+
+impl<'a> Counterparts<'a> {
+    pub(super) fn new(old: &'a Resolver<'a>, new: &'a Resolver<'a>, exports: &'a Exports) -> Self {
+        Counterparts {
+            old,
+            new,
+            exports,
+            known: RefCell::default(),
+            strangers: OnceCell::new(),
+            new_exports: OnceCell::new(),
+        }
+    }
+
+    /// For an item of a module.
+    pub(super) fn of(&self, def: Def) -> Option<Def> {
+        if let Some(&known) = self.known.borrow().get(&def) {
+            return known;
+        }
+        let exported = || self.exports.of(def).iter().find_map(|it| it.now?.def());
+        let found = match self.old.kind(def) {
+            ItemKind::Variant => self
+                .old
+                .parent(def)
+                .and_then(|it| self.new.child(self.of(it)?, self.old.item(def)?.name)),
+            _ => at_same_path(self.old, def, self.new)
+                .and_then(Res::def)
+                .or_else(exported)
+                .or_else(|| self.heir(def)),
+        };
+        self.known.borrow_mut().insert(def, found);
+        found
+    }
+
+    /// The shortest path by which other crates can name an item of the later tree.
+    pub(super) fn exported_path(&self, def: Def) -> Option<String> {
+        let walk = || {
+            let mut files = changed_files(self.new, self.old);
+            let same_crates = changed_files(self.old, self.new)
+                .into_iter()
+                .filter_map(|it| self.old.modules[it].krate);
+            files.extend(same_crates.filter_map(|it| Some(root_in(self.new, self.old, it)?.mount)));
+            Exports::between(self.new, self.new, &files)
+        };
+        self.new_exports.get_or_init(walk).of(def).first().map(|it| it.path.clone())
+    }
+
+    /// The one new item with its name, or else the one beside it with its shape.
+    fn heir(&self, def: Def) -> Option<Def> {
+        let strangers = |here: &Resolver<'_>, there: &Resolver<'_>| {
+            let items =
+                changed_files(here, there).into_iter().flat_map(|mount| module_items(here, mount));
+            items
+                .filter(|&it| {
+                    here.kind(it) != ItemKind::Impl && at_same_path(here, it, there).is_none()
+                })
+                .collect()
+        };
+        let (gone, added) = self
+            .strangers
+            .get_or_init(|| (strangers(self.old, self.new), strangers(self.new, self.old)));
+        let name = |resolver: &Resolver<'_>, def| resolver.item(def).map(|it| (it.kind, it.name));
+        let home = |resolver: &Resolver<'_>, def| {
+            resolver.parent(def).map(|it| canonical_names(resolver, it))
+        };
+        let namesake =
+            only(added.iter().copied().filter(|&it| name(self.new, it) == name(self.old, def)));
+        namesake.or_else(|| {
+            let (shape, place) = (shape(self.old, def), home(self.old, def));
+            let is_alike = |resolver: &Resolver<'_>, it: Def| {
+                self::shape(resolver, it) == shape && home(resolver, it) == place
+            };
+            only(gone.iter().filter(|&&it| is_alike(self.old, it)))?;
+            only(added.iter().copied().filter(|&it| is_alike(self.new, it)))
+        })
+    }
+}
+
+/// The product files of `here` that `there` lacks, declares otherwise or mounts elsewhere.
+pub(super) fn changed_files(here: &Resolver<'_>, there: &Resolver<'_>) -> Vec<MountId> {
+    let place = |resolver: &Resolver<'_>, mount: MountId| {
+        let krate = resolver.modules[mount].krate?;
+        let top = resolver.ancestors(Def::file(mount)).last()?;
+        let target = &resolver.graph.packages[krate.package].targets[krate.target];
+        (resolver.root(krate) == Some(top)
+            && matches!(target.kind, TargetKind::Lib | TargetKind::Bin))
+        .then(|| Name::of(&target.name))
+    };
+    let is_same_layout = std::ptr::eq(here.modules, there.modules);
+    let is_kept = |mount: MountId| match is_same_layout {
+        true => here.outline(mount) == there.outline(mount),
+        false => there.mount_at(here.path_of(mount)).is_some_and(|other| {
+            here.outline(mount) == there.outline(other)
+                && here.modules[mount].path == there.modules[other].path
+                && place(here, mount) == place(there, other)
+        }),
+    };
+    let product = here.modules.mounts().filter(|(id, it)| {
+        !it.flags.contains(Flags::TEST) && here.modules.mount_of(it.file) == Some(*id)
+    });
+    product
+        .map(|(mount, _)| mount)
+        .filter(|&mount| !is_kept(mount) && place(here, mount).is_some())
+        .collect()
+}
+
+/// The items that stand directly in a file's modules, without tests.
+pub(super) fn module_items(resolver: &Resolver<'_>, mount: MountId) -> Vec<Def> {
+    let outline = resolver.outline(mount);
+    let in_module =
+        |id| outline.ancestors(outline[id].parent).all(|it| outline[it].kind == ItemKind::Module);
+    let counts = |&id: &crate::ItemId| {
+        let item = &outline[id];
+        let is_absent = item.flags.contains(Flags::TEST)
+            || item.flags.contains(Flags::STUB)
+            || &*item.text == "_";
+        (item.kind.is_named() || item.kind == ItemKind::Impl) && !is_absent && in_module(id)
+    };
+    outline.ids().filter(counts).map(|id| resolver.def(mount, id)).collect()
+}
+
+/// The root in `here` of a crate of `there`.
+pub(super) fn root_in(here: &Resolver<'_>, there: &Resolver<'_>, krate: CrateId) -> Option<Def> {
+    let old = &there.graph.packages[krate.package];
+    let (package, wanted) = (here.graph.named(&old.name)?, &old.targets[krate.target]);
+    let target = here.graph.packages[package]
+        .targets
+        .iter()
+        .position(|it| (it.kind, &it.name) == (wanted.kind, &wanted.name))?;
+    here.root(CrateId { package, target })
+}
+
+/// What the path at which `here` declares an item leads to in `there`.
+pub(super) fn at_same_path(here: &Resolver<'_>, def: Def, there: &Resolver<'_>) -> Option<Res> {
+    let root = root_in(there, here, here.krate(def)?)?;
+    let res = there.below(root, &canonical_names(here, def), namespace(here, def))?.res;
+    res.def().is_none_or(|it| !there.has(it, Flags::TEST)).then_some(res)
+}
+
+/// The path at which an item is declared, as in `pager::io::Page`.
+pub(super) fn canonical_path(resolver: &Resolver<'_>, def: Def) -> String {
+    let krate =
+        resolver.krate(def).map(|it| &*resolver.graph.packages[it.package].targets[it.target].name);
+    let mut names: Vec<&str> = on_path(resolver, def).map(|it| &*it.text).chain(krate).collect();
+    names.reverse();
+    names.join("::")
+}
+
+pub(super) fn namespace(resolver: &Resolver<'_>, def: Def) -> Namespace {
+    let fits = |&namespace: &Namespace| resolver.item(def).is_none_or(|it| it.is_in(namespace));
+    Namespace::ALL.into_iter().find(fits).unwrap_or(Namespace::Type)
+}
+
+/// Nothing about it can differ, since its file declares the same.
+pub(super) fn is_same_item(old: &Resolver<'_>, was: Def, new: &Resolver<'_>, is: Def) -> bool {
+    was.item == is.item
+        && old.outline(was.mount) == new.outline(is.mount)
+        && old.path_of(was.mount) == new.path_of(is.mount)
+}
+
+/// All that a rename leaves of an item: its kind, its types as they are spelled, and its members' names.
+pub(super) fn shape(resolver: &Resolver<'_>, def: Def) -> Digest {
+    let Some(item) = resolver.item(def) else { return Digest::default() };
+    let fragments = std::iter::once(&item.signature.shape).chain(&item.signature.offers);
+    let own = fragments.fold(
+        Digest::default().with(item.kind as u8).with(item.visibility as u8),
+        |digest, it| {
+            it.paths
+                .iter()
+                .filter_map(|path| path.last())
+                .fold(digest.with(it.tokens), |digest, &name| digest.with(name))
+        },
+    );
+    resolver
+        .children(def)
+        .filter(|(_, it)| it.kind.is_named())
+        .fold(own, |digest, (_, it)| digest.with(it.name))
+}
+
+pub(super) fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}
+
+fn canonical_names(resolver: &Resolver<'_>, def: Def) -> Vec<Name> {
+    let mut names: Vec<Name> = on_path(resolver, def).map(|it| it.name).collect();
+    names.reverse();
+    names
+}
+
+/// The item, then the modules around it. An exported macro belongs to the root.
+fn on_path<'a>(resolver: &Resolver<'a>, def: Def) -> impl Iterator<Item = &'a crate::Item> {
+    let depth = if resolver.has(def, Flags::MACRO_EXPORT) { 1 } else { usize::MAX };
+    resolver.ancestors(def).take(depth).filter_map(|it| resolver.item(it))
+}

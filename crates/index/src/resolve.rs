@@ -1,0 +1,259 @@
+//! Tells what a name refers to, without building a map of every module.
+//!
+//! A question costs what it takes to answer: the resolver follows only the imports on the way to
+//! one name, and remembers each step. It lives for one query.
+
+mod ghosts;
+mod inference;
+mod library;
+mod members;
+mod scopes;
+mod types;
+
+use std::{
+    cell::{Cell, RefCell},
+    hash::Hash,
+    rc::Rc,
+    sync::Arc,
+};
+
+use keelson_model::{CrateGraph, RelPath};
+use rustc_hash::FxHashMap;
+use salsa::Database;
+
+pub(crate) use self::{
+    ghosts::{Ghost, GhostId, Ghosts},
+    inference::{Inference, Meaning},
+    library::methods_of_standard_trait,
+    scopes::Binding,
+    types::Type,
+};
+use crate::{
+    CrateId, Digest, FileId, Flags, Item, ItemId, ItemKind, ModuleTree, MountId, Name, Outline,
+    summary::Namespace, tree::Outlines,
+};
+
+pub(crate) struct Resolver<'db> {
+    pub(crate) graph: &'db CrateGraph,
+    pub(crate) modules: &'db ModuleTree,
+    db: &'db dyn Database,
+    outlines: Outlines<'db>,
+    files: &'db [Option<Arc<Outline>>],
+    ghosts: Ghosts,
+    bindings: Memo<(Res, Name, Namespace), Option<Binding>>,
+    imports: Memo<(MountId, usize, Namespace), scopes::Progress>,
+    by_name: Memo<Name, Rc<[Def]>>,
+    headers: Memo<Def, Rc<members::Header>>,
+    implementations: Memo<Def, Rc<[Def]>>,
+    /// How often an import has turned out to wait on itself.
+    cycles: Cell<u32>,
+    depth: Cell<u32>,
+}
+
+/// An item as part of one crate. With no item, it is the module that the file holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Def {
+    pub(crate) mount: MountId,
+    pub(crate) item: Option<ItemId>,
+}
+
+/// What a path leads to.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Res {
+    Def(Def),
+    /// Outside the repository. `origin` is its crate, or its module of the standard library.
+    Foreign {
+        name: Name,
+        origin: Option<Name>,
+    },
+    /// Nothing any more, by the digest of the path that used to lead somewhere.
+    Missing(Digest),
+    /// The leading `::` of a path in this file.
+    Crates(MountId),
+}
+
+/// Imports, aliases and bounds can refer to each other without end.
+const MAX_DEPTH: u32 = 96;
+
+impl<'db> Resolver<'db> {
+    pub(crate) fn new(db: &'db dyn Database, outlines: Outlines<'db>) -> Resolver<'db> {
+        Resolver {
+            graph: outlines.layout(db).graph(db),
+            modules: outlines.modules(db),
+            db,
+            outlines,
+            files: outlines.files(db),
+            ghosts: Ghosts::default(),
+            bindings: Memo::default(),
+            imports: Memo::default(),
+            by_name: Memo::default(),
+            headers: Memo::default(),
+            implementations: Memo::default(),
+            cycles: Cell::new(0),
+            depth: Cell::new(0),
+        }
+    }
+
+    pub(crate) fn with_ghosts(self, ghosts: Ghosts) -> Resolver<'db> {
+        Resolver { ghosts, by_name: self.by_name, ..Resolver::new(self.db, self.outlines) }
+    }
+
+    pub(crate) fn outline(&self, mount: MountId) -> &'db Outline {
+        self.files[self.modules[mount].file.index()].as_ref().expect("only Rust files are mounted")
+    }
+
+    pub(crate) fn path_of(&self, mount: MountId) -> &'db RelPath {
+        &self.outlines.layout(self.db).files(self.db)[self.modules[mount].file.index()].0
+    }
+
+    pub(crate) fn mount_at(&self, path: &str) -> Option<MountId> {
+        let files = self.outlines.layout(self.db).files(self.db);
+        let at = files.binary_search_by(|(it, _)| it.as_str().cmp(path)).ok()?;
+        self.modules.mount_of(FileId::new(at))
+    }
+
+    /// Where `def` is declared: for a file's module, at its `mod foo;`. A crate's root has no such place.
+    pub(crate) fn declaration(&self, def: Def) -> Option<(MountId, ItemId)> {
+        def.item.map(|item| (def.mount, item)).or_else(|| {
+            let (parent, position) = self.modules[def.mount].parent?;
+            Some((parent, self.outline(parent).mod_items[position]))
+        })
+    }
+
+    pub(crate) fn item(&self, def: Def) -> Option<&'db Item> {
+        self.declaration(def).map(|(mount, item)| &self.outline(mount)[item])
+    }
+
+    pub(crate) fn kind(&self, def: Def) -> ItemKind {
+        def.item.map_or(ItemKind::Module, |item| self.outline(def.mount)[item].kind)
+    }
+
+    pub(crate) fn has(&self, def: Def, flags: Flags) -> bool {
+        self.item(def).is_some_and(|item| item.flags.contains(flags))
+    }
+
+    /// The definition that an item makes: for `mod foo;`, the module in its file.
+    pub(crate) fn def(&self, mount: MountId, item: ItemId) -> Def {
+        let outline = self.outline(mount);
+        let is_module = outline[item].kind == ItemKind::Module;
+        let position = is_module.then(|| outline.mod_items.binary_search(&item).ok()).flatten();
+        match position.and_then(|at| self.modules.children(mount, at).first()) {
+            Some(&file) => Def::file(file),
+            None => Def { mount, item: Some(item) },
+        }
+    }
+
+    pub(crate) fn parent(&self, def: Def) -> Option<Def> {
+        let (mount, item) = self.declaration(def)?;
+        Some(Def { mount, item: self.outline(mount)[item].parent })
+    }
+
+    /// `def` itself, then outwards to its crate's root.
+    pub(crate) fn ancestors(&self, def: Def) -> impl Iterator<Item = Def> {
+        std::iter::successors(Some(def), |&def| self.parent(def))
+    }
+
+    /// The innermost module that is or holds `def`.
+    pub(crate) fn module(&self, def: Def) -> Def {
+        self.ancestors(def).find(|&it| self.kind(it) == ItemKind::Module).unwrap_or(def)
+    }
+
+    pub(crate) fn children(&self, def: Def) -> impl Iterator<Item = (Def, &'db Item)> {
+        let outline = self.outline(def.mount);
+        let children =
+            outline.children(def.item).filter(|&id| !outline[id].flags.contains(Flags::STUB));
+        children.map(move |id| (self.def(def.mount, id), &outline[id]))
+    }
+
+    pub(crate) fn child(&self, def: Def, name: Name) -> Option<Def> {
+        let outline = self.outline(def.mount);
+        let item = outline.named(name).find(|&id| outline[id].parent == def.item)?;
+        Some(self.def(def.mount, item))
+    }
+
+    pub(crate) fn krate(&self, def: Def) -> Option<CrateId> {
+        self.modules[def.mount].krate
+    }
+
+    pub(crate) fn root(&self, krate: CrateId) -> Option<Def> {
+        self.modules.root(krate).map(Def::file)
+    }
+
+    /// The crate of a package that paths starting with `name` belong to. A library and a binary can
+    /// share a name, so the one that holds `file` is preferred.
+    pub(crate) fn crate_named(&self, package: &str, name: &str, file: &str) -> Option<CrateId> {
+        let package = self.graph.named(package)?;
+        let holder = self.mount_at(file).and_then(|mount| self.modules[mount].krate);
+        let targets = self.graph.packages[package].targets.iter().enumerate();
+        let named = targets.filter(|(_, it)| it.name == name);
+        let crates = named.map(|(target, it)| (CrateId { package, target }, it.kind));
+        crates.min_by_key(|&(krate, kind)| (Some(krate) != holder, kind)).map(|(krate, _)| krate)
+    }
+
+    /// Every item of this name in the tree.
+    pub(crate) fn named(&self, name: Name) -> Rc<[Def]> {
+        self.by_name.get_or(name, || {
+            let in_file = |mount| {
+                self.outline(mount).named(name).map(move |item| Def { mount, item: Some(item) })
+            };
+            self.modules.mounts().flat_map(|(mount, _)| in_file(mount)).collect()
+        })
+    }
+
+    /// Runs one more level of a recursion, or gives up.
+    fn deeper<T: Default>(&self, step: impl FnOnce() -> T) -> T {
+        let depth = self.depth.get();
+        if depth >= MAX_DEPTH {
+            return T::default();
+        }
+        self.depth.set(depth + 1);
+        let result = step();
+        self.depth.set(depth);
+        result
+    }
+}
+
+impl Def {
+    pub(crate) fn file(mount: MountId) -> Def {
+        Def { mount, item: None }
+    }
+}
+
+impl Res {
+    pub(crate) fn def(self) -> Option<Def> {
+        match self {
+            Res::Def(def) => Some(def),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn foreign(name: Name) -> Res {
+        Res::Foreign { name, origin: None }
+    }
+}
+
+struct Memo<K, V>(RefCell<FxHashMap<K, V>>);
+
+impl<K: Hash + Eq, V: Clone> Memo<K, V> {
+    fn get(&self, key: &K) -> Option<V> {
+        self.0.borrow().get(key).cloned()
+    }
+
+    fn set(&self, key: K, value: V) {
+        self.0.borrow_mut().insert(key, value);
+    }
+
+    fn get_or(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        self.get(&key).unwrap_or_else(|| {
+            let value = compute();
+            self.set(key, value.clone());
+            value
+        })
+    }
+}
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Self {
+        Memo(RefCell::default())
+    }
+}

@@ -1,0 +1,143 @@
+//! Finds the code that an API change concerns, in a tree that has the change or one that lacks it.
+
+mod matching;
+mod spellings;
+mod targets;
+
+use keelson_model::Certainty;
+use keelson_records::{ApiChange, ChangeKind, Reach};
+
+use self::{matching::Matcher, targets::Target};
+use crate::{
+    FileId, Files, ItemId, Name, Place, Tree,
+    resolve::{Ghosts, Resolver},
+};
+
+/// A search of one tree for the sites of some changes.
+pub struct SiteSearch<'db> {
+    files: &'db Files,
+    resolver: Resolver<'db>,
+    targets: Vec<Target<'db>>,
+    /// Each name that a site can be spelled with, and the target that it may belong to. Sorted.
+    spellings: Vec<(Name, usize)>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Site {
+    /// A position among the changes of the search.
+    pub change: usize,
+    pub file: FileId,
+    /// The unit that it stands in. A manifest has none.
+    pub unit: Option<ItemId>,
+    pub place: Place,
+    pub certainty: Certainty,
+    pub fit: Fit,
+    /// The text that follows a plain rename or move, and what it replaces.
+    pub fix: Option<(Place, String)>,
+}
+
+/// Which version of the item a site is written for, as far as its syntax shows.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    Old,
+    Unclear,
+    New,
+    /// It needs no edit of its own, like the import of a function whose parameters change.
+    Both,
+}
+
+impl<'db> Tree<'db> {
+    pub fn search_for(self, changes: impl IntoIterator<Item = &'db ApiChange>) -> SiteSearch<'db> {
+        let resolver = Resolver::new(self.db, self.outlines());
+        let mut ghosts = Ghosts::default();
+        let targets: Vec<_> =
+            changes.into_iter().map(|it| Target::locate(&resolver, it, &mut ghosts)).collect();
+        let spellings = spellings::of(&resolver, self.renames(), &targets);
+        SiteSearch {
+            files: self.files(),
+            resolver: resolver.with_ghosts(ghosts),
+            targets,
+            spellings,
+        }
+    }
+}
+
+impl SiteSearch<'_> {
+    /// Whether the tree has a change. Nothing comes back where its item is in neither state.
+    pub fn has(&self, change: usize) -> Option<bool> {
+        self.targets[change].is_applied
+    }
+
+    /// Whether a file belongs to the crate that a change is in.
+    pub fn is_at_home(&self, change: usize, file: FileId) -> bool {
+        let krate = self.targets[change].krate;
+        krate.is_some() && self.resolver.modules.of_file(file).is_some_and(|it| it.krate == krate)
+    }
+
+    /// The sites in one file, in source order.
+    pub fn in_file(&self, file: FileId) -> Vec<Site> {
+        let (Some(summary), Some(mount)) =
+            (self.files[file].summary(), self.resolver.modules.mount_of(file))
+        else {
+            return self.in_manifest(file);
+        };
+        let krate = self.resolver.modules[mount].krate;
+        let can_reach = |target: &Target<'_>| match target.change.reach {
+            Reach::OwnCrate => krate == target.krate,
+            Reach::OtherCrates if krate == target.krate => false,
+            _ => {
+                krate.is_some_and(|it| target.downstream.get(it.package).is_none_or(|&meets| meets))
+            }
+        };
+        let is_met = |&(name, target): &(Name, usize)| {
+            summary.code.mentions(name) && can_reach(&self.targets[target])
+        };
+        let wanted: Vec<_> = self.spellings.iter().copied().filter(is_met).collect();
+        if wanted.is_empty() {
+            return Vec::new();
+        }
+        let mut sites = Matcher::new(&self.resolver, mount, summary).run(&self.targets, &wanted);
+        sites.sort_by_key(|it| (it.place, it.change, it.certainty, it.fit));
+        sites.dedup_by_key(|it| (it.place, it.change));
+        sites
+    }
+
+    /// A manifest that turns on a feature which is gone.
+    fn in_manifest(&self, file: FileId) -> Vec<Site> {
+        let graph = self.resolver.graph;
+        let asks_for = |change: &ApiChange| {
+            let ChangeKind::FeatureRemoved { name } = &change.kind else { return None };
+            let package = graph.packages.iter().find(|it| it.manifest == self.files[file].path)?;
+            let upstream = graph.named(&change.package)?;
+            package
+                .dependencies
+                .iter()
+                .any(|it| it.package == upstream && it.features.contains(name))
+                .then_some(name)?;
+            Some(self.files[file].text().and_then(|text| quoted(text, name)).unwrap_or_default())
+        };
+        let site = |change, place| Site {
+            change,
+            file,
+            unit: None,
+            place,
+            certainty: Certainty::Certain,
+            fit: Fit::Old,
+            fix: None,
+        };
+        self.targets
+            .iter()
+            .enumerate()
+            .filter_map(|(at, it)| Some(site(at, asks_for(it.change)?)))
+            .collect()
+    }
+}
+
+/// Where a manifest names a feature, as `"name"` or `"dependency/name"`.
+fn quoted(manifest: &str, name: &str) -> Option<Place> {
+    (0..).zip(manifest.lines()).find_map(|(line, text)| {
+        let column =
+            ['"', '/'].iter().find_map(|before| text.find(&format!("{before}{name}\"")))?;
+        Some(Place { line, column: column as u32 + 1, len: name.len() as u32 })
+    })
+}

@@ -1,0 +1,91 @@
+//! The names that a change's sites can be spelled with, so that most files are never looked into.
+
+use keelson_records::{ApiChange, ChangeKind};
+use salsa::Database;
+
+use super::targets::Target;
+use crate::{
+    ItemKind, Name, Tree,
+    resolve::{Resolver, methods_of_standard_trait},
+    tree::Outlines,
+};
+
+impl<'db> Tree<'db> {
+    /// Each name that a `use .. as` or a type alias replaces, with the name that it gives. Sorted.
+    pub(super) fn renames(self) -> &'db [(Name, Name)] {
+        renames(self.db, self.outlines())
+    }
+}
+
+#[salsa::tracked(returns(ref))]
+fn renames<'db>(db: &'db dyn Database, outlines: Outlines<'db>) -> Vec<(Name, Name)> {
+    let outlines = outlines.files(db).iter().flatten();
+    let mut renames: Vec<_> = outlines.flat_map(|it| it.renames.iter().copied()).collect();
+    renames.sort_unstable();
+    renames.dedup();
+    renames
+}
+
+pub(super) fn of(
+    resolver: &Resolver<'_>,
+    renames: &[(Name, Name)],
+    targets: &[Target<'_>],
+) -> Vec<(Name, usize)> {
+    let mut spellings = Vec::new();
+    for (position, target) in targets.iter().enumerate() {
+        let mut names = direct(resolver, target);
+        let mut next = 0;
+        while let Some(&name) = names.get(next) {
+            let from = renames.partition_point(|&(it, _)| it < name);
+            for &(_, alias) in renames[from..].iter().take_while(|&&(it, _)| it == name) {
+                names.extend(Some(alias).filter(|it| !names.contains(it)));
+            }
+            next += 1;
+        }
+        spellings.extend(names.into_iter().map(|name| (name, position)));
+    }
+    spellings.sort_unstable();
+    spellings.dedup();
+    spellings
+}
+
+/// The members that a lost implementation brought.
+pub(super) fn members_of_impl(resolver: &Resolver<'_>, label: &str) -> Vec<Name> {
+    let path = label.split(['<', ' ']).next().unwrap_or_default();
+    let name = path.rsplit("::").next().unwrap_or_default();
+    let traits = resolver.named(Name::of(name));
+    let own = traits
+        .iter()
+        .filter(|&&it| resolver.kind(it) == ItemKind::Trait)
+        .flat_map(|&it| resolver.children(it));
+    own.map(|(_, it)| it.name)
+        .chain(methods_of_standard_trait(name).iter().map(|it| Name::of(it)))
+        .collect()
+}
+
+fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
+    let ApiChange { paths, kind, item, .. } = target.change;
+    let name_of = |def| resolver.item(def).map(|it| it.name);
+    let mut names: Vec<Name> =
+        paths.iter().filter_map(|it| it.rsplit("::").next()).map(Name::of).collect();
+    names.extend(target.def.and_then(name_of));
+    match kind {
+        ChangeKind::NewVariant { .. } | ChangeKind::NonExhaustive | ChangeKind::NewField { .. } => {
+            let parts = target.def.into_iter().flat_map(|def| resolver.children(def));
+            names.extend(
+                parts.filter(|(_, it)| it.kind == ItemKind::Variant).map(|(_, it)| it.name),
+            );
+            names.push(Name::SELF_TYPE);
+        }
+        ChangeKind::ImplRemoved { name } => names.extend(members_of_impl(resolver, name)),
+        // A tuple's fields are used by building it, and a trait's items by implementing it.
+        _ if item == "field"
+            || target.owner.is_some_and(|it| resolver.kind(it) == ItemKind::Trait) =>
+        {
+            names.extend(target.owner.and_then(name_of));
+            names.extend((item == "field").then_some(Name::SELF_TYPE));
+        }
+        _ => {}
+    }
+    names
+}

@@ -1,0 +1,185 @@
+//! Locates a change's item in a tree, from nothing but the paths that the change gives.
+
+use keelson_records::{ApiChange, ChangeKind, Reach};
+
+use crate::{
+    CrateId, Digest, Flags, ItemKind, Name, Visibility,
+    api::describe_impl,
+    resolve::{Def, Ghost, GhostId, Ghosts, Res, Resolver},
+    summary::Namespace,
+};
+
+pub(super) struct Target<'a> {
+    pub(super) change: &'a ApiChange,
+    pub(super) krate: Option<CrateId>,
+    /// For each package, whether its code can meet the item.
+    pub(super) downstream: Vec<bool>,
+    pub(super) name: Name,
+    /// The item, where the tree has it.
+    pub(super) def: Option<Def>,
+    /// The type, variant or trait, if the item is a method, a field or the like.
+    pub(super) owner: Option<Def>,
+    /// One for each removed path.
+    pub(super) ghosts: Vec<GhostId>,
+    pub(super) is_applied: Option<bool>,
+}
+
+impl<'a> Target<'a> {
+    pub(super) fn locate(
+        resolver: &Resolver<'_>,
+        change: &'a ApiChange,
+        ghosts: &mut Ghosts,
+    ) -> Target<'a> {
+        let library = change.path().split("::").next().unwrap_or_default();
+        let krate = resolver.crate_named(&change.package, library, &change.file);
+        let downstream =
+            resolver.graph.named(&change.package).map(|it| resolver.graph.downstream(it));
+        let mut target = Target {
+            change,
+            krate,
+            downstream: downstream.unwrap_or_default(),
+            name: Name::of(change.name()),
+            def: None,
+            owner: None,
+            ghosts: Vec::new(),
+            is_applied: None,
+        };
+        let visible: Vec<bool> =
+            change.paths.iter().map(|path| target.follow(resolver, path, ghosts)).collect();
+        target.is_applied = target.judge(resolver, visible.first() == Some(&true));
+        target
+    }
+
+    /// Returns whether the path leads to the item, for the users that the change concerns.
+    fn follow(&mut self, resolver: &Resolver<'_>, path: &str, ghosts: &mut Ghosts) -> bool {
+        let change = self.change;
+        let names: Vec<Name> = path.split("::").map(Name::of).collect();
+        let [first, middle @ .., name] = &names[..] else { return false };
+        let is_removal = matches!(change.kind, ChangeKind::Removed { .. });
+        let mut digest = Digest::default().with(*first);
+        let library = path.split("::").next().unwrap_or_default();
+        let package = resolver
+            .graph
+            .packages
+            .iter()
+            .find(|it| it.library().is_some_and(|it| it.name == library));
+        let krate = resolver
+            .crate_named(&change.package, library, &change.file)
+            .or_else(|| resolver.crate_named(&package?.name, library, ""));
+        let root = krate.and_then(|it| resolver.root(it));
+        let mut scope =
+            root.map_or_else(|| ghosts.add_module(Ghosts::CRATES, *first, digest), Res::Def);
+        let mut is_public = true;
+        for &segment in middle {
+            digest = digest.with(segment);
+            scope = match resolver.segment(scope, segment, Namespace::Type) {
+                Some(binding) => {
+                    is_public &= binding.visibility == Visibility::Public;
+                    resolver.type_named(binding.res).def().map_or(binding.res, Res::Def)
+                }
+                None if is_removal => ghosts.add_module(scope, segment, digest),
+                None => return false,
+            };
+        }
+
+        let holds_paths =
+            |def: Def| resolver.kind(def) == ItemKind::Module || change.item == "variant";
+        let found = match scope.def().filter(|&it| !holds_paths(it)) {
+            Some(owner) => {
+                self.owner = Some(owner);
+                if is_removal {
+                    ghosts.add_member(owner, *name);
+                }
+                let is_field = change.item == "field";
+                let part = resolver
+                    .child(owner, *name)
+                    .filter(|&it| (resolver.kind(it) == ItemKind::Field) == is_field);
+                let mut candidates: Vec<Def> = part.into_iter().collect();
+                candidates
+                    .extend(resolver.inherent(owner, *name).into_iter().filter(|_| !is_field));
+                let is_named = |&it: &Def| {
+                    resolver.item(it).is_some_and(|it| self.state_of(it.signature()).is_some())
+                };
+                let def = candidates.into_iter().min_by_key(|it| !is_named(it));
+                def.and_then(|def| Some((Res::Def(def), resolver.item(def)?.visibility)))
+            }
+            None => {
+                let namespaces = namespaces(&change.item);
+                for &namespace in namespaces.iter().filter(|_| is_removal) {
+                    let ghost = Ghost { kept_by: krate.filter(|_| change.after.is_some()) };
+                    self.ghosts.push(ghosts.add(
+                        (scope, *name, namespace),
+                        digest.with(*name),
+                        ghost,
+                    ));
+                }
+                namespaces
+                    .iter()
+                    .find_map(|&it| resolver.segment(scope, *name, it))
+                    .map(|it| (it.res, it.visibility))
+            }
+        };
+        self.def = self.def.or(found.and_then(|(res, _)| res.def()));
+        let was_public = change.reach != Reach::OwnCrate && change.after.is_some();
+        found.is_some_and(|(_, visibility)| {
+            !was_public || visibility == Visibility::Public && (is_public || self.owner.is_some())
+        })
+    }
+
+    /// Whether the tree has the change.
+    fn judge(&self, resolver: &Resolver<'_>, is_visible: bool) -> Option<bool> {
+        let signature = self.def.and_then(|def| resolver.item(def)).map(|it| it.signature());
+        let part = |name: &str| resolver.child(self.def?, Name::of(name));
+        match &self.change.kind {
+            ChangeKind::Removed { .. } => {
+                Some(!is_visible || signature.and_then(|it| self.state_of(it)) == Some(true))
+            }
+            ChangeKind::Signature { .. } => self.state_of(signature?),
+            ChangeKind::NewVariant { name } | ChangeKind::NewField { name } => {
+                self.def.map(|_| part(name).is_some())
+            }
+            ChangeKind::NewRequiredItem { name } => {
+                self.def.map(|_| part(name).is_some_and(|it| !resolver.has(it, Flags::PROVIDED)))
+            }
+            ChangeKind::NonExhaustive => Some(resolver.has(self.def?, Flags::NON_EXHAUSTIVE)),
+            ChangeKind::ImplRemoved { name } => {
+                let def = self.def?;
+                let item = resolver.item(def)?;
+                let blocks = if item.kind == ItemKind::Trait {
+                    resolver.implementations(def).to_vec()
+                } else {
+                    resolver.impls(def)
+                };
+                let is_derived = item.trait_labels.iter().any(|it| **it == **name);
+                Some(
+                    !is_derived
+                        && !blocks
+                            .into_iter()
+                            .any(|it| describe_impl(resolver, it) == self.change.before),
+                )
+            }
+            ChangeKind::FeatureRemoved { name } => Some(
+                !resolver.graph.packages[resolver.graph.named(&self.change.package)?]
+                    .features
+                    .contains(name),
+            ),
+        }
+    }
+
+    /// Whether a declaration is the new one or the old one, where its text tells.
+    fn state_of(&self, signature: &str) -> Option<bool> {
+        let (is_old, is_new) =
+            (signature == self.change.before, Some(signature) == self.change.after.as_deref());
+        (is_old != is_new).then_some(is_new)
+    }
+}
+
+pub(super) fn namespaces(noun: &str) -> &'static [Namespace] {
+    match noun {
+        "function" | "constant" | "static" => &[Namespace::Value],
+        "struct" | "variant" => &[Namespace::Type, Namespace::Value],
+        "macro" => &[Namespace::Macro],
+        "import" => &Namespace::ALL,
+        _ => &[Namespace::Type],
+    }
+}
