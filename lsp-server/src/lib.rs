@@ -1,1 +1,27 @@
+//! Keelson's language server, the daemon that hosts it, and the two ways to reach that daemon:
+//! [`Client`] for commands and [`relay`] for editors.
+//!
+//! This is the only crate that knows LSP. It analyses nothing: tokio carries messages to and from
+//! the engine's loop, and `to_proto` converts the answers.
 
+mod address;
+mod client;
+mod connection;
+mod daemon;
+mod frame;
+mod from_proto;
+mod launch;
+mod lock;
+mod log;
+mod paths;
+mod protocol;
+mod relay;
+mod session;
+mod to_proto;
+
+pub use crate::{
+    client::{Client, Failure},
+    daemon::{ServeOptions, serve},
+    launch::{connect, connect_or_start, stop},
+    relay::{RelayOptions, relay},
+};

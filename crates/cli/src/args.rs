@@ -1,0 +1,191 @@
+//! The command line's grammar and help, from which `docs/commands.md` is generated.
+
+mod breaks;
+mod decisions;
+mod findings;
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::{
+    breaks::BreakCommand,
+    decisions::DecisionCommand,
+    findings::{CheckArgs, GroupBy, Selection},
+};
+
+/// Coordinates many agents and people in one Rust workspace, before the merge
+#[derive(Parser)]
+#[command(
+    name = "keelson",
+    version,
+    after_help = "\
+Examples:
+  keelson demo               See what it finds, on a scratch repository
+  keelson check              Check this worktree
+  keelson check --changed    Only what you introduced or must act on
+
+Exit status: 0 done; 1 `check` found an error, or the request was refused; 2 wrong use, or a failure."
+)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Global {
+    /// Run as if started in DIR
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub(crate) directory: Option<PathBuf>,
+    /// Act as this worker [default: the worktree's branch]
+    #[arg(long = "as", global = true, env = "KEELSON_WORKER", hide_env_values = true)]
+    pub(crate) worker: Option<String>,
+    /// How to print; sarif and github are for lists of findings
+    #[arg(long, global = true, value_enum, default_value = "human")]
+    pub(crate) format: Format,
+    /// Work in this process, without the shared server
+    #[arg(long, global = true)]
+    pub(crate) no_server: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub(crate) enum Format {
+    Human,
+    Json,
+    Sarif,
+    Github,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Adopt this repository; safe to run twice
+    #[command(after_help = "Examples:\n  keelson init")]
+    Init,
+    /// Show what Keelson finds among three workers, on a scratch repository
+    #[command(after_help = "Examples:\n  keelson demo")]
+    Demo,
+    /// List the findings in this worker's saved files; exit 1 on an error
+    #[command(after_help = "Examples:
+  keelson check
+  keelson check --changed --deny warnings
+  keelson check --format sarif > keelson.sarif")]
+    Check(CheckArgs),
+    /// List ideas that are built twice
+    #[command(after_help = "Examples:
+  keelson duplicates --crate pager
+  keelson duplicates --by module")]
+    Duplicates {
+        /// Give one finding for each set of modules or crates that repeat each other
+        #[arg(long, value_enum, value_name = "UNIT")]
+        by: Option<GroupBy>,
+        /// Include test code
+        #[arg(long)]
+        tests: bool,
+        #[command(flatten)]
+        selection: Selection,
+    },
+    /// Ask whether something exists already, in any worker's work
+    #[command(after_help = "Examples:
+  keelson similar decode a varint
+  keelson similar 'fn escape(text: &str) -> String'
+  keelson similar - < draft.rs")]
+    Similar {
+        /// Words, a signature or a snippet; `-` reads standard input
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// List at most N matches
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
+    /// List the files that have grown too large
+    #[command(after_help = "Examples:\n  keelson megafiles --limit 5")]
+    Megafiles(Selection),
+    /// List this worker's API changes, and who uses each item
+    #[command(
+        after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
+    )]
+    Impact(Selection),
+    /// Write, seal, revise and retire decisions
+    #[command(subcommand, after_help = "Examples:\n  keelson decision list")]
+    Decision(DecisionCommand),
+    /// Break an API on purpose, and follow its users' migration
+    #[command(subcommand, after_help = "Examples:\n  keelson break list")]
+    Break(BreakCommand),
+    /// Take a lease on crates or paths; all are granted, or none
+    #[command(after_help = "Examples:\n  keelson claim pager 'docs/storage/**' --ttl 2h")]
+    Claim {
+        /// Crate names, paths or globs
+        #[arg(required = true, value_name = "PATTERN")]
+        patterns: Vec<String>,
+        /// How long the lease outlasts this worker's last activity, such as 30m
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        ttl: Option<Duration>,
+    },
+    /// Give up claims
+    #[command(after_help = "Examples:\n  keelson release\n  keelson release pager")]
+    Release {
+        /// The claims to give up [default: all of this worker's]
+        #[arg(value_name = "PATTERN")]
+        patterns: Vec<String>,
+    },
+    /// Say who owns a path or a crate, and why
+    #[command(after_help = "Examples:\n  keelson owners pager/src/lib.rs")]
+    Owners {
+        /// A path, or a crate's name
+        path: String,
+    },
+    /// Join a group of rivals at one task, between whom nothing is reported
+    #[command(after_help = "Examples:\n  keelson compete new-parser\n  keelson compete --leave")]
+    Compete {
+        /// The group's name
+        #[arg(required_unless_present = "leave")]
+        group: Option<String>,
+        /// Leave this worker's group
+        #[arg(long, conflicts_with = "group")]
+        leave: bool,
+    },
+    /// List this worker's notices; each stays until acknowledged or resolved
+    #[command(after_help = "Examples:\n  keelson inbox --wait\n  keelson inbox --ack 7c1e09ab")]
+    Inbox {
+        /// Block until there is a notice
+        #[arg(long)]
+        wait: bool,
+        /// Acknowledge these notices first
+        #[arg(long, value_name = "ID", num_args = 1..)]
+        ack: Vec<String>,
+    },
+    /// Show the server, the workers and their claims; starts no server
+    #[command(after_help = "Examples:\n  keelson status --format json")]
+    Status,
+    /// Speak LSP on standard input and output, through the shared server
+    #[command(after_help = "Examples:\n  keelson lsp --as storage")]
+    Lsp {
+        /// Some editors always pass it.
+        #[arg(long, hide = true)]
+        stdio: bool,
+    },
+    /// Run this repository's server in the foreground
+    #[command(after_help = "Examples:\n  keelson serve --idle-timeout 2h")]
+    Serve {
+        /// Exit after this long with no client [default: never; 15m if started on demand]
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+        #[arg(env = "KEELSON_IDLE_TIMEOUT", hide_env_values = true)]
+        idle_timeout: Option<Duration>,
+        /// How a client starts the server.
+        #[arg(long, hide = true)]
+        detached: bool,
+    },
+    /// End this repository's server
+    #[command(after_help = "Examples:\n  keelson stop")]
+    Stop,
+    /// Print a shell's completion script
+    #[command(after_help = "Examples:
+  keelson completions fish > ~/.config/fish/completions/keelson.fish")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}

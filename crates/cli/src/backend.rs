@@ -1,0 +1,159 @@
+//! Where a command's requests go: to the shared server, or to an engine in this process.
+
+use std::{
+    env, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use keelson_engine::{Options, Repository, Requester, Service};
+use keelson_lsp::{Client, Failure};
+use keelson_model::{
+    Error,
+    request::{Caller, Request},
+};
+
+use crate::{args::Global, output, progress};
+
+/// Git sets these for its hooks. They speak of one worktree, and the server serves them all.
+const GIT_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+pub(crate) struct Backend {
+    pub(crate) directory: PathBuf,
+    pub(crate) repository: Repository,
+    /// An engine in this process follows the disk, as a request that waits needs it to.
+    pub(crate) watch: bool,
+    caller: Caller,
+    route: Route,
+}
+
+enum Route {
+    /// To the shared server, started when first needed.
+    OnDemand,
+    Server(Client),
+    /// To an engine in this process, started when first needed.
+    Here(Option<Service>),
+}
+
+impl Backend {
+    pub(crate) fn new(global: &Global) -> Result<Backend> {
+        let mut caller = caller(global)?;
+        let directory = caller.directory.take().map_or_else(env::current_dir, Ok);
+        let directory = directory.context("cannot find the current directory")?;
+        Ok(Backend {
+            repository: Repository::discover(&directory)?,
+            caller: Caller { directory: Some(directory.clone()), ..caller },
+            route: if global.no_server { Route::Here(None) } else { Route::OnDemand },
+            watch: false,
+            directory,
+        })
+    }
+
+    /// Uses the shared server only if it is already running.
+    pub(crate) fn start_no_server(&mut self) {
+        if let Route::OnDemand = self.route {
+            self.route = route(keelson_lsp::connect(&self.repository));
+        }
+    }
+
+    /// For a request that changes nothing, and so can be repeated here if the server goes away.
+    pub(crate) fn query<R: Request>(&mut self, request: R) -> Result<R::Reply, Error> {
+        self.deliver(request, true)
+    }
+
+    fn deliver<R: Request>(&mut self, request: R, may_repeat: bool) -> Result<R::Reply, Error> {
+        let _progress = progress::Line;
+        loop {
+            self.route = match &mut self.route {
+                Route::OnDemand => route(self.start_server().map(Some)),
+                Route::Server(client) => match client.call(self.caller.clone(), request.clone()) {
+                    Ok(reply) => return Ok(reply),
+                    Err(Failure::Answered(error)) => return Err(error),
+                    Err(Failure::Lost(cause)) if !may_repeat => {
+                        return Err(Error::failed(format!(
+                            "the server ended before it answered ({cause}), and may have carried \
+                             the command out; check before you run it again"
+                        )));
+                    }
+                    Err(failure) => route(Err(Error::from(failure).into())),
+                },
+                Route::Here(None) => Route::Here(Some(self.start_engine()?)),
+                Route::Here(Some(service)) => return service.call(self.caller.clone(), request),
+            };
+        }
+    }
+
+    fn start_server(&self) -> Result<Client> {
+        keelson_lsp::connect_or_start(&self.repository, serve_command(&self.directory)?)
+    }
+
+    fn start_engine(&self) -> Result<Service, Error> {
+        let options = Options {
+            state_dir: self.caller.state_dir.clone(),
+            is_server: false,
+            watch: self.watch,
+            progress: Some(Box::new(progress::show)),
+        };
+        Service::start(self.repository.clone(), options)
+    }
+}
+
+impl Requester for Backend {
+    fn send<R: Request>(&mut self, request: R) -> Result<R::Reply, Error> {
+        self.deliver(request, false)
+    }
+}
+
+/// What the flags and the environment say of the caller. An empty variable is an unset one.
+pub(crate) fn caller(global: &Global) -> Result<Caller> {
+    let resolve = |given: &PathBuf| {
+        let cannot = || format!("cannot run in {}", given.display());
+        let directory = given.canonicalize().with_context(cannot)?;
+        ensure!(directory.is_dir(), "{}: it is not a directory", cannot());
+        Ok(directory)
+    };
+    Ok(Caller {
+        directory: global.directory.as_ref().map(resolve).transpose()?,
+        worker: global.worker.clone().filter(|name| !name.is_empty()),
+        state_dir: state_dir()?,
+    })
+}
+
+pub(crate) fn state_dir() -> io::Result<Option<PathBuf>> {
+    let given = env::var_os("KEELSON_STATE_DIR").filter(|it| !it.is_empty());
+    given.map(std::path::absolute).transpose()
+}
+
+/// The command that runs a detached server for the repository around `directory`.
+pub(crate) fn serve_command(directory: &Path) -> io::Result<Command> {
+    let mut command = Command::new(env::current_exe()?);
+    command.arg("-C").arg(directory).args(["serve", "--detached"]);
+    // The server starts elsewhere, so a relative path would change its meaning.
+    command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
+    for name in GIT_VARIABLES {
+        command.env_remove(name);
+    }
+    Ok(command)
+}
+
+fn route(server: Result<Option<Client>>) -> Route {
+    match server {
+        Ok(Some(mut client)) => {
+            client.on_progress(progress::show);
+            Route::Server(client)
+        }
+        Ok(None) => Route::Here(None),
+        Err(error) => {
+            output::note(format_args!("working without the shared server: {error:#}"));
+            Route::Here(None)
+        }
+    }
+}

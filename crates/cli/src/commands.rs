@@ -1,0 +1,194 @@
+//! What each command sends, and how its reply is printed.
+
+use std::{io, process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use clap::CommandFactory;
+use keelson_engine::Requester;
+use keelson_lsp::{RelayOptions, ServeOptions};
+use keelson_model::request::*;
+use serde::Serialize;
+
+use crate::{
+    args::{Args, BreakCommand, Command, DecisionCommand, Format, Global, Selection},
+    backend::{self, Backend},
+    demo,
+    output::{self, Output},
+    render::{self, report::Extent},
+};
+
+const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+
+pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<ExitCode> {
+    use Command as C;
+
+    let lists_findings =
+        matches!(command, C::Check(_) | C::Duplicates { .. } | C::Megafiles(_) | C::Impact(_));
+    ensure!(
+        lists_findings || matches!(output.format, Format::Human | Format::Json),
+        "this command lists no findings, so it takes only `--format human` or `--format json`"
+    );
+    let backend = || Backend::new(global);
+    let list = |selection: &Selection, reply: Findings, noun: &str| {
+        print_findings(output, selection, &reply, noun).map(|()| ExitCode::SUCCESS)
+    };
+    match command {
+        C::Check(args) => {
+            let filter = filter(&args.selection, output);
+            let reply = backend()?.query(Check { changed: args.changed, saved: true, filter })?;
+            // The gravest come first, so a limit hides no reason to fail.
+            let fails = reply.findings.iter().any(|it| args.fails_on(it.severity));
+            list(&args.selection, reply, "finding")?;
+            Ok(ExitCode::from(u8::from(fails)))
+        }
+        C::Duplicates { by, tests, selection } => {
+            let filter = filter(&selection, output);
+            let reply = backend()?.query(Duplicates { by: by.map(Into::into), tests, filter })?;
+            list(&selection, reply, "duplicate")
+        }
+        C::Megafiles(selection) => {
+            let reply = backend()?.query(Megafiles { filter: filter(&selection, output) })?;
+            list(&selection, reply, "megafile")
+        }
+        C::Impact(selection) => {
+            let reply = backend()?.query(Impact { filter: filter(&selection, output) })?;
+            list(&selection, reply, "API change")
+        }
+        C::Similar { text, limit } => {
+            let text = match text.join(" ") {
+                text if text == "-" => {
+                    io::read_to_string(io::stdin()).context("cannot read standard input")?
+                }
+                text => text,
+            };
+            output.reply(backend()?.query(Similar { text, limit })?, render::matches)
+        }
+        C::Init => output.reply(backend()?.send(Init {})?, render::done),
+        C::Status => {
+            let mut backend = backend()?;
+            backend.start_no_server();
+            output.reply(backend.query(Status {})?, render::swarm::status)
+        }
+        C::Claim { patterns, ttl } => {
+            let ttl_ms = ttl.map(|it| it.as_millis().try_into().unwrap_or(u64::MAX));
+            output.reply(backend()?.send(ClaimPaths { patterns, ttl_ms })?, render::swarm::claimed)
+        }
+        C::Release { patterns } => {
+            output.reply(backend()?.send(Release { patterns })?, render::done)
+        }
+        C::Owners { path } => {
+            output.reply(backend()?.query(Owners { path })?, render::swarm::ownership)
+        }
+        C::Compete { group, leave: _ } => {
+            output.reply(backend()?.send(Compete { group })?, render::done)
+        }
+        C::Inbox { wait, ack } => {
+            output.reply(inbox(backend()?, wait, ack)?, render::swarm::notices)
+        }
+        C::Decision(command) => decision(command, backend()?, output),
+        C::Break(command) => breakage(command, backend()?, output),
+        C::Lsp { stdio: _ } => keelson_lsp::relay(RelayOptions {
+            caller: backend::caller(global)?,
+            serve: (!global.no_server).then_some(&backend::serve_command),
+        }),
+        C::Serve { idle_timeout, detached } => {
+            let options = ServeOptions {
+                state_dir: backend::state_dir()?,
+                idle_timeout: idle_timeout.or(detached.then_some(DEFAULT_IDLE_TIMEOUT)),
+                is_detached: detached,
+            };
+            keelson_lsp::serve(backend()?.repository, options).map(|()| ExitCode::SUCCESS)
+        }
+        C::Stop => stop(&backend()?, output),
+        C::Demo => demo::run(output).map(|()| ExitCode::SUCCESS),
+        C::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "keelson", &mut script);
+            let script = Script { script: String::from_utf8(script)? };
+            output.reply(script, |it| it.script.clone())
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Script {
+    script: String,
+}
+
+fn filter(selection: &Selection, output: Output) -> Filter {
+    let is_human = output.format == Format::Human;
+    Filter {
+        package: selection.package.clone(),
+        path: selection.path.clone(),
+        owner: selection.owner.clone(),
+        // A report's summary counts what it leaves out, so it needs them all.
+        limit: selection.limit.filter(|_| !is_human).map(Into::into),
+        excerpts: if is_human { Extent::of(selection).excerpts() } else { 0 },
+    }
+}
+
+fn print_findings(
+    output: Output,
+    selection: &Selection,
+    reply: &Findings,
+    noun: &str,
+) -> Result<()> {
+    match output.format {
+        Format::Human => output::print(&render::report::report(reply, noun, Extent::of(selection))),
+        Format::Json => output::print_json(reply),
+        Format::Sarif => output::print(&format!("{:#}", render::sarif::log(&reply.findings))),
+        Format::Github => output::print(&render::github::annotations(&reply.findings)),
+    }
+}
+
+/// Acknowledging and waiting go apart, so that the wait can outlive the server.
+fn inbox(mut backend: Backend, wait: bool, ack: Vec<String>) -> Result<Notices> {
+    backend.watch = wait;
+    if !ack.is_empty() {
+        let left = backend.send(Inbox { ack, wait: false })?;
+        if !wait {
+            return Ok(left);
+        }
+    }
+    Ok(backend.query(Inbox { ack: Vec::new(), wait })?)
+}
+
+fn decision(command: DecisionCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
+    use DecisionCommand as C;
+
+    let done = match command {
+        C::New { id, title, decides } => backend.send(NewDecision { id, title, decides }),
+        C::Seal { id } => backend.send(SealDecision { id }),
+        C::Revise { id, why, editorial: _ } => backend.send(ReviseDecision { id, why }),
+        C::Supersede { old, by } => backend.send(Supersede { old, by }),
+        C::Ack { id, paths } => backend.send(AckDecision { id, paths }),
+        C::List => return output.reply(backend.query(ListDecisions {})?, render::decisions::list),
+        C::Show { id } => {
+            return output.reply(backend.query(ShowDecision { id })?, render::decisions::detail);
+        }
+    };
+    output.reply(done?, render::done)
+}
+
+fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
+    match command {
+        BreakCommand::Declare { id, why, migrate, items } => {
+            output.reply(backend.send(DeclareBreak { id, why, migrate, items })?, render::done)
+        }
+        BreakCommand::List => output.reply(backend.query(ListBreaks {})?, render::breaks::list),
+        BreakCommand::Close { id } => output.reply(backend.send(CloseBreak { id })?, render::done),
+    }
+}
+
+fn stop(backend: &Backend, output: Output) -> Result<ExitCode> {
+    #[derive(Serialize)]
+    struct Stopped {
+        /// The server's process, if one was running.
+        stopped: Option<u32>,
+    }
+    let stopped = keelson_lsp::stop(&backend.repository)?;
+    output.reply(Stopped { stopped }, |it| match it.stopped {
+        Some(pid) => format!("Stopped the server, process {pid}."),
+        None => "No server is running.".to_owned(),
+    })
+}

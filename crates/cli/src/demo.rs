@@ -1,0 +1,112 @@
+//! `keelson demo`: three workers get in each other's way, and the real server notices.
+
+mod stage;
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, ensure};
+use keelson_model::{
+    Finding, Rule, Severity,
+    request::{Check, DeclareBreak, Filter, SealDecision, Status},
+};
+use serde_json::json;
+
+use self::stage::Stage;
+use crate::{
+    args::Format,
+    output::{self, Output},
+    render::{self, report::MAX_PLACES},
+};
+
+const WORKERS: [&str; 3] = ["storage", "log", "query"];
+
+/// Who meets each rule, and how it came about.
+const SCENES: [(&str, Rule, &str); 4] = [
+    ("storage", Rule::StaleLink, "`storage` edits a decision that code relies on."),
+    ("log", Rule::SplitBrain, "`log` writes a decoder that `storage` has just written."),
+    ("query", Rule::Megafile, "`query` lets one file grow and grow."),
+    (
+        "query",
+        Rule::UpstreamBreak,
+        "`storage` changes a function, and declares why. `query` has just begun to call it.",
+    ),
+];
+
+pub(crate) fn run(output: Output) -> Result<()> {
+    let mut stage = Stage::new()?;
+    perform(&mut stage)?;
+    let mut findings = Vec::new();
+    for (worker, rule, _) in SCENES {
+        findings.push(await_finding(&mut stage, worker, rule)?);
+    }
+    let mut status = stage.call("main", Status {})?;
+    status.workers.retain(|it| WORKERS.contains(&it.name.as_str()));
+    if output.format == Format::Json {
+        return output::print_json(&json!({ "workers": status.workers, "findings": findings }));
+    }
+
+    let mut parts = vec![
+        "Three workers edit a scratch repository, each in its own git worktree.\n\
+         Nothing is committed or merged, and one server sees it all.\n"
+            .to_owned(),
+        render::swarm::status(&status),
+    ];
+    for (number, ((worker, _, story), finding)) in (1..).zip(SCENES.iter().zip(&findings)) {
+        parts.push(format!("{number}. {story} `{worker}` is told:\n"));
+        parts.push(render::finding::annotated(finding, MAX_PLACES));
+    }
+    drop(stage);
+    parts.push("The scratch repository is gone. Next: `keelson check` in your own.".to_owned());
+    output::print(&parts.join("\n"))
+}
+
+fn perform(stage: &mut Stage) -> Result<()> {
+    stage.write_all("main", include_str!("demo/main.txt"))?;
+    stage.call("main", SealDecision { id: "page-size".to_owned() })?;
+    stage.commit_and_fork(&WORKERS)?;
+
+    stage.write_all("storage", include_str!("demo/storage.txt"))?;
+    stage.replace("storage", "docs/decisions/page-size.md", "4 KiB", "8 KiB")?;
+    stage.write_all("log", include_str!("demo/log.txt"))?;
+    stage.write_all("query", include_str!("demo/query.txt"))?;
+    stage.write("query", "sql/src/errors.rs", &megafile())?;
+
+    let declaration = DeclareBreak {
+        id: "page-ids".to_owned(),
+        why: "Files will outgrow 32-bit page numbers".to_owned(),
+        migrate: Some("Wrap the number in `PageId`".to_owned()),
+        items: Vec::new(),
+    };
+    stage.call("storage", declaration).map(drop)
+}
+
+fn megafile() -> String {
+    let arms = (1..=1600).map(|code| format!("        {code} => \"SQL{code:04}\",\n"));
+    format!(
+        "pub fn error_name(code: u32) -> &'static str {{\n    match code {{\n{}        \
+         _ => \"unknown\",\n    }}\n}}\n",
+        arms.collect::<String>()
+    )
+}
+
+/// Asks again if need be: other worktrees' edits reach a view only after the watcher's delay.
+fn await_finding(stage: &mut Stage, worker: &str, rule: Rule) -> Result<Finding> {
+    let deadline = Instant::now() + Duration::from_secs(20);
+    let filter = Filter { excerpts: 100, ..Filter::default() };
+    let check = Check { changed: true, saved: true, filter };
+    // A break is only `info` until its declaration has arrived.
+    let is_wanted = |it: &Finding| {
+        it.rule == rule && (rule != Rule::UpstreamBreak || it.severity != Severity::Info)
+    };
+    loop {
+        if let Some(found) = stage.call(worker, check.clone())?.findings.into_iter().find(is_wanted)
+        {
+            return Ok(found);
+        }
+        ensure!(Instant::now() < deadline, "worker `{worker}` got no `{rule}` finding");
+        thread::sleep(Duration::from_millis(50));
+    }
+}

@@ -1,0 +1,73 @@
+//! Standard output, standard error and the exit status.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result};
+use keelson_model::{Error, ErrorKind};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{args::Format, render::printable};
+
+/// Raised only if a field is renamed or removed.
+const SCHEMA: u32 = 1;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Output {
+    pub(crate) format: Format,
+}
+
+impl Output {
+    /// Prints a reply as JSON, or as the plain text that `human` makes of it.
+    pub(crate) fn reply<T: Serialize>(self, reply: T, human: fn(&T) -> String) -> Result<ExitCode> {
+        match self.format {
+            Format::Json => print_json(&reply)?,
+            _ => print(&printable(&human(&reply)))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    pub(crate) fn fail(self, error: &anyhow::Error) -> ExitCode {
+        let is_refusal =
+            error.downcast_ref().is_some_and(|it: &Error| it.kind == ErrorKind::Refused);
+        let (kind, status) = if is_refusal { ("refused", 1) } else { ("failed", 2) };
+        let message = format!("{error:#}");
+        _ = writeln!(io::stderr(), "error: {}", printable(&message));
+        if self.format == Format::Json {
+            _ = print_json(&json!({ "error": { "kind": kind, "message": message } }));
+        }
+        ExitCode::from(status)
+    }
+}
+
+pub(crate) fn print_json(reply: &impl Serialize) -> Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<'a, T> {
+        schema: u32,
+        #[serde(flatten)]
+        reply: &'a T,
+    }
+    print(&serde_json::to_string_pretty(&Versioned { schema: SCHEMA, reply })?)
+}
+
+/// Prints whole lines, in colour only where that is wanted. A reader that has left, as `head`
+/// does, is no failure and leaves the exit status as it would have been.
+pub(crate) fn print(text: &str) -> Result<()> {
+    if text.is_empty() {
+        return Ok(());
+    }
+    let line_end = if text.ends_with('\n') { "" } else { "\n" };
+    let mut stdout = anstream::stdout().lock();
+    match write!(stdout, "{text}{line_end}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write to standard output"),
+    }
+}
+
+pub(crate) fn note(message: impl Display) {
+    _ = writeln!(io::stderr(), "note: {message}");
+}

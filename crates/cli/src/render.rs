@@ -1,0 +1,80 @@
+//! Replies as text. Nothing here prints.
+
+pub(crate) mod breaks;
+pub(crate) mod decisions;
+pub(crate) mod finding;
+pub(crate) mod github;
+pub(crate) mod report;
+pub(crate) mod sarif;
+pub(crate) mod swarm;
+
+use keelson_model::{
+    Certainty, Finding, Location,
+    request::{Done, Matches},
+};
+
+pub(crate) fn done(done: &Done) -> String {
+    let unnamed = done.files.iter().filter(|path| !done.message.contains(path.as_str()));
+    let files = unnamed.map(|path| format!("  wrote {path}"));
+    lines(std::iter::once(done.message.trim_end().to_owned()).chain(files))
+}
+
+pub(crate) fn matches(Matches { matches }: &Matches) -> String {
+    if matches.is_empty() {
+        return "Nothing similar was found.".to_owned();
+    }
+    lines(matches.iter().map(|it| {
+        format!("{:>3.0}%  {}\n      {}", it.score * 100.0, place(&it.location), it.signature)
+    }))
+}
+
+/// Other workers wrote much of what is printed, and must not be able to drive the terminal.
+pub(crate) fn printable(text: &str) -> String {
+    let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
+    text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}")
+}
+
+/// "wal/src/frame.rs:40 `read_varint` (worker `log`)".
+fn place(location: &Location) -> String {
+    let symbol = location.symbol.as_ref().map(|symbol| format!(" `{symbol}`"));
+    format!("{location}{}{}", symbol.unwrap_or_default(), qualifiers(location))
+}
+
+/// What a reader must know before trusting a path and a line, in brackets after a space.
+fn qualifiers(location: &Location) -> String {
+    let worker = location.worker.as_ref().map(|worker| format!("worker `{worker}`"));
+    let doubt = (location.certainty == Some(Certainty::Possible)).then(|| "possible".to_owned());
+    match Vec::from_iter(worker.into_iter().chain(doubt)).join(", ") {
+        none if none.is_empty() => none,
+        some => format!(" ({some})"),
+    }
+}
+
+/// The place in this worktree on which to hang an annotation, and the finding's other places.
+fn anchor(finding: &Finding) -> (Option<&Location>, Vec<&Location>) {
+    let mut others: Vec<_> = finding.locations.iter().collect();
+    let own = others.iter().position(|it| it.worker.is_none());
+    (own.map(|index| others.remove(index)), others)
+}
+
+fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| line + "\n").collect()
+}
+
+/// Columns as wide as their cells.
+fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
+    let widths: [usize; N] = std::array::from_fn(|column| width(column).unwrap_or(0));
+    lines(rows.iter().map(|row| {
+        let cells = row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    }))
+}
+
+fn table_with_heading<const N: usize>(
+    heading: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    table(std::iter::once(heading.map(str::to_owned)).chain(rows))
+}

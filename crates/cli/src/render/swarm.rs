@@ -1,0 +1,81 @@
+//! Workers, claims, owners and notices.
+
+use keelson_model::{
+    Claim, Notice, Timestamp, count, list,
+    request::{Claimed, Notices, OwnerSource, Ownership, SwarmStatus, WorkerStatus},
+};
+
+use super::{lines, place, report::MAX_PLACES, table_with_heading};
+
+pub(crate) fn status(status: &SwarmStatus) -> String {
+    let server = status.server.pid.map_or("not running".to_owned(), |it| format!("process {it}"));
+    let base = status.base.as_deref().unwrap_or("none");
+    let mut parts = vec![format!("Server: {server}\nBase: {base}\n")];
+    parts.push(table_with_heading(
+        ["WORKER", "CHANGED", "NOTICES", "STATE", "WORKTREE"],
+        status.workers.iter().map(worker),
+    ));
+    if !status.claims.is_empty() {
+        let row = |it: &Claim| {
+            [it.pattern.clone(), it.worker.clone(), it.expires_at.distance_from(status.now)]
+        };
+        let heading = ["CLAIM", "WORKER", "EXPIRES IN"];
+        parts.push(table_with_heading(heading, status.claims.iter().map(row)));
+    }
+    parts.extend(status.problems.iter().map(|problem| format!("problem: {problem}\n")));
+    parts.join("\n")
+}
+
+pub(crate) fn claimed(Claimed { now, claims }: &Claimed) -> String {
+    lines(claims.iter().map(|it| claim(it, *now)))
+}
+
+pub(crate) fn ownership(Ownership { path, owners, source, labels }: &Ownership) -> String {
+    let path = if path.is_empty() { "." } else { path };
+    let owners = list(owners);
+    let verdict = match source {
+        Some(OwnerSource::Claim) => format!("{path} is claimed by {owners}."),
+        Some(OwnerSource::Config) => format!("{path} is given to {owners} in keelson.toml."),
+        Some(OwnerSource::Change) => format!("{path} is being changed by {owners}."),
+        None => format!("{path} has no owner."),
+    };
+    let labels = (!labels.is_empty()).then(|| format!("CODEOWNERS: {}", labels.join(" ")));
+    lines(std::iter::once(verdict).chain(labels))
+}
+
+pub(crate) fn notices(Notices { notices }: &Notices) -> String {
+    if notices.is_empty() {
+        return "No notices.".to_owned();
+    }
+    let mut parts: Vec<_> = notices.iter().map(notice).collect();
+    parts.push("`keelson inbox --ack ID` dismisses a notice.".to_owned());
+    parts.join("\n")
+}
+
+fn worker(worker: &WorkerStatus) -> [String; 5] {
+    let mut state = if worker.idle { "idle" } else { "active" }.to_owned();
+    if let Some(group) = &worker.group {
+        state += &format!(", competing in {group}");
+    }
+    [
+        worker.name.clone(),
+        count(worker.changed_files, "file"),
+        worker.notices.to_string(),
+        state,
+        worker.path.as_ref().map_or("none".to_owned(), |path| path.display().to_string()),
+    ]
+}
+
+fn claim(claim: &Claim, now: Timestamp) -> String {
+    let Claim { worker, pattern, expires_at, .. } = claim;
+    format!("Worker `{worker}` holds `{pattern}` for {}.", expires_at.distance_from(now))
+}
+
+fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
+    let heading = format!("{id}  {rule}, from `{from}`");
+    let text = message.lines().map(|line| format!("  {line}"));
+    let places = locations.iter().take(MAX_PLACES).map(|it| format!("  --> {}", place(it)));
+    let hidden = locations.len().saturating_sub(MAX_PLACES);
+    let hidden = (hidden > 0).then(|| format!("  and {}", count(hidden, "more place")));
+    lines(std::iter::once(heading).chain(text).chain(places).chain(hidden))
+}

@@ -1,0 +1,134 @@
+//! One client's conversation with the engine.
+//!
+//! The protocol library runs handlers concurrently, and starts them in the order of their
+//! messages. So each handler hands its work to the engine before its first `await`.
+
+mod documents;
+mod handlers;
+mod progress;
+mod publisher;
+
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use keelson_engine::{ClientId, Editor};
+use keelson_model::{
+    Error,
+    request::{self, Call, Caller, Request},
+    with_requests,
+};
+use serde_json::Value;
+use tokio::{sync::oneshot, task::JoinSet};
+use tower_lsp_server::{Client, ClientSocket, LspService, jsonrpc, ls_types as lsp};
+
+use self::documents::Documents;
+use crate::{connection::Host, from_proto, log, paths, protocol, to_proto::Converter};
+
+pub(crate) struct Session {
+    client: Client,
+    host: Host,
+    settings: OnceLock<Settings>,
+    /// Set for an editor, once it is ready for diagnostics.
+    editor: OnceLock<ClientId>,
+    documents: Shared<Documents>,
+    /// They end with the session.
+    tasks: Shared<JoinSet<()>>,
+}
+
+/// What `initialize` settled.
+struct Settings {
+    caller: Caller,
+    is_editor: bool,
+    shows_progress: bool,
+    /// The client asks for its open documents' diagnostics, and can be told when to.
+    pulls: bool,
+    refreshes_lenses: bool,
+}
+
+impl Session {
+    pub(crate) fn service(host: Host) -> (LspService<Session>, ClientSocket) {
+        let builder = LspService::build(|client| Session {
+            client,
+            host,
+            settings: OnceLock::new(),
+            editor: OnceLock::new(),
+            documents: Shared::default(),
+            tasks: Shared::default(),
+        });
+        macro_rules! route {
+            ($($request:ident = $method:literal -> $reply:ident,)+) => {
+                builder$(.custom_method($method, Session::call::<request::$request>))+
+            };
+        }
+        with_requests!(route)
+            .custom_method(protocol::STOP, Session::stop)
+            .custom_method(protocol::UNREADABLE, Session::report_unreadable)
+            .finish()
+    }
+
+    /// Cancelling drops this future, and with it the ticket.
+    async fn call<R: Request>(&self, call: Call<R>) -> jsonrpc::Result<R::Reply> {
+        let settings = self.settings.get().ok_or_else(jsonrpc::Error::invalid_request)?;
+        let caller = from_proto::caller(call.caller, &settings.caller);
+        let (sender, reply) = oneshot::channel();
+        let editor = self.editor.get().copied();
+        let _ticket =
+            self.host.service.request(editor, caller, call.request, |it| _ = sender.send(it));
+        reply.await.map_err(unanswered)?.map_err(protocol::encode_error)
+    }
+
+    async fn stop(&self, _: Value) -> jsonrpc::Result<()> {
+        self.host.stop();
+        Ok(())
+    }
+
+    async fn report_unreadable(&self, (cause,): (String,)) {
+        let message = format!("Keelson could not read a message: {cause}");
+        log::write(&message);
+        self.client.log_message(lsp::MessageType::ERROR, message).await;
+    }
+
+    /// Puts a question about one file to the engine. Nothing comes back for a file that is not ours.
+    async fn ask<T: Send + 'static, U>(
+        &self,
+        uri: &lsp::Uri,
+        question: impl FnOnce(&Editor<'_>) -> T + Send + 'static,
+        convert: impl FnOnce(&Converter<'_>, T) -> U,
+    ) -> jsonrpc::Result<Option<U>> {
+        let Some((&editor, file)) = self.editor.get().zip(paths::of_uri(uri)) else {
+            return Ok(None);
+        };
+        let (sender, answer) = oneshot::channel();
+        let question = |it: &Editor<'_>| (it.root().to_owned(), question(it));
+        let _ticket =
+            self.host.service.ask(editor, file.clone(), question, |it| _ = sender.send(it));
+        let answer = answer.await.map_err(unanswered)?;
+        let documents = self.documents.lock();
+        Ok(answer.map(|(root, answer)| convert(&documents.converter(&root, &file), answer)))
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Some(&editor) = self.editor.get() {
+            self.host.service.disconnect(editor);
+        }
+    }
+}
+
+fn unanswered(_: oneshot::error::RecvError) -> jsonrpc::Error {
+    protocol::encode_error(Error::failed("the engine dropped the request; see the server's log"))
+}
+
+/// State that a session shares with its tasks. They run on one thread, so nobody ever waits.
+#[derive(Default)]
+struct Shared<T>(Arc<Mutex<T>>);
+
+impl<T> Shared<T> {
+    fn lock(&self) -> MutexGuard<'_, T> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn share(&self) -> Shared<T> {
+        Shared(Arc::clone(&self.0))
+    }
+}

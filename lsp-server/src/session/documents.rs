@@ -1,0 +1,90 @@
+//! The documents that a client has open, and how it names places in them.
+
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use keelson_engine::Buffer;
+use keelson_model::{Encoding, editor::Cursor};
+use tower_lsp_server::ls_types as lsp;
+
+use crate::{
+    from_proto,
+    paths::{self, Spellings},
+    to_proto::Converter,
+};
+
+pub(super) struct Documents {
+    pub(super) encoding: Encoding,
+    pub(super) spellings: Spellings,
+    pub(super) open: HashMap<PathBuf, Document>,
+}
+
+pub(super) struct Document {
+    pub(super) buffer: Buffer,
+    /// The client may be waiting for diagnostics, even if they are the same as before.
+    pub(super) is_owed: bool,
+}
+
+impl Documents {
+    pub(super) fn open(&mut self, path: PathBuf, item: lsp::TextDocumentItem) -> Buffer {
+        self.spellings.learn_document(path.clone(), item.uri);
+        self.store(path, item.text, item.version)
+    }
+
+    /// Nothing comes of editing a document that is not open, unless its whole text is given.
+    pub(super) fn change(
+        &mut self,
+        path: PathBuf,
+        version: i32,
+        changes: Vec<lsp::TextDocumentContentChangeEvent>,
+    ) -> Option<Buffer> {
+        let mut text = match self.open.get(&path) {
+            Some(document) => document.buffer.text.to_string(),
+            None => changes.iter().any(|it| it.range.is_none()).then(String::new)?,
+        };
+        for change in changes {
+            from_proto::apply(&mut text, change, self.encoding);
+        }
+        Some(self.store(path, text, version))
+    }
+
+    pub(super) fn cursor(&self, at: &lsp::TextDocumentPositionParams) -> Cursor {
+        let in_text = |text: &str| from_proto::cursor(text, at.position, self.encoding);
+        let path = paths::of_uri(&at.text_document.uri).unwrap_or_default();
+        match self.open.get(&path) {
+            Some(document) => in_text(&document.buffer.text),
+            None => in_text(&saved_text(&path).unwrap_or_default()),
+        }
+    }
+
+    pub(super) fn converter<'a>(&'a self, root: &'a Path, file: &'a Path) -> Converter<'a> {
+        Converter { encoding: self.encoding, spellings: &self.spellings, root, file }
+    }
+
+    fn store(&mut self, path: PathBuf, text: String, version: i32) -> Buffer {
+        let buffer = Buffer { text: text.into(), version };
+        self.open.insert(path, Document { buffer: buffer.clone(), is_owed: true });
+        buffer
+    }
+}
+
+impl Default for Documents {
+    fn default() -> Documents {
+        Documents {
+            encoding: Encoding::Utf16,
+            spellings: Spellings::default(),
+            open: HashMap::new(),
+        }
+    }
+}
+
+/// Agents ask about files that they never opened. A pipe or a huge file would stall every client.
+fn saved_text(path: &Path) -> Option<String> {
+    const MAX_BYTES: u64 = 16 << 20;
+    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
+    let text = fs::read_to_string(path).ok()?;
+    Some(text.trim_start_matches('\u{feff}').to_owned())
+}
