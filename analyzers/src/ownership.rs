@@ -1,32 +1,122 @@
-//! Who owns a path.
+//! Who owns a path: a live claim's holder, else whom `[owners]` names, else whoever is changing it.
+
+mod codeowners;
+mod glob;
+mod out_of_scope;
+mod territory;
+
+use std::{cell::RefCell, rc::Rc};
 
 use keelson_model::{
-    Finding, LedgerState, RelPath, Timestamp,
+    Claim, LedgerState, RelPath, Timestamp,
     request::{OwnerSource, Ownership},
 };
+use rustc_hash::FxHashMap;
 
-use crate::{Context, Swarm, View, analyzer::Analyzer};
+pub(crate) use self::out_of_scope::OutOfScope;
+pub use self::territory::{Area, Territory};
+use self::{codeowners::CodeOwners, glob::Glob};
+use crate::{Swarm, View};
 
 /// What is worked out once for a swarm, to answer for many paths.
 #[derive(Default)]
-pub struct Owners {}
+pub struct Owners {
+    claims: Vec<(Claim, Area)>,
+    /// By checkout, since each has its own configuration.
+    declared: RefCell<FxHashMap<String, Rc<Declared>>>,
+}
+
+/// What one view's committed files say about owners.
+struct Declared {
+    /// Each with its worker. Where two are equally close to a path, the later wins.
+    areas: Vec<(Area, String)>,
+    code_owners: CodeOwners,
+}
 
 impl Owners {
-    pub fn new(_ledger: &LedgerState, _now: Timestamp) -> Owners {
-        Owners {}
+    pub fn new(ledger: &LedgerState, now: Timestamp) -> Owners {
+        let claims = ledger.live_claims(now).map(|claim| (claim.clone(), Area::of(claim)));
+        Owners { claims: claims.collect(), declared: RefCell::default() }
     }
 
-    pub fn of(&self, swarm: &Swarm<'_>, _view: &View<'_>, path: &RelPath) -> Ownership {
-        let changing = swarm.live_views().filter(|view| view.own_change().file(path).is_some());
-        let mut owners: Vec<_> = changing.map(|view| view.name().to_owned()).collect();
+    pub fn of(&self, swarm: &Swarm<'_>, view: &View<'_>, path: &RelPath) -> Ownership {
+        self.decide(swarm, view, path, |view| view.own_change().file(path).is_some())
+    }
+
+    /// The owners of a folder as a whole. `path` is a file that stands for it, real or not.
+    pub fn of_folder(&self, swarm: &Swarm<'_>, view: &View<'_>, path: &RelPath) -> Ownership {
+        self.decide(swarm, view, path, |view| {
+            view.own_change().files.iter().any(|change| change.path.starts_with(path.folder()))
+        })
+    }
+
+    /// Several only where rivals hold it, or one worker holds it twice.
+    pub fn claims_on(&self, path: &str) -> Vec<&Claim> {
+        let path = Glob::path(path);
+        let covering = self.claims.iter().filter(|(_, area)| area.closeness(&path).is_some());
+        covering.map(|(claim, _)| claim).collect()
+    }
+
+    fn decide(
+        &self,
+        swarm: &Swarm<'_>,
+        view: &View<'_>,
+        path: &RelPath,
+        is_changing: impl Fn(&&View<'_>) -> bool,
+    ) -> Ownership {
+        let (declared, glob) = (self.declared(view), Glob::path(path));
+        let labels = declared.code_owners.handles(&glob).to_vec();
+        let mut source = OwnerSource::Claim;
+        let mut owners: Vec<_> = self.claims_on(path).iter().map(|it| it.worker.clone()).collect();
+        if owners.is_empty() {
+            source = OwnerSource::Config;
+            owners = declared.worker_of(&glob).map_or_else(|| mapped(view, &labels), |it| vec![it]);
+        }
+        if owners.is_empty() {
+            source = OwnerSource::Change;
+            owners.extend(swarm.live_views().filter(is_changing).map(|it| it.name().to_owned()));
+        }
+        owners.sort();
         owners.dedup();
-        let source = (!owners.is_empty()).then_some(OwnerSource::Change);
-        Ownership { path: path.clone(), owners, source, labels: Vec::new() }
+        let source = (!owners.is_empty()).then_some(source);
+        Ownership { path: path.clone(), owners, source, labels }
+    }
+
+    fn declared(&self, view: &View<'_>) -> Rc<Declared> {
+        let mut known = self.declared.borrow_mut();
+        known.entry(view.checkout.to_owned()).or_insert_with(|| Declared::of(view).into()).clone()
     }
 }
 
-pub(crate) struct OutOfScope;
+impl Declared {
+    fn of(view: &View<'_>) -> Declared {
+        let (graph, files) = (view.tree.graph(), view.files());
+        let mut entries: Vec<_> = view.config.owners.iter().collect();
+        entries.sort_by_key(|(key, _)| (graph.named(key).is_none(), key.len()));
+        let area = |(key, worker): (&String, &String)| {
+            let package = graph.named(key).map(|package| Territory::of_crate(graph, package));
+            let territory =
+                package.or_else(|| Territory::of_glob(key.trim_start_matches("./")).ok())?;
+            Some((territory.area(), worker.clone()))
+        };
+        let file = codeowners::PLACES.iter().find_map(|place| files.find(place));
+        let text = file.and_then(|file| files[file].text());
+        Declared {
+            areas: entries.into_iter().filter_map(area).collect(),
+            code_owners: text.map(CodeOwners::parse).unwrap_or_default(),
+        }
+    }
 
-impl Analyzer for OutOfScope {
-    fn check(&self, _cx: &Context<'_>, _findings: &mut Vec<Finding>) {}
+    fn worker_of(&self, path: &Glob) -> Option<String> {
+        let areas = self.areas.iter();
+        let matching = areas.filter_map(|(area, worker)| Some((area.closeness(path)?, worker)));
+        matching.max_by_key(|&(closeness, _)| closeness).map(|(_, worker)| worker.clone())
+    }
+}
+
+/// The workers that `[owners]` gives these handles to. GitHub ignores a handle's case.
+fn mapped(view: &View<'_>, handles: &[String]) -> Vec<String> {
+    let is_named = |key: &str| handles.iter().any(|handle| handle.eq_ignore_ascii_case(key));
+    let entries = view.config.owners.iter().filter(|(key, _)| is_named(key));
+    entries.map(|(_, worker)| worker.clone()).collect()
 }

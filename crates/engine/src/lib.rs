@@ -4,6 +4,7 @@
 //! snapshots to the analyzers. It knows nothing of LSP, sockets or terminals.
 
 mod cache;
+mod cargo;
 mod clients;
 mod editor;
 mod engine;
@@ -14,6 +15,7 @@ mod service;
 mod session;
 mod snapshot;
 mod store;
+mod verify;
 mod watching;
 mod world;
 
@@ -21,9 +23,11 @@ use keelson_model::{Error, request::Request};
 pub use keelson_workspace::Repository;
 
 pub use crate::{
+    cargo::cargo,
     clients::{Buffer, ClientId, Published},
     editor::Editor,
     service::{Options, Progress, Service, Ticket},
+    verify::{Verification, verify},
 };
 
 /// A way to reach an engine, in this process or in the server.

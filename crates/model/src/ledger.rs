@@ -11,7 +11,7 @@ use crate::{Finding, Location, Rule};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LedgerState {
-    /// By pattern.
+    /// By worker and pattern.
     pub claims: BTreeMap<String, Claim>,
     /// By checkout and worker.
     pub presences: BTreeMap<String, Presence>,

@@ -1,12 +1,52 @@
-//! Inbox.
+//! `inbox`: reads and acknowledges a worker's notices.
 
-use keelson_model::{Error, request};
+use keelson_model::{
+    Error, LedgerState,
+    request::{Inbox, Notices},
+};
 
 use super::Handler;
-use crate::session::Session;
+use crate::{presence, session::Session};
 
-impl Handler for request::Inbox {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for Inbox {
+    /// A worker that only waits must not hold its claims for ever.
+    const IS_ACTIVITY: bool = false;
+
+    fn handle(self, session: &mut Session<'_>) -> Result<Notices, Error> {
+        // A ledger that cannot be read must not pass for an empty inbox.
+        session.engine.ledger.state()?;
+        if !is_known(session) {
+            session.arrive();
+            session.engine.settle();
+        }
+        if !self.ack.is_empty() {
+            let worker = session.worker.clone();
+            session.update_ledger(|state, _| {
+                self.ack.iter().try_for_each(|id| acknowledge(state, &worker, id))
+            })?;
+        }
+        Ok(Notices { notices: session.engine.state.inbox(&session.worker) })
     }
+
+    fn postponed(&self, reply: &Notices) -> Option<Inbox> {
+        (self.wait && reply.notices.is_empty()).then(|| Inbox { ack: Vec::new(), wait: true })
+    }
+}
+
+/// Whether some worktree counts the caller among its workers, so that notices can reach it.
+fn is_known(session: &Session<'_>) -> bool {
+    let engine = &session.engine;
+    let worktrees = engine.world.worktrees.iter();
+    let mut workers = worktrees.flat_map(|it| presence::workers_in(it, &engine.state, engine.now));
+    workers.any(|worker| worker == session.worker)
+}
+
+fn acknowledge(state: &mut LedgerState, worker: &str, id: &str) -> Result<(), Error> {
+    let row = state.notices.get_mut(id).filter(|row| row.worker == worker).ok_or_else(|| {
+        Error::refused(format!(
+            "`{worker}` has no notice `{id}`; it may have resolved itself: run `keelson inbox`"
+        ))
+    })?;
+    row.acknowledged = true;
+    Ok(())
 }

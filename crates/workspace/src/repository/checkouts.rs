@@ -41,12 +41,18 @@ impl Repository {
             let id = if is_taken { format!("worktrees/{name}") } else { name.into_owned() };
             Some((id, linked_root(&git_dir)?, git_dir))
         });
-        let checkouts = main.into_iter().chain(linked);
-        Ok(checkouts.map(|(id, root, git_dir)| Checkout::read(&git, id, root, git_dir)).collect())
+        let read = |(id, root, git_dir)| Checkout::read(&git, id, root, git_dir);
+        Ok(main.map(read).into_iter().chain(linked.map(read).filter(Checkout::is_filled)).collect())
     }
 }
 
 impl Checkout {
+    /// `git worktree add` writes the index last. Until then, every file would seem deleted.
+    fn is_filled(&self) -> bool {
+        let has = |file| self.git_dir.as_ref().is_some_and(|it| it.join(file).exists());
+        has("index") || self.head.is_none() && !has("locked")
+    }
+
     fn headless(id: String, root: PathBuf) -> Checkout {
         Checkout {
             id,
@@ -79,13 +85,12 @@ impl Checkout {
     }
 }
 
-/// The worktree of `git_dir`, if it still points back and git has finished filling it.
+/// The worktree of `git_dir`, if it still points back.
 fn linked_root(git_dir: &Path) -> Option<PathBuf> {
     let entry = git_dir.join(line(&git_dir.join("gitdir"))?);
     let root = entry.parent()?.canonicalize().ok()?;
     let back = root.join(line(&entry)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    let is_filling = git_dir.join("locked").exists() && !git_dir.join("index").exists();
-    (back == git_dir && !is_filling).then_some(root)
+    (back == git_dir).then_some(root)
 }
 
 fn line(path: &Path) -> Option<String> {
