@@ -1,21 +1,75 @@
 //! One idea built twice.
+//!
+//! [`TwinIndex`] files every version of every item once, for all views, and remembers which pairs
+//! are alike. A check only picks out the pairs that its own view, or two workers' changes, hold.
 
-use keelson_index::Tree;
-use keelson_model::Finding;
+mod across;
+mod catalog;
+mod clusters;
+mod collision;
+mod editor;
+mod entry;
+mod evidence;
+mod groups;
+mod index;
+mod likeness;
+mod member;
+mod names;
+mod report;
+mod rollup;
+mod similar;
+mod weights;
 
-use crate::{Context, analyzer::Analyzer};
+use keelson_index::FileId;
+use keelson_model::{
+    Finding, Location, Rule,
+    editor::{Cursor, Hover},
+    request::Grouping,
+};
 
-#[derive(Default)]
-pub struct TwinIndex {}
+use self::catalog::Catalog;
+pub use self::{index::TwinIndex, similar::similar};
+use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
 
-impl TwinIndex {
-    /// The engine calls this after each batch that changed a tree, before any query. `base` is the
-    /// tip of the main worktree's base, and `trees` are all others that a view is or starts from.
-    pub fn update(&mut self, _base: Tree<'_>, _trees: &[Tree<'_>]) {}
+/// The groups of twins in the context's scope, or their sums by module or crate.
+pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Finding> {
+    let Some(catalog) = catalog_for(cx, with_tests) else { return Vec::new() };
+    let groups = groups::find(cx, catalog, cx.scoped_files());
+    match by {
+        Some(by) => rollup::findings(cx, &groups, by),
+        None => groups.iter().map(|group| report::finding(cx, catalog, group)).collect(),
+    }
 }
 
 pub(crate) struct SplitBrain;
 
 impl Analyzer for SplitBrain {
-    fn check(&self, _cx: &Context<'_>, _findings: &mut Vec<Finding>) {}
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        findings.extend(find(cx, None, false));
+        findings.extend(collision::find(cx));
+    }
+
+    fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {
+        for view in swarm.live_views().filter(|view| !view.change().files.is_empty()) {
+            let cx = swarm.context(view, Scope::Working(&[]));
+            let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog));
+            outbox.first_seen.extend(twins.into_iter().flatten().map(|twin| twin.ours.sighting()));
+        }
+    }
+
+    fn hover(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Option<Hover> {
+        editor::hover(cx, file, cursor)
+    }
+
+    fn definitions(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Location> {
+        editor::definitions(cx, file, cursor)
+    }
+}
+
+/// Nothing where the rule is off.
+fn catalog_for<'a>(cx: &Context<'a>, with_tests: bool) -> Option<&'a Catalog> {
+    let config = cx.view.config;
+    config
+        .is_on(Rule::SplitBrain)
+        .then(|| cx.swarm.twins.catalog(with_tests || config.split_brain.tests))
 }

@@ -53,7 +53,7 @@ pub struct Detail {
     pub last_line: u32,
     /// The column at which it starts.
     pub indent: u32,
-    pub fingerprint: Option<Box<Fingerprint>>,
+    pub fingerprint: Option<Arc<Fingerprint>>,
 }
 
 /// A stretch of one line, from 0 and in bytes.

@@ -17,6 +17,35 @@ pub fn of_prose(text: &str) -> impl Iterator<Item = String> + '_ {
     words.flat_map(humps).map(stem)
 }
 
+/// What prose calls a literal that is one sign, as in "split at commas".
+pub fn of_sign(literal: &str) -> Option<&'static str> {
+    Some(
+        match literal
+            .get(1..literal.len().checked_sub(1)?)
+            .filter(|_| literal.starts_with(['"', '\'']))?
+        {
+            "," => "comma",
+            ";" => "semicolon",
+            ":" => "colon",
+            "." => "dot",
+            "/" => "slash",
+            "%" => "percent",
+            "&" => "ampersand",
+            "-" => "dash hyphen",
+            "_" => "underscore",
+            " " => "space",
+            "\\\\" => "backslash",
+            "\\n" => "newline",
+            "\"" | "\\\"" | "'" | "\\'" => "quote",
+            "(" | ")" => "parentheses",
+            "[" | "]" | "<" | ">" => "bracket",
+            "{" | "}" => "brace",
+            "..." | "…" => "ellipsis",
+            _ => return None,
+        },
+    )
+}
+
 fn humps(mut word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let bytes = word.as_bytes();

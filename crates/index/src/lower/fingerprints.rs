@@ -1,12 +1,13 @@
 //! Takes an item's fingerprint from its tokens.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use ra_ap_parser::{SyntaxKind::*, T};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Digest, Fingerprint, Item, ItemKind, Name, Term, TermKind, Vocabulary,
+    Digest, Fingerprint, Flags, Item, ItemKind, Name, Term, TermKind, Vocabulary,
+    name::is_one_of,
     syntax::{Node, Source, Token},
     words,
 };
@@ -41,7 +42,7 @@ impl<'a> Fingerprinter<'a> {
         node: Node<'_>,
         item: &Item,
         parent: Option<&Item>,
-    ) -> Option<Box<Fingerprint>> {
+    ) -> Option<Arc<Fingerprint>> {
         let body = match item.kind {
             ItemKind::Function => node.child(BLOCK_EXPR)?,
             ItemKind::Struct => node.child(RECORD_FIELD_LIST).or(node.child(TUPLE_FIELD_LIST))?,
@@ -50,11 +51,8 @@ impl<'a> Fingerprinter<'a> {
             _ => return None,
         };
         self.locals.clear();
-        let mut print = Fingerprint {
-            words: self.words_of(item.name, &item.text).into(),
-            ..Fingerprint::default()
-        };
-        self.terms.extend(print.words.iter().map(|&name| Term { kind: TermKind::Name, name }));
+        let mut print = Fingerprint::default();
+        self.add_words(TermKind::Name, item.name, &item.text);
         let owner = parent.filter(|it| matches!(it.kind, ItemKind::Impl | ItemKind::Trait));
         if let Some(owner) = owner {
             self.add_words(TermKind::Owner, owner.name, &owner.text);
@@ -62,6 +60,9 @@ impl<'a> Fingerprinter<'a> {
         self.read_docs(node);
         self.read_signature(node, owner, &mut print);
         self.read_body(body, item, &mut print);
+        for variant in body.children_of(VARIANT).filter_map(Node::name) {
+            self.add(TermKind::Field, self.source.text(variant).into());
+        }
 
         self.terms.sort_unstable();
         self.terms.dedup();
@@ -69,7 +70,7 @@ impl<'a> Fingerprinter<'a> {
         self.grams.dedup();
         print.terms = self.terms.drain(..).collect();
         print.grams = self.grams.drain(..).take(Fingerprint::SAMPLE).collect();
-        Some(Box::new(print))
+        Some(Arc::new(print))
     }
 
     fn read_docs(&mut self, node: Node<'_>) {
@@ -135,12 +136,11 @@ impl<'a> Fingerprinter<'a> {
             let (mut exact, mut blanked) = (token.name.0, token.name.0);
             match token.kind {
                 T![,] if tokens.get(at + 1).is_some_and(Token::closes) => continue,
-                IDENT
-                    if token.name == item.name
-                        && item.kind == ItemKind::Function
-                        && kind(at + 1) == T!['('] =>
-                {
+                IDENT if token.name == item.name && kind(at + 1) == T!['('] => {
                     (exact, blanked) = (1, 1);
+                    if !is_recursion(&tokens[..at], item) {
+                        self.add(TermKind::Callee, self.source.text(token).into());
+                    }
                 }
                 IDENT => match self.role(tokens, at, item.kind) {
                     Some(TermKind::Local) => (exact, blanked) = (self.local(token), 0),
@@ -175,7 +175,8 @@ impl<'a> Fingerprinter<'a> {
             at.checked_add_signed(offset).and_then(|at| tokens.get(at)).map_or(EOF, |it| it.kind)
         };
         let qualifies = kind(1) == T![:] && kind(2) == T![:];
-        Some(if self.source.text(&tokens[at]).starts_with(char::is_uppercase) {
+        let text = self.source.text(&tokens[at]);
+        Some(if text.starts_with(char::is_uppercase) || is_primitive(tokens[at].name) {
             TermKind::Type
         } else if kind(1) == T!['(']
             || kind(1) == T![!] && kind(2) != T![=]
@@ -200,23 +201,7 @@ impl<'a> Fingerprinter<'a> {
     /// The binary operator that starts at `at`. It has a space on each side, as brackets in a type
     /// and a prefix `&` or `*` do not.
     fn operator(&self, tokens: &[Token], at: usize) -> Option<&'a str> {
-        let is_sign = |token: &Token| {
-            matches!(
-                token.kind,
-                T![+]
-                    | T![-]
-                    | T![*]
-                    | T![/]
-                    | T![%]
-                    | T![<]
-                    | T![>]
-                    | T![=]
-                    | T![!]
-                    | T![&]
-                    | T![|]
-                    | T![^]
-            )
-        };
+        let is_sign = |token: &Token| matches!(self.source.text(token).as_bytes(), [byte] if b"+-*/%<>=!&|^".contains(byte));
         let first =
             tokens.get(at).filter(|it| is_sign(it) && at > 0 && !tokens[at - 1].is_joint)?;
         let len =
@@ -242,16 +227,11 @@ impl<'a> Fingerprinter<'a> {
     }
 
     fn add_words(&mut self, kind: TermKind, name: Name, text: &str) {
-        self.words_of(name, text);
-        self.terms.extend(self.words[&name].iter().map(|&name| Term { kind, name }));
-    }
-
-    fn words_of(&mut self, name: Name, text: &str) -> &[Name] {
         if !self.words.contains_key(&name) {
             let words = words::of_identifier(text).map(|word| self.intern(word.into())).collect();
             self.words.insert(name, words);
         }
-        &self.words[&name]
+        self.terms.extend(self.words[&name].iter().map(|&name| Term { kind, name }));
     }
 
     fn intern(&mut self, text: Cow<'a, str>) -> Name {
@@ -259,6 +239,22 @@ impl<'a> Fingerprinter<'a> {
         self.vocabulary.entry(name).or_insert(text);
         name
     }
+}
+
+/// Whether a call by the item's own name, after these tokens, is surely to the item itself. Any other
+/// may be a wrapper's call to its namesake.
+fn is_recursion(before: &[Token], item: &Item) -> bool {
+    match before {
+        [.., receiver, dot] if dot.kind == T![.] => receiver.kind == T![self],
+        [.., owner, a, b] if a.kind == T![:] && b.kind == T![:] => owner.kind == T![Self],
+        _ => !item.flags.contains(Flags::HAS_SELF),
+    }
+}
+
+#[rustfmt::skip]
+fn is_primitive(name: Name) -> bool {
+    is_one_of!(name, "u8" | "u16" | "u32" | "u64" | "u128" | "usize" | "i8" | "i16" | "i32" | "i64"
+        | "i128" | "isize" | "f32" | "f64" | "bool" | "char" | "str")
 }
 
 /// One spelling for each value: `0xFF_u8` is `255`, and `b','` is `','`.

@@ -15,8 +15,6 @@ pub struct Fingerprint {
     pub grams: Box<[u32]>,
     /// Sorted, and each only once.
     pub terms: Box<[Term]>,
-    /// The words of its name, in order.
-    pub words: Box<[Name]>,
     /// How many `if`s and match arms it has.
     pub branches: u16,
     pub arms: u16,
@@ -43,6 +41,7 @@ pub enum TermKind {
     Callee,
     /// A type, variant or constant that it names.
     Type,
+    /// A field that it uses, or a field or variant that it declares.
     Field,
     /// A word of a local's name.
     Local,
@@ -57,12 +56,30 @@ pub struct Vocabulary {
     text: Box<str>,
 }
 
+impl TermKind {
+    pub const COUNT: usize = TermKind::Operator as usize + 1;
+}
+
 impl Fingerprint {
     pub const SAMPLE: usize = 48;
 
     pub fn terms_of(&self, kind: TermKind) -> &[Term] {
         let from = self.terms.partition_point(|term| term.kind < kind);
         &self.terms[from..self.terms.partition_point(|term| term.kind <= kind)]
+    }
+
+    /// The share of their runs of tokens that both have, estimated from the samples.
+    pub fn overlap(&self, other: &Fingerprint) -> f32 {
+        let (mut ours, mut theirs) = (self.grams.iter().peekable(), other.grams.iter().peekable());
+        let (mut shared, mut seen) = (0, 0);
+        while seen < Self::SAMPLE {
+            let Some(&least) = ours.peek().into_iter().chain(theirs.peek()).min() else { break };
+            shared += usize::from(
+                ours.next_if_eq(&least).is_some() & theirs.next_if_eq(&least).is_some(),
+            );
+            seen += 1;
+        }
+        shared as f32 / seen.max(1) as f32
     }
 
     pub fn has(&self, kind: TermKind, name: Name) -> bool {

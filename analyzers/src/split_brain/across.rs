@@ -1,0 +1,81 @@
+//! Twins between what this worker and another have each brought into being, and who was first.
+
+use keelson_macros::decision;
+use keelson_model::{Rule, Timestamp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{catalog::Catalog, likeness::LIKELY, member::Member};
+use crate::{Context, Swarm, waivers};
+
+pub(super) struct Twin<'a> {
+    pub(super) ours: Member<'a>,
+    pub(super) theirs: Member<'a>,
+    pub(super) score: f32,
+}
+
+/// In the same order on every run.
+#[decision("compare-changes")]
+pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'a>> {
+    // By the path of the other item, so that most of a peer's files are passed over at once.
+    let mut suspects = FxHashMap::<&str, Vec<_>>::default();
+    let change = cx.view.change();
+    let written = change
+        .files
+        .iter()
+        .filter_map(|it| it.after)
+        .flat_map(|file| Member::all_in(catalog, cx.view, file));
+    for ours in written.filter(|it| change.written(&it.file.path, it.id).is_some()) {
+        for &(entry, score) in catalog.twins(ours.entry) {
+            suspects.entry(&catalog[entry].path).or_default().push((ours, entry, score));
+        }
+    }
+    if suspects.is_empty() {
+        return Vec::new();
+    }
+    let (mut twins, mut seen_versions, mut seen_items) =
+        (Vec::new(), FxHashSet::default(), FxHashSet::default());
+    for peer in cx.peers() {
+        for &(ours, entry, score) in
+            peer.theirs.files.iter().filter_map(|it| suspects.get(it.path.as_str())).flatten()
+        {
+            let Some(theirs) = Member::find(catalog, peer.view, entry) else { continue };
+            // Two workers who each add one more of a row of siblings have not built one thing.
+            let is_sibling = ours.file.path == theirs.file.path
+                && catalog.compare(ours.entry, entry).names.diverges;
+            let score = if is_sibling { score.apart.midpoint(score.together) } else { score.apart };
+            let is_twin = score >= LIKELY
+                && ours.is_new(peer.ours, peer.our_start)
+                && theirs.is_new(peer.theirs, peer.their_start)
+                && !ours.is_known_to(peer.view.tree)
+                && Member::find(catalog, cx.view, entry).is_none()
+                && waivers::covering(theirs.summary, Some(theirs.id), Rule::SplitBrain).is_none();
+            // Several trees can show one version, and several editors one item.
+            let item = (peer.view.checkout, theirs.file.path.as_str(), theirs.detail().key);
+            if is_twin
+                && seen_versions.insert((ours.entry, entry))
+                && seen_items.insert((ours.entry, item))
+            {
+                twins.push(Twin { ours, theirs, score });
+            }
+        }
+    }
+    twins.sort_by(|a, b| {
+        let places = |it: &Twin<'a>| (it.ours.place(), it.theirs.place(), it.theirs.view.checkout);
+        b.score.total_cmp(&a.score).then_with(|| places(a).cmp(&places(b)))
+    });
+    twins
+}
+
+impl Member<'_> {
+    /// When it was written, with its checkout to settle a tie. What has landed comes before all.
+    pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &str) {
+        let (key, written_at) = self.sighting();
+        (swarm.ledger.first_seen.get(&key).copied().unwrap_or(written_at), self.view.checkout)
+    }
+
+    /// What the ledger keeps, so that a later edit to its file does not make it the newer twin.
+    pub(super) fn sighting(self) -> (String, Timestamp) {
+        let key = format!("{}:{}:{:x}", self.view.checkout, self.file.path, self.detail().key.0);
+        (key, self.view.written_at(&self.file.path))
+    }
+}

@@ -1,0 +1,262 @@
+//! Every version of every item, filed under its terms, with the twins found for each so far.
+//!
+//! Two items are compared only if they are filed together often enough. A list that grows past
+//! [`CROWD`] is passed over, so finding an item's twins costs the same in a repository of any size.
+
+use std::{collections::hash_map, ops::Index, sync::OnceLock};
+
+use keelson_index::{Digest, FileId, ItemId, Term, TermKind, Tree};
+use keelson_model::RelPath;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    entry::Entry,
+    index::{Source, SourceKey},
+    likeness::{BODY, Comparison, Profile, Score},
+    weights::Weights,
+};
+
+const CROWD: usize = 100;
+/// The runs of tokens that an item is filed under, for copies that use only everyday terms.
+const FILED_GRAMS: usize = 8;
+/// What the lists that two items share must add up to. A whole name or a shape adds 1.
+const WORTH_COMPARING: f32 = 0.2;
+/// From this many items at once, work is spread over threads and nothing is patched.
+const BULK: usize = 500;
+
+pub(super) struct Catalog {
+    pub(super) has_tests: bool,
+    pub(super) weights: Weights,
+    slots: Vec<Option<Slot>>,
+    free: Vec<EntryId>,
+    by_version: FxHashMap<(RelPath, Digest), EntryId>,
+    /// Each file's entries, in source order.
+    files: FxHashMap<SourceKey, Box<[(ItemId, EntryId)]>>,
+    postings: FxHashMap<Digest, Vec<EntryId>>,
+}
+
+/// It depends on the order of edits, so nothing that is shown may be ordered by it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct EntryId(u32);
+
+struct Slot {
+    entry: Entry,
+    /// How many files have it.
+    holders: u32,
+    profile: OnceLock<Profile>,
+    twins: OnceLock<Box<[(EntryId, Score)]>>,
+}
+
+impl Catalog {
+    pub(super) fn new(weights: Weights, has_tests: bool) -> Catalog {
+        let (slots, free, by_version, files, postings) = Default::default();
+        Catalog { has_tests, weights, slots, free, by_version, files, postings }
+    }
+
+    pub(super) fn entries_in(&self, tree: Tree<'_>, file: FileId) -> &[(ItemId, EntryId)] {
+        Source::of(tree, file).and_then(|it| self.files.get(&it.key())).map_or(&[], |it| it)
+    }
+
+    /// Its twins in all trees.
+    pub(super) fn twins(&self, id: EntryId) -> &[(EntryId, Score)] {
+        self.slot(id).twins.get_or_init(|| {
+            let score = |other| Some((other, self.compare(id, other).score()?));
+            self.candidates(id).filter_map(score).collect()
+        })
+    }
+
+    /// Finds the twins of many entries ahead of need.
+    pub(super) fn prepare(&self, ids: &[EntryId]) {
+        if ids.len() >= BULK {
+            ids.par_iter().for_each(|&id| _ = self.twins(id));
+        }
+    }
+
+    /// Its copies, itself among them, if they are too many to have been compared in pairs.
+    pub(super) fn crowd(&self, id: EntryId) -> Option<&[EntryId]> {
+        self.postings.get(&shape_key(&self[id])).filter(|it| it.len() > CROWD).map(Vec::as_slice)
+    }
+
+    pub(super) fn compare(&self, a: EntryId, b: EntryId) -> Comparison<'_> {
+        Comparison::new(self.profiled(a), self.profiled(b), &self.weights)
+    }
+
+    pub(super) fn profiled(&self, id: EntryId) -> (&Entry, &Profile) {
+        let Slot { entry, profile, .. } = self.slot(id);
+        (entry, profile.get_or_init(|| Profile::of(entry, &self.weights)))
+    }
+
+    pub(super) fn reweigh(&mut self, weights: Weights) {
+        self.weights = weights;
+        for slot in self.slots.iter_mut().flatten() {
+            (slot.profile, slot.twins) = Default::default();
+        }
+    }
+
+    /// Forgets the twins of only those entries whose twins the change can alter.
+    pub(super) fn update(&mut self, added: &[Source], removed: &[SourceKey]) {
+        let mut new = Vec::new();
+        added.iter().for_each(|source| self.hold(source, &mut new));
+        let gone: FxHashSet<_> = removed.iter().flat_map(|key| self.release(key)).collect();
+        let is_bulk = new.len() + gone.len() >= BULK;
+        let mut stale = Vec::new();
+        if !is_bulk {
+            stale.extend(gone.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
+        }
+        self.unfile(&gone, &mut stale);
+        new.iter().for_each(|&id| self.file(id, &mut stale));
+        if is_bulk {
+            stale = (0..self.slots.len() as u32).map(EntryId).collect();
+        } else {
+            stale.extend(new.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
+        }
+        for id in stale {
+            if let Some(slot) = &mut self.slots[id.0 as usize] {
+                slot.twins.take();
+            }
+        }
+    }
+
+    fn candidates(&self, id: EntryId) -> impl Iterator<Item = EntryId> {
+        let (entry, profile) = self.profiled(id);
+        let lists = keys(entry).filter_map(|(key, filing)| {
+            Some((self.postings.get(&key).filter(|it| (2..=CROWD).contains(&it.len()))?, filing))
+        });
+        // For each other entry: the mass shared in the name and in the body, and all else.
+        let mut shared = FxHashMap::<EntryId, [f32; 3]>::default();
+        for (list, filing) in lists {
+            let (part, amount) = match filing {
+                Filing::Term(at) => (
+                    usize::from(entry.print.terms[at].kind != TermKind::Name),
+                    profile.vector.squares[at],
+                ),
+                Filing::Gram => (2, WORTH_COMPARING / 3.5),
+                Filing::Whole => (2, 1.0),
+            };
+            list.iter().for_each(|&other| shared.entry(other).or_default()[part] += amount);
+        }
+        let is_worth_it = move |&(other, [name, body, rest]): &(EntryId, [f32; 3])| {
+            let (theirs, their_profile) = self.profiled(other);
+            let norm = |kinds| {
+                (profile.vector.mass.of(kinds) * their_profile.vector.mass.of(kinds))
+                    .sqrt()
+                    .max(f32::EPSILON)
+            };
+            let is_same_item = theirs.key == entry.key && theirs.path == entry.path;
+            !is_same_item
+                && 0.3 * name / norm(&[TermKind::Name]) + 0.7 * body / norm(BODY) + rest
+                    >= WORTH_COMPARING
+        };
+        shared.into_iter().filter(is_worth_it).map(|(other, _)| other)
+    }
+
+    fn hold(&mut self, source: &Source, new: &mut Vec<EntryId>) {
+        let mut entries = Vec::new();
+        for (summary, item, _) in source.items(self.has_tests) {
+            let Some(entry) = Entry::of(&source.file.path, summary, item) else { continue };
+            let id = *self.by_version.entry((entry.path.clone(), entry.version())).or_insert_with(
+                || {
+                    let id = self.free.pop().unwrap_or_else(|| {
+                        self.slots.push(None);
+                        EntryId(self.slots.len() as u32 - 1)
+                    });
+                    let (profile, twins) = Default::default();
+                    self.slots[id.0 as usize] = Some(Slot { entry, holders: 0, profile, twins });
+                    new.push(id);
+                    id
+                },
+            );
+            self.slot_mut(id).holders += 1;
+            entries.push((item, id));
+        }
+        self.files.insert(source.key(), entries.into());
+    }
+
+    /// Returns the entries that no file has any more.
+    fn release(&mut self, key: &SourceKey) -> Vec<EntryId> {
+        let ids = self.files.remove(key).into_iter().flatten().map(|(_, id)| id);
+        let is_last = |&id: &EntryId| {
+            self.slot_mut(id).holders -= 1;
+            self.slot(id).holders == 0
+        };
+        ids.filter(is_last).collect()
+    }
+
+    fn file(&mut self, id: EntryId, stale: &mut Vec<EntryId>) {
+        let Some(slot) = &self.slots[id.0 as usize] else { return };
+        for (key, _) in keys(&slot.entry) {
+            let list = self.postings.entry(key).or_default();
+            if list.len() == CROWD {
+                stale.extend(&*list);
+            }
+            list.push(id);
+        }
+    }
+
+    fn unfile(&mut self, gone: &FxHashSet<EntryId>, stale: &mut Vec<EntryId>) {
+        let mut touched = FxHashSet::default();
+        for slot in gone.iter().filter_map(|id| self.slots[id.0 as usize].take()) {
+            touched.extend(keys(&slot.entry).map(|(key, _)| key));
+            self.by_version.remove(&(slot.entry.path.clone(), slot.entry.version()));
+        }
+        self.free.extend(gone);
+        for key in touched {
+            let hash_map::Entry::Occupied(mut list) = self.postings.entry(key) else { continue };
+            let was_crowded = list.get().len() > CROWD;
+            list.get_mut().retain(|id| !gone.contains(id));
+            match list.get().len() {
+                0 => drop(list.remove()),
+                ..=CROWD if was_crowded => stale.extend(list.get()),
+                _ => {}
+            }
+        }
+    }
+
+    fn slot(&self, id: EntryId) -> &Slot {
+        self.slots[id.0 as usize].as_ref().expect("an entry is unfiled before its slot is freed")
+    }
+
+    fn slot_mut(&mut self, id: EntryId) -> &mut Slot {
+        self.slots[id.0 as usize].as_mut().expect("a file holds only live entries")
+    }
+}
+
+impl Index<EntryId> for Catalog {
+    type Output = Entry;
+
+    fn index(&self, id: EntryId) -> &Entry {
+        &self.slot(id).entry
+    }
+}
+
+/// Why an entry is in a list.
+enum Filing {
+    /// For the term at this position in its fingerprint.
+    Term(usize),
+    Gram,
+    Whole,
+}
+
+/// In an order that any two entries agree on, so that both sum what they share alike.
+fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, Filing)> {
+    let family = Digest::default().with(entry.family as u8);
+    let is_filed =
+        |(_, term): &(usize, &Term)| term.kind == TermKind::Name || BODY.contains(&term.kind);
+    let terms = entry.print.terms.iter().enumerate().filter(is_filed);
+    let terms = terms
+        .map(move |(at, term)| (family.with(term.kind as u8).with(term.name), Filing::Term(at)));
+    let grams = entry
+        .print
+        .grams
+        .iter()
+        .take(FILED_GRAMS)
+        .map(move |&gram| (family.with(u8::MAX).with(gram), Filing::Gram));
+    terms
+        .chain(grams)
+        .chain([family.with(entry.name), shape_key(entry)].map(|key| (key, Filing::Whole)))
+}
+
+fn shape_key(entry: &Entry) -> Digest {
+    entry.print.shape.with(entry.family as u8)
+}

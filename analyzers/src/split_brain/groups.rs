@@ -1,0 +1,170 @@
+//! The groups of twins that one worker is shown.
+//!
+//! Groups are cut from whole connected sets of twins, so a narrow scope finds the very groups that
+//! a full check does, and looks no further than the twins of its own files lead.
+
+use keelson_index::{FileId, Flags};
+use keelson_model::Rule;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{
+    across,
+    catalog::{Catalog, EntryId},
+    clusters,
+    likeness::LIKELY,
+    member::Member,
+};
+use crate::Context;
+
+pub(super) struct Group<'a> {
+    /// Those of the worker's own view by place, and then other workers'.
+    pub(super) members: Vec<Member<'a>>,
+    /// Of its closest pair.
+    pub(super) score: f32,
+}
+
+/// Every group with a member in one of `files`, and maybe more.
+pub(super) fn find<'a>(
+    cx: &'a Context<'a>,
+    catalog: &'a Catalog,
+    files: &[FileId],
+) -> Vec<Group<'a>> {
+    let seeds: Vec<_> =
+        files.iter().flat_map(|&file| Member::all_in(catalog, cx.view, file)).collect();
+    catalog.prepare(&seeds.iter().map(|it| it.entry).collect::<Vec<_>>());
+    let mut search = Search {
+        cx,
+        catalog,
+        located: seeds.iter().map(|&it| (it.entry, Some(it))).collect(),
+        opened: files.iter().copied().collect(),
+        visited: FxHashSet::default(),
+    };
+    let mut groups = Vec::new();
+    for &seed in &seeds {
+        if search.visited.insert(seed.entry) {
+            match catalog.crowd(seed.entry) {
+                Some(crowd) => groups.extend(search.crowd(seed, crowd)),
+                None => groups.extend(search.connected(seed)),
+            }
+        }
+    }
+    let grouped = groups
+        .iter()
+        .enumerate()
+        .rev()
+        .flat_map(|(at, group)| group.members.iter().map(move |it| (it.entry, at)));
+    let mut homes: FxHashMap<_, _> = grouped.collect();
+    for twin in across::twins(cx, catalog).into_iter().filter(|it| !is_waived(cx, it.ours)) {
+        let home = homes.get(&twin.ours.entry).or(homes.get(&twin.theirs.entry)).copied();
+        let home = home.unwrap_or_else(|| {
+            groups.push(Group { members: Vec::new(), score: twin.score });
+            groups.len() - 1
+        });
+        let group = &mut groups[home];
+        group.score = group.score.max(twin.score);
+        for member in [twin.ours, twin.theirs] {
+            homes.entry(member.entry).or_insert(home);
+            if group.members.iter().all(|it| it.entry != member.entry) {
+                group.members.push(member);
+            }
+        }
+        group.members.sort_by_key(|it| (!it.is_in(cx.view), it.place()));
+    }
+    groups
+}
+
+struct Search<'a> {
+    cx: &'a Context<'a>,
+    catalog: &'a Catalog,
+    /// Where each entry of the opened files stands in the view.
+    located: FxHashMap<EntryId, Option<Member<'a>>>,
+    opened: FxHashSet<FileId>,
+    visited: FxHashSet<EntryId>,
+}
+
+impl<'a> Search<'a> {
+    fn connected(&mut self, seed: Member<'a>) -> Vec<Group<'a>> {
+        let (mut members, mut links) = (vec![seed], Vec::new());
+        let mut next = 0;
+        while let Some(&member) = members.get(next) {
+            next += 1;
+            for &(entry, score) in self.catalog.twins(member.entry) {
+                let is_paired = score.together >= LIKELY && self.catalog.crowd(entry).is_none();
+                let Some(twin) = is_paired.then(|| self.locate(entry)).flatten() else { continue };
+                // Both are asked, so that a waiver on each of a pair counts as used.
+                if member.nests_with(twin)
+                    || are_alternatives(member, twin)
+                    || is_waived(self.cx, member) | is_waived(self.cx, twin)
+                {
+                    continue;
+                }
+                if self.visited.insert(entry) {
+                    members.push(twin);
+                }
+                if member.place() < twin.place() {
+                    links.push((score.together, member.entry, entry));
+                }
+            }
+        }
+        if links.is_empty() {
+            return Vec::new();
+        }
+        members.sort_by_key(|it| it.place());
+        let positions: FxHashMap<_, _> =
+            members.iter().enumerate().map(|(at, it)| (it.entry, at)).collect();
+        let mut links: Vec<_> = links
+            .into_iter()
+            .map(|(score, a, b)| (score, (positions[&a], positions[&b])))
+            .collect();
+        links.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        let (scores, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
+        let group = |(cluster, founder): (Vec<usize>, usize)| Group {
+            members: cluster.into_iter().map(|at| members[at]).collect(),
+            score: scores[founder],
+        };
+        clusters::gather(members.len(), &links).into_iter().map(group).collect()
+    }
+
+    /// Copies so many that the first and the last are judged for all.
+    fn crowd(&mut self, seed: Member<'a>, crowd: &[EntryId]) -> Option<Group<'a>> {
+        self.visited.extend(crowd);
+        let mut members: Vec<_> = crowd.iter().filter_map(|&entry| self.locate(entry)).collect();
+        members.sort_by_key(|it| it.place());
+        let [first, last] = [members.first(), members.last()].map(|it| it.unwrap_or(&seed).entry);
+        let score = self.catalog.compare(first, last).score()?.together;
+        members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
+        (members.len() > 1).then_some(Group { members, score })
+    }
+
+    fn locate(&mut self, entry: EntryId) -> Option<Member<'a>> {
+        if let Some(&known) = self.located.get(&entry) {
+            return known;
+        }
+        let file = self
+            .cx
+            .view
+            .files()
+            .find(&self.catalog[entry].path)
+            .filter(|&it| self.opened.insert(it));
+        let members =
+            file.into_iter().flat_map(|file| Member::all_in(self.catalog, self.cx.view, file));
+        self.located.extend(members.map(|it| (it.entry, Some(it))));
+        *self.located.entry(entry).or_default()
+    }
+}
+
+fn is_waived(cx: &Context<'_>, member: Member<'_>) -> bool {
+    cx.waives(member.file_id, Some(member.id), Rule::SplitBrain)
+}
+
+/// Namesakes in two modules that each have a `cfg` and one parent, as `sys::unix` and `sys::windows`.
+fn are_alternatives(a: Member<'_>, b: Member<'_>) -> bool {
+    let is_gated =
+        |flags: Flags| flags.contains(Flags::CONDITIONAL) && !flags.contains(Flags::TEST);
+    let home = |member: Member<'_>| {
+        let mount = member.view.tree.modules().of_file(member.file_id)?;
+        let parent = mount.path.rsplit_once("::").map_or("", |(parent, _)| parent);
+        is_gated(mount.flags).then(|| (mount.krate, parent.to_owned()))
+    };
+    a.item().name == b.item().name && home(a).is_some_and(|it| Some(it) == home(b))
+}

@@ -1,0 +1,114 @@
+//! Turns a group of twins into a finding.
+
+use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
+
+use super::{catalog::Catalog, evidence, groups::Group, likeness::CONFIDENT, member::Member};
+use crate::Context;
+
+pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
+    let is_new =
+        |it: &Member<'_>| it.is_in(cx.view) && it.is_new(cx.view.own_change(), cx.view.start());
+    let (subject, counterpart) = principals(cx, group, is_new);
+    let others = group
+        .members
+        .iter()
+        .filter(|it| it.entry != subject.entry && it.entry != counterpart.entry);
+    let members: Vec<_> = [subject, counterpart].into_iter().chain(others.copied()).collect();
+
+    let is_across = !counterpart.is_in(cx.view);
+    let is_earlier = is_across && subject.seniority(cx.swarm) < counterpart.seniority(cx.swarm);
+    let repeats_own_view = members.iter().any(|it| it.is_in(cx.view) && !is_new(it));
+    // Work that is still being written is cheap to stop, so it takes less to warn of it.
+    let is_warning =
+        group.score >= CONFIDENT && (!is_earlier || repeats_own_view) || is_across && !is_earlier;
+
+    let mut names: Vec<_> = members
+        .iter()
+        .map(|it| format!("{} {}", it.file.path, it.summary.outline.qualified_name(it.id)))
+        .collect();
+    names.sort();
+    let identity: Vec<_> = names.iter().map(String::as_str).collect();
+    let message = message(cx, &members, is_earlier);
+    let locations = members.iter().map(|it| it.location(cx.view)).collect();
+    let differences = evidence::differences(&catalog.weights, subject, counterpart);
+    let own = members.iter().filter(|it| it.is_in(cx.view));
+    Finding {
+        severity: if is_warning { Severity::Warning } else { Severity::Info },
+        is_mine: is_across || is_new(&subject),
+        weight: weight(&members, is_across, differences.is_some()),
+        notes: [evidence::agreement(&catalog.weights, subject, counterpart)]
+            .into_iter()
+            .chain(differences)
+            .collect(),
+        help: Some(evidence::advice(cx, &members)),
+        fixes: own
+            .take(8)
+            .map(|&it| waiver(it, if it.entry == subject.entry { counterpart } else { subject }))
+            .collect(),
+        ..Finding::new(Rule::SplitBrain, &identity, message, locations)
+    }
+}
+
+/// The member that the finding is about, and the one that it is compared with.
+fn principals<'a>(
+    cx: &Context<'_>,
+    group: &Group<'a>,
+    is_new: impl Fn(&Member<'a>) -> bool,
+) -> (Member<'a>, Member<'a>) {
+    let members = || group.members.iter().copied();
+    let subject = members().find(&is_new).unwrap_or(group.members[0]);
+    let foreign = members()
+        .filter(|it| !it.is_in(cx.view))
+        .min_by(|a, b| a.seniority(cx.swarm).cmp(&b.seniority(cx.swarm)));
+    // One that differs has more to tell than a copy has.
+    let interest = |it: &Member<'a>| (is_new(it), it.print().shape == subject.print().shape);
+    let own = || members().filter(|it| it.entry != subject.entry).min_by_key(interest);
+    (subject, foreign.or_else(own).unwrap_or(subject))
+}
+
+fn message(cx: &Context<'_>, members: &[Member<'_>], is_earlier: bool) -> String {
+    let [subject, counterpart, rest @ ..] = members else { return String::new() };
+    let (ours, theirs, worker) = (subject.name(), counterpart.name(), counterpart.view.name());
+    let landed_on = cx.view.base.filter(|base| base.worker == worker).map(|base| base.branch);
+    let main = match landed_on {
+        _ if counterpart.is_in(cx.view) => {
+            format!("`{ours}` repeats `{theirs}` in `{}`", counterpart.file.path)
+        }
+        Some(branch) => format!("`{ours}` repeats `{theirs}`, which has landed on `{branch}`"),
+        None if is_earlier => {
+            format!("`{ours}` is repeated by `{theirs}`, which worker `{worker}` is writing")
+        }
+        None => format!("`{ours}` repeats `{theirs}`, which worker `{worker}` is writing"),
+    };
+    let mut more: Vec<_> =
+        rest.iter().map(|it| it.name()).filter(|&it| it != ours && it != theirs).collect();
+    more.sort_unstable();
+    more.dedup();
+    match (rest.len(), more.is_empty()) {
+        (0, _) => main,
+        (len, true) => format!("{main}, and has {}", count(len, "more twin")),
+        (len, false) => format!("{main}, and has {}, as {}", count(len, "more twin"), list(more)),
+    }
+}
+
+/// Risk first, and then the lines that a merge would save.
+fn weight(members: &[Member<'_>], is_across_workers: bool, has_drifted: bool) -> u32 {
+    let package = |member: &Member<'_>| member.package().map(|it| it.manifest.clone());
+    let is_across_crates = members.iter().any(|it| package(it) != package(&members[0]));
+    let lines = members.iter().map(|it| it.lines());
+    let saved = lines.clone().sum::<u32>() - lines.max().unwrap_or(0);
+    let risk = 1 + u32::from(is_across_crates) + u32::from(has_drifted);
+    u32::from(is_across_workers) << 31 | saved.min(1 << 20) * risk * risk
+}
+
+fn waiver(member: Member<'_>, twin: Member<'_>) -> Fix {
+    let (detail, twin) = (member.detail(), twin.name());
+    let indent = " ".repeat(detail.indent as usize);
+    let text =
+        format!("{indent}// keelson: allow(split-brain): kept apart from `{twin}` on purpose\n");
+    let span = Span::empty(Point::line_start(detail.first_line));
+    Fix {
+        title: format!("Waive: keep `{}` apart from `{twin}`", member.name()),
+        edits: vec![Edit { path: member.file.path.clone(), span, text }],
+    }
+}

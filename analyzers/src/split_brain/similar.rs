@@ -1,0 +1,92 @@
+//! "Does this exist already?", asked of this worker's view and of every other worker's change.
+
+mod query;
+
+use keelson_index::{FileId, Fingerprint, ItemId, Summary, Tree};
+use keelson_model::request::Match;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use self::query::Query;
+use super::index::Source;
+use crate::{Context, View};
+
+/// Below this, a match has too little in common with the question to be worth a look.
+const MIN_SCORE: f32 = 0.15;
+
+/// The items of one file that are searched.
+struct Haystack {
+    source: Source,
+    items: Vec<ItemId>,
+}
+
+/// The best answers to `text`: words, a signature or a snippet.
+pub fn similar(cx: &Context<'_>, text: &str, limit: usize) -> Vec<Match> {
+    let with_tests = cx.view.config.split_brain.tests;
+    let haystack = |tree: Tree<'_>, file: FileId, is_wanted: &dyn Fn(ItemId) -> bool| {
+        let source = Source::of(tree, file)?;
+        let items =
+            source.items(with_tests).map(|(_, id, _)| id).filter(|&id| is_wanted(id)).collect();
+        Some(Haystack { source, items })
+    };
+    let own = cx
+        .view
+        .files()
+        .iter()
+        .filter_map(|(file, _)| Some((cx.view, haystack(cx.view.tree, file, &|_| true)?)));
+    let changed = cx.peers().flat_map(|peer| {
+        peer.theirs.files.iter().filter_map(move |change| {
+            let is_written =
+                |id| peer.theirs.written(&change.path, id).is_some_and(|it| !it.is_moved);
+            Some((peer.view, haystack(peer.view.tree, change.after?, &is_written)?))
+        })
+    });
+    let (views, haystacks): (Vec<_>, Vec<_>) = own.chain(changed).unzip();
+
+    let scores = Query::parse(text).score(&haystacks, &cx.swarm.twins.catalog(with_tests).weights);
+    let places =
+        haystacks.iter().enumerate().flat_map(|(at, it)| it.items.iter().map(move |&id| (at, id)));
+    let mut ranked: Vec<_> =
+        scores.into_iter().zip(places).filter(|&(score, _)| score >= MIN_SCORE).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let mut seen = FxHashSet::default();
+    let matches = ranked.into_iter().filter_map(|(score, (at, id))| {
+        let file = &haystacks[at].source.file;
+        let summary = file.summary()?;
+        let (location, detail) = (View::locate_item(file, id), summary.detail(id));
+        let is_own = views[at].checkout == cx.view.checkout;
+        seen.insert((file.path.clone(), detail.key, detail.digest)).then(|| Match {
+            location: if is_own { location } else { views[at].seen_from_outside(location) },
+            signature: summary.outline[id].signature().to_owned(),
+            score: (score * 100.0).round() / 100.0,
+        })
+    });
+    matches.take(limit).collect()
+}
+
+impl Haystack {
+    /// For each item of each haystack, what `judge` makes of it. `prepare` sees each file once.
+    fn map<F, T: Send>(
+        all: &[Haystack],
+        prepare: impl Fn(&Summary) -> F + Sync,
+        judge: impl Fn(&F, &Source, &Summary, ItemId, &Fingerprint) -> T + Sync,
+    ) -> Vec<T> {
+        let judge_all = |haystack: &Haystack| {
+            let Some(summary) =
+                haystack.source.file.summary().filter(|_| !haystack.items.is_empty())
+            else {
+                return Vec::new();
+            };
+            let prepared = prepare(summary);
+            let prints = haystack
+                .items
+                .iter()
+                .filter_map(|&id| Some((id, summary.detail(id).fingerprint.as_ref()?)));
+            prints
+                .map(|(id, print)| judge(&prepared, &haystack.source, summary, id, print))
+                .collect()
+        };
+        all.par_iter().flat_map_iter(judge_all).collect()
+    }
+}

@@ -1,0 +1,104 @@
+//! How much it says that two items share a term: the rarer it is on the base, the more.
+//!
+//! Only the base is counted, so a score never depends on what other workers have typed. The base is
+//! padded with imagined items of everyday Rust, so that in a young repository `len` is still common.
+
+use std::sync::LazyLock;
+
+use keelson_index::{Fingerprint, Name, Term, TermKind, words};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::index::Source;
+
+const IMAGINED_ITEMS: u32 = 1_000;
+/// How many of those use each everyday term.
+const IMAGINED_USES: u32 = 150;
+/// A term that no more items than this have is rare.
+const RARE: u32 = 6;
+
+const EVERYDAY: &str = "\
+    0 1 2 3 4 \"\" + - * / < > <= >= == != && || += -= \
+    Some None Ok Err Option Result Error Vec String Box Arc Rc HashMap HashSet BTreeMap Default T \
+    u8 u16 u32 u64 usize i32 i64 f32 f64 bool char str \
+    new default from into clone len is_empty iter iter_mut into_iter map filter filter_map collect \
+    get get_mut set insert remove push push_str pop contains next unwrap unwrap_or unwrap_or_else \
+    expect ok ok_or ok_or_else map_err and_then is_some is_none as_ref as_str to_string to_owned \
+    format write writeln println vec matches assert assert_eq min max find any all enumerate extend \
+    sum copied cloned with_capacity lock trim chars parse main run build create add update init \
+    is has to as with of for try make check handle process \
+    a b c e f i j k n s t v x y it id idx index item value val name key data input out output result \
+    res err buf text count total size kind state config ctx args path inner other";
+
+pub(super) struct Weights {
+    uses: FxHashMap<Term, u32>,
+    namesakes: FxHashMap<Name, u32>,
+    items: u32,
+}
+
+/// An item's terms, weighed.
+pub(super) struct Vector {
+    /// For each term, its weight squared.
+    pub(super) squares: Box<[f32]>,
+    pub(super) mass: Masses,
+}
+
+/// Sums of squared weights, by kind of term.
+#[derive(Default)]
+pub(super) struct Masses([f32; TermKind::COUNT]);
+
+impl Weights {
+    pub(super) fn of(base: &[Source], with_tests: bool) -> Weights {
+        let (uses, namesakes) = Default::default();
+        let mut weights = Weights { uses, namesakes, items: IMAGINED_ITEMS };
+        for (summary, id, print) in base.iter().flat_map(|source| source.items(with_tests)) {
+            weights.items += 1;
+            *weights.namesakes.entry(summary.outline[id].name).or_default() += 1;
+            print.terms.iter().for_each(|&term| *weights.uses.entry(term).or_default() += 1);
+        }
+        weights
+    }
+
+    /// From near 0, for a term that every item has, to 1, for one that only two have.
+    pub(super) fn of_term(&self, term: Term) -> f32 {
+        static IS_EVERYDAY: LazyLock<FxHashSet<Name>> = LazyLock::new(|| {
+            let whole = EVERYDAY.split_whitespace();
+            let plain = whole.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_lowercase()));
+            let stems = plain.flat_map(words::of_identifier).map(|stem| Name::of(&stem));
+            whole.map(Name::of).chain(stems).collect()
+        });
+        let imagined = if IS_EVERYDAY.contains(&term.name) { IMAGINED_USES } else { 0 };
+        self.of_uses(self.uses.get(&term).unwrap_or(&0) + imagined)
+    }
+
+    /// The least squared weight of a rare term.
+    pub(super) fn rare_square(&self) -> f32 {
+        self.of_uses(RARE).powi(2)
+    }
+
+    /// How many items of the base have this name.
+    pub(super) fn namesakes(&self, name: Name) -> u32 {
+        self.namesakes.get(&name).copied().unwrap_or(0)
+    }
+
+    pub(super) fn vector(&self, print: &Fingerprint) -> Vector {
+        let squares: Box<[f32]> = print.terms.iter().map(|&it| self.of_term(it).powi(2)).collect();
+        let mut mass = Masses::default();
+        print.terms.iter().zip(&squares).for_each(|(term, &square)| mass.add(term.kind, square));
+        Vector { squares, mass }
+    }
+
+    fn of_uses(&self, uses: u32) -> f32 {
+        let rarity = |uses: u32| (self.items as f32 / uses as f32).ln();
+        rarity(uses.max(2)) / rarity(2)
+    }
+}
+
+impl Masses {
+    pub(super) fn add(&mut self, kind: TermKind, square: f32) {
+        self.0[kind as usize] += square;
+    }
+
+    pub(super) fn of(&self, kinds: &[TermKind]) -> f32 {
+        kinds.iter().map(|&kind| self.0[kind as usize]).sum()
+    }
+}
