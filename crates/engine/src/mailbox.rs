@@ -52,7 +52,7 @@ impl Mailbox {
     pub(crate) fn post_disk(&self, event: DiskEvent) {
         self.post(|mail| match event {
             DiskEvent::Changed(path) if mail.disk.paths.len() < MAX_PATHS => {
-                drop(mail.disk.paths.insert(path))
+                mail.disk.paths.insert(path);
             }
             _ => mail.disk.has_lost_events = true,
         });

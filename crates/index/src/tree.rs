@@ -3,6 +3,9 @@
 //! Queries are keyed by interned, position-free projections of a tree rather than by the tree, so
 //! that an edit to a body recomputes nothing and a hundred worktrees share one module tree.
 
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 
 use keelson_macros::decision;
@@ -76,13 +79,10 @@ impl Index {
         Slot(input)
     }
 
-    /// Returns whether anything differed.
-    pub fn update(&mut self, slot: &Slot, contents: Contents) -> bool {
-        let differs = !self.tree(slot).contents().is_same(&contents);
-        if differs {
+    pub fn update(&mut self, slot: &Slot, contents: Contents) {
+        if !self.tree(slot).contents().is_same(&contents) {
             slot.0.set_contents(&mut self.db).to(contents);
         }
-        differs
     }
 
     pub fn remove(&mut self, slot: Slot) {

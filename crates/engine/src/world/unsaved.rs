@@ -95,7 +95,7 @@ pub(super) fn refresh(worktrees: &mut [Worktree], trees: &mut Trees) -> bool {
             let mut contents = Contents { files, graph: saved.graph.clone(), landed: Vec::new() };
             contents.landed = worktree.landed(trees, &contents);
             match &overlay.slot {
-                Some(slot) => drop(trees.index.update(slot, contents)),
+                Some(slot) => trees.index.update(slot, contents),
                 None => overlay.slot = Some(trees.index.insert(contents)),
             }
         }

@@ -132,7 +132,9 @@ impl Worktree {
             // The commits below fall back on this graph.
             trees.index.update(&self.saved, contents.clone());
         }
-        self.commits().for_each(|commit| drop(trees.load_commit(commit, self)));
+        for commit in self.commits() {
+            trees.load_commit(commit, self);
+        }
         let changed = self.changed_paths(trees, &contents.files);
         let when =
             |path: &RelPath| self.scanner.modified(path).unwrap_or(self.checkout.head_moved_at);
