@@ -5,6 +5,7 @@
 
 mod analyzer;
 mod context;
+pub mod decisions;
 mod files;
 pub mod megafiles;
 pub mod ownership;
@@ -21,6 +22,7 @@ pub use crate::{
 };
 
 const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
+    &decisions::Decisions,
     &files::UnreadableFiles,
     &megafiles::Megafiles,
     &ownership::OutOfScope,

@@ -92,7 +92,10 @@ impl Document {
 
     /// The seal that would make the text as it stands the next revision, or the first.
     pub fn next_seal(&self, kind: SealKind) -> Seal {
-        let advances = kind != SealKind::Editorial && !self.seals.is_empty();
+        let advances = match &kind {
+            SealKind::Revision { why } => why.is_some() || !self.seals.is_empty(),
+            SealKind::Editorial => false,
+        };
         Seal { rev: self.rev() + u32::from(advances), digest: self.digest, kind }
     }
 
@@ -114,7 +117,9 @@ impl Document {
 
     pub fn reasons_since(&self, rev: u32) -> impl Iterator<Item = (u32, &str)> {
         let later = self.revisions().filter(move |seal| seal.rev > rev);
-        later.map(|seal| (seal.rev, seal.why().unwrap_or("no reason given")))
+        later.map(|seal| {
+            (seal.rev, seal.why().filter(|it| !it.is_empty()).unwrap_or("no reason given"))
+        })
     }
 
     /// Finds a heading by its anchor or by its text.

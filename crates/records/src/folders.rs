@@ -78,8 +78,18 @@ impl Folders {
 
     /// The folders that may hold decisions for code at or below `home`, best first.
     pub fn of_home<'a>(&'a self, home: &'a str) -> impl Iterator<Item = String> + 'a {
-        let named = self.named.iter().filter(move |(it, _)| it == home).map(|(_, it)| it.clone());
+        let named = self.named_in(home).map(str::to_owned);
         named.chain(CONVENTIONAL.iter().map(move |folder| format!("{home}{folder}")))
+    }
+
+    /// The folders that the pointer files in `home` name.
+    pub fn named_in<'a>(&'a self, home: &'a str) -> impl Iterator<Item = &'a str> + 'a {
+        self.named.iter().filter(move |(it, _)| it == home).map(|(_, folder)| folder.as_str())
+    }
+
+    /// Orders one home's folders as [`Folders::of_home`] does. `folder` is relative to the home.
+    pub fn rank(folder: &str) -> Option<usize> {
+        CONVENTIONAL.iter().position(|it| *it == folder)
     }
 
     /// Where `path` stands, if it is a decision.
@@ -164,7 +174,7 @@ fn id_of(stem_path: &str) -> Option<&str> {
 }
 
 /// `adr-template-bare` is one; `0012-html-template` is a decision about templates.
-fn is_template(stem: &str) -> bool {
+pub fn is_template(stem: &str) -> bool {
     let stem = stem.to_ascii_lowercase();
     let Some((before, after)) = stem.split_once("template") else { return false };
     let words = before.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());

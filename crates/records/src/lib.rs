@@ -18,7 +18,7 @@ pub use crate::{
         Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, Status,
         StatusPlace, Unreadable,
     },
-    folders::{Folders, Markup, POINTER_FILES, Placement, number_of},
+    folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
     verdict::{Stale, Verdict, judge, nearest, shell_word},
 };
 

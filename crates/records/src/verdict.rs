@@ -69,6 +69,12 @@ impl Verdict {
 }
 
 impl Stale {
+    /// What has become of `document` since revision `rev`.
+    pub fn revised(document: &Document, rev: u32) -> Stale {
+        let since = document.reasons_since(rev).map(|(rev, why)| (rev, why.to_owned()));
+        Stale::OtherRevision { current: document.rev(), since: since.collect() }
+    }
+
     pub fn message(&self, link: &Link) -> String {
         let (id, word) = (&link.id, shell_word(&link.id));
         match self {
@@ -135,10 +141,7 @@ fn staleness(link: &Link, document: &Document) -> Option<Stale> {
     if document.is_edited() {
         return Some(Stale::Edited);
     }
-    (link.rev != current).then(|| {
-        let since = document.reasons_since(link.rev).map(|(rev, why)| (rev, why.to_owned()));
-        Stale::OtherRevision { current, since: since.collect() }
-    })
+    (link.rev != current).then(|| Stale::revised(document, link.rev))
 }
 
 fn suggest(nearest: &[String]) -> String {

@@ -1,48 +1,130 @@
-//! A decision's life.
+//! A decision's life. The analyzer plans each command from the saved files, and this writes them.
 
-use keelson_model::{Error, request};
+use std::{fs, time::SystemTime};
+
+use keelson_analyzers::decisions::commands::{self, Commands, Plan};
+use keelson_model::{
+    Error, RelPath,
+    request::{self, Decisions, Done},
+};
+use keelson_records::Document;
+use keelson_workspace::{CommitId, content_id};
 
 use super::Handler;
-use crate::session::Session;
+use crate::{session::Session, snapshot::Text};
+
+/// How far back `ack` looks for the text that a link was written against.
+const MAX_COMMITS: usize = 2_000;
 
 impl Handler for request::NewDecision {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let (today, _time) = now.split_once('T').unwrap_or_default();
+        let plan = session.decisions(|commands| commands.create(&self, today))?;
+        // A file that git ignores, or that is excluded, is in no index.
+        for (path, _) in &plan.files {
+            if session.read_file(path)?.is_some() {
+                return Err(Error::refused(format!("`{path}` exists already")));
+            }
+        }
+        session.carry_out(plan)
     }
 }
 
 impl Handler for request::SealDecision {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        session.carry_out(session.decisions(|commands| commands.seal(&self.id))?)
     }
 }
 
 impl Handler for request::ReviseDecision {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        session.carry_out(session.decisions(|it| it.revise(&self.id, self.why.as_deref()))?)
     }
 }
 
 impl Handler for request::Supersede {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        session.carry_out(session.decisions(|commands| commands.supersede(&self.old, &self.by))?)
     }
 }
 
 impl Handler for request::AckDecision {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let paths: Vec<_> =
+            self.paths.iter().map(|it| session.path(it)).collect::<Result<_, _>>()?;
+        session.carry_out(session.decisions(|commands| commands.ack(&self.id, &paths))?)
     }
 }
 
 impl Handler for request::ListDecisions {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    const IS_ACTIVITY: bool = false;
+
+    fn handle(self, session: &mut Session<'_>) -> Result<Decisions, Error> {
+        session.decisions(|commands| Ok(Decisions { decisions: commands.list() }))
     }
 }
 
 impl Handler for request::ShowDecision {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+    const IS_ACTIVITY: bool = false;
+
+    fn handle(self, session: &mut Session<'_>) -> Result<Self::Reply, Error> {
+        session.decisions(|commands| commands.show(&self.id))
+    }
+}
+
+impl Session<'_> {
+    fn decisions<T>(
+        &self,
+        run: impl FnOnce(&Commands<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let folder = format!("{}/", self.path(".")?);
+        self.read(Text::Saved, |cx| run(&Commands::new(cx, self, folder.trim_start_matches('/'))))
+    }
+
+    fn carry_out(&mut self, plan: Plan) -> Result<Done, Error> {
+        plan.files.iter().try_for_each(|(path, text)| self.write_file(path, text))?;
+        let files = plan.files.into_iter().map(|(path, _)| path).collect();
+        Ok(Done { message: plan.message, files })
+    }
+}
+
+impl commands::Worktree for Session<'_> {
+    fn read(&self, path: &RelPath) -> Result<String, Error> {
+        let indexed =
+            self.engine.world.tree(&self.worktree().saved).files().get(path).map(|it| it.id);
+        let text = self.read_file(path)?;
+        // Git's id for a file that it checks out with CRLF is that of the text with LF.
+        let is_indexed = |text: &String| {
+            [text, &text.replace("\r\n", "\n")]
+                .iter()
+                .any(|it| Some(content_id(it.as_bytes())) == indexed)
+        };
+        let cause =
+            if text.is_some() { "has just changed: try again" } else { "is not checked out" };
+        text.filter(is_indexed).ok_or_else(|| Error::failed(format!("`{path}` {cause}")))
+    }
+
+    fn markdown_in(&self, folder: &str) -> Vec<(String, String)> {
+        let entries =
+            fs::read_dir(self.worktree().root.join(folder)).into_iter().flatten().flatten();
+        let read = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok()?;
+            let is_markdown = name.ends_with(".md") && entry.file_type().ok()?.is_file();
+            Some((name, is_markdown.then(|| fs::read_to_string(entry.path()).ok())??))
+        };
+        entries.filter_map(read).collect()
+    }
+
+    fn find_past(&self, path: &RelPath, is_wanted: &dyn Fn(&Document) -> bool) -> Option<String> {
+        let repository = self.engine.world.repository();
+        let before_all = CommitId([0; 20]);
+        let commits = repository.commits(before_all, self.worktree().checkout.head?, MAX_COMMITS);
+        let mut newer = None;
+        let versions = commits.into_iter().map_while(|commit| repository.blob_at(commit, path));
+        let mut texts = versions.filter(|&id| newer.replace(id) != Some(id)).filter_map(|id| {
+            String::from_utf8(repository.blob(id, Document::MAX_BYTES as u64).ok()?).ok()
+        });
+        texts.find(|text| is_wanted(&Document::parse(text)))
     }
 }

@@ -56,6 +56,9 @@ pub struct DecisionSummary {
     pub rev: u32,
     pub sealed: bool,
     pub links: usize,
+    /// Why the record cannot be read, where that is so.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unreadable: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

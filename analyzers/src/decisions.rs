@@ -1,0 +1,66 @@
+//! Decisions and the links to them: in one view, and across workers before their branches meet.
+
+mod catalogue;
+pub mod commands;
+mod conflicts;
+mod editor;
+mod links;
+mod notices;
+mod pending;
+mod rewrite;
+mod site;
+
+use keelson_index::FileId;
+use keelson_model::{
+    Error, Finding, Location,
+    editor::{Completion, Cursor, Hover, Lens, Rename},
+};
+
+use self::catalogue::Catalogue;
+use crate::{Context, Outbox, Swarm, analyzer::Analyzer};
+
+pub(crate) struct Decisions;
+
+impl Analyzer for Decisions {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        let catalogue = Catalogue::of(cx.view.tree);
+        links::check(cx, &catalogue, findings);
+        findings.extend(pending::find(cx, &catalogue).iter().filter_map(|it| it.finding(cx)));
+        findings.extend(conflicts::in_view(cx, &catalogue));
+        findings.extend(conflicts::across_workers(cx));
+    }
+
+    fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {
+        notices::tell(swarm, outbox);
+    }
+
+    fn hover(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Option<Hover> {
+        editor::Open::new(cx, file).hover(cursor)
+    }
+
+    fn completions(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Completion> {
+        editor::Open::new(cx, file).completions(cursor).unwrap_or_default()
+    }
+
+    fn definitions(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Location> {
+        editor::Open::new(cx, file).definition(cursor).into_iter().collect()
+    }
+
+    fn references(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Location> {
+        editor::Open::new(cx, file).references(cursor).unwrap_or_default()
+    }
+
+    fn rename(
+        &self,
+        cx: &Context<'_>,
+        file: FileId,
+        cursor: Cursor,
+        new: &str,
+    ) -> Option<Result<Rename, Error>> {
+        editor::Open::new(cx, file).rename(cursor, new)
+    }
+
+    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<Lens> {
+        editor::Open::new(cx, file).lens().into_iter().collect()
+    }
+}

@@ -1,0 +1,202 @@
+//! `decision ack`: shows what changed, and moves the caller's links that are due.
+
+use std::collections::BTreeSet;
+
+use imara_diff::{Algorithm, Diff, InternedInput};
+use keelson_model::{Error, RelPath, count, list};
+use keelson_records::{Document, Link, Verdict};
+
+use super::{Commands, Plan};
+use crate::decisions::{catalogue::Record, pending, rewrite, site::Site};
+
+/// Past this, rustfmt gives each of an attribute's arguments a line (`attr_fn_like_width`).
+const ARGUMENTS_WIDTH: usize = 70;
+const DIFF_LINES: usize = 60;
+
+impl<'a> Commands<'a> {
+    /// With no paths, it takes every file that no other worker owns.
+    pub fn ack(&'a self, name: &str, paths: &[RelPath]) -> Result<Plan, Error> {
+        let (record, _) = self.find(name)?;
+        let is_below = |file: &str, path: &RelPath| {
+            path.is_empty()
+                || file
+                    .strip_prefix(path.as_str())
+                    .is_some_and(|it| it.is_empty() || it.starts_with('/'))
+        };
+        if let Some(path) = paths
+            .iter()
+            .find(|path| !self.cx.view.files().iter().any(|(_, it)| is_below(&it.path, path)))
+        {
+            return Err(Error::failed(format!("there is no Rust file at or below `{path}`")));
+        }
+        let (mut moves, mut stuck, mut others) = (Vec::new(), Vec::new(), BTreeSet::new());
+        for site in self.sites_leading_to(record) {
+            let Verdict::Stale(stale) = self.catalogue.verdict(site) else { continue };
+            let owners = site.owners(self.cx);
+            let is_mine =
+                |owner: &String| owner == self.cx.worker || self.cx.view.branch == Some(owner);
+            if paths.is_empty() && !owners.is_empty() && !owners.iter().any(is_mine) {
+                others.extend(owners);
+            } else if paths.is_empty() || paths.iter().any(|path| is_below(&site.file.path, path)) {
+                match self.catalogue.acknowledged(site) {
+                    Some(link) => moves.push((site, link)),
+                    None => stuck.push(format!(
+                        "{}: {}",
+                        site.location(),
+                        self.obstacle(site, stale.message(&site.link))
+                    )),
+                }
+            }
+        }
+        if moves.is_empty() && !stuck.is_empty() {
+            return Err(Error::refused(stuck.join("\n")));
+        }
+        let mut lines =
+            if moves.is_empty() { vec![self.nothing_due(record)] } else { self.news(&moves) };
+        lines.extend(stuck);
+        if !others.is_empty() {
+            lines.push(format!(
+                "Left the links that belong to {}; give their paths to move them too",
+                list(others)
+            ));
+        }
+        let mut plan = Plan::saying(lines.join("\n"));
+        for in_file in moves.chunk_by(|(a, _), (b, _)| a.file.path == b.file.path) {
+            let path = &in_file[0].0.file.path;
+            let text = self.worktree.read(path)?;
+            let moved =
+                in_file.iter().rev().fold(text, |text, (site, link)| relink(&text, site, link));
+            plan.files.push((path.clone(), moved));
+        }
+        Ok(plan)
+    }
+
+    /// The links to a decision, and to those that it has superseded.
+    fn sites_leading_to(&self, record: Record<'a>) -> impl Iterator<Item = &Site<'a>> {
+        let leads_here = move |linked| self.catalogue.succession(linked).contains(&record);
+        self.catalogue
+            .sites
+            .iter()
+            .filter(move |site| self.catalogue.target(site).is_some_and(leads_here))
+    }
+
+    /// Why a link cannot move: the fault of the successor, where there is one.
+    fn obstacle(&self, site: &Site<'a>, own: String) -> String {
+        let linked = self.catalogue.target(site);
+        let Some(last) = linked.and_then(|it| self.catalogue.succession(it).pop()) else {
+            return own;
+        };
+        let link = Link {
+            id: last.id().to_owned(),
+            heading: None,
+            rev: last.document().map_or(1, Document::rev),
+        };
+        match last.judge(&link) {
+            Verdict::Stale(_)
+                if last.document().is_some_and(|it| !it.lifecycle.successors.is_empty()) =>
+            {
+                format!(
+                    "the successor of `{}` is no live decision here: link this code to one",
+                    last.id()
+                )
+            }
+            Verdict::Stale(stale) => stale.message(&link),
+            _ if Some(last) != linked => {
+                format!("the successor `{}` is out of this crate's reach", last.id())
+            }
+            _ => own,
+        }
+    }
+
+    fn nothing_due(&'a self, record: Record<'a>) -> String {
+        let pending = pending::find(self.cx, &self.catalogue);
+        let ahead =
+            pending.iter().find(|it| it.site.link.id == record.id()).map(|it| it.describe());
+        let none = format!("None of your links to `{}` is due", record.id());
+        ahead.map_or(none.clone(), |finding| format!("{none} yet: {}", finding.full_message()))
+    }
+
+    fn news(&self, moves: &[(&Site<'a>, Link)]) -> Vec<String> {
+        let mut lines = Vec::new();
+        let mut by_origin: Vec<_> = moves.iter().collect();
+        by_origin.sort_by_key(|(site, _)| (&site.link.id, site.link.rev));
+        for group in by_origin.chunk_by(|(a, _), (b, _)| a.link.id == b.link.id) {
+            let (site, link) = group[0];
+            let (id, path) = (&site.link.id, &site.file.path);
+            let (Some(old), Some(new)) =
+                (self.catalogue.target(site), self.catalogue.linked(&link.id, path))
+            else {
+                continue;
+            };
+            let Some(document) = old.document() else { continue };
+            lines.extend(
+                document
+                    .reasons_since(site.link.rev)
+                    .map(|(rev, why)| format!("`{id}` rev {rev}: {why}")),
+            );
+            let seen = if old == new {
+                self.worktree
+                    .find_past(old.path(), &|it| it.rev() == site.link.rev && !it.is_edited())
+            } else {
+                lines.push(format!("`{id}` is superseded by `{}`, at {}", link.id, new.path()));
+                Some(old.decision.text.to_string())
+            };
+            lines.extend(
+                seen.map(|seen| diff(&keelson_records::normalize(&seen), &new.decision.text))
+                    .unwrap_or_default(),
+            );
+            lines.push(format!(
+                "Moved {} to `{}`, revision {}",
+                count(group.len(), "link"),
+                link.id,
+                link.rev
+            ));
+        }
+        lines
+    }
+}
+
+fn diff(old: &str, new: &str) -> Vec<String> {
+    let input = InternedInput::new(old, new);
+    let diff = Diff::compute(Algorithm::Histogram, &input);
+    let mut lines = Vec::new();
+    for hunk in diff.hunks() {
+        let removed = hunk.before.map(|at| ('-', input.before[at as usize]));
+        for (sign, token) in removed.chain(hunk.after.map(|at| ('+', input.after[at as usize]))) {
+            let line = input.interner[token].trim_end();
+            if !line.is_empty() && !line.starts_with("<!-- keelson ") {
+                lines.push(format!("  {sign} {line}"));
+            }
+        }
+    }
+    if lines.len() > DIFF_LINES {
+        let hidden = lines.drain(DIFF_LINES..).len();
+        lines.push(format!("  and {}", count(hidden, "more line")));
+    }
+    lines
+}
+
+/// Replaces a link's arguments, laid out as rustfmt would by default.
+fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
+    let (lines, span) = (rewrite::line_ranges(text), site.arguments_span());
+    let [start, end] =
+        [span.start, span.end].map(|it| lines[it.line as usize].start + it.bytes as usize);
+    let (before, after, arguments) = (&text[..start], &text[end..], link.to_string());
+    let opening = before.trim_end().rsplit('\n').next().unwrap_or_default();
+    let stands_alone = opening.trim_start().starts_with("#[")
+        && opening.find('(') == Some(opening.len() - 1)
+        && after.trim_start().starts_with(")]");
+    if !stands_alone {
+        return [before, &arguments, after].concat();
+    }
+    let (before, after) = (before.trim_end(), after.trim_start());
+    match arguments.rsplit_once(", ").filter(|_| link.rev > 1 && arguments.len() > ARGUMENTS_WIDTH)
+    {
+        Some((id, rev)) => {
+            let indent = &opening[..opening.len() - opening.trim_start().len()];
+            let line = format!("{}{indent}", rewrite::line_end(text));
+            format!("{before}{line}    {id},{line}    {rev}{line}{after}")
+        }
+        None => [before, &arguments, after].concat(),
+    }
+}

@@ -1,0 +1,229 @@
+//! `decision new`: a document named and laid out like its neighbours.
+
+use std::collections::BTreeMap;
+
+use keelson_model::{Error, RelPath, request::NewDecision};
+use keelson_records::{
+    Folders, Link, POINTER_FILES, StatusPlace, is_template, number_of, shell_word,
+};
+
+use super::{Commands, Plan};
+use crate::decisions::{
+    catalogue::Record,
+    rewrite::{self, Page},
+};
+
+const SECTIONS: &str = "## Context\n\n## Decision\n\n## Consequences\n";
+
+/// The parts of an id such as `adr-007-pages`.
+struct Numbered<'a> {
+    prefix: &'a str,
+    digits: &'a str,
+    /// What follows the digits, with its separator.
+    slug: &'a str,
+}
+
+impl<'a> Commands<'a> {
+    /// `today` is a date such as `2025-01-31`.
+    pub fn create(&self, request: &NewDecision, today: &str) -> Result<Plan, Error> {
+        check_id(&request.id)?;
+        let folder = self.folder_for_new();
+        let siblings: Vec<_> =
+            self.catalogue.records().filter(|it| it.series_folder() == folder).collect();
+        let is_same = |it: &Record<'_>| {
+            it.id() == request.id || siblings.contains(it) && slug_of(it.id()) == request.id
+        };
+        if let Some(record) = self.catalogue.records().find(is_same) {
+            return Err(Error::refused(format!(
+                "decision `{}` exists already, at {}",
+                record.id(),
+                record.path()
+            )));
+        }
+        let id = self.full_id(&request.id, &folder, &siblings, today)?;
+        let latest = siblings.iter().copied().max_by_key(|it| (number_of(it.id()), it.id()));
+        let one_line = |text: &String| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = request.title.as_ref().map_or_else(|| title_of(&request.id), one_line);
+        let number = number_of(&id).map(|it| it.to_string()).unwrap_or_default();
+        let mut text =
+            self.template(&folder, latest).replace("NUMBER", &number).replace("DATE", today);
+        text = text
+            .replace("{YYYY-MM-DD}", today)
+            .replace("Date: YYYY-MM-DD", &format!("Date: {today}"));
+        text = Page::new(&text).proposed();
+        text = Page::new(&text).titled(&heading(&title, &id, latest));
+        if let Some(question) = &request.decides {
+            text = Page::new(&text).deciding(&one_line(question));
+        }
+        let path = RelPath::from(format!("{folder}{id}.md"));
+        let mut message = format!(
+            "Created {path}\nWrite it, then run `keelson decision seal {}`",
+            shell_word(&id)
+        );
+        if let Some(note) = self.elsewhere(&id) {
+            message += &format!("\nAnother {note}");
+        }
+        Ok(Plan { files: vec![(path, text)], message })
+    }
+
+    /// In the nearest home that has any: the folder that a pointer file names, else the fullest.
+    fn folder_for_new(&self) -> String {
+        let mut folders = Folders::default();
+        for (_, file) in self
+            .cx
+            .view
+            .files()
+            .notable()
+            .filter(|(_, it)| POINTER_FILES.contains(&it.path.file_name()))
+        {
+            folders.read_pointer(&file.path, file.text().unwrap_or_default());
+        }
+        let homes = self.folder.rmatch_indices('/').map(|(at, _)| &self.folder[..=at]).chain([""]);
+        let in_home = |home: &str| {
+            let mut sizes = BTreeMap::<&str, usize>::new();
+            for record in self.catalogue.records().filter(|it| it.decision.home == home) {
+                *sizes.entry(&record.decision.folder).or_default() += 1;
+            }
+            let in_use = sizes.into_iter().max_by_key(|&(_, size)| size).map(|(folder, _)| folder);
+            folders.named_in(home).next().or(in_use).map(str::to_owned)
+        };
+        let with_template = || {
+            folders.of_home("").find(|folder| self.own_template(&format!("{folder}/")).is_some())
+        };
+        let folder = homes.filter_map(in_home).next().or_else(with_template);
+        format!("{}/", folder.as_deref().unwrap_or(Folders::DEFAULT))
+    }
+
+    /// Adds the folder's kind of number or date, unless the caller gave one.
+    fn full_id(
+        &self,
+        wanted: &str,
+        folder: &str,
+        siblings: &[Record<'a>],
+        today: &str,
+    ) -> Result<String, Error> {
+        let trees =
+            self.cx.swarm.views.iter().map(|it| it.tree).chain(self.cx.view.base.map(|it| it.tree));
+        let records =
+            trees.flat_map(|tree| tree.files().below(folder).filter_map(|(_, it)| Record::of(it)));
+        // Subfolders count: a record that was moved to `deprecated/` keeps its number.
+        let taken: BTreeMap<_, _> =
+            records.filter_map(|it| Some((number_of(it.id())?, it.id()))).collect();
+        if let Some(number) = number_of(wanted) {
+            return match siblings.iter().find(|it| number_of(it.id()) == Some(number)) {
+                Some(other) => Err(Error::refused(format!(
+                    "`{}` has the number {number}: leave the number out, and Keelson picks a free one",
+                    other.id()
+                ))),
+                None => Ok(wanted.to_owned()),
+            };
+        }
+        let is_usual = |has: fn(&str) -> bool| {
+            2 * siblings.iter().filter(|it| has(it.id())).count() >= siblings.len()
+        };
+        if let Some((highest, last)) =
+            taken.last_key_value().filter(|_| is_usual(|id| number_of(id).is_some()))
+            && let Some(Numbered { prefix, digits, slug }) = Numbered::parse(last)
+        {
+            let number =
+                format!("{prefix}{:0width$}", u64::from(*highest) + 1, width = digits.len());
+            return Ok(slug
+                .chars()
+                .next()
+                .map_or(number.clone(), |separator| format!("{number}{separator}{wanted}")));
+        }
+        let dated = siblings.iter().rev().find_map(|it| date_of(it.id()));
+        Ok(
+            match dated
+                .filter(|_| is_usual(|id| date_of(id).is_some()) && date_of(wanted).is_none())
+            {
+                Some(date) if date.contains('-') => format!("{today}-{wanted}"),
+                Some(_) => format!("{}-{wanted}", today.replace('-', "")),
+                None => wanted.to_owned(),
+            },
+        )
+    }
+
+    /// The folder's template, else a skeleton with its status where the latest record has it.
+    fn template(&self, folder: &str, latest: Option<Record<'a>>) -> String {
+        self.own_template(folder).unwrap_or_else(|| {
+            let head = match latest.and_then(|it| it.document()?.lifecycle.place) {
+                Some(StatusPlace::Section(_)) => "# TITLE\n\nDate: DATE\n\n## Status\n\nProposed",
+                Some(StatusPlace::Label(_)) => "# TITLE\n\n- Status: Proposed\n- Date: DATE",
+                _ => "---\nstatus: proposed\n---\n\n# TITLE",
+            };
+            let neighbour =
+                latest.and_then(|it| self.worktree.read(it.path()).ok()).unwrap_or_default();
+            format!("{head}\n\n{SECTIONS}").replace('\n', rewrite::line_end(&neighbour))
+        })
+    }
+
+    fn own_template(&self, folder: &str) -> Option<String> {
+        let files =
+            [folder, &format!("{folder}templates/")].map(|it| self.worktree.markdown_in(it));
+        let is_wanted =
+            |name: &str| is_template(name.trim_start_matches('_').trim_end_matches(".md"));
+        let templates = files.into_iter().flatten().filter(|(name, _)| is_wanted(name));
+        let (_, text) = templates.min_by(|(a, _), (b, _)| (a.len(), a).cmp(&(b.len(), b)))?;
+        Some(text.split_inclusive('\n').filter(|line| !line.starts_with("<!-- keelson ")).collect())
+    }
+}
+
+/// An id must work in a link, and as the name of a file that is read as a decision.
+pub(in crate::decisions) fn check_id(id: &str) -> Result<(), Error> {
+    let path = format!("{}/{id}.md", Folders::DEFAULT);
+    let is_plain =
+        !id.contains(|c: char| c.is_whitespace() || c.is_control() || "#:*?<>|".contains(c));
+    if !is_plain || Link::parse(&format!("\"{id}\"")).is_err() {
+        return Err(Error::failed(format!(
+            "`{id}` cannot be an id: use words and dashes, as in `page-size`"
+        )));
+    }
+    match Folders::default().place(&path) {
+        Some(_) => Ok(()),
+        None => {
+            Err(Error::failed(format!("`{id}` names an index or a template: choose another id")))
+        }
+    }
+}
+
+impl<'a> Numbered<'a> {
+    fn parse(id: &'a str) -> Option<Numbered<'a>> {
+        let (prefix, rest) = id.split_at(id.find(|c: char| c.is_ascii_digit())?);
+        let (digits, slug) =
+            rest.split_at(rest.find(|c: char| !c.is_ascii_digit()).unwrap_or(rest.len()));
+        Some(Numbered { prefix, digits, slug })
+    }
+}
+
+/// `20200926` or `2020-09-26`, at the start of an id.
+fn date_of(id: &str) -> Option<&str> {
+    let is_date = |date: &&str| {
+        date.replace('-', "").len() == 8 && date.bytes().all(|it| it.is_ascii_digit() || it == b'-')
+    };
+    [10, 8].into_iter().filter_map(|len| id.get(..len)).find(is_date)
+}
+
+fn slug_of(id: &str) -> &str {
+    let numbered = || Some(Numbered::parse(id).filter(|_| number_of(id).is_some())?.slug);
+    let slug = date_of(id).map(|date| &id[date.len()..]).or_else(numbered);
+    slug.unwrap_or(id).trim_start_matches(['-', '_'])
+}
+
+fn title_of(id: &str) -> String {
+    let words =
+        Some(slug_of(id)).filter(|it| !it.is_empty()).unwrap_or(id).replace(['-', '_'], " ");
+    let mut chars = words.chars();
+    chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+}
+
+/// Numbers the title as the latest record's is numbered: `12. Title`, `ADR 012: Title`.
+fn heading(title: &str, id: &str, latest: Option<Record<'_>>) -> String {
+    let numbered = || {
+        let model = latest?.document()?.title.as_deref().filter(|it| number_of(it).is_some())?;
+        let Numbered { prefix, digits, slug } = Numbered::parse(model)?;
+        let separator = &slug[..slug.find(char::is_alphanumeric)?];
+        Some(format!("{prefix}{:0width$}{separator}{title}", number_of(id)?, width = digits.len()))
+    };
+    numbered().unwrap_or_else(|| title.to_owned())
+}

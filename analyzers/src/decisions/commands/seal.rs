@@ -1,0 +1,113 @@
+//! `decision seal` and `decision revise`.
+
+use keelson_model::{Error, count};
+use keelson_records::{Document, Link, Seal, SealKind, Stale, shell_word};
+
+use super::{Commands, Plan};
+use crate::decisions::{catalogue::Record, rewrite};
+
+impl Commands<'_> {
+    pub fn seal(&self, name: &str) -> Result<Plan, Error> {
+        let (record, document) = self.find(name)?;
+        let id = record.id();
+        check_seals(record, document)?;
+        if document.is_edited() {
+            return Err(refusal(record, Stale::Edited));
+        }
+        if !document.seals.is_empty() {
+            return Ok(Plan::saying(format!(
+                "`{id}` is sealed already, at revision {}",
+                document.rev()
+            )));
+        }
+        let seal = document.next_seal(SealKind::Revision { why: None });
+        self.append(record, &seal, format!("Sealed `{id}` at revision 1"))
+    }
+
+    /// With no reason, the edit is editorial.
+    pub fn revise(&self, name: &str, why: Option<&str>) -> Result<Plan, Error> {
+        let (record, document) = self.find(name)?;
+        let Some(why) = why else { return self.mark_editorial(record, document) };
+        let (id, why) = (record.id(), why.split_whitespace().collect::<Vec<_>>().join(" "));
+        if why.is_empty() {
+            return Err(Error::failed("`--why` needs the reason: every linked site will show it"));
+        }
+        if let Some(error) = &document.seal_error {
+            return Err(refusal(record, Stale::BadSeal(error.clone())));
+        }
+        let is_repeat = document.last_seal().is_some_and(|seal| seal.why() == Some(&why));
+        if is_repeat && !document.is_edited() && !document.has_rival_seals() {
+            return Ok(Plan::saying(format!(
+                "`{id}` is at revision {} already, for that reason",
+                document.rev()
+            )));
+        }
+        let seal = document.next_seal(SealKind::Revision { why: Some(why) });
+        let mut message = format!("Revised `{id}` to revision {}", seal.rev);
+        if !document.seals.is_empty() && !document.is_edited() {
+            message += ", with its text unchanged";
+        }
+        self.append(record, &seal, message + &self.links_to_move(record))
+    }
+
+    /// What a change of mind leaves to do.
+    pub(super) fn links_to_move(&self, record: Record<'_>) -> String {
+        match self.catalogue.sites_of(record).count() {
+            0 => String::new(),
+            links => format!(
+                "\n{} must move: each owner checks its code, then runs `keelson decision ack {}`",
+                count(links, "link"),
+                shell_word(record.id())
+            ),
+        }
+    }
+
+    fn mark_editorial(&self, record: Record<'_>, document: &Document) -> Result<Plan, Error> {
+        let (id, rev) = (record.id(), document.rev());
+        check_seals(record, document)?;
+        if document.seals.is_empty() {
+            return self.seal(record.path());
+        }
+        if !document.is_edited() {
+            return Ok(Plan::saying(format!("`{id}` has not changed since its last seal")));
+        }
+        let message =
+            format!("Marked the edit to `{id}` as editorial; links stay at revision {rev}");
+        self.append(record, &document.next_seal(SealKind::Editorial), message)
+    }
+
+    fn append(&self, record: Record<'_>, seal: &Seal, message: String) -> Result<Plan, Error> {
+        let text = with_seal(record, self.worktree.read(record.path())?, seal)?;
+        Ok(Plan { files: vec![(record.path().clone(), text)], message })
+    }
+}
+
+pub(super) fn with_seal(
+    record: Record<'_>,
+    mut text: String,
+    seal: &Seal,
+) -> Result<String, Error> {
+    text += &rewrite::seal_suffix(&text, seal);
+    let sealed = Document::parse(&text);
+    if sealed.last_seal() != Some(seal) || sealed.is_edited() {
+        let path = record.path();
+        return Err(Error::refused(format!(
+            "`{path}` ends inside a code fence or a comment: close it first"
+        )));
+    }
+    Ok(text)
+}
+
+fn check_seals(record: Record<'_>, document: &Document) -> Result<(), Error> {
+    match &document.seal_error {
+        Some(error) => Err(refusal(record, Stale::BadSeal(error.clone()))),
+        None if document.has_rival_seals() => {
+            Err(refusal(record, Stale::RivalSeals { rev: document.rev() }))
+        }
+        None => Ok(()),
+    }
+}
+
+fn refusal(record: Record<'_>, stale: Stale) -> Error {
+    Error::refused(stale.message(&Link { id: record.id().to_owned(), heading: None, rev: 1 }))
+}

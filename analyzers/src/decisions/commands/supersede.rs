@@ -1,0 +1,94 @@
+//! `decision supersede`, which records the succession on both sides.
+
+use keelson_model::{Error, list};
+use keelson_records::{Document, SealKind};
+
+use super::{Commands, Plan, seal::with_seal};
+use crate::decisions::{
+    catalogue::Record,
+    rewrite::{Citation, Page},
+};
+
+impl<'a> Commands<'a> {
+    pub fn supersede(&self, names: &[String], by: &str) -> Result<Plan, Error> {
+        let (new, document) = self.find(by)?;
+        if new.is_retired() {
+            let (id, status) = (new.id(), document.lifecycle.status);
+            return Err(Error::refused(format!(
+                "`{id}` is {status} itself: name a live decision after `--by`"
+            )));
+        }
+        let mut old = Vec::new();
+        for name in names {
+            let (record, _) = self.find(name)?;
+            self.check_succession(record, new)?;
+            old.extend((!old.contains(&record)).then_some(record));
+        }
+        if old.is_empty() {
+            return Err(Error::failed("name at least one decision to supersede"));
+        }
+        let mut plan = Plan::saying(format!(
+            "Superseded {} by `{}`",
+            list(old.iter().map(|it| it.id())),
+            new.id()
+        ));
+        // The successor comes first: if a write fails, running it again finishes the job.
+        let uncited =
+            old.iter().filter(|&&old| !self.catalogue.predecessors(new).any(|it| it == old));
+        let citations: Vec<_> = uncited.map(|&old| cite(new, old)).collect();
+        if !citations.is_empty() {
+            self.rewrite(&mut plan, new, |page| page.superseding(&citations))?;
+        }
+        for record in old {
+            if self.catalogue.successor(record).is_none() {
+                self.rewrite(&mut plan, record, |page| page.superseded_by(&cite(record, new)))?;
+            }
+            plan.message += &self.links_to_move(record);
+        }
+        Ok(plan)
+    }
+
+    fn check_succession(&self, old: Record<'a>, new: Record<'a>) -> Result<(), Error> {
+        match self.catalogue.successor(old) {
+            _ if old == new => {
+                Err(Error::failed(format!("`{}` cannot supersede itself", new.id())))
+            }
+            Some(other) if other != new => Err(Error::refused(format!(
+                "`{}` is superseded by `{}` already: supersede that instead",
+                old.id(),
+                other.id()
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    fn rewrite(
+        &self,
+        plan: &mut Plan,
+        record: Record<'_>,
+        edit: impl FnOnce(&Page<'_>) -> Option<String>,
+    ) -> Result<(), Error> {
+        let (path, before) = (record.path(), self.worktree.read(record.path())?);
+        let page = Page::new(&before);
+        let no_room = || {
+            Error::failed(format!(
+                "`{path}` has no place for its succession: give it a `Status:` line"
+            ))
+        };
+        let mut text = edit(&page).ok_or_else(no_room)?;
+        let edited = Document::parse(&text);
+        if edited.is_edited() && !page.document.is_edited() {
+            text = with_seal(record, text, &edited.next_seal(SealKind::Editorial))?;
+        }
+        plan.files.push((path.clone(), text));
+        Ok(())
+    }
+}
+
+fn cite<'a>(from: Record<'_>, to: Record<'a>) -> Citation<'a> {
+    let (here, there): (Vec<_>, Vec<_>) =
+        (from.path().folder().split_terminator('/').collect(), to.path().split('/').collect());
+    let shared = here.iter().zip(&there).take_while(|(a, b)| a == b).count();
+    let path = "../".repeat(here.len() - shared) + &there[shared..].join("/");
+    Citation { id: to.id(), title: to.document().and_then(|it| it.title.as_deref()), path }
+}

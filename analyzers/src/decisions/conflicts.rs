@@ -1,0 +1,91 @@
+//! `decision-conflict`: what it takes several documents, or several workers, to see.
+
+mod across;
+mod revisions;
+mod stakes;
+mod succession;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_model::{Finding, Rule, Severity};
+
+pub(super) use self::across::across_workers;
+use self::stakes::Stake;
+use super::catalogue::{Catalogue, Changed, Record};
+use crate::{Context, Scope};
+
+/// A conflict among the documents of one tree.
+struct Conflict<'a> {
+    /// With the records' paths, this tells it from every other.
+    kind: String,
+    records: Vec<Record<'a>>,
+    /// Its level where a change introduces it.
+    severity: Severity,
+    message: String,
+    help: String,
+}
+
+pub(super) fn in_view<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Finding> {
+    let view = cx.view;
+    let is_changed = !Changed::all(view.change(), view.fork, view.tree).is_empty();
+    let is_wanted = match cx.scope {
+        Scope::All => true,
+        Scope::Working(open) => {
+            is_changed || open.iter().any(|path| Record::at(view.tree, path).is_some())
+        }
+    };
+    let mut findings = revisions::dropped(cx, catalogue);
+    let conflicts = if is_wanted { among(catalogue) } else { Vec::new() };
+    // A conflict is new unless the base has it among the same documents, or more.
+    let on_base = (is_changed && !conflicts.is_empty()).then(|| among(&Catalogue::of(view.fork)));
+    for conflict in conflicts {
+        let is_new = on_base.as_ref().is_some_and(|old| !old.iter().any(|it| it.covers(&conflict)));
+        let is_mine = is_new && conflict.records.iter().any(|record| cx.has_changed(record.path()));
+        let finding = conflict.finding();
+        let severity = if is_new { finding.severity } else { Severity::Info };
+        findings.push(Finding { severity, is_mine, ..finding });
+    }
+    findings
+}
+
+fn among<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
+    let mut holders = BTreeMap::<Stake<'a>, Vec<Record<'a>>>::new();
+    for record in catalogue.records() {
+        Stake::of(record)
+            .into_iter()
+            .for_each(|stake| holders.entry(stake).or_default().push(record));
+    }
+    let mut conflicts: Vec<Conflict<'a>> = Vec::new();
+    for (stake, all) in holders.iter().filter(|(_, records)| records.len() > 1) {
+        let has_rival = |&a: &Record<'a>| all.iter().any(|&b| a != b && stake.is_contested(a, b));
+        let records: Vec<_> = all.iter().copied().filter(has_rival).collect();
+        let is_known = |known: &Conflict<'a>| stake.is_inferred() && known.records == records;
+        if !records.is_empty() && !conflicts.iter().any(is_known) {
+            conflicts.push(stake.conflict(records));
+        }
+    }
+    conflicts.extend(catalogue.records().filter_map(revisions::rival_seals));
+    conflicts.extend(succession::conflicts(catalogue));
+    conflicts
+}
+
+impl Conflict<'_> {
+    fn covers(&self, other: &Conflict<'_>) -> bool {
+        // By id, so that moving a folder introduces nothing.
+        let ids: BTreeSet<_> = self.records.iter().map(|record| record.id()).collect();
+        self.kind == other.kind
+            && self.records.len() >= other.records.len()
+            && other.records.iter().all(|record| ids.contains(record.id()))
+    }
+
+    fn finding(self) -> Finding {
+        let paths: BTreeSet<_> = self.records.iter().map(|record| record.path().as_str()).collect();
+        let identity: Vec<_> = [self.kind.as_str()].into_iter().chain(paths).collect();
+        let locations = self.records.iter().map(|record| record.location().marked()).collect();
+        Finding {
+            severity: self.severity,
+            help: Some(self.help),
+            ..Finding::new(Rule::DecisionConflict, &identity, self.message, locations)
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Rival revisions of one document after a merge: both kept, or one dropped.
+
+use keelson_model::{Finding, Severity};
+use keelson_records::shell_word;
+
+use super::Conflict;
+use crate::{
+    Context,
+    decisions::catalogue::{Catalogue, Changed, Record},
+};
+
+pub(super) fn rival_seals(record: Record<'_>) -> Option<Conflict<'_>> {
+    let rev = record.document().filter(|it| it.has_rival_seals() && !record.is_retired())?.rev();
+    let message = format!("decision `{}` has rival seals for revision {rev}", record.id());
+    Some(conflict(record, message))
+}
+
+/// Links that took a revision's number from one text, and now pass against another.
+pub(super) fn dropped<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Finding> {
+    let view = cx.view;
+    let at_fork =
+        Changed::all(view.change(), view.fork, view.tree).into_iter().filter_map(|it| it.before);
+    let mut findings: Vec<Finding> = Vec::new();
+    for earlier in at_fork.chain(
+        view.junctions
+            .iter()
+            .flat_map(|it| Changed::all(view.tree.change_since(it.tree), it.tree, view.tree))
+            .filter_map(|it| it.before),
+    ) {
+        if let Some(finding) = dropped_since(cx, catalogue, earlier)
+            && !findings.iter().any(|known| known.id == finding.id)
+        {
+            findings.push(finding);
+        }
+    }
+    findings
+}
+
+fn dropped_since<'a>(
+    cx: &Context<'a>,
+    catalogue: &Catalogue<'a>,
+    earlier: Record<'a>,
+) -> Option<Finding> {
+    let record = Record::at(cx.view.tree, earlier.path()).filter(|it| !it.is_retired())?;
+    let document = record.document().filter(|it| !it.seals.is_empty())?;
+    let rev = document.rev();
+    let is_kept = |digest| document.seals.iter().any(|seal| seal.digest == digest);
+    let lost = earlier.document()?.revisions().find(|it| it.rev == rev && !is_kept(it.digest))?;
+    let sites: Vec<_> = catalogue.sites_of(record).filter(|site| site.link.rev == rev).collect();
+    let why = lost.why().map(|why| format!(" ({why})")).unwrap_or_default();
+    let message = format!(
+        "decision `{}` has lost a rival revision {rev}{why}, so links that took it pass against another text",
+        record.id()
+    );
+    let mut finding = Finding { is_mine: true, ..conflict(record, message).finding() };
+    finding.locations.extend(sites.iter().map(|site| site.location()));
+    (!sites.is_empty()).then_some(finding)
+}
+
+pub(super) fn conflict(record: Record<'_>, message: String) -> Conflict<'_> {
+    let word = shell_word(record.id());
+    let help =
+        format!("reconcile the two texts, then run `keelson decision revise {word} --why TEXT`");
+    Conflict {
+        kind: "revision".to_owned(),
+        records: vec![record],
+        severity: Severity::Error,
+        message,
+        help,
+    }
+}

@@ -1,0 +1,122 @@
+//! What only one decision can hold: an id, a number, a question, a subject.
+
+use std::collections::BTreeSet;
+
+use keelson_index::words;
+use keelson_model::{Severity, list};
+use keelson_records::{number_of, shell_word};
+
+use super::Conflict;
+use crate::decisions::catalogue::Record;
+
+/// The surest come first.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stake<'a> {
+    Id(&'a str),
+    Question(&'a str),
+    /// After a prefix such as `adr-`.
+    Number(String, u32),
+    /// The telling words of a title or a question.
+    Subject(BTreeSet<String>),
+}
+
+impl<'a> Stake<'a> {
+    /// A retired decision holds only its id, which links can still name.
+    pub(super) fn of(record: Record<'a>) -> BTreeSet<Stake<'a>> {
+        let id = record.id();
+        let mut stakes = BTreeSet::from([Stake::Id(id)]);
+        let Some(document) = record.document().filter(|_| !record.is_retired()) else {
+            return stakes;
+        };
+        let prefix = id.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+        stakes.extend(number_of(id).map(|it| Stake::Number(prefix.to_lowercase(), it)));
+        stakes.extend(document.decides.iter().map(|question| Stake::Question(question)));
+        let title = document.title.as_deref().unwrap_or_default().to_lowercase();
+        let phrases =
+            document.decides.iter().map(String::as_str).chain([&*title]).chain(purpose(&title));
+        stakes.extend(phrases.filter_map(subject));
+        stakes
+    }
+
+    pub(super) fn is_inferred(&self) -> bool {
+        matches!(self, Stake::Subject(_))
+    }
+
+    /// Whether two holders are in each other's way.
+    pub(super) fn is_contested(&self, a: Record<'_>, b: Record<'_>) -> bool {
+        let (home, other_home) = (&a.decision.home, &b.decision.home);
+        let share_code = home.starts_with(other_home) || other_home.starts_with(home);
+        let decides =
+            |record: Record<'_>| record.document().is_some_and(|it| !it.decides.is_empty());
+        let cites =
+            |a: Record<'_>, b: Record<'_>| a.decision.text.contains(&format!("{}.md", b.id()));
+        match self {
+            Stake::Id(_) | Stake::Question(_) => share_code,
+            Stake::Number(..) => a.series_folder() == b.series_folder() && a.id() != b.id(),
+            // Authors who name their questions, or cite each other, know better than a guess.
+            Stake::Subject(_) => {
+                a.series_folder() == b.series_folder()
+                    && !(decides(a) && decides(b) || cites(a, b) || cites(b, a))
+            }
+        }
+    }
+
+    pub(super) fn conflict(&self, records: Vec<Record<'a>>) -> Conflict<'a> {
+        let ids = list(records.iter().map(|record| record.id()));
+        let words: Vec<_> = records.iter().map(|record| shell_word(record.id())).collect();
+        let supersede = format!(
+            "settle it in one decision, then run `keelson decision supersede {} --by NEW`",
+            words.join(" ")
+        );
+        let (kind, message, help) = match self {
+            Stake::Id(id) => {
+                let paths: BTreeSet<_> = records.iter().map(|record| record.path()).collect();
+                let message =
+                    format!("the id `{id}` names different decisions, at {}", list(paths));
+                ("id".to_owned(), message, "give each an id of its own".to_owned())
+            }
+            Stake::Number(_, number) => (
+                "number".to_owned(),
+                format!("decisions {ids} share the number {number}"),
+                "renumber the newer one; `keelson decision new` picks a free number".to_owned(),
+            ),
+            Stake::Question(question) => (
+                format!("question {question}"),
+                format!("decisions {ids} each decide `{question}`"),
+                supersede,
+            ),
+            Stake::Subject(_) => (
+                "subject".to_owned(),
+                format!("decisions {ids} seem to settle the same question"),
+                format!("{supersede}; if their questions differ, give each a `decides:` line"),
+            ),
+        };
+        let severity = if self.is_inferred() { Severity::Warning } else { Severity::Error };
+        Conflict { kind, records, severity, message, help }
+    }
+}
+
+/// "Use Postgres for the job queue" answers the question "the job queue".
+fn purpose(title: &str) -> Option<&str> {
+    let (choice, purpose) = title.split_once(" for ").or_else(|| title.split_once(" as "))?;
+    choice.split(' ').any(is_choosing).then_some(purpose)
+}
+
+/// Without the numbers and units, which are the answer rather than the question. One word is too
+/// little to go on.
+fn subject<'a>(phrase: &str) -> Option<Stake<'a>> {
+    const FILLER: &[&str] =
+        &["adr", "rfc", "decision", "kb", "kib", "mb", "mib", "gb", "gib", "ms"];
+    let is_telling = |word: &&str| {
+        !word.starts_with(|c: char| c.is_ascii_digit())
+            && !is_choosing(word)
+            && !FILLER.contains(word)
+    };
+    let telling = phrase.split(|c: char| !c.is_alphanumeric()).filter(is_telling);
+    let terms: BTreeSet<_> = telling.flat_map(words::of_prose).collect();
+    (terms.len() > 1).then_some(Stake::Subject(terms))
+}
+
+fn is_choosing(word: &str) -> bool {
+    matches!(word, "use" | "using" | "adopt" | "choose" | "pick" | "select" | "prefer")
+}

@@ -1,0 +1,76 @@
+//! Supersessions that only one side records, or that go round in a circle.
+
+use keelson_model::{Severity, list};
+use keelson_records::{Status, shell_word};
+
+use super::Conflict;
+use crate::decisions::catalogue::{Catalogue, Record};
+
+pub(super) fn conflicts<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
+    let mut conflicts = Vec::new();
+    for record in catalogue.records() {
+        if is_in_force(record) {
+            let unaware = catalogue.predecessors(record).filter(|old| !old.is_retired());
+            conflicts.extend(unaware.map(|old| one_sided(old, record, record)));
+        }
+        let Some(new) = catalogue.successor(record) else { continue };
+        let chain = catalogue.succession(record);
+        if chain.last().and_then(|&last| catalogue.successor(last)) == Some(record) {
+            // Each member finds the cycle, and the first reports it.
+            conflicts
+                .extend(chain.iter().all(|it| it.path() >= record.path()).then(|| cycle(chain)));
+        } else if !catalogue.predecessors(new).any(|old| old == record) {
+            conflicts.push(one_sided(record, new, record));
+        }
+    }
+    conflicts
+}
+
+/// A successor that is only proposed, or was turned down, retires nothing.
+fn is_in_force(record: Record<'_>) -> bool {
+    let status = record.document().map(|it| it.lifecycle.status);
+    matches!(status, Some(Status::None | Status::Accepted | Status::Superseded))
+}
+
+fn one_sided<'a>(old: Record<'a>, new: Record<'a>, witness: Record<'a>) -> Conflict<'a> {
+    let (old_id, new_id) = (old.id(), new.id());
+    // The macro reads only the old document, so that side's silence lets stale links pass.
+    let (severity, message) = if witness == new {
+        (
+            Severity::Error,
+            format!(
+                "`{new_id}` supersedes `{old_id}`, which does not say so: links to it still pass"
+            ),
+        )
+    } else {
+        (
+            Severity::Warning,
+            format!("`{old_id}` is superseded by `{new_id}`, which does not say so"),
+        )
+    };
+    let help = format!(
+        "run `keelson decision supersede {} --by {}`",
+        shell_word(old_id),
+        shell_word(new_id)
+    );
+    Conflict {
+        kind: format!("only {}", witness.id()),
+        records: vec![old, new],
+        severity,
+        message,
+        help,
+    }
+}
+
+fn cycle(records: Vec<Record<'_>>) -> Conflict<'_> {
+    Conflict {
+        kind: "cycle".to_owned(),
+        severity: Severity::Error,
+        message: format!(
+            "decisions {} supersede each other in a cycle",
+            list(records.iter().map(|it| it.id()))
+        ),
+        help: "make one of them live again".to_owned(),
+        records,
+    }
+}
