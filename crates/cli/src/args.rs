@@ -4,7 +4,7 @@ mod breaks;
 mod decisions;
 mod findings;
 
-use std::{path::PathBuf, time::Duration};
+use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
@@ -114,6 +114,13 @@ pub(crate) enum Command {
     /// Break an API on purpose, and follow its users' migration
     #[command(subcommand, after_help = "Examples:\n  keelson break list")]
     Break(BreakCommand),
+    /// Run Cargo, with a break's reason beside each error that it caused
+    #[command(after_help = "Examples:\n  keelson cargo check --workspace")]
+    Cargo {
+        /// Cargo's arguments; its exit status is this command's
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        args: Vec<OsString>,
+    },
     /// Take a lease on crates or paths; all are granted, or none
     #[command(after_help = "Examples:\n  keelson claim pager 'docs/storage/**' --ttl 2h")]
     Claim {

@@ -87,6 +87,11 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }
         C::Decision(command) => decision(command, backend()?, output),
         C::Break(command) => breakage(command, backend()?, output),
+        C::Cargo { args } => {
+            let mut backend = backend()?;
+            let directory = backend.directory.clone();
+            Ok(keelson_engine::cargo(&mut backend, &directory, &args)?.into())
+        }
         C::Lsp { stdio: _ } => keelson_lsp::relay(RelayOptions {
             caller: backend::caller(global)?,
             serve: (!global.no_server).then_some(&backend::serve_command),
@@ -176,6 +181,11 @@ fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Resu
             output.reply(backend.send(DeclareBreak { id, why, migrate, items })?, render::done)
         }
         BreakCommand::List => output.reply(backend.query(ListBreaks {})?, render::breaks::list),
+        BreakCommand::Verify { id } => {
+            let verification = keelson_engine::verify(&mut backend, &id)?;
+            let status = ExitCode::from(u8::from(!verification.passed));
+            output.reply(verification, ToString::to_string).map(|_| status)
+        }
         BreakCommand::Close { id } => output.reply(backend.send(CloseBreak { id })?, render::done),
     }
 }

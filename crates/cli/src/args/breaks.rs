@@ -21,6 +21,12 @@ pub(crate) enum BreakCommand {
     /// List breaks and their open sites, in the order in which to fix them
     #[command(after_help = "Examples:\n  keelson break list")]
     List,
+    /// Compile the author's and the owners' work together; exit 1 if that fails
+    #[command(after_help = "Examples:\n  keelson break verify page-ids")]
+    Verify {
+        /// The break
+        id: String,
+    },
     /// Close a break once every certain site is migrated; its record stays
     #[command(after_help = "Examples:\n  keelson break close page-ids")]
     Close {
