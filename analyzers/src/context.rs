@@ -1,13 +1,16 @@
 //! The swarm from one worker's side.
 
-use std::cell::{OnceCell, RefCell};
+use std::{
+    cell::{OnceCell, RefCell},
+    sync::Arc,
+};
 
 use keelson_index::{Change, FileId, Tree};
 use keelson_macros::decision;
 use keelson_model::{Finding, RelPath};
 use rustc_hash::FxHashSet;
 
-use crate::{Swarm, View};
+use crate::{Swarm, View, history::History};
 
 pub struct Context<'a> {
     pub swarm: &'a Swarm<'a>,
@@ -91,6 +94,10 @@ impl<'a> Context<'a> {
             ids.dedup();
             ids
         })
+    }
+
+    pub fn history(&self) -> Arc<History> {
+        (self.swarm.history_of)(self.view)
     }
 
     pub fn has_changed(&self, path: &str) -> bool {

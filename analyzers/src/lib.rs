@@ -7,6 +7,7 @@ mod analyzer;
 mod context;
 pub mod decisions;
 mod files;
+pub mod history;
 pub mod megafiles;
 pub mod ownership;
 pub mod split_brain;

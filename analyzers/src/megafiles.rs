@@ -1,65 +1,149 @@
 //! Files so long that workers cannot stay out of each other's way in them.
 
 use keelson_index::{File, FileId};
-use keelson_model::{Finding, Location, Rule, count, list};
+use keelson_model::{ContentId, Finding, Location, Rule, count, list};
 
-use crate::{Context, View, analyzer::Analyzer};
+use crate::{
+    Context, Scope, View,
+    analyzer::Analyzer,
+    history::{History, Origin},
+};
+
+/// An edit that is under way will meet the next one, so it weighs as much as this many old ones.
+const COMMITS_PER_EDITOR: f64 = 5.0;
 
 pub(crate) struct Megafiles;
 
+/// A product file over the limit.
+struct Megafile<'a> {
+    file: &'a File,
+    /// Product lines.
+    lines: u32,
+    test_lines: u32,
+    /// Its name on the base, where this worker has renamed it.
+    known_as: &'a str,
+    /// How many product lines this worker has added.
+    added: u32,
+    /// The other workers who are changing it.
+    editors: Vec<&'a str>,
+}
+
 impl Analyzer for Megafiles {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
-        findings.extend(find(cx));
+        let megafiles = find(cx);
+        // A keystroke never waits for history.
+        let needs_history = matches!(cx.scope, Scope::All) && !megafiles.is_empty();
+        let history = needs_history.then(|| cx.history());
+        findings.extend(megafiles.iter().map(|it| it.finding(cx, history.as_deref())));
     }
 }
 
-pub fn find(cx: &Context<'_>) -> Vec<Finding> {
-    cx.scoped_files().iter().filter_map(|&file| judge(cx, file)).collect()
+/// Every megafile, the most contended first, with how it has grown. `lines_of` counts the lines of
+/// a file's old version, which is too slow for `check`.
+pub fn ranked(cx: &Context<'_>, lines_of: impl Fn(ContentId) -> Option<usize>) -> Vec<Finding> {
+    let history = cx.history();
+    let finding = |megafile: &Megafile<'_>| {
+        let mut finding = megafile.finding(cx, Some(&history));
+        finding.notes.extend(megafile.growth(&history, &lines_of));
+        finding
+    };
+    let mut findings = cx.finish(find(cx).iter().map(finding).collect());
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
+    findings
 }
 
-fn judge(cx: &Context<'_>, id: FileId) -> Option<Finding> {
-    let file = &cx.view.files()[id];
-    let summary = file.summary().filter(|it| !it.is_generated)?;
-    let (lines, limit) = (product_lines(file), cx.view.config.megafiles.max_lines);
-    if lines <= limit || cx.view.is_test_file(id) {
-        return None;
-    }
-    let path = &file.path;
-    let growth = lines.saturating_sub(lines_before(cx.view, path).unwrap_or(lines));
-    let mut notes = Vec::new();
-    if growth > 0 {
-        notes.push(format!("this change adds {}", count(growth as usize, "line")));
-    }
-    if summary.test_lines > 0 {
-        notes
-            .push(format!("inline tests take {} more", count(summary.test_lines as usize, "line")));
-    }
-    let editing = cx.peers().filter(|peer| !peer.is_base && peer.theirs.file(path).is_some());
-    let mut editors: Vec<_> = editing.map(|peer| peer.view.name()).collect();
-    editors.dedup();
-    if !editors.is_empty() {
-        notes.push(format!("also being changed by {}", list(editors)));
-    }
-    let message = format!("`{path}` has {lines} lines of product code, over the limit of {limit}");
-    let location = Location { end_line: summary.lines, ..View::locate_file(file).marked() };
-    Some(Finding {
-        notes,
-        help: Some(
-            "put new code in a module of its own, and move related items out with it".to_owned(),
-        ),
-        is_mine: growth > 0,
-        weight: lines,
-        ..Finding::new(Rule::Megafile, &[path], message, vec![location])
-    })
-}
-
-/// How long the file was before this worker's change, under any name. Nothing if it is untouched.
-fn lines_before(view: &View<'_>, path: &str) -> Option<u32> {
-    let change = view.own_change().file(path)?;
-    let moved_from = change.written.iter().find_map(|it| it.before).map(|(file, _)| file);
-    Some(change.before.or(moved_from).map_or(0, |file| product_lines(&view.start().files()[file])))
-}
-
-fn product_lines(file: &File) -> u32 {
+pub(crate) fn product_lines(file: &File) -> u32 {
     file.summary().map_or(0, |summary| summary.lines - summary.test_lines)
+}
+
+fn find<'a>(cx: &'a Context<'_>) -> Vec<Megafile<'a>> {
+    cx.scoped_files().iter().filter_map(|&file| Megafile::of(cx, file)).collect()
+}
+
+impl<'a> Megafile<'a> {
+    fn of(cx: &'a Context<'_>, id: FileId) -> Option<Megafile<'a>> {
+        let file = &cx.view.files()[id];
+        let summary = file.summary().filter(|it| !it.is_generated)?;
+        let lines = product_lines(file);
+        if lines <= cx.view.config.megafiles.max_lines || cx.view.is_test_file(id) {
+            return None;
+        }
+        let before = before_change(cx.view, file);
+        let is_editing = |peer: &crate::Peer<'_>| peer.theirs.file(&file.path).is_some();
+        let editing = cx.peers().filter(|peer| !peer.is_base && is_editing(peer));
+        let mut editors: Vec<_> = editing.map(|peer| peer.view.name()).collect();
+        editors.dedup();
+        Some(Megafile {
+            file,
+            lines,
+            test_lines: summary.test_lines,
+            known_as: &before.unwrap_or(file).path,
+            added: lines.saturating_sub(before.map_or(0, product_lines)),
+            editors,
+        })
+    }
+
+    fn finding(&self, cx: &Context<'_>, history: Option<&History>) -> Finding {
+        let Megafile { file, lines, test_lines, added, editors, .. } = self;
+        let (path, limit) = (&file.path, cx.view.config.megafiles.max_lines);
+        let notes = [
+            (*added > 0).then(|| format!("this change adds {}", count(*added as usize, "line"))),
+            (*test_lines > 0)
+                .then(|| format!("inline tests take {} more", count(*test_lines as usize, "line"))),
+            (!editors.is_empty()).then(|| format!("also being changed by {}", list(editors))),
+            history.and_then(|history| self.share_of_commits(history)),
+        ];
+        let churn = history.map_or(0.0, |history| history.churn(self.known_as));
+        let at_work = editors.len() + usize::from(cx.has_changed(path));
+        let edits = 1.0 + churn + COMMITS_PER_EDITOR * at_work as f64;
+        let message =
+            format!("`{path}` has {lines} lines of product code, over the limit of {limit}");
+        let location =
+            Location { end_line: lines + test_lines, ..View::locate_file(file).marked() };
+        Finding {
+            notes: notes.into_iter().flatten().collect(),
+            help: Some(
+                "put new code in a module of its own, and move related items out with it"
+                    .to_owned(),
+            ),
+            is_mine: *added > 0,
+            // The lines that its editors have had to find their way through.
+            weight: (edits * f64::from(*lines)) as u32,
+            ..Finding::new(Rule::Megafile, &[path], message, vec![location])
+        }
+    }
+
+    fn share_of_commits(&self, history: &History) -> Option<String> {
+        let (edits, commits) = (history.edits(self.known_as).len(), history.depth.commits);
+        let percent = (100 * edits + commits / 2).checked_div(commits)?;
+        Some(format!("changed in {edits} of the last {} ({percent}%)", count(commits, "commit")))
+    }
+
+    fn growth(
+        &self,
+        history: &History,
+        lines_of: impl Fn(ContentId) -> Option<usize>,
+    ) -> Option<String> {
+        let now = (self.lines + self.test_lines) as usize;
+        let then = match history.origin(self.known_as) {
+            Origin::Unchanged => return None,
+            Origin::Added(age) => return Some(format!("added {} ago", count(age + 1, "commit"))),
+            Origin::Held(id) => lines_of(id),
+        };
+        Some(match then {
+            None => "its growth is unknown: this clone lacks its old text".to_owned(),
+            Some(then) if then == now => return None,
+            Some(then) => {
+                let verb = if then < now { "grew" } else { "shrank" };
+                format!("{verb} from {then} to {now} lines over those commits, tests included")
+            }
+        })
+    }
+}
+
+/// The file before this worker's change, under any name. Nothing if the worker made it.
+fn before_change<'a>(view: &View<'a>, file: &'a File) -> Option<&'a File> {
+    let Some(change) = view.own_change().file(&file.path) else { return Some(file) };
+    let moved_from = change.written.iter().find_map(|it| it.before).map(|(file, _)| file);
+    Some(&view.start().files()[change.before.or(moved_from)?])
 }

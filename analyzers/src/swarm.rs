@@ -1,9 +1,11 @@
 //! Everything that the analyzers know, at one moment.
 
+use std::sync::Arc;
+
 use keelson_index::{File, Tree};
 use keelson_model::{LedgerState, Timestamp};
 
-use crate::{Context, Scope, View, ownership::Owners, split_brain::TwinIndex};
+use crate::{Context, Scope, View, history::History, ownership::Owners, split_brain::TwinIndex};
 
 pub struct Swarm<'a> {
     /// At least one for each worktree, the main one first. A worktree has several where several
@@ -17,7 +19,11 @@ pub struct Swarm<'a> {
     pub twins: &'a TwinIndex,
     /// A file's normalised text. It may be slow: it serves hovers and edits, never checks.
     pub text_of: Box<dyn Fn(&File) -> Option<String> + 'a>,
+    /// It is slow the first time, so nothing in a narrow scope may ask for it.
+    pub history_of: HistoryOf<'a>,
 }
+
+type HistoryOf<'a> = Box<dyn Fn(&View<'_>) -> Arc<History> + 'a>;
 
 impl<'a> Swarm<'a> {
     /// The views that count for other workers.

@@ -1,5 +1,5 @@
-//! Summaries on disk, a file for each. Any of it can be deleted or damaged at any time, so every
-//! fault here is only a miss.
+//! Summaries and history on disk, a file for each entry. Any of it can be deleted or damaged at any
+//! time, so every fault here is only a miss.
 
 use std::{
     fs,
@@ -9,6 +9,7 @@ use std::{
 
 use keelson_index::Summary;
 use keelson_model::{ContentId, Edition, Timestamp};
+use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const MAX_BYTES: u64 = 512 << 20;
@@ -29,13 +30,21 @@ impl Cache {
     }
 
     pub(crate) fn get(&self, id: ContentId, edition: Edition) -> Option<Summary> {
-        let bytes = fs::read(self.path(id, edition)).ok()?;
+        self.load(&summary_entry(id, edition))
+    }
+
+    pub(crate) fn put(&self, id: ContentId, edition: Edition, summary: &Summary) -> Option<()> {
+        self.store(&summary_entry(id, edition), summary)
+    }
+
+    pub(crate) fn load<T: DeserializeOwned>(&self, entry: &str) -> Option<T> {
+        let bytes = fs::read(self.folder.join(entry)).ok()?;
         let (body, checksum) = bytes.split_last_chunk()?;
         (self.checksum(body) == *checksum).then(|| postcard::from_bytes(body).ok())?
     }
 
-    pub(crate) fn put(&self, id: ContentId, edition: Edition, summary: &Summary) -> Option<()> {
-        let mut bytes = postcard::to_allocvec(summary).ok()?;
+    pub(crate) fn store(&self, entry: &str, value: &impl Serialize) -> Option<()> {
+        let mut bytes = postcard::to_allocvec(value).ok()?;
         bytes.extend(self.checksum(&bytes));
         let size = bytes.len() as u64;
         let is_due = |written| written >= MAX_BYTES / 8;
@@ -48,7 +57,7 @@ impl Cache {
             self.trim();
         }
         fs::create_dir_all(&self.folder).ok()?;
-        fs::write(self.path(id, edition), bytes).ok()
+        fs::write(self.folder.join(entry), bytes).ok()
     }
 
     /// Removes the oldest entries beyond the limit.
@@ -69,8 +78,8 @@ impl Cache {
     fn checksum(&self, body: &[u8]) -> [u8; 8] {
         xxh3_64_with_seed(body, self.build).to_le_bytes()
     }
+}
 
-    fn path(&self, id: ContentId, edition: Edition) -> PathBuf {
-        self.folder.join(format!("{id}-{}", edition as u8))
-    }
+fn summary_entry(id: ContentId, edition: Edition) -> String {
+    format!("{id}-{}", edition as u8)
 }

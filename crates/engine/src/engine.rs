@@ -12,13 +12,14 @@ use keelson_model::{Error, LedgerState, Timestamp, stable_id};
 use keelson_workspace::{Manifests, Repository};
 
 use crate::{
-    Options, cache::Cache, clients::Clients, presence, snapshot::Text, store::Store,
-    watching::Watching, world::World,
+    Options, cache::Cache, clients::Clients, histories::Histories, presence, snapshot::Text,
+    store::Store, watching::Watching, world::World,
 };
 
 pub(crate) struct Engine {
     pub(crate) world: World,
     pub(crate) twins: TwinIndex,
+    pub(crate) histories: Histories,
     pub(crate) clients: Clients,
     pub(crate) watching: Watching,
     pub(crate) ledger: Ledger,
@@ -48,8 +49,10 @@ impl Engine {
             .or(repository.is_git().then_some(default_dir))
             .map(|it| it.join("cache"));
         let summaries = cache.as_ref().and_then(|it| Cache::open(it.join("summaries")));
+        let landings = cache.as_ref().and_then(|it| Cache::open(it.join("history")));
         let manifests = Manifests::new(cache.map(|it| it.join("crates")));
         Ok(Engine {
+            histories: Histories::new(repository.clone(), landings),
             world: World::new(repository, Store::new(summaries, options.progress)?, manifests),
             twins: TwinIndex::default(),
             clients: Clients::default(),

@@ -8,6 +8,7 @@ mod cargo;
 mod clients;
 mod editor;
 mod engine;
+mod histories;
 mod mailbox;
 mod presence;
 mod requests;

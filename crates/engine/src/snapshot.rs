@@ -41,6 +41,7 @@ impl Engine {
             owners: Owners::new(&self.state, self.now),
             twins: &self.twins,
             text_of: Box::new(|file| self.text_of(file)),
+            history_of: Box::new(|view| self.histories.of(view)),
         }
     }
 

@@ -8,6 +8,7 @@ mod crate_graph;
 pub mod editor;
 mod error;
 mod finding;
+mod history;
 mod ledger;
 mod path;
 pub mod request;
@@ -19,6 +20,7 @@ pub use crate::{
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorKind},
     finding::{Certainty, Edit, Finding, Fix, Location, Severity, stable_id},
+    history::{Depth, Landing, Touch},
     ledger::{Claim, LedgerState, Notice, NoticeRow, Presence, SiteMark, Timestamp},
     path::{ContentId, PathSet, RelPath},
     rule::Rule,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub struct RelPath(Arc<str>);
 
 /// Git's id for a file's bytes, so that a clean file is known without being read.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ContentId(pub [u8; 20]);
 
 /// The paths that some globs match and others do not. A glob for a folder takes all below it.

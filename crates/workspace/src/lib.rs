@@ -15,7 +15,7 @@ pub use crate::{
     files::{ReadError, content_id, write_atomically},
     listing::{Exclusions, Listing, is_listed},
     manifests::Manifests,
-    repository::{Base, Checkout, CommitId, Repository},
+    repository::{Base, Checkout, CommitId, Landings, Repository},
     scanner::Scanner,
     watcher::{DiskEvent, Watcher},
 };

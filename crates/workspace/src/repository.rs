@@ -2,6 +2,8 @@
 
 mod checkouts;
 mod history;
+mod landings;
+mod renames;
 mod trees;
 
 use std::{
@@ -17,6 +19,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::{
     checkouts::Checkout,
     history::{Base, CommitId},
+    landings::Landings,
 };
 
 /// How many entries a cache may hold before it starts afresh.

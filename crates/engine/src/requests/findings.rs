@@ -1,6 +1,7 @@
 //! `check` and `megafiles`, and the narrowing that every list of findings shares.
 
 use keelson_analyzers::{Context, Scope, megafiles};
+use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{
     Error, Finding, Location, PathSet,
     request::{Check, Filter, Findings, Megafiles},
@@ -24,9 +25,13 @@ impl Handler for Check {
 impl Handler for Megafiles {
     fn handle(self, session: &mut Session<'_>) -> Result<Findings, Error> {
         session.read(Text::Live, |cx| {
-            let mut findings = cx.finish(megafiles::find(cx));
-            findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
-            session.report(cx, findings, &self.filter)
+            let repository = session.engine.world.repository();
+            let lines_of = |id| {
+                let bytes = repository.blob(id, MAX_FILE_BYTES).ok()?;
+                Some(bytes.split_inclusive(|&byte| byte == b'\n').count())
+            };
+            let reply = session.report(cx, megafiles::ranked(cx, lines_of), &self.filter)?;
+            Ok(Findings { history: Some(cx.history().depth), ..reply })
         })
     }
 }
@@ -66,6 +71,7 @@ impl Session<'_> {
             worker: self.worker.clone(),
             files: cx.view.files().summaries().count(),
             total,
+            history: None,
         })
     }
 

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Location};
+use crate::{Depth, Finding, Location};
 
 /// Narrows a list of findings.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -70,6 +70,9 @@ pub struct Findings {
     pub files: usize,
     /// How many findings there are before `limit`.
     pub total: usize,
+    /// The history that the list rests on, for the queries that need one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub history: Option<Depth>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

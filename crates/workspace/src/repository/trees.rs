@@ -11,7 +11,7 @@ use super::{CACHE_LIMIT, CommitId, Repository, lock};
 use crate::{Listing, ReadError, files::raw_id, is_listed};
 
 /// Deeper than any path that a file system can hold.
-const MAX_DEPTH: usize = 512;
+pub(super) const MAX_DEPTH: usize = 512;
 
 /// By place and tree, so that a new commit costs only the folders that it changed.
 pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
