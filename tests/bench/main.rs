@@ -5,6 +5,7 @@
 mod summaries;
 #[path = "../e2e/support/mod.rs"]
 mod support;
+mod swarm;
 
 use std::{env, process::ExitCode};
 
@@ -14,6 +15,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("summaries", "FOLDER...", summaries::run),
+    ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
 ];
 
 fn main() -> anyhow::Result<ExitCode> {
