@@ -4,6 +4,7 @@
 //! so one state always gives one answer.
 
 mod analyzer;
+pub mod breakage;
 mod context;
 pub mod decisions;
 mod files;
@@ -24,6 +25,7 @@ pub use crate::{
 
 const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
     &decisions::Decisions,
+    &breakage::Breakage,
     &files::UnreadableFiles,
     &megafiles::Megafiles,
     &ownership::OutOfScope,

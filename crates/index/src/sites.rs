@@ -47,6 +47,23 @@ pub enum Fit {
 }
 
 impl<'db> Tree<'db> {
+    /// Whether the tree has a change. Nothing comes back where its item is in neither state.
+    pub fn has(self, change: &ApiChange) -> Option<bool> {
+        let resolver = Resolver::new(self.db, self.outlines());
+        Target::locate(&resolver, change, &mut Ghosts::default()).is_applied
+    }
+
+    /// Whether any of `files` could hold a site, going by names alone. It is far cheaper than a search.
+    pub fn may_use(self, change: &ApiChange, files: &[FileId]) -> bool {
+        let Some(names) =
+            spellings::without_resolving(change, self.renames()).filter(|_| !files.is_empty())
+        else {
+            return !files.is_empty();
+        };
+        let summaries = files.iter().filter_map(|&it| self.files()[it].summary());
+        summaries.into_iter().any(|summary| names.iter().any(|&it| summary.code.mentions(it)))
+    }
+
     pub fn search_for(self, changes: impl IntoIterator<Item = &'db ApiChange>) -> SiteSearch<'db> {
         let resolver = Resolver::new(self.db, self.outlines());
         let mut ghosts = Ghosts::default();
@@ -63,7 +80,7 @@ impl<'db> Tree<'db> {
 }
 
 impl SiteSearch<'_> {
-    /// Whether the tree has a change. Nothing comes back where its item is in neither state.
+    /// As [`Tree::has`].
     pub fn has(&self, change: usize) -> Option<bool> {
         self.targets[change].is_applied
     }

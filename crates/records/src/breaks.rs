@@ -99,7 +99,8 @@ impl BreakRecord {
         let changes = fields.array("change").filter_map(DeValue::as_table);
         Ok(BreakRecord {
             author: fields.required("author")?,
-            why: fields.required("why")?,
+            why: (fields.string("why").filter(|it| !it.trim().is_empty()))
+                .ok_or("it gives no reason: fill in `why`")?,
             migrate: fields.string("migrate"),
             base: fields.string("base"),
             closed: fields.string("status").is_some_and(|it| it.eq_ignore_ascii_case("closed")),

@@ -1,48 +1,250 @@
 //! A break's life.
 
-use keelson_model::{Error, request};
+use std::path::Path;
+
+use keelson_analyzers::{
+    Context,
+    breakage::{self, Break, Complaint, breaks, census},
+};
+use keelson_model::{
+    Error, RelPath, SiteMark, count, list,
+    request::{
+        Breaks, CloseBreak, DeclareBreak, Done, ExplainErrors, Explanations, Findings, Impact,
+        ListBreaks, PlanVerify, RecordVerify, VerifyPart, VerifyPlan,
+    },
+};
+use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord, shell_word};
 
 use super::Handler;
-use crate::session::Session;
+use crate::{
+    session::{Session, canonical},
+    snapshot::Text,
+};
 
-impl Handler for request::Impact {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+const MAX_ID_BYTES: usize = 100;
+
+impl Handler for Impact {
+    fn handle(self, session: &mut Session<'_>) -> Result<Findings, Error> {
+        session.read(Text::Live, |cx| {
+            session.report(cx, cx.finish(breakage::impact(cx)), &self.filter)
+        })
     }
 }
 
-impl Handler for request::DeclareBreak {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for DeclareBreak {
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let DeclareBreak { id, why, migrate, items } = self;
+        let path = record_path(&id)?;
+        if why.trim().is_empty() {
+            return Err(Error::failed("`--why` is empty: the owners of broken code will read it"));
+        }
+        let record = session.read(Text::Saved, |cx| draft(cx, &id, &items))?;
+        let migrate = migrate.filter(|it| !it.trim().is_empty()).or(record.migrate.clone());
+        let record = BreakRecord { why: why.trim().to_owned(), migrate, ..record };
+        session.write_file(&path, &record.to_toml())?;
+        session.engine.refresh()?;
+
+        let mut owners = session.read(Text::Saved, |cx| {
+            let open = find(cx, &id)
+                .map(|it| census(cx.swarm, &it).status(cx.view).open)
+                .unwrap_or_default();
+            open.into_iter()
+                .map(|it| it.owner)
+                .filter(|it| *it != record.author)
+                .collect::<Vec<_>>()
+        });
+        owners.sort();
+        owners.dedup();
+        let told = match &owners[..] {
+            [] => "no other worker has a site".to_owned(),
+            owners => format!("told {}", list(owners)),
+        };
+        let changes = count(record.changes.len(), "change");
+        let message =
+            format!("Declared break `{id}` for {changes}; {told}. Commit {path} with the change.");
+        Ok(Done { message, files: vec![path] })
     }
 }
 
-impl Handler for request::ListBreaks {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for ListBreaks {
+    const IS_ACTIVITY: bool = false;
+
+    fn handle(self, session: &mut Session<'_>) -> Result<Breaks, Error> {
+        session.read(Text::Saved, |cx| {
+            let mut all = breaks(cx.swarm, Some(cx.view));
+            all.sort_by_key(|it| it.record.closed);
+            Ok(Breaks {
+                breaks: all.iter().map(|it| census(cx.swarm, it).status(cx.view)).collect(),
+            })
+        })
     }
 }
 
-impl Handler for request::PlanVerify {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for PlanVerify {
+    fn handle(self, session: &mut Session<'_>) -> Result<VerifyPlan, Error> {
+        let scratch = session.engine.ledger.directory().join("verify");
+        session.read(Text::Saved, |cx| {
+            let declared = find(cx, &self.id)?;
+            let census = census(cx.swarm, &declared);
+            let parts = census.involved.iter().filter_map(|view| {
+                Some(VerifyPart { worker: view.name().to_owned(), root: view.root?.to_path_buf() })
+            });
+            let mut packages: Vec<_> =
+                declared.record.changes.iter().map(|it| it.package.clone()).collect();
+            packages.sort();
+            packages.dedup();
+            let holder = declared.holder;
+            Ok(VerifyPlan {
+                id: self.id.clone(),
+                base: declared
+                    .landed
+                    .or(holder.base)
+                    .map(|it| it.commit)
+                    .or(holder.fork_commit)
+                    .map(str::to_owned),
+                parts: parts.collect(),
+                graph: (**declared.landed.map_or(holder.tree, |it| it.tree).graph()).clone(),
+                packages,
+                scratch,
+                sites: census.keys(),
+            })
+        })
     }
 }
 
-impl Handler for request::RecordVerify {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for RecordVerify {
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        session.update_ledger(|state, _| {
+            state.sites.extend(self.accepted.iter().map(|key| (key.clone(), SiteMark::Verified)));
+            state.sites.extend(self.rejected.iter().map(|key| (key.clone(), SiteMark::Unmigrated)));
+            Ok(())
+        })?;
+        Ok(Done {
+            message: format!("The compiler accepted {}.", count(self.accepted.len(), "site")),
+            files: Vec::new(),
+        })
     }
 }
 
-impl Handler for request::CloseBreak {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for CloseBreak {
+    fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let id = &self.id;
+        let closing = session.read(Text::Saved, |cx| {
+            let declared = find(cx, id)?;
+            if declared.record.closed {
+                return Ok(None);
+            }
+            let census = census(cx.swarm, &declared);
+            let open: Vec<_> = census.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
+            if !open.is_empty() {
+                return Err(Error::refused(format!(
+                    "break `{id}` still has {}: {}. Migrate them, or run `keelson break verify {}` if they compile as they are",
+                    count(open.len(), "open site"),
+                    list(&open),
+                    shell_word(id),
+                )));
+            }
+            if cx.view.files().get(&declared.file.path).is_none() {
+                let source = declared.branch().unwrap_or(&declared.record.author);
+                return Err(Error::refused(format!("this worktree lacks the record of break `{id}`: merge `{source}` first")));
+            }
+            Ok(Some((declared.file.path.clone(), BreakRecord { closed: true, ..declared.record.clone() })))
+        })?;
+        let Some((path, record)) = closing else {
+            return Ok(Done {
+                message: format!("Break `{id}` is closed already."),
+                files: Vec::new(),
+            });
+        };
+        session.write_file(&path, &record.to_toml())?;
+        Ok(Done { message: format!("Closed break `{id}`. Commit {path}."), files: vec![path] })
     }
 }
 
-impl Handler for request::ExplainErrors {
-    fn handle(self, _session: &mut Session<'_>) -> Result<Self::Reply, Error> {
-        Err(Error::failed("not built yet"))
+impl Handler for ExplainErrors {
+    fn handle(self, session: &mut Session<'_>) -> Result<Explanations, Error> {
+        let root = &session.worktree().root;
+        session.read(Text::Saved, |cx| {
+            let errors = self.errors.iter().map(|error| {
+                let spans = error
+                    .spans
+                    .iter()
+                    .map(|it| (in_view(cx, root, &it.file).unwrap_or_default(), it.start..=it.end));
+                Complaint {
+                    code: error.code.as_deref(),
+                    message: &error.message,
+                    spans: spans.collect(),
+                }
+            });
+            Ok(Explanations { reasons: breakage::explain(cx, &errors.collect::<Vec<_>>()) })
+        })
     }
+}
+
+/// The record that declaring `id` would write, still without its reason.
+fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRecord, Error> {
+    let earlier =
+        breaks(cx.swarm, Some(cx.view)).into_iter().find(|it| it.id.eq_ignore_ascii_case(id));
+    if let Some(Break { record, landed, id: taken, holder, .. }) = earlier
+        && (holder.checkout != cx.view.checkout || landed.is_some() || record.closed || taken != id)
+    {
+        return Err(Error::refused(format!(
+            "`{}` has already declared break `{taken}`: choose another id",
+            record.author
+        )));
+    }
+    let is_named = |change: &ApiChange, item: &str| {
+        change.paths.iter().any(|path| {
+            path.strip_suffix(item).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+        })
+    };
+    let was_declared = |change: &ApiChange| {
+        earlier.is_some_and(|it| it.record.changes.iter().any(|old| old.path() == change.path()))
+    };
+    let wanted = |change: &ApiChange| {
+        items.is_empty() || was_declared(change) || items.iter().any(|it| is_named(change, it))
+    };
+    let record = breakage::new_record(cx, id, wanted);
+    if let Some(item) =
+        items.iter().find(|item| !record.changes.iter().any(|it| is_named(it, item)))
+    {
+        return Err(Error::refused(format!(
+            "no unlicensed change concerns `{item}`: `keelson impact` lists the changes"
+        )));
+    }
+    if record.changes.is_empty() {
+        return Err(Error::refused(
+            "there is no unlicensed API change to declare: make the change and save it first",
+        ));
+    }
+    Ok(BreakRecord { migrate: earlier.and_then(|it| it.record.migrate.clone()), ..record })
+}
+
+fn find<'a>(cx: &'a Context<'a>, id: &str) -> Result<Break<'a>, Error> {
+    let found = breaks(cx.swarm, Some(cx.view)).into_iter().find(|it| it.id == id);
+    found.ok_or_else(|| {
+        Error::failed(format!("there is no break `{id}`: `keelson break list` shows them all"))
+    })
+}
+
+fn record_path(id: &str) -> Result<RelPath, Error> {
+    let is_plain = id.chars().all(|it| it.is_alphanumeric() || "-_.".contains(it));
+    if !is_plain || !id.starts_with(char::is_alphanumeric) || id.len() > MAX_ID_BYTES {
+        return Err(Error::failed(format!(
+            "`{id}` cannot name a file: use letters, digits and `-`, as in `page-ids`"
+        )));
+    }
+    Ok(format!("{BREAKS_FOLDER}/{id}.toml").into())
+}
+
+/// The compiler gives a path in full, or from the root of its workspace.
+fn in_view(cx: &Context<'_>, root: &Path, file: &Path) -> Option<RelPath> {
+    let spelled = |path: &Path| path.to_str().map(|it| it.replace('\\', "/"));
+    if file.is_absolute() {
+        return RelPath::join("", &spelled(canonical(file).strip_prefix(root).ok()?)?);
+    }
+    let (relative, packages) = (spelled(file)?, &cx.view.tree.graph().packages);
+    let mut paths =
+        packages.iter().filter_map(|it| RelPath::join(it.workspace.folder(), &relative));
+    paths.find(|path| cx.view.files().get(path).is_some())
 }

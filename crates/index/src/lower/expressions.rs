@@ -96,13 +96,13 @@ impl Lowering<'_> {
     }
 
     fn read_children(&mut self, node: Node<'_>) {
-        node.children().for_each(|child| drop(self.expression(child)));
+        node.children().for_each(|child| _ = self.expression(child));
     }
 
     fn first_value(&mut self, node: Node<'_>) -> Option<RefId> {
         let mut operands = node.children().filter(|child| child.kind() != ATTR);
         let value = self.expression(operands.next()?);
-        operands.for_each(|child| drop(self.expression(child)));
+        operands.for_each(|child| _ = self.expression(child));
         value
     }
 

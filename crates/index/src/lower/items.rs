@@ -152,7 +152,7 @@ impl Lowering<'_> {
             MODULE => self.module(node, id, attributes),
             USE => self.use_item(node),
             EXTERN_CRATE => self.extern_crate(node, attributes.is_macro_use),
-            MACRO_CALL => drop(self.macro_call(node)),
+            MACRO_CALL => _ = self.macro_call(node),
             MACRO_RULES | MACRO_DEF => self.macro_definition(node),
             FN => self.function(node),
             _ => node.children().for_each(|child| self.part(child)),
@@ -174,7 +174,7 @@ impl Lowering<'_> {
                     self.declare(field, ItemKind::Field, Some(position));
                 }
             }
-            _ => drop(self.expression(node)),
+            _ => _ = self.expression(node),
         }
     }
 
@@ -197,7 +197,7 @@ impl Lowering<'_> {
         for child in node.children() {
             match child.kind() {
                 PARAM_LIST => self.parameters(child, None),
-                _ => drop(self.expression(child)),
+                _ => _ = self.expression(child),
             }
         }
         self.locals = outer;

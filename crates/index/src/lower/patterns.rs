@@ -22,9 +22,7 @@ impl Lowering<'_> {
                 }
                 subpatterns(node).for_each(|it| self.pattern(it, value));
             }
-            PATH_PAT => {
-                drop(node.child(PATH).map(|it| self.path(it, Op::Segment(Namespace::Value))))
-            }
+            PATH_PAT => _ = node.child(PATH).map(|it| self.path(it, Op::Segment(Namespace::Value))),
             TUPLE_STRUCT_PAT => self.tuple_struct_pattern(node, value),
             RECORD_PAT => self.record_pattern(node),
             TUPLE_PAT => {
@@ -41,7 +39,7 @@ impl Lowering<'_> {
                 subpatterns(node)
                     .for_each(|it| self.pattern(it, element.filter(|_| !it.has(T![@]))));
             }
-            MACRO_PAT => drop(node.child(MACRO_CALL).map(|call| self.macro_call(call))),
+            MACRO_PAT => _ = node.child(MACRO_CALL).map(|call| self.macro_call(call)),
             _ => subpatterns(node).for_each(|it| self.pattern(it, value)),
         }
     }

@@ -33,20 +33,40 @@ pub(super) fn of(
 ) -> Vec<(Name, usize)> {
     let mut spellings = Vec::new();
     for (position, target) in targets.iter().enumerate() {
-        let mut names = direct(resolver, target);
-        let mut next = 0;
-        while let Some(&name) = names.get(next) {
-            let from = renames.partition_point(|&(it, _)| it < name);
-            for &(_, alias) in renames[from..].iter().take_while(|&&(it, _)| it == name) {
-                names.extend(Some(alias).filter(|it| !names.contains(it)));
-            }
-            next += 1;
-        }
+        let names = with_aliases(direct(resolver, target), renames);
         spellings.extend(names.into_iter().map(|name| (name, position)));
     }
     spellings.sort_unstable();
     spellings.dedup();
     spellings
+}
+
+/// Names of which a file with a site must mention one. Nothing where only the item could tell.
+pub(super) fn without_resolving(change: &ApiChange, renames: &[(Name, Name)]) -> Option<Vec<Name>> {
+    let segments = match change.kind {
+        // A member's sites include the literals and `impl` blocks of its owner.
+        ChangeKind::Removed { .. } | ChangeKind::Signature { .. } if change.item == "field" => 2,
+        ChangeKind::Removed { .. } | ChangeKind::Signature { .. } => {
+            let owner = change.path().rsplit("::").nth(1).unwrap_or_default();
+            1 + usize::from(owner.starts_with(char::is_uppercase))
+        }
+        ChangeKind::NewField { .. } | ChangeKind::NewRequiredItem { .. } => 1,
+        _ => return None,
+    };
+    let names = change.paths.iter().flat_map(|path| path.rsplit("::").take(segments)).map(Name::of);
+    Some(with_aliases(names.collect(), renames))
+}
+
+fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Vec<Name> {
+    let mut next = 0;
+    while let Some(&name) = names.get(next) {
+        let from = renames.partition_point(|&(it, _)| it < name);
+        for &(_, alias) in renames[from..].iter().take_while(|&&(it, _)| it == name) {
+            names.extend(Some(alias).filter(|it| !names.contains(it)));
+        }
+        next += 1;
+    }
+    names
 }
 
 /// The members that a lost implementation brought.

@@ -1,0 +1,41 @@
+//! Intentional breakage: who is broken by an API change, and whether its author has said why.
+
+mod author;
+mod census;
+mod compiler;
+mod records;
+mod upstream;
+mod uses;
+mod wording;
+
+use keelson_index::FileId;
+use keelson_model::{Finding, editor::Lens};
+
+pub use self::{
+    author::{impact, new_record},
+    census::{Census, census},
+    compiler::{Complaint, explain},
+    records::{Break, breaks},
+};
+use crate::{Context, Outbox, Swarm, analyzer::Analyzer};
+
+pub(crate) struct Breakage;
+
+impl Analyzer for Breakage {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        let breaks = breaks(cx.swarm, Some(cx.view));
+        findings.extend(author::unlicensed(cx, &breaks));
+        findings.extend(upstream::undeclared(cx, &breaks));
+        findings.extend(breaks.iter().flat_map(|it| upstream::declared(cx, it)));
+    }
+
+    fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {
+        for declared in &breaks(swarm, None) {
+            census(swarm, declared).tell(outbox);
+        }
+    }
+
+    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<Lens> {
+        author::lenses(cx, file)
+    }
+}

@@ -1,0 +1,311 @@
+//! A worker's own API changes: who uses them, and which of them need a licence.
+
+use keelson_index::{Difference, FileId, Tree};
+use keelson_model::{Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::Lens, list};
+use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord};
+use rustc_hash::FxHashMap;
+
+use super::{
+    Break, breaks,
+    upstream::origin,
+    uses::{self, Use},
+    wording,
+};
+use crate::{Context, View};
+
+/// One of the worker's changes, with where it is used.
+struct Impact<'a> {
+    difference: &'a Difference,
+    locations: Vec<Location>,
+}
+
+/// One finding for each change to an item that others can use.
+pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
+    let breaks = breaks(cx.swarm, Some(cx.view));
+    let describe = |Impact { difference, locations }: Impact<'_>| {
+        let change = &difference.change;
+        let message = format!("this change {}: {}", wording::action(change), tally(&locations));
+        let licence = breaks
+            .iter()
+            .find(|it| it.licenses(change))
+            .map(|it| format!("licensed by break `{}`", it.id));
+        let (weight, owners) = (locations.len() as u32, owners(cx, &locations));
+        let locations =
+            std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
+        Finding {
+            notes: wording::declarations(change).into_iter().chain(licence).collect(),
+            is_mine: true,
+            weight,
+            owners,
+            ..Finding::new(
+                Rule::ApiChange,
+                &[change.path(), &change.item, &wording::action(change)],
+                message,
+                locations,
+            )
+        }
+    };
+    impacts(cx, own_differences(cx.view)).into_iter().map(describe).collect()
+}
+
+/// A record for the changes that `wanted` picks and that no other record licenses.
+pub fn new_record<'a>(
+    cx: &'a Context<'a>,
+    id: &str,
+    wanted: impl Fn(&ApiChange) -> bool,
+) -> BreakRecord {
+    let others: Vec<_> =
+        breaks(cx.swarm, Some(cx.view)).into_iter().filter(|it| it.id != id).collect();
+    let mut differences = own_differences(cx.view);
+    differences
+        .retain(|it| wanted(&it.change) && !others.iter().any(|other| other.licenses(&it.change)));
+    record_of(
+        cx,
+        impacts(cx, differences).into_iter().map(|it| it.difference.change.clone()).collect(),
+    )
+}
+
+/// The changes that certainly break another live worker, with no record to say why.
+pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<Finding> {
+    let (swarm, view) = (cx.swarm, cx.view);
+    let mut differences = own_differences(view);
+    differences.retain(|it| !breaks.iter().any(|declared| declared.licenses(&it.change)));
+    if differences.is_empty() {
+        return Vec::new();
+    }
+    let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
+    let mut broken = FxHashMap::<*const ApiChange, Vec<(String, Location)>>::default();
+    let is_broken = |it: &Use<'a>| {
+        it.is_certain() && it.may_break() && !it.is_migrated_between(view.start(), view.tree)
+    };
+    for peer in cx.peers().filter(|it| !it.is_base) {
+        for it in uses::find(peer.view.tree, &changes, &uses::territory(swarm, peer.view)) {
+            if let Some(worker) = it
+                .worker_in(swarm, peer.view)
+                .filter(|_| it.has_change != Some(true) && is_broken(&it))
+            {
+                broken
+                    .entry(it.change)
+                    .or_default()
+                    .push((worker.to_owned(), peer.view.seen_from_outside(it.location())));
+            }
+        }
+    }
+    // Workers who share this checkout share its change, but each still has its own claims.
+    if view.workers.len() > 1 {
+        for it in uses::find(view.tree, &changes, &uses::territory(swarm, view)) {
+            let is_unmigrated = !it.is_at_home
+                && (it.site.fit == keelson_index::Fit::Old || it.is_also_in(view.start()));
+            let owner = it
+                .named_owner(swarm, view)
+                .filter(|it| it != cx.worker && view.workers.contains(&&**it));
+            if let Some(owner) = owner.filter(|_| is_unmigrated && is_broken(&it)) {
+                broken.entry(it.change).or_default().push((owner, it.location()));
+            }
+        }
+    }
+    differences.retain(|it| {
+        broken.contains_key(&std::ptr::from_ref(&it.change)) && !is_anothers(cx, &it.change)
+    });
+
+    let draft = record_of(cx, differences.iter().map(|it| it.change.clone()).collect());
+    let describe = |difference: &Difference| {
+        let change = &difference.change;
+        let (mut workers, sites): (Vec<_>, Vec<_>) =
+            broken[&std::ptr::from_ref(change)].iter().cloned().unzip();
+        workers.sort();
+        workers.dedup();
+        let message = format!(
+            "this change {}, which breaks {} of {}, and gives no reason",
+            wording::action(change),
+            tally(&sites),
+            list(&workers)
+        );
+        let id = free_id(change, breaks);
+        let locations =
+            std::iter::once(place_to_mark(view, difference).marked()).chain(sites).collect();
+        Finding {
+            notes: wording::declarations(change),
+            help: Some(format!(
+                "run `keelson break declare {id} --why '…' --migrate '…'`, or keep the old item as well"
+            )),
+            is_mine: true,
+            owners: workers,
+            fixes: vec![declaration(&id, &draft)],
+            ..Finding::new(
+                Rule::UnlicensedBreak,
+                &[change.path(), &change.item, &wording::action(change)],
+                message,
+                locations,
+            )
+        }
+    };
+    differences.into_iter().map(describe).collect()
+}
+
+pub(super) fn lenses<'a>(cx: &'a Context<'a>, file: FileId) -> Vec<Lens> {
+    let path = &cx.view.files()[file].path;
+    let mut differences = own_differences(cx.view);
+    differences.retain(|it| it.after.as_ref().is_some_and(|(now, _)| now == path));
+    let lens = |Impact { difference, locations }: Impact<'_>| {
+        let owners = owners(cx, &locations);
+        let whose = if owners.is_empty() {
+            String::new()
+        } else {
+            format!(", owned by {}", owners.join(", "))
+        };
+        let span = origin(cx.view.tree, cx.view.start(), difference).span;
+        Lens { span, title: format!("API change: {}{whose}", tally(&locations)), locations }
+    };
+    impacts(cx, differences).into_iter().map(lens).collect()
+}
+
+/// A change that reached the base by a squash or a cherry-pick is no longer the view's own.
+pub(super) fn has_landed(view: &View<'_>, change: &ApiChange) -> bool {
+    view.base.is_some_and(|base| {
+        base.tree != view.fork
+            && base.tree.has(change) == Some(true)
+            && view.fork.has(change) != Some(true)
+    })
+}
+
+/// The item as it was.
+pub(super) fn locate_change(start: Tree<'_>, difference: &Difference) -> Location {
+    let change = &difference.change;
+    let location = match (start.files().get(&change.file), difference.before) {
+        (Some(file), Some(item)) => View::locate_item(file, item),
+        _ => Location::new(change.file.as_str().into(), Span::default()),
+    };
+    Location { symbol: Some(change.name().to_owned()), ..location }
+}
+
+fn own_differences<'a>(view: &View<'a>) -> Vec<&'a Difference> {
+    view.tree.breaks_since(view.start()).iter().filter(|it| !has_landed(view, &it.change)).collect()
+}
+
+/// Uses in other crates, and in other workers' changes to any crate.
+fn impacts<'a>(cx: &'a Context<'a>, differences: Vec<&'a Difference>) -> Vec<Impact<'a>> {
+    let (view, start) = (cx.view, cx.view.start());
+    let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
+    let mut found = FxHashMap::<*const ApiChange, Vec<Location>>::default();
+    // Files that the change leaves alone are read with the API that they were written for.
+    let (mut untouched, mut touched) = (uses::all_files(start), Vec::new());
+    for (before, after) in start.files().differences(view.files()).into_iter().rev() {
+        touched.extend(after);
+        before.into_iter().for_each(|it| _ = untouched.remove(it.index()));
+    }
+    let here = uses::find(start, &changes, &untouched)
+        .into_iter()
+        .chain(uses::find(view.tree, &changes, &touched));
+    for it in here.filter(|it| !it.is_at_home) {
+        found.entry(it.change).or_default().push(it.location());
+    }
+    for peer in cx.peers() {
+        let theirs = uses::find(peer.view.tree, &changes, &uses::changed_files(peer.theirs));
+        // Work that both have merged is listed once, as this view's.
+        for it in theirs
+            .into_iter()
+            .filter(|it| it.is_written_in(peer.theirs) && !it.is_also_in(view.tree))
+        {
+            found.entry(it.change).or_default().push(peer.view.seen_from_outside(it.location()));
+        }
+    }
+    let impact = |difference: &'a Difference| {
+        let mut locations =
+            found.remove(&std::ptr::from_ref(&difference.change)).unwrap_or_default();
+        locations.sort_by(|a, b| {
+            (a.certainty, &a.worker, &a.path, a.span).cmp(&(
+                b.certainty,
+                &b.worker,
+                &b.path,
+                b.span,
+            ))
+        });
+        (difference.is_exported || locations.iter().any(is_certain))
+            .then_some(Impact { difference, locations })
+    };
+    differences.into_iter().filter_map(impact).collect()
+}
+
+/// The item's owner has made the same change, so this view only shares or has merged it.
+fn is_anothers(cx: &Context<'_>, change: &ApiChange) -> bool {
+    let ownership = cx.swarm.owners.of(cx.swarm, cx.view, &change.file.as_str().into());
+    let has_it = |owner: &String| {
+        cx.swarm.view_of(owner).is_some_and(|it| it.tree.has(change) == Some(true))
+    };
+    !ownership.owners.iter().any(|it| it == cx.worker)
+        && ownership.source != Some(keelson_model::request::OwnerSource::Change)
+        && ownership.owners.iter().any(has_it)
+}
+
+/// The item in the view, or the top of the nearest file where it is gone.
+fn place_to_mark(view: &View<'_>, difference: &Difference) -> Location {
+    if difference.after.is_some() {
+        return Location { label: None, ..origin(view.tree, view.start(), difference) };
+    }
+    let (files, graph, change) = (view.files(), view.tree.graph(), &difference.change);
+    let library = || graph.packages[graph.named(&change.package)?].library();
+    let old = locate_change(view.start(), difference);
+    match files.get(&change.file) {
+        Some(file) => {
+            let last = file.summary().map_or(0, |it| it.lines.saturating_sub(1));
+            let place =
+                keelson_index::Place { line: old.span.start.line.min(last), ..Default::default() };
+            Location { symbol: old.symbol, ..View::locate(file, place) }
+        }
+        None => match library().and_then(|it| files.get(&it.root)) {
+            Some(root) => Location { symbol: old.symbol, ..View::locate_file(root) },
+            None => old,
+        },
+    }
+}
+
+fn record_of(cx: &Context<'_>, changes: Vec<ApiChange>) -> BreakRecord {
+    let base = cx.view.fork_commit.map(str::to_owned);
+    BreakRecord {
+        author: cx.worker.to_owned(),
+        why: String::new(),
+        migrate: None,
+        base,
+        closed: false,
+        changes,
+    }
+}
+
+/// Writes a record that counts once its `why` is filled in.
+fn declaration(id: &str, draft: &BreakRecord) -> Fix {
+    let path = RelPath::from(format!("{BREAKS_FOLDER}/{id}.toml"));
+    let title = format!("Declare this break, and give the reason in {path}");
+    Fix { title, edits: vec![Edit { path, span: Span::default(), text: draft.to_toml() }] }
+}
+
+fn free_id(change: &ApiChange, breaks: &[Break<'_>]) -> String {
+    let words =
+        change.path().split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    let stem = words.collect::<Vec<_>>().join("-").to_ascii_lowercase();
+    let mut ids =
+        std::iter::once(stem.clone()).chain((2..).map(|number| format!("{stem}-{number}")));
+    ids.find(|id| breaks.iter().all(|it| it.id != id)).unwrap_or_default()
+}
+
+fn owners(cx: &Context<'_>, locations: &[Location]) -> Vec<String> {
+    let mut places: Vec<_> = locations.iter().map(|it| (&it.worker, &it.path)).collect();
+    places.dedup();
+    let of = |(worker, path): (&Option<String>, &RelPath)| match worker {
+        Some(worker) => vec![worker.clone()],
+        None => cx.swarm.owners.of(cx.swarm, cx.view, path).owners,
+    };
+    let mut owners: Vec<_> = places.into_iter().flat_map(of).collect();
+    owners.sort();
+    owners.dedup();
+    owners
+}
+
+fn tally(locations: &[Location]) -> String {
+    let certain = locations.iter().filter(|it| is_certain(it)).count();
+    wording::tally(certain, locations.len() - certain)
+}
+
+fn is_certain(location: &Location) -> bool {
+    location.certainty == Some(keelson_model::Certainty::Certain)
+}

@@ -1,0 +1,206 @@
+//! Every open site of one break, each judged in the view of the worker who must migrate it.
+
+use keelson_model::{
+    Finding, Location, Notice, Rule, SiteMark,
+    request::{BreakStatus, OpenSites, SiteKey},
+};
+use keelson_records::ApiChange;
+
+use super::{
+    Break,
+    records::Stage,
+    uses::{self, Use},
+    wording,
+};
+use crate::{Outbox, Swarm, View};
+
+pub struct Census<'a> {
+    declared: Break<'a>,
+    open: Vec<OpenSite<'a>>,
+    /// The views whose work must be merged to see the break through, the author's first.
+    pub involved: Vec<&'a View<'a>>,
+}
+
+struct OpenSite<'a> {
+    owner: String,
+    package: String,
+    /// How many crates its own is built on.
+    height: usize,
+    stage: Stage,
+    change: &'a ApiChange,
+    is_certain: bool,
+    location: Location,
+    key: String,
+}
+
+pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
+    let (record, changes) = (declared.record, declared.changes());
+    let author = if declared.landed.is_none() {
+        Some(declared.holder)
+    } else {
+        swarm.view_of(&record.author)
+    };
+    let mut census =
+        Census { declared: *declared, open: Vec::new(), involved: author.into_iter().collect() };
+
+    // What no live worker answers for is judged where the change itself is.
+    let tree = declared.tree();
+    let home = match declared.landed {
+        Some(_) => View { tree, fork: tree, junctions: Vec::new(), ..declared.holder.clone() },
+        None => declared.holder.clone(),
+    };
+    let at_home =
+        if record.closed { Vec::new() } else { uses::find(tree, &changes, &uses::all_files(tree)) };
+    let views: Vec<_> = swarm.live_views().filter(|it| declared.concerns(swarm, it)).collect();
+    for it in &at_home {
+        let Some(stage) = declared.stage(swarm, &home, it) else { continue };
+        let owners = swarm.owners.of(swarm, &home, &it.file.path).owners;
+        let is_owner = |view: &&View<'_>| {
+            view.workers.iter().any(|worker| owners.iter().any(|it| it == worker))
+        };
+        let is_taken = |view: &&View<'a>| {
+            if it.is_at_home {
+                !it.is_also_in(view.tree) && it.is_also_in(view.start())
+            } else {
+                is_owner(view)
+            }
+        };
+        if !views.iter().any(is_taken) {
+            let absent = it
+                .named_owner(swarm, &home)
+                .filter(|owner| !it.is_at_home && swarm.view_of(owner).is_none_or(|it| it.is_idle));
+            census.add(&home, absent.as_deref().unwrap_or(&record.author), stage, it);
+        }
+    }
+
+    for view in views {
+        let files = if record.closed {
+            uses::changed_files(view.own_change())
+        } else {
+            uses::territory(swarm, view)
+        };
+        let mut is_involved =
+            at_home.iter().any(|it| view.own_change().file(&it.file.path).is_some());
+        for it in uses::find(view.tree, &changes, &files) {
+            let Some(worker) = it
+                .worker_in(swarm, view)
+                .filter(|_| !record.closed || it.is_written_in(view.own_change()))
+            else {
+                continue;
+            };
+            is_involved = true;
+            if let Some(stage) = declared.stage(swarm, view, &it) {
+                census.add(view, worker, stage, &it);
+            }
+        }
+        if is_involved && census.involved.iter().all(|it| it.checkout != view.checkout) {
+            census.involved.push(view);
+        }
+    }
+    let order = |it: &OpenSite<'_>| {
+        (
+            it.height,
+            it.package.clone(),
+            it.owner.clone(),
+            it.stage,
+            it.location.path.clone(),
+            it.location.span,
+        )
+    };
+    census.open.sort_by_cached_key(order);
+    census.open.dedup_by(|a, b| order(a) == order(b));
+    census
+}
+
+impl<'a> Census<'a> {
+    /// `asker`'s own places carry no worker.
+    pub fn status(&self, asker: &View<'_>) -> BreakStatus {
+        let Break { id, record, .. } = self.declared;
+        let groups = self
+            .open
+            .chunk_by(|a, b| (&a.package, &a.owner, a.stage) == (&b.package, &b.owner, b.stage));
+        let place = |it: &OpenSite<'_>| Location {
+            worker: Some(it.owner.clone()).filter(|it| !asker.workers.contains(&&**it)),
+            ..it.location.clone()
+        };
+        let open = groups.map(|group| OpenSites {
+            package: group[0].package.clone(),
+            owner: group[0].owner.clone(),
+            due: group[0].stage == Stage::Due,
+            sites: group.iter().map(place).collect(),
+        });
+        let mut items: Vec<_> = record.changes.iter().map(|it| it.path().to_owned()).collect();
+        items.dedup();
+        BreakStatus {
+            id: id.to_owned(),
+            author: record.author.clone(),
+            why: record.why.clone(),
+            migrate: record.migrate.clone(),
+            status: if record.closed { "closed" } else { "open" }.to_owned(),
+            branch: self
+                .declared
+                .branch()
+                .filter(|_| self.declared.landed.is_none())
+                .map(str::to_owned),
+            items,
+            open: open.collect(),
+        }
+    }
+
+    /// The sites that keep the break from closing, each with its owner.
+    pub fn certain_sites(&self) -> impl Iterator<Item = (&str, &Location)> {
+        self.open.iter().filter(|it| it.is_certain).map(|it| (it.owner.as_str(), &it.location))
+    }
+
+    pub fn keys(&self) -> Vec<SiteKey> {
+        self.open
+            .iter()
+            .map(|it| SiteKey { package: it.package.clone(), key: it.key.clone() })
+            .collect()
+    }
+
+    /// One notice for each owner. A pending site is remembered, to be known again once it is due.
+    pub(super) fn tell(&self, outbox: &mut Outbox) {
+        let pending = self.open.iter().filter(|it| it.stage == Stage::Pending);
+        outbox.sites.extend(pending.map(|it| (it.key.clone(), SiteMark::Unmigrated)));
+        let Break { id, record, .. } = self.declared;
+        let mut sites: Vec<_> =
+            self.open.iter().filter(|it| it.is_certain || it.owner != record.author).collect();
+        sites.sort_by_key(|it| &it.owner);
+        for group in sites.chunk_by(|a, b| a.owner == b.owner) {
+            let changes: Vec<_> = record
+                .changes
+                .iter()
+                .filter(|&change| group.iter().any(|it| std::ptr::eq(it.change, change)))
+                .collect();
+            let stage = group.iter().map(|it| it.stage).min().unwrap_or(Stage::Due);
+            let locations = group.iter().map(|it| it.location.clone()).collect();
+            let finding = Finding {
+                help: Some(wording::next_step(&self.declared, stage)),
+                ..Finding::new(
+                    Rule::UpstreamBreak,
+                    &[id],
+                    wording::announcement(&self.declared, &changes),
+                    locations,
+                )
+            };
+            let owner = &group[0].owner;
+            outbox.notices.push((owner.clone(), Notice::of(finding, id, &record.author, owner)));
+        }
+    }
+
+    fn add(&mut self, view: &View<'_>, owner: &str, stage: Stage, it: &Use<'a>) {
+        let graph = view.tree.graph();
+        let package = graph.package_of(&it.file.path);
+        self.open.push(OpenSite {
+            owner: owner.to_owned(),
+            package: package.map(|at| graph.packages[at].name.clone()).unwrap_or_default(),
+            height: package.map_or(0, |at| graph.height(at)),
+            stage,
+            change: it.change,
+            is_certain: it.is_certain(),
+            location: it.location(),
+            key: self.declared.key(it),
+        });
+    }
+}

@@ -1,0 +1,105 @@
+//! How changes and breaks are put into words.
+
+use keelson_model::{count, list};
+use keelson_records::{ApiChange, ChangeKind, Reach, shell_word};
+
+use super::{Break, records::Stage};
+
+/// What its author does, as in "renames `pager::read` to `pager::fetch`".
+pub(super) fn action(change: &ApiChange) -> String {
+    let path = change.path();
+    match &change.kind {
+        ChangeKind::Removed { replacement: Some(new) } => {
+            let verb =
+                if new.rsplit("::").next() == Some(change.name()) { "moves" } else { "renames" };
+            format!("{verb} `{path}` to `{new}`")
+        }
+        ChangeKind::Removed { .. } if change.after.is_none() => format!("removes `{path}`"),
+        ChangeKind::Removed { .. } if change.reach == Reach::OtherCrates => {
+            format!("hides `{path}` from other crates")
+        }
+        ChangeKind::Removed { .. } => format!("hides `{path}`"),
+        ChangeKind::Signature { .. } => format!("changes `{path}`"),
+        ChangeKind::NewVariant { name } => format!("adds variant `{name}` to `{path}`"),
+        ChangeKind::NewField { name } => format!("adds field `{name}` to `{path}`"),
+        ChangeKind::NewRequiredItem { name } => format!("requires `{name}` of each `{path}`"),
+        ChangeKind::NonExhaustive => format!("makes `{path}` non-exhaustive"),
+        ChangeKind::ImplRemoved { name } if change.after.is_some() => {
+            format!("changes how `{path}` implements `{name}`")
+        }
+        ChangeKind::ImplRemoved { name } => format!("removes `{name}` from `{path}`"),
+        ChangeKind::FeatureRemoved { name } => {
+            format!("removes feature `{name}` of `{}`", change.package)
+        }
+    }
+}
+
+/// The declarations before and after, where they show what changed.
+pub(super) fn declarations(change: &ApiChange) -> Vec<String> {
+    match (&change.kind, &change.after) {
+        (ChangeKind::Signature { .. }, Some(after)) if *after == change.before => {
+            vec![format!(
+                "a name in `{after}` now means another type, or its `impl` has new bounds"
+            )]
+        }
+        (ChangeKind::Signature { .. } | ChangeKind::ImplRemoved { .. }, Some(after)) => {
+            vec![format!("was: `{}`", change.before), format!("now: `{after}`")]
+        }
+        (
+            ChangeKind::NewField { .. }
+            | ChangeKind::NewVariant { .. }
+            | ChangeKind::NewRequiredItem { .. },
+            Some(after),
+        ) => {
+            vec![format!("new: `{after}`")]
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// As in "3 uses and 1 possible one".
+pub(super) fn tally(certain: usize, possible: usize) -> String {
+    match (certain, possible) {
+        (0, 0) => "no known use".to_owned(),
+        (_, 0) => count(certain, "use"),
+        (0, _) => count(possible, "possible use"),
+        _ => format!("{} and {}", count(certain, "use"), count(possible, "possible one")),
+    }
+}
+
+/// Who breaks what, and why.
+pub(super) fn announcement(declared: &Break<'_>, changes: &[&ApiChange]) -> String {
+    let what = match changes {
+        [only] => action(only),
+        several => {
+            let mut paths: Vec<_> = several.iter().map(|it| it.path()).collect();
+            paths.sort_unstable();
+            paths.dedup();
+            format!("changes {}", list(paths))
+        }
+    };
+    format!(
+        "worker `{}` {what} in break `{}`: {}",
+        declared.record.author,
+        declared.id,
+        declared.record.explanation()
+    )
+}
+
+pub(super) fn next_step(declared: &Break<'_>, stage: Stage) -> String {
+    let verify = format!("keelson break verify {}", shell_word(declared.id));
+    match (stage, declared.branch()) {
+        (Stage::Due, _) => format!("due: migrate it, then run `{verify}`"),
+        (Stage::Pending, Some(branch)) if declared.landed.is_some() => {
+            format!("pending: run `git merge {}` first, then migrate it", shell_word(branch))
+        }
+        (Stage::Pending, Some(branch)) => format!(
+            "pending: run `git merge {}` once the change is committed there, then migrate it",
+            shell_word(branch)
+        ),
+        (Stage::Pending, None) => format!(
+            "pending: migrate it once you have merged the work of `{}`",
+            declared.record.author
+        ),
+    }
+}
