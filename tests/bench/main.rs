@@ -2,6 +2,7 @@
 //!
 //! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
 
+mod sites;
 mod summaries;
 #[path = "../e2e/support/mod.rs"]
 mod support;
@@ -14,6 +15,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 /// Each one's name and arguments.
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
+    ("sites", "WORKSPACE [--list]", sites::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
 ];

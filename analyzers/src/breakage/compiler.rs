@@ -24,6 +24,7 @@ const NOT_BUILDABLE: &str =
     "E0023 E0027 E0061 E0063 E0308 E0423 E0451 E0532 E0533 E0603 E0638 E0639 E0769";
 const NOT_COVERED: &str = "E0004 E0005";
 const NOT_IMPLEMENTED: &str = "E0204 E0271 E0277 E0369 E0382 E0507 E0599 E0600 E0608 E0614";
+const UNLIKE_ITS_TRAIT: &str = "E0049 E0050 E0053 E0185 E0186 E0195 E0276 E0326";
 /// What a value of an unexpected type leads to, where it is used.
 const MISUSED: &str = "E0277 E0308 E0369 E0599 E0600 E0604 E0605 E0606 E0608 E0609 E0610 E0614";
 
@@ -72,6 +73,10 @@ impl Complaint<'_> {
                 if it.site.fit == Fit::Both || self.is("E0412 E0425 E0432 E0433") =>
             {
                 false
+            }
+            // An `impl` that no longer matches its trait is faulted where the two differ.
+            ChangeKind::Signature { .. } if self.is(UNLIKE_ITS_TRAIT) => {
+                it.is_declaration() && primary.is_some_and(|span| it.unit_spans(span.start().0))
             }
             ChangeKind::Signature { .. } => {
                 let (takes, gives) = differences(it.change);

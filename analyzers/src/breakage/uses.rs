@@ -1,6 +1,6 @@
 //! The sites of some changes in one view, and whose they are.
 
-use keelson_index::{Change, Digest, File, FileId, Fit, Site, Tree};
+use keelson_index::{Change, Detail, Digest, File, FileId, Fit, Site, Tree};
 use keelson_model::{Certainty, Edit, Location, request::OwnerSource};
 use keelson_records::ApiChange;
 
@@ -104,9 +104,22 @@ impl<'a> Use<'a> {
             .filter(|_| ownership.source != Some(OwnerSource::Change))
     }
 
+    /// It is the name of its unit, as an item of an `impl` is a site of the trait's item.
+    pub(super) fn is_declaration(&self) -> bool {
+        self.detail().is_some_and(|it| it.name == self.site.place)
+    }
+
+    /// Lines start at 1.
+    pub(super) fn unit_spans(&self, line: u32) -> bool {
+        self.detail().is_some_and(|it| (it.first_line + 1..=it.last_line + 1).contains(&line))
+    }
+
     pub(super) fn version(&self) -> Option<Version> {
-        let detail = self.file.summary()?.detail(self.site.unit?);
-        Some((detail.key, detail.digest))
+        self.detail().map(|it| (it.key, it.digest))
+    }
+
+    fn detail(&self) -> Option<&Detail> {
+        Some(self.file.summary()?.detail(self.site.unit?))
     }
 
     /// Whether `tree` has its unit just as it is.
