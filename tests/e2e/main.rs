@@ -2,7 +2,15 @@
 //! once. `support` has the harness.
 
 mod breaks;
+mod configuration;
+mod editing;
 mod harness;
+mod incremental;
+mod indexing;
+mod layouts;
+mod limits;
+mod megafiles;
 mod odd_source;
 mod support;
+mod swarm;
 mod tidy;
