@@ -44,14 +44,14 @@ fn one_workers_mistake_does_not_reach_another() {
 #[test]
 fn base_names_the_branch_that_work_is_measured_from() {
     let repo = Repo::new("//- src/lib.rs crate");
-    repo.git("switch --quiet -c develop");
-    repo.write("src/lib.rs", constants(2000));
-    repo.commit("Grow");
     let worker = repo.worktree("worker");
+    worker.write("src/lib.rs", constants(2000));
+    worker.commit("Grow");
+    worker.git("branch develop");
     assert_eq!(worker.findings("check --changed").len(), 1);
-    repo.write("keelson.toml", "base = \"develop\"\n");
-    repo.commit("Name the base");
-    worker.merge("develop");
+    worker.write("keelson.toml", "base = \"developp\"\n");
+    worker.keelson("check").fails().says("`developp`");
+    worker.write("keelson.toml", "base = \"develop\"\n");
     worker.findings("check --changed").assert_none();
 }
 

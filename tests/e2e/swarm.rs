@@ -103,6 +103,58 @@ fn stacked_branches_report_nothing_about_each_other() {
 }
 
 #[test]
+fn a_stack_stays_quiet_as_its_lower_branch_is_rewritten_and_lands() {
+    let repo = database();
+    let lower = repo.worktree("lower");
+    do_some_work(&lower);
+    let upper = lower.worktree("upper");
+    upper.append(WAL, &CALL.replace("(7)", "(7, true)"));
+    upper.commit("Replay");
+
+    repo.write("README.md", "# Database\n");
+    repo.commit("Describe");
+    lower.rebase("main");
+    assert_quiet(&[&repo, &lower, &upper]);
+    repo.squash("lower");
+    assert_quiet(&[&repo, &lower, &upper]);
+    repo.remove_worktree(&lower);
+    assert_quiet(&[&repo, &upper]);
+}
+
+#[test]
+fn a_cherry_picked_commit_is_not_its_own_twin() {
+    let repo = database();
+    let (author, borrower) = (repo.worktree("author"), repo.worktree("borrower"));
+    do_some_work(&author);
+    borrower.append(WAL, &CALL.replace("(7)", "(7, true)"));
+    borrower.commit("Replay");
+    borrower.git("cherry-pick main..author");
+    assert_quiet(&[&repo, &author, &borrower]);
+}
+
+#[test]
+fn a_merge_or_rebase_that_stopped_at_a_conflict_adds_no_finding() {
+    let repo = database();
+    let worker = repo.worktree("worker");
+    worker.replace(WAL, "Log;", "Log(u8);");
+    worker.commit("Count");
+    repo.replace(WAL, "Log;", "Log; // Empty.");
+    do_some_work(&repo);
+    let caller = repo.worktree("caller");
+    caller.append(WAL, &CALL.replace("(7)", "(7, true)"));
+    for operation in ["merge", "rebase"] {
+        worker.run("git", &format!("{operation} main")).fails().says("CONFLICT");
+        assert_quiet(&[&repo, &worker, &caller]);
+        let impact = worker.findings("impact");
+        assert!(
+            impact.iter().all(|it| !it.message.contains("read_page")),
+            "{operation}: {impact:#?}"
+        );
+        worker.git(&format!("{operation} --abort"));
+    }
+}
+
+#[test]
 fn squash_merged_work_is_not_its_own_twin() {
     let repo = database();
     let (done, old) = (repo.worktree("done"), repo.worktree("old"));
