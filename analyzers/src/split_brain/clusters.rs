@@ -4,10 +4,15 @@ use rustc_hash::FxHashMap;
 
 /// `links` join positions below `len`, and come strongest first, each pair once.
 ///
-/// Two clusters merge if at least half of the pairs between them are linked. Whatever is left alone
+/// Two clusters merge if at least half of the pairs between them are linked, and no pair
+/// `is_ruled_out`. Whatever is left alone
 /// makes a pair with its strongest link, so nothing that has a link goes unreported. Each cluster
 /// comes sorted, with the position in `links` of the link that founded it.
-pub(super) fn gather(len: usize, links: &[(usize, usize)]) -> Vec<(Vec<usize>, usize)> {
+pub(super) fn gather(
+    len: usize,
+    links: &[(usize, usize)],
+    is_ruled_out: impl Fn(usize, usize) -> bool,
+) -> Vec<(Vec<usize>, usize)> {
     let mut home: Vec<usize> = (0..len).collect();
     let mut clusters: Vec<_> = (0..len).map(|at| (vec![at], usize::MAX)).collect();
     let mut neighbours = FxHashMap::<usize, Vec<usize>>::default();
@@ -22,9 +27,9 @@ pub(super) fn gather(len: usize, links: &[(usize, usize)]) -> Vec<(Vec<usize>, u
         let between = || {
             clusters[small].0.iter().flat_map(|it| &neighbours[it]).filter(|&&it| home[it] == large)
         };
-        if small != large
-            && 2 * between().count() >= clusters[small].0.len() * clusters[large].0.len()
-        {
+        let (few, many) = (&clusters[small].0, &clusters[large].0);
+        let is_barred = || few.iter().any(|&a| many.iter().any(|&b| is_ruled_out(a, b)));
+        if small != large && 2 * between().count() >= few.len() * many.len() && !is_barred() {
             let (members, founder) = std::mem::take(&mut clusters[small]);
             members.iter().for_each(|&member| home[member] = large);
             clusters[large].0.extend(members);
@@ -48,10 +53,12 @@ mod tests {
 
     #[test]
     fn a_chain_is_cut_and_a_clique_is_kept() {
-        let members =
-            |len, links| gather(len, links).into_iter().map(|it| it.0).collect::<Vec<_>>();
+        let members = |len, links| {
+            gather(len, links, |a, b| a + b == 7).into_iter().map(|it| it.0).collect::<Vec<_>>()
+        };
         assert_eq!(members(4, &[(0, 1), (2, 3), (1, 2)]), [vec![0, 1], vec![2, 3]]);
         assert_eq!(members(4, &[(0, 1), (2, 3), (1, 2), (0, 3)]), [vec![0, 1, 2, 3]]);
         assert_eq!(members(4, &[(0, 1), (1, 2), (0, 2), (2, 3)]), [vec![0, 1, 2], vec![2, 3]]);
+        assert_eq!(members(5, &[(2, 3), (2, 4)]), [vec![2, 3], vec![2, 4]]);
     }
 }

@@ -8,7 +8,7 @@ use keelson_model::RelPath;
 use super::index::Source;
 
 /// Below this many tokens, a function is too short to be worth sharing or to be told from another.
-const MIN_FUNCTION_TOKENS: u32 = 18;
+pub(super) const MIN_FUNCTION_TOKENS: u32 = 18;
 const MIN_TABLE_VALUES: usize = 5;
 
 pub(super) struct Entry {
@@ -19,6 +19,7 @@ pub(super) struct Entry {
     pub(super) name: Name,
     pub(super) family: Family,
     pub(super) implemented_trait: Option<Name>,
+    pub(super) is_method: bool,
     pub(super) is_conditional: bool,
     pub(super) print: Arc<Fingerprint>,
 }
@@ -43,6 +44,7 @@ impl Entry {
             name: item.name,
             family: Family::of(item.kind, &print)?,
             implemented_trait: summary.outline.implemented_trait(id),
+            is_method: item.flags.contains(Flags::HAS_SELF),
             is_conditional: item.flags.contains(Flags::CONDITIONAL)
                 && !item.flags.contains(Flags::TEST),
             print,
@@ -51,7 +53,12 @@ impl Entry {
 
     /// Equal for two entries at one path that no comparison can tell apart.
     pub(super) fn version(&self) -> Digest {
-        let start = self.key.with(self.print.shape).with(self.print.size).with(self.is_conditional);
+        let start = self
+            .key
+            .with(self.print.shape)
+            .with(self.print.size)
+            .with(self.is_conditional)
+            .with(self.is_method);
         self.print.terms.iter().fold(start, |digest, it| digest.with(it.kind as u8).with(it.name))
     }
 

@@ -31,8 +31,7 @@ pub(super) fn agreement(weights: &Weights, a: Member<'_>, b: Member<'_>) -> Stri
         reasons.push("their name".to_owned());
     }
     let is_shared = |term: Term| b.print().has(term.kind, term.name);
-    let kinds =
-        [TermKind::Literal, TermKind::Callee, TermKind::Field, TermKind::Type, TermKind::Local];
+    let kinds = [TermKind::Literal, TermKind::Callee, TermKind::Field, TermKind::Type];
     reasons
         .extend(kinds.into_iter().filter_map(|kind| rarest(weights, a, kind, is_shared)).take(3));
     format!("they share {}", reasons.join("; "))
@@ -173,7 +172,6 @@ fn rarest(
         TermKind::Field if member.item().kind == ItemKind::Enum => "variant",
         TermKind::Field => "field",
         TermKind::Operator => "operator",
-        TermKind::Local => "word",
         _ => "name",
     };
     let plural = if terms.len() > 1 { "s" } else { "" };

@@ -122,7 +122,10 @@ impl<'a> Search<'a> {
             members: cluster.into_iter().map(|at| members[at]).collect(),
             score: scores[founder],
         };
-        clusters::gather(members.len(), &links).into_iter().map(group).collect()
+        let is_ruled_out = |a: usize, b: usize| {
+            self.catalog.compare(members[a].entry, members[b].entry).is_ruled_out()
+        };
+        clusters::gather(members.len(), &links, is_ruled_out).into_iter().map(group).collect()
     }
 
     /// Copies so many that the first and the last are judged for all.

@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::{catalog::Catalog, weights::Weights};
 
+/// By convention, Rust files in these are the input of tests.
+const FIXTURE_FOLDERS: [&str; 4] = ["fixtures", "test-data", "test_data", "testdata"];
+
 #[derive(Default)]
 pub struct TwinIndex {
     base: Holding,
@@ -107,6 +110,7 @@ impl Source {
         let file = &tree.files()[id];
         let summary = file.summary().filter(|it| !it.is_generated)?;
         let is_test = summary.outline.is_test()
+            || file.path.split('/').any(|folder| FIXTURE_FOLDERS.contains(&folder))
             || tree.modules().of_file(id).is_some_and(|it| it.flags.contains(Flags::TEST));
         Some(Source { file: file.clone(), is_test })
     }

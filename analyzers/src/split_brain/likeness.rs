@@ -8,12 +8,12 @@ use keelson_index::{Name, TermKind, TermKind::*};
 use super::{
     entry::{Entry, Family},
     names::{Agreement, Words},
-    weights::{Masses, Vector, Weights},
+    weights::{LONG_FUNCTION_TOKENS, Masses, Vector, Weights},
 };
 
 /// From here a pair is reported, and from `CONFIDENT` as a warning.
-pub(super) const LIKELY: f32 = 1.0;
-pub(super) const CONFIDENT: f32 = 3.0;
+pub(super) const LIKELY: f32 = 0.0;
+pub(super) const CONFIDENT: f32 = 2.0;
 
 pub(super) const BODY: &[TermKind] = &[Literal, Callee, Type, Field, Local, Operator];
 
@@ -51,9 +51,6 @@ pub(super) struct Comparison<'a> {
     weights: &'a Weights,
     pub(super) names: Agreement,
     shared: Masses,
-    /// How many rare terms both bodies have, and how many each has alone, at the least.
-    rare_shared: u32,
-    rare_apart: u32,
     shared_members: usize,
 }
 
@@ -69,25 +66,13 @@ impl<'a> Comparison<'a> {
         b: (&'a Entry, &'a Profile),
         weights: &'a Weights,
     ) -> Self {
-        let (mut shared, mut rare_shared, mut shared_members) = (Masses::default(), 0, 0);
-        let rare = weights.rare_square();
-        let mut rare_alone = [0, 0];
-        let terms = |(entry, profile): (&'a Entry, &'a Profile)| {
-            entry.print.terms.iter().zip(&profile.vector.squares).peekable()
-        };
-        let mut sides = [terms(a), terms(b)];
-        while let Some(term) = sides.iter_mut().filter_map(|side| Some(*side.peek()?.0)).min() {
-            match sides.each_mut().map(|side| side.next_if(|it| *it.0 == term).map(|it| *it.1)) {
-                [Some(square), Some(_)] => {
-                    shared.add(term.kind, square);
-                    rare_shared += u32::from(square >= rare && BODY.contains(&term.kind));
-                    shared_members += usize::from(term.kind == Field);
-                }
-                [ours, theirs] => {
-                    let is_reference = matches!(term.kind, Literal | Callee | Type | Field);
-                    rare_alone[usize::from(ours.is_none())] +=
-                        u32::from(is_reference && ours.or(theirs) >= Some(rare));
-                }
+        let (mut shared, mut shared_members) = (Masses::default(), 0);
+        let mut theirs = b.0.print.terms.iter().peekable();
+        for (term, &square) in a.0.print.terms.iter().zip(&a.1.vector.squares) {
+            while theirs.next_if(|&it| it < term).is_some() {}
+            if theirs.peek() == Some(&term) {
+                shared.add(term.kind, square);
+                shared_members += usize::from(term.kind == Field);
             }
         }
         Comparison {
@@ -96,8 +81,6 @@ impl<'a> Comparison<'a> {
             weights,
             names: a.1.words.compare(&b.1.words),
             shared,
-            rare_shared,
-            rare_apart: rare_alone[0].min(rare_alone[1]),
             shared_members,
         }
     }
@@ -107,16 +90,24 @@ impl<'a> Comparison<'a> {
         let [a, b] = self.entries;
         let are_alternatives =
             a.name == b.name && a.is_conditional && b.is_conditional && a.path == b.path;
-        if a.family != b.family || are_alternatives || self.names.is_opposed && !self.is_long_copy()
-        {
+        if a.family != b.family || are_alternatives || self.is_ruled_out() {
             return None;
         }
-        let apart = match a.family {
-            Family::Function => self.of_functions()?,
-            Family::Struct | Family::Enum => self.of_types()?,
-            Family::Table => self.of_tables()?,
+        let (apart, prior) = match a.family {
+            Family::Function => (self.of_functions()?, self.weights.prior()),
+            Family::Struct | Family::Enum => (self.of_types()?, 0.0),
+            Family::Table => (self.of_tables()?, 0.0),
         };
-        (apart >= LIKELY).then(|| Score { together: apart - self.nearness(), apart })
+        let together = apart + prior - self.nearness();
+        let apart = apart.max(together);
+        (apart >= LIKELY).then_some(Score { together, apart })
+    }
+
+    /// They are opposites, or one is built on the other. No third item can make them twins.
+    pub(super) fn is_ruled_out(&self) -> bool {
+        let [a, b] = self.entries;
+        let is_wrapper = (a.calls(b) || b.calls(a)) && a.print.overlap(&b.print) < 0.6;
+        is_wrapper || self.names.is_opposed && !self.is_long_copy() || self.are_inverses()
     }
 
     /// The cosine of their terms of these kinds.
@@ -130,33 +121,30 @@ impl<'a> Comparison<'a> {
         let overlap = a.print.overlap(&b.print);
         let (shorter, longer) =
             (a.print.size.min(b.print.size) as f32, a.print.size.max(b.print.size) as f32);
-        let is_wrapper = (a.calls(b) || b.calls(a)) && overlap < 0.6;
-        if is_wrapper || self.is_boilerplate(shorter, overlap) || self.are_inverses() {
+        if self.is_boilerplate(shorter, overlap) {
             return None;
         }
-        let body = if self.is_copy() { 1.0 } else { self.cosine(BODY) };
-        let steps = self.entries.map(|it| it.print.branches + it.print.statements);
-        let namesakes = if a.name == b.name { self.weights.namesakes(a.name) } else { 0 };
+        // Renaming its locals takes terms from a body, and leaves its runs of tokens.
+        let body = self.cosine(BODY).max(overlap * overlap);
+        let length = (shorter.min(300.0) / 60.0).ln();
+        let [ours, theirs] = self.entries.map(|it| it.print.branches + it.print.statements);
         let share = |count: f32, enough: f32| count.min(enough) / enough;
         let flag = f32::from;
         let evidence = [
-            (2.0, share(self.names.shared, 1.8)),
-            (0.8, self.names.likeness),
-            (-0.7, flag(self.names.diverges)),
-            (-0.5, (namesakes.clamp(2, 16) as f32 / 2.0).ln()),
-            (3.0, body),
-            (1.7, self.cosine(&[Literal]) * share(self.shared.of(&[Literal]), 0.5)),
-            (1.2, share(self.rare_shared as f32, 4.0)),
-            (-0.8, share(self.rare_apart as f32, 3.0)),
-            (1.5, overlap),
-            (2.5, flag(self.is_copy())),
-            (0.5, self.cosine(&[Input, Output])),
-            (1.2, shorter / longer),
-            (0.6, (shorter.min(300.0) / 60.0).ln()),
-            (0.7, share(steps[0].min(steps[1]).into(), 3.0)),
-            (-1.0, flag(self.entries.iter().any(|it| it.implemented_trait.is_some()))),
+            (4.5, body),
+            (1.9, self.cosine(&[Literal]) * share(self.shared.of(&[Literal]), 0.5)),
+            (1.5, flag(self.is_copy())),
+            (2.5, share(self.names.shared, 1.8)),
+            (-1.1, flag(self.names.diverges) * (1.0 - overlap)),
+            (1.3, self.cosine(&[Input, Output])),
+            // Handlers of one framework share its own types, and so each other's looks.
+            (-1.1, share(self.shared.of(&[Input, Output]), 1.0) * flag(!self.is_copy())),
+            (1.4, shorter / longer),
+            (if length < 0.0 { 1.2 } else { 0.2 }, length),
+            (0.4, share(ours.min(theirs).into(), 3.0)),
+            (-0.5, flag(self.entries.iter().any(|it| it.implemented_trait.is_some()))),
         ];
-        Some(evidence.iter().map(|(weight, value)| weight * value).sum::<f32>() - 4.4)
+        Some(evidence.iter().map(|(weight, value)| weight * value).sum::<f32>() - 5.8)
     }
 
     /// A type has little to go by but its name and the names of its members.
@@ -167,12 +155,12 @@ impl<'a> Comparison<'a> {
         let agreement = shared as f32 / (ours + theirs - shared).max(1) as f32;
         let breadth = shared.min(8) as f32 / 4.0;
         if a.name == b.name {
-            let is_alike = agreement >= 0.6 && shared >= 2 && self.cosine(BODY) >= 0.6;
-            return (is_alike || self.is_copy()).then_some(LIKELY + agreement + breadth);
+            let is_alike = agreement >= 0.6 && shared >= 2 && self.cosine(BODY) >= 0.7;
+            return (is_alike || self.is_copy())
+                .then_some(agreement * breadth + self.cosine(BODY) - 0.2);
         }
-        let is_wrapper = a.calls(b) || b.calls(a);
         let is_alike = agreement >= 0.85 && shared >= 4 && self.cosine(BODY) >= 0.9;
-        (is_alike && !is_wrapper).then_some(self.names.likeness + breadth)
+        (is_alike && !a.calls(b) && !b.calls(a)).then_some(self.names.likeness + breadth - 1.25)
     }
 
     fn of_tables(&self) -> Option<f32> {
@@ -180,18 +168,23 @@ impl<'a> Comparison<'a> {
         // Two permutations of one range share every value, so order or name must agree too.
         let support = a.print.overlap(&b.print).max(self.names.likeness);
         let values = self.cosine(&[Literal]);
-        (values >= 0.7 && support >= 0.5).then_some(5.0 * values + 2.0 * support - 3.0)
+        (values >= 0.7 && support >= 0.5).then_some(5.0 * values + 2.0 * support - 4.0)
     }
 
     /// Neighbours were mostly written by someone who saw both, and meant them to differ.
     fn nearness(&self) -> f32 {
         let [a, b] = self.entries;
+        let is_near_copy =
+            || a.print.size.min(b.print.size) >= 60 && a.print.overlap(&b.print) >= 0.75;
         match a.family {
-            _ if a.path == b.path && self.is_long_copy() => 2.0,
-            Family::Function if a.path == b.path => 4.0,
-            Family::Function if a.path.folder() == b.path.folder() => 0.8,
-            _ if a.path == b.path => 2.5,
-            _ => 0.0,
+            // Layers often mirror a small type on purpose, so as not to depend on each other.
+            Family::Struct | Family::Enum if self.shared_members < 3 => 2.0,
+            _ if a.path != b.path => 0.0,
+            Family::Function if self.is_long_copy() => 1.5,
+            Family::Function if a.name == b.name && !a.is_method && !b.is_method => 2.0,
+            Family::Function if self.names.likeness < 0.2 && is_near_copy() => 2.0,
+            Family::Function => 4.8,
+            _ => 2.0,
         }
     }
 
@@ -202,7 +195,7 @@ impl<'a> Comparison<'a> {
     fn is_long_copy(&self) -> bool {
         self.is_copy()
             && self.entries[0].family == Family::Function
-            && self.entries[0].print.size >= 40
+            && self.entries[0].print.size >= LONG_FUNCTION_TOKENS
     }
 
     /// A trait makes its implementations alike, so only long and close ones count.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::weights::Weights;
 
 /// Each line holds words that programmers use for one thing.
-const SYNONYMS: &str = "\
+pub(super) const SYNONYMS: &str = "\
     parse read decode deserialize load
     write encode serialize emit save store
     compute calculate calc
@@ -176,7 +176,7 @@ impl Word {
 }
 
 /// One name for a stem and all its synonyms.
-pub(super) fn sense(stem: &str) -> Name {
+fn sense(stem: &str) -> Name {
     static SENSES: LazyLock<FxHashMap<Name, Name>> = LazyLock::new(|| {
         let senses = SYNONYMS.lines().flat_map(|line| {
             let stems: Vec<_> = words::of_identifier(line).map(|stem| Name::of(&stem)).collect();

@@ -38,7 +38,7 @@ pub(super) fn findings(cx: &Context<'_>, groups: &[Group<'_>], by: Grouping) -> 
         let groups = groups.iter().zip(&spreads).filter(|(_, spread)| is_shared(spread));
         summarize(cx, &cluster, groups.map(|(group, _)| group).collect(), by)
     };
-    clusters::gather(names.len(), &strong_links(names.len(), shared))
+    clusters::gather(names.len(), &strong_links(names.len(), shared), |_, _| false)
         .into_iter()
         .map(finding)
         .collect()

@@ -1,6 +1,8 @@
 //! "Does this exist already?", asked of this worker's view and of every other worker's change.
 
+mod clues;
 mod query;
+mod thesaurus;
 
 use keelson_index::{FileId, Fingerprint, ItemId, Summary, Tree};
 use keelson_model::request::Match;
@@ -12,7 +14,7 @@ use super::index::Source;
 use crate::{Context, View};
 
 /// Below this, a match has too little in common with the question to be worth a look.
-const MIN_SCORE: f32 = 0.15;
+const MIN_SCORE: f32 = 0.12;
 
 /// The items of one file that are searched.
 struct Haystack {

@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use keelson_index::{Fingerprint, Name, Term, TermKind, words};
+use keelson_index::{Fingerprint, ItemKind, Name, Term, TermKind, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::index::Source;
@@ -13,8 +13,10 @@ use super::index::Source;
 const IMAGINED_ITEMS: u32 = 1_000;
 /// How many of those use each everyday term.
 const IMAGINED_USES: u32 = 150;
-/// A term that no more items than this have is rare.
-const RARE: u32 = 6;
+/// How many of them, as functions, repeat another token for token.
+const IMAGINED_COPIES: u32 = 12;
+/// A shorter function can equal another by chance.
+pub(super) const LONG_FUNCTION_TOKENS: u32 = 40;
 
 const EVERYDAY: &str = "\
     0 1 2 3 4 \"\" + - * / < > <= >= == != && || += -= \
@@ -31,8 +33,8 @@ const EVERYDAY: &str = "\
 
 pub(super) struct Weights {
     uses: FxHashMap<Term, u32>,
-    namesakes: FxHashMap<Name, u32>,
     items: u32,
+    prior: f32,
 }
 
 /// An item's terms, weighed.
@@ -48,14 +50,24 @@ pub(super) struct Masses([f32; TermKind::COUNT]);
 
 impl Weights {
     pub(super) fn of(base: &[Source], with_tests: bool) -> Weights {
-        let (uses, namesakes) = Default::default();
-        let mut weights = Weights { uses, namesakes, items: IMAGINED_ITEMS };
-        for (summary, id, print) in base.iter().flat_map(|source| source.items(with_tests)) {
-            weights.items += 1;
-            *weights.namesakes.entry(summary.outline[id].name).or_default() += 1;
-            print.terms.iter().for_each(|&term| *weights.uses.entry(term).or_default() += 1);
+        let (mut uses, mut items) = (FxHashMap::default(), IMAGINED_ITEMS);
+        let (mut functions, mut homes) = (IMAGINED_ITEMS, FxHashSet::default());
+        for (file, source) in base.iter().enumerate() {
+            for (summary, id, print) in source.items(with_tests) {
+                items += 1;
+                print.terms.iter().for_each(|&term| *uses.entry(term).or_default() += 1);
+                if summary.outline[id].kind == ItemKind::Function
+                    && print.size >= LONG_FUNCTION_TOKENS
+                {
+                    functions += 1;
+                    homes.insert((print.shape, file));
+                }
+            }
         }
-        weights
+        let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
+        let excess = (1.0 + copies as f32 / IMAGINED_COPIES as f32) * IMAGINED_ITEMS as f32
+            / functions as f32;
+        Weights { uses, items, prior: excess.ln().clamp(-1.0, 0.4) }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -70,14 +82,10 @@ impl Weights {
         self.of_uses(self.uses.get(&term).unwrap_or(&0) + imagined)
     }
 
-    /// The least squared weight of a rare term.
-    pub(super) fn rare_square(&self) -> f32 {
-        self.of_uses(RARE).powi(2)
-    }
-
-    /// How many items of the base have this name.
-    pub(super) fn namesakes(&self, name: Name) -> u32 {
-        self.namesakes.get(&name).copied().unwrap_or(0)
+    /// Added to each function's score. Where the base copies functions between files freely, a mere
+    /// likeness is more often a twin too. Where it never does, it is more often a sibling.
+    pub(super) fn prior(&self) -> f32 {
+        self.prior
     }
 
     pub(super) fn vector(&self, print: &Fingerprint) -> Vector {

@@ -1,0 +1,77 @@
+//! Words that a question may use where code uses another. They are looser than the synonyms by
+//! which two names are compared: a wrong guess here costs a line in a list, and not a warning.
+
+use std::sync::LazyLock;
+
+use keelson_index::words;
+
+use crate::split_brain::names;
+
+const RELATED: &str = "\
+    color colour
+    url uri link href
+    ignore insensitive nocase
+    contain substring include has
+    concatenate concat join collect gather append
+    descendant children child subtree
+    parent ancestor
+    bounding bounds bbox extent
+    matrix transform affine
+    letter alphabetic alpha
+    digit numeric decimal
+    integer int
+    float real double
+    boolean bool flag truthy
+    hexadecimal hex
+    position offset index
+    prefix start begin leading
+    suffix end trailing
+    close closing end
+    truncate cut shorten clip
+    clamp limit bound cap
+    pretty indent
+    whitespace space blank
+    component channel
+    compare cmp order ordering
+    equal eq same
+    sort order rank
+    unique dedup duplicate distinct
+    merge combine union
+    intersect overlap
+    split separate tokenize
+    quote escape
+    copy clone
+    size length count
+    sum total add
+    average mean avg
+    round align pad
+    interpolate lerp blend mix
+    convert coerce cast
+    walk traverse visit
+    retry backoff
+    random rand jitter
+    time timestamp duration clock
+    environment env
+    argument arg parameter param
+    expression expr
+    statement stmt
+    identifier ident name
+    column col
+    register reg
+    buffer buf bytes
+    temporary temp tmp
+    message msg
+    initialize init
+    allocate alloc
+    transaction txn tx
+    variable var";
+
+/// The stems that `stem` may stand for.
+pub(super) fn related(stem: &str) -> Vec<&'static str> {
+    static LINES: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
+        let lines = RELATED.lines().chain(names::SYNONYMS.lines());
+        lines.map(|line| words::of_identifier(line).collect()).collect()
+    });
+    let lines = LINES.iter().filter(|line| line.iter().any(|it| it == stem));
+    lines.flatten().map(String::as_str).collect()
+}

@@ -1,0 +1,121 @@
+//! Twins and collisions between workers.
+
+use std::{
+    fs::File,
+    time::{Duration, SystemTime},
+};
+
+use keelson_model::Severity;
+
+use super::{ESCAPE, UVARINT, database, drifted_reader, symbols, twins};
+use crate::support::{Checkout, varint_reader};
+
+fn write_a_minute_ago(checkout: &Checkout, path: &str, text: &str) {
+    checkout.write(path, text);
+    let file = File::options().write(true).open(checkout.path(path)).unwrap();
+    file.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+}
+
+#[test]
+fn the_later_writer_is_warned_and_the_earlier_informed() {
+    let repo = database();
+    let [storage, log, idle] = ["storage", "log", "idle"].map(|name| repo.worktree(name));
+    write_a_minute_ago(&storage, "pager/src/lib.rs", UVARINT);
+    log.write("wal/src/lib.rs", varint_reader("read_varint"));
+
+    let later = twins(&log).single();
+    assert_eq!(later.message, "`read_varint` repeats `decode_uvarint`, which worker `storage` is writing");
+    assert_eq!((later.severity, later.locations[1].worker.as_deref()), (Severity::Warning, Some("storage")));
+    assert_eq!(twins(&storage).single().severity, Severity::Info);
+    idle.check().assert_none();
+    repo.check().assert_none();
+
+    storage.append("pager/src/lib.rs", "pub fn unrelated() {}\n");
+    assert_eq!(twins(&storage).single().severity, Severity::Info);
+    assert_eq!(twins(&log).single().severity, Severity::Warning);
+}
+
+#[test]
+fn what_has_landed_is_reported_once() {
+    let repo = database();
+    let [storage, log] = ["storage", "log"].map(|name| repo.worktree(name));
+    write_a_minute_ago(&log, "wal/src/lib.rs", &drifted_reader("frame_length"));
+    storage.write("pager/src/lib.rs", varint_reader("read_varint"));
+    storage.commit("Read varints");
+    repo.squash("storage");
+    let finding = twins(&log).single();
+    assert_eq!(symbols(&finding), ["frame_length", "read_varint"]);
+    assert_eq!((finding.severity, finding.locations[1].worker.as_deref()), (Severity::Warning, Some("base:main")));
+    twins(&storage).assert_none();
+}
+
+#[test]
+fn an_item_is_not_its_own_twin() {
+    let repo = database();
+    repo.write("pager/src/lib.rs", varint_reader("read_varint"));
+    repo.commit("Read varints");
+    let [mover, renamer, editor] = ["mover", "renamer", "editor"].map(|name| repo.worktree(name));
+    mover.write("pager/src/lib.rs", "");
+    mover.write("core/src/lib.rs", varint_reader("read_varint"));
+    renamer.write("pager/src/lib.rs", varint_reader("take_number"));
+    editor.write("pager/src/lib.rs", drifted_reader("read_varint"));
+    for worker in [&mover, &renamer, &editor] {
+        worker.write("wal/src/lib.rs", ESCAPE);
+    }
+    for worker in [&mover, &renamer, &editor] {
+        worker.check().assert_none();
+    }
+}
+
+#[test]
+fn rivals_and_waivers_silence_both_sides() {
+    let repo = database();
+    let [a, b] = ["a", "b"].map(|name| repo.worktree(name));
+    a.write("pager/src/lib.rs", varint_reader("read_varint"));
+    b.write("wal/src/lib.rs", format!("// keelson: allow(split-brain): frozen\n{}", varint_reader("take")));
+    a.check().assert_none();
+    b.check().assert_none();
+    b.write("wal/src/lib.rs", varint_reader("take"));
+    twins(&a).single();
+    a.keelson("compete codec").succeeds();
+    b.keelson("compete codec").succeeds();
+    a.check().assert_none();
+}
+
+#[test]
+fn one_path_added_twice_collides_whatever_the_bodies() {
+    let repo = database();
+    repo.write("core/src/lib.rs", "pub mod util;\npub fn old() {}\n");
+    repo.write("core/src/util.rs", "pub fn kept() {}\n");
+    repo.commit("Add util");
+    let [a, b] = ["a", "b"].map(|name| repo.worktree(name));
+    a.write("core/src/util.rs", "pub fn escape() {}\npub fn kept() { 1; }\npub struct Same;\n");
+    b.write("core/src/util.rs", "pub fn kept() { 2; }\npub struct Same;\npub fn escape(c: char) {}\n");
+    b.append("core/src/lib.rs", "pub fn escape() {}\n");
+    let collision = b.check().single();
+    assert_eq!(collision.message, "`base::util::escape` is also added by `a`, and the two cannot both land");
+    assert_eq!(a.check().places(), ["collision core/src/util.rs:1"]);
+}
+
+#[test]
+fn the_server_equals_a_fresh_run_after_any_edits() {
+    let repo = database();
+    let worker = repo.worktree("worker");
+    let crowd: String = (0..99).map(|at| varint_reader(&format!("read_{at}"))).collect();
+    let texts = [&varint_reader("read_varint"), &drifted_reader("frame_length"), UVARINT, ESCAPE, &crowd, ""];
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut reported = 0;
+    for _ in 0..25 {
+        let path = format!("{}/src/lib.rs", random.choice(["core", "pager", "wal"]).unwrap());
+        let text = [(); 2].map(|()| random.choice(texts).unwrap()).concat();
+        let checkout = if random.u8(..4) == 0 { &*repo } else { &worker };
+        checkout.write(&path, text);
+        if random.bool() {
+            checkout.commit("Edit");
+        }
+        // A query sees every edit in its own worktree, and so brings the server up to date.
+        checkout.served().check();
+        reported += worker.check_both_ways().of("split-brain").len();
+    }
+    assert!(reported > 10, "only {reported} findings were compared");
+}

@@ -1,0 +1,152 @@
+//! Twins within one view, and the look-alikes that are left alone.
+
+use keelson_model::Severity;
+
+use super::{ESCAPE, UVARINT, database, drifted_reader, symbols, twins};
+use crate::support::{dedent, varint_reader};
+
+#[test]
+fn copies_form_one_group_that_names_a_shared_home() {
+    let repo = database();
+    repo.write("pager/src/lib.rs", varint_reader("read_varint") + ESCAPE);
+    repo.write("wal/src/lib.rs", varint_reader("take_number"));
+    repo.write("wal/src/frame.rs", varint_reader("frame_length").replace("shift", "bits"));
+    let finding = twins(&repo).single();
+    assert_eq!(symbols(&finding), ["read_varint", "frame_length", "take_number"]);
+    assert_eq!(finding.severity, Severity::Warning);
+    assert!(finding.help.unwrap().contains("to `base`"));
+}
+
+#[test]
+fn a_drifted_copy_says_where_it_disagrees_and_which_to_keep() {
+    let repo = database();
+    repo.write("core/src/lib.rs", varint_reader("read_varint").replace("pub ", ""));
+    repo.write("wal/src/lib.rs", drifted_reader("frame_length"));
+    repo.commit("Read varints");
+    let text = twins(&repo).single().full_message();
+    for part in ["constant `64`", "constant `56`", "operator `>=`", "keep `read_varint`, make it `pub`"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn a_reimplementation_a_type_and_a_table_are_found() {
+    let repo = database();
+    let header = "pub struct Header { pub magic: u32, pub page_size: u16, pub checksum: u64 }\n";
+    let table = |name| format!("pub const {name}: [u16; 6] = [31, 59, 90, 120, 151, 181];\n");
+    repo.write("pager/src/lib.rs", varint_reader("read_varint") + header + &table("DAYS_BEFORE"));
+    repo.write("wal/src/lib.rs", UVARINT.to_owned() + header + &table("MONTH_STARTS"));
+    let findings = twins(&repo);
+    let mut groups: Vec<_> = findings.iter().map(symbols).collect();
+    groups.sort();
+    assert_eq!(groups, [["DAYS_BEFORE", "MONTH_STARTS"], ["Header", "Header"], ["read_varint", "decode_uvarint"]]);
+}
+
+#[test]
+fn copies_in_one_file_are_found() {
+    let repo = database();
+    repo.write("wal/src/lib.rs", varint_reader("read_varint") + &drifted_reader("frame_length"));
+    assert_eq!(symbols(&twins(&repo).single()), ["read_varint", "frame_length"]);
+}
+
+#[test]
+fn look_alikes_are_left_alone() {
+    let display = |name: &str| {
+        dedent(&format!(
+            "
+            pub struct {name} {{ file: u32, slot: u32 }}
+            impl {name} {{
+                pub fn new(file: u32, slot: u32) -> Self {{ Self {{ file, slot }} }}
+            }}
+            impl std::fmt::Display for {name} {{
+                fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {{
+                    write!(f, \"{{}}:{{}}\", self.file, self.slot)?;
+                    if self.slot == 0xffff {{ f.write_str(\" (overflow)\")?; }}
+                    Ok(())
+                }}
+            }}
+            "
+        ))
+    };
+    let reader = varint_reader("read_varint");
+    let wrapper = "pub fn read_varint(bytes: &[u8]) -> Result<(u64, usize), String> {
+        if bytes.is_empty() { return Err(String::from(\"varint is truncated\")); }
+        pager::read_varint(bytes)
+    }";
+    let cases = [
+        ("boilerplate", display("PageId"), display("FrameId")),
+        ("wrapper", reader.clone(), wrapper.to_owned()),
+        ("test", reader.clone(), format!("#[cfg(test)]\nmod tests {{ {reader} }}")),
+        ("generated", reader.clone(), format!("// @generated\n{reader}")),
+        ("cfg", format!("#[cfg(unix)]\n{reader}#[cfg(not(unix))]\n{reader}"), String::new()),
+        ("siblings", varint_reader("read_u64"), varint_reader("read_u32").replace("64", "32")),
+    ];
+    let repo = database();
+    for (case, ours, theirs) in cases {
+        repo.write("pager/src/lib.rs", ours);
+        repo.write("wal/src/lib.rs", theirs);
+        assert_eq!(twins(&repo).places(), [""; 0], "{case}");
+    }
+}
+
+#[test]
+fn test_code_counts_when_asked() {
+    let repo = database();
+    repo.write("pager/src/lib.rs", varint_reader("read_varint"));
+    repo.write("wal/tests/replay.rs", varint_reader("read_varint"));
+    repo.findings("duplicates").assert_none();
+    repo.findings("duplicates --tests").single();
+    repo.write("keelson.toml", "[split-brain]\ntests = true\n");
+    twins(&repo).single();
+}
+
+#[test]
+fn a_waiver_needs_a_reason_and_a_twin() {
+    let repo = database();
+    let waived = |reason| format!("// keelson: allow(split-brain){reason}\n{}", varint_reader("take"));
+    repo.write("pager/src/lib.rs", varint_reader("read_varint"));
+    repo.write("wal/src/lib.rs", waived(""));
+    assert_eq!(repo.check().places(), ["bad-waiver wal/src/lib.rs:1", "split-brain pager/src/lib.rs:1"]);
+    repo.write("wal/src/lib.rs", waived(": the log's format is frozen"));
+    repo.check().assert_none();
+    repo.write("pager/src/lib.rs", "");
+    assert_eq!(repo.check().places(), ["bad-waiver wal/src/lib.rs:1"]);
+}
+
+#[test]
+fn only_a_new_twin_is_the_workers_own() {
+    let repo = database();
+    repo.write("pager/src/lib.rs", varint_reader("read_varint") + ESCAPE);
+    repo.write("wal/src/lib.rs", varint_reader("take_number"));
+    repo.commit("An old twin");
+    let id = twins(&repo).single().id;
+    let worker = repo.worktree("worker");
+    worker.write("wal/src/lib.rs", format!("\n\n{}", drifted_reader("take_number")));
+    worker.findings("check --changed").assert_none();
+    assert_eq!(twins(&worker).single().id, id);
+    worker.append("wal/src/lib.rs", &ESCAPE.replace("escape_html", "quote"));
+    assert_eq!(symbols(&worker.findings("check --changed").single()), ["quote", "escape_html"]);
+}
+
+#[test]
+fn three_parallel_crates_are_one_finding() {
+    let repo = database();
+    for folder in ["core", "pager", "wal"] {
+        repo.write(&format!("{folder}/src/lib.rs"), "mod codec;");
+        repo.write(&format!("{folder}/src/codec.rs"), varint_reader("read_varint") + ESCAPE);
+    }
+    assert_eq!(repo.findings("duplicates").len(), 2);
+    let by_crate = repo.findings("duplicates --by crate").single();
+    assert!(by_crate.message.contains("`base`, `pager` and `wal`"), "{}", by_crate.message);
+    let by_module = repo.findings("duplicates --by module").single();
+    assert!(by_module.message.contains("`wal::codec`"), "{}", by_module.message);
+    assert_eq!(by_module.locations.len(), 6);
+}
+
+#[test]
+fn a_crowd_of_copies_is_one_finding() {
+    let repo = database();
+    let copies: String = (0..300).map(|at| varint_reader(&format!("read_{at}"))).collect();
+    repo.write("wal/src/lib.rs", copies);
+    assert_eq!(twins(&repo).single().locations.len(), 300);
+}
