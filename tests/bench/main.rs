@@ -7,6 +7,7 @@ mod summaries;
 #[path = "../e2e/support/mod.rs"]
 mod support;
 mod swarm;
+mod twins;
 
 use std::{env, process::ExitCode};
 
@@ -18,6 +19,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("sites", "WORKSPACE [--list]", sites::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
+    ("twins", "FOLDER", twins::run),
 ];
 
 fn main() -> anyhow::Result<ExitCode> {

@@ -23,7 +23,8 @@ pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
 
     let copies = |count: usize, vary: fn(String, usize) -> String| {
         let function = |at: usize| vary(varint_reader(&format!("read_{at}")), at);
-        let file = |at: usize| (format!("src/m{at}.rs"), (at * 50..at * 50 + 50).map(function).collect());
+        let file =
+            |at: usize| (format!("src/m{at}.rs"), (at * 50..at * 50 + 50).map(function).collect());
         (0..count / 50).map(file).collect::<Vec<_>>()
     };
     let same = |text, _| text;
@@ -33,7 +34,8 @@ pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
 
     let table = |len: usize| {
         let values: String = (0..len).map(|at| format!("{at},\n")).collect();
-        ["src/a.rs", "src/b.rs"].map(|path| (path.to_owned(), format!("static T: &[u32] = &[{values}];")))
+        ["src/a.rs", "src/b.rs"]
+            .map(|path| (path.to_owned(), format!("static T: &[u32] = &[{values}];")))
     };
     compare("two tables of 200,000 values", &table(20_000), &table(200_000));
     Ok(())

@@ -24,8 +24,14 @@ fn the_later_writer_is_warned_and_the_earlier_informed() {
     log.write("wal/src/lib.rs", varint_reader("read_varint"));
 
     let later = twins(&log).single();
-    assert_eq!(later.message, "`read_varint` repeats `decode_uvarint`, which worker `storage` is writing");
-    assert_eq!((later.severity, later.locations[1].worker.as_deref()), (Severity::Warning, Some("storage")));
+    assert_eq!(
+        later.message,
+        "`read_varint` repeats `decode_uvarint`, which worker `storage` is writing"
+    );
+    assert_eq!(
+        (later.severity, later.locations[1].worker.as_deref()),
+        (Severity::Warning, Some("storage"))
+    );
     assert_eq!(twins(&storage).single().severity, Severity::Info);
     idle.check().assert_none();
     repo.check().assert_none();
@@ -45,7 +51,10 @@ fn what_has_landed_is_reported_once() {
     repo.squash("storage");
     let finding = twins(&log).single();
     assert_eq!(symbols(&finding), ["frame_length", "read_varint"]);
-    assert_eq!((finding.severity, finding.locations[1].worker.as_deref()), (Severity::Warning, Some("base:main")));
+    assert_eq!(
+        (finding.severity, finding.locations[1].worker.as_deref()),
+        (Severity::Warning, Some("base:main"))
+    );
     twins(&storage).assert_none();
 }
 
@@ -72,7 +81,10 @@ fn rivals_and_waivers_silence_both_sides() {
     let repo = database();
     let [a, b] = ["a", "b"].map(|name| repo.worktree(name));
     a.write("pager/src/lib.rs", varint_reader("read_varint"));
-    b.write("wal/src/lib.rs", format!("// keelson: allow(split-brain): frozen\n{}", varint_reader("take")));
+    b.write(
+        "wal/src/lib.rs",
+        format!("// keelson: allow(split-brain): frozen\n{}", varint_reader("take")),
+    );
     a.check().assert_none();
     b.check().assert_none();
     b.write("wal/src/lib.rs", varint_reader("take"));
@@ -90,10 +102,16 @@ fn one_path_added_twice_collides_whatever_the_bodies() {
     repo.commit("Add util");
     let [a, b] = ["a", "b"].map(|name| repo.worktree(name));
     a.write("core/src/util.rs", "pub fn escape() {}\npub fn kept() { 1; }\npub struct Same;\n");
-    b.write("core/src/util.rs", "pub fn kept() { 2; }\npub struct Same;\npub fn escape(c: char) {}\n");
+    b.write(
+        "core/src/util.rs",
+        "pub fn kept() { 2; }\npub struct Same;\npub fn escape(c: char) {}\n",
+    );
     b.append("core/src/lib.rs", "pub fn escape() {}\n");
     let collision = b.check().single();
-    assert_eq!(collision.message, "`base::util::escape` is also added by `a`, and the two cannot both land");
+    assert_eq!(
+        collision.message,
+        "`base::util::escape` is also added by `a`, and the two cannot both land"
+    );
     assert_eq!(a.check().places(), ["collision core/src/util.rs:1"]);
 }
 
@@ -102,7 +120,14 @@ fn the_server_equals_a_fresh_run_after_any_edits() {
     let repo = database();
     let worker = repo.worktree("worker");
     let crowd: String = (0..99).map(|at| varint_reader(&format!("read_{at}"))).collect();
-    let texts = [&varint_reader("read_varint"), &drifted_reader("frame_length"), UVARINT, ESCAPE, &crowd, ""];
+    let texts = [
+        &varint_reader("read_varint"),
+        &drifted_reader("frame_length"),
+        UVARINT,
+        ESCAPE,
+        &crowd,
+        "",
+    ];
     let mut random = fastrand::Rng::with_seed(4);
     let mut reported = 0;
     for _ in 0..25 {

@@ -20,7 +20,8 @@ fn an_unsaved_twin_of_another_workers_code_can_be_seen_visited_and_waived() {
     let name = editor.position(PATH, 0, 9);
     let hover = editor.request("textDocument/hover", name.clone());
     let hover = hover["contents"]["value"].as_str().unwrap();
-    let is_difference = |row: &str| ["shift > 56", " | ", "shift >= 64"].iter().all(|it| row.contains(it));
+    let is_difference =
+        |row: &str| ["shift > 56", " | ", "shift >= 64"].iter().all(|it| row.contains(it));
     assert!(hover.lines().any(is_difference), "{hover}");
     let targets = editor.request("textDocument/definition", name);
     assert_eq!(targets[0]["uri"], uri(&storage.path("pager/src/lib.rs")));

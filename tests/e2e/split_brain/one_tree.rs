@@ -24,7 +24,9 @@ fn a_drifted_copy_says_where_it_disagrees_and_which_to_keep() {
     repo.write("wal/src/lib.rs", drifted_reader("frame_length"));
     repo.commit("Read varints");
     let text = twins(&repo).single().full_message();
-    for part in ["constant `64`", "constant `56`", "operator `>=`", "keep `read_varint`, make it `pub`"] {
+    for part in
+        ["constant `64`", "constant `56`", "operator `>=`", "keep `read_varint`, make it `pub`"]
+    {
         assert!(text.contains(part), "{text}");
     }
 }
@@ -39,7 +41,10 @@ fn a_reimplementation_a_type_and_a_table_are_found() {
     let findings = twins(&repo);
     let mut groups: Vec<_> = findings.iter().map(symbols).collect();
     groups.sort();
-    assert_eq!(groups, [["DAYS_BEFORE", "MONTH_STARTS"], ["Header", "Header"], ["read_varint", "decode_uvarint"]]);
+    assert_eq!(
+        groups,
+        [["DAYS_BEFORE", "MONTH_STARTS"], ["Header", "Header"], ["read_varint", "decode_uvarint"]]
+    );
 }
 
 #[test]
@@ -103,10 +108,14 @@ fn test_code_counts_when_asked() {
 #[test]
 fn a_waiver_needs_a_reason_and_a_twin() {
     let repo = database();
-    let waived = |reason| format!("// keelson: allow(split-brain){reason}\n{}", varint_reader("take"));
+    let waived =
+        |reason| format!("// keelson: allow(split-brain){reason}\n{}", varint_reader("take"));
     repo.write("pager/src/lib.rs", varint_reader("read_varint"));
     repo.write("wal/src/lib.rs", waived(""));
-    assert_eq!(repo.check().places(), ["bad-waiver wal/src/lib.rs:1", "split-brain pager/src/lib.rs:1"]);
+    assert_eq!(
+        repo.check().places(),
+        ["bad-waiver wal/src/lib.rs:1", "split-brain pager/src/lib.rs:1"]
+    );
     repo.write("wal/src/lib.rs", waived(": the log's format is frozen"));
     repo.check().assert_none();
     repo.write("pager/src/lib.rs", "");

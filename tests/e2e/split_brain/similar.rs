@@ -18,7 +18,10 @@ fn words_signatures_and_snippets_search_the_base_and_every_change() {
     assert_eq!(best("quote ampersands for HTML"), r#""escape_html" null"#);
     assert_eq!(best("fn(&str) -> String"), r#""escape_html" null"#);
     assert_eq!(best("read a varint from a buffer"), r#""decode_uvarint" "storage""#);
-    assert_eq!(best("fn next(input: &[u8]) -> Option<(u64, usize)>"), r#""decode_uvarint" "storage""#);
+    assert_eq!(
+        best("fn next(input: &[u8]) -> Option<(u64, usize)>"),
+        r#""decode_uvarint" "storage""#
+    );
     assert_eq!(best(&varint_reader("take")), r#""decode_uvarint" "storage""#);
     assert_eq!(best("schedule garbage collection"), "null null");
     assert_eq!(best(&"{(".repeat(20_000)), "null null");
