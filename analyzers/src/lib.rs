@@ -10,8 +10,10 @@ pub mod decisions;
 mod files;
 pub mod history;
 pub mod megafiles;
+pub mod ossified;
 pub mod ownership;
 pub mod split_brain;
+pub mod survey;
 mod swarm;
 mod view;
 mod waivers;
@@ -28,6 +30,7 @@ const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
     &breakage::Breakage,
     &files::UnreadableFiles,
     &megafiles::Megafiles,
+    &ossified::Ossified,
     &ownership::OutOfScope,
     &split_brain::SplitBrain,
 ];

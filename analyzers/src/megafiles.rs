@@ -30,6 +30,9 @@ struct Megafile<'a> {
 
 impl Analyzer for Megafiles {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        if !cx.view.config.is_on(Rule::Megafile) {
+            return;
+        }
         let megafiles = find(cx);
         // A keystroke never waits for history.
         let needs_history = matches!(cx.scope, Scope::All) && !megafiles.is_empty();

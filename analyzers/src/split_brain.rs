@@ -20,7 +20,7 @@ mod rollup;
 mod similar;
 mod weights;
 
-use keelson_index::FileId;
+use keelson_index::{FileId, ItemId};
 use keelson_model::{
     Finding, Location, Rule,
     editor::{Cursor, Hover},
@@ -39,6 +39,16 @@ pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Fin
         Some(by) => rollup::findings(cx, &groups, by),
         None => groups.iter().map(|group| report::finding(cx, catalog, group)).collect(),
     }
+}
+
+/// The view's own members of each confident group that has one in `files`.
+pub(crate) fn confident_groups(cx: &Context<'_>, files: &[FileId]) -> Vec<Vec<(FileId, ItemId)>> {
+    let Some(catalog) = catalog_for(cx, false) else { return Vec::new() };
+    let groups = groups::find(cx, catalog, files).into_iter();
+    let own = |group: groups::Group<'_>| {
+        group.members.iter().filter(|it| it.is_in(cx.view)).map(|it| (it.file_id, it.id)).collect()
+    };
+    groups.filter(|group| group.score >= likeness::CONFIDENT).map(own).collect()
 }
 
 pub(crate) struct SplitBrain;

@@ -111,6 +111,12 @@ impl<'a> View<'a> {
             || self.files()[file].summary().is_some_and(|it| it.outline.is_test())
     }
 
+    /// The Rust files that are neither tests nor generated.
+    pub fn product_files(&self) -> impl Iterator<Item = FileId> {
+        let written = self.files().summaries().filter(|(_, summary)| !summary.is_generated);
+        written.map(|(file, _)| file).filter(|&file| !self.is_test_file(file))
+    }
+
     /// An item's name, down to its last line.
     pub fn locate_item(file: &File, item: ItemId) -> Location {
         let Some(summary) = file.summary() else { return View::locate_file(file) };

@@ -2,6 +2,7 @@
 //!
 //! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
 
+mod megafiles;
 mod sites;
 mod summaries;
 #[path = "../e2e/support/mod.rs"]
@@ -17,6 +18,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("sites", "WORKSPACE [--list]", sites::run),
+    ("megafiles", "REPOSITORY", megafiles::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
     ("twins", "FOLDER", twins::run),

@@ -11,6 +11,7 @@ mod layouts;
 mod limits;
 mod megafiles;
 mod odd_source;
+mod planners;
 mod split_brain;
 mod support;
 mod swarm;

@@ -131,6 +131,9 @@ impl<'a> Census<'a> {
         });
         let mut items: Vec<_> = record.changes.iter().map(|it| it.path().to_owned()).collect();
         items.dedup();
+        let mut packages: Vec<_> = record.changes.iter().map(|it| it.package.clone()).collect();
+        packages.sort();
+        packages.dedup();
         BreakStatus {
             id: id.to_owned(),
             author: record.author.clone(),
@@ -142,6 +145,7 @@ impl<'a> Census<'a> {
                 .branch()
                 .filter(|_| self.declared.landed.is_none())
                 .map(str::to_owned),
+            packages,
             items,
             open: open.collect(),
         }

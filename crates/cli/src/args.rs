@@ -100,9 +100,19 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
-    /// List the files that have grown too large
+    /// List the files that have grown too large, the most contended first
     #[command(after_help = "Examples:\n  keelson megafiles --limit 5")]
     Megafiles(Selection),
+    /// List the modules that many use, nobody changes, and code works around
+    #[command(after_help = "Examples:\n  keelson ossified --crate pager")]
+    Ossified(Selection),
+    /// Draw the files, crates, breaks, twins and workers on one page
+    #[command(after_help = "Examples:\n  keelson report --html keelson.html")]
+    Report {
+        /// Write the page to FILE
+        #[arg(long, value_name = "FILE")]
+        html: PathBuf,
+    },
     /// List this worker's API changes, and who uses each item
     #[command(
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
@@ -165,8 +175,12 @@ pub(crate) enum Command {
         ack: Vec<String>,
     },
     /// Show the server, the workers and their claims; starts no server
-    #[command(after_help = "Examples:\n  keelson status --format json")]
-    Status,
+    #[command(after_help = "Examples:\n  keelson status --format json\n  keelson status --watch")]
+    Status {
+        /// Keep it current, with who waits on whom, open breaks and contested files
+        #[arg(long)]
+        watch: bool,
+    },
     /// Speak LSP on standard input and output, through the shared server
     #[command(after_help = "Examples:\n  keelson lsp --as storage")]
     Lsp {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use clap::CommandFactory;
 use keelson_engine::Requester;
 use keelson_lsp::{RelayOptions, ServeOptions};
-use keelson_model::request::*;
+use keelson_model::{Depth, request::*};
 use serde::Serialize;
 
 use crate::{
@@ -22,8 +22,10 @@ const DEFAULT_IDLE_TIMEOUT: Duration = Duration::from_secs(15 * 60);
 pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<ExitCode> {
     use Command as C;
 
-    let lists_findings =
-        matches!(command, C::Check(_) | C::Duplicates { .. } | C::Megafiles(_) | C::Impact(_));
+    let lists_findings = matches!(
+        command,
+        C::Check(_) | C::Duplicates { .. } | C::Megafiles(_) | C::Ossified(_) | C::Impact(_)
+    );
     ensure!(
         lists_findings || matches!(output.format, Format::Human | Format::Json),
         "this command lists no findings, so it takes only `--format human` or `--format json`"
@@ -50,6 +52,11 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             let reply = backend()?.query(Megafiles { filter: filter(&selection, output) })?;
             list(&selection, reply, "megafile")
         }
+        C::Ossified(selection) => {
+            let reply = backend()?.query(Ossified { filter: filter(&selection, output) })?;
+            list(&selection, reply, "ossified module")
+        }
+        C::Report { html } => output.reply(crate::html::write(backend()?, &html)?, render::done),
         C::Impact(selection) => {
             let reply = backend()?.query(Impact { filter: filter(&selection, output) })?;
             list(&selection, reply, "API change")
@@ -64,7 +71,8 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             output.reply(backend()?.query(Similar { text, limit })?, render::matches)
         }
         C::Init => output.reply(backend()?.send(Init {})?, render::done),
-        C::Status => {
+        C::Status { watch: true } => crate::watch::run(backend()?, output.format),
+        C::Status { watch: false } => {
             let mut backend = backend()?;
             backend.start_no_server();
             output.reply(backend.query(Status {})?, render::swarm::status)
@@ -138,6 +146,7 @@ fn print_findings(
     reply: &Findings,
     noun: &str,
 ) -> Result<()> {
+    reply.history.and_then(Depth::caveat).into_iter().for_each(output::note);
     match output.format {
         Format::Human => output::print(&render::report::report(reply, noun, Extent::of(selection))),
         Format::Json => output::print_json(reply),

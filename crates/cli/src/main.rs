@@ -6,9 +6,11 @@ mod args;
 mod backend;
 mod commands;
 mod demo;
+mod html;
 mod output;
 mod progress;
 mod render;
+mod watch;
 
 use std::process::ExitCode;
 

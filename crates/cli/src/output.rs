@@ -44,13 +44,19 @@ impl Output {
     }
 }
 
+#[derive(Serialize)]
+struct Versioned<'a, T> {
+    schema: u32,
+    #[serde(flatten)]
+    reply: &'a T,
+}
+
+/// For a stream of replies.
+pub(crate) fn json_line(reply: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(&Versioned { schema: SCHEMA, reply })?)
+}
+
 pub(crate) fn print_json(reply: &impl Serialize) -> Result<()> {
-    #[derive(Serialize)]
-    struct Versioned<'a, T> {
-        schema: u32,
-        #[serde(flatten)]
-        reply: &'a T,
-    }
     print(&serde_json::to_string_pretty(&Versioned { schema: SCHEMA, reply })?)
 }
 

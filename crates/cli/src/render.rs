@@ -1,5 +1,6 @@
 //! Replies as text. Nothing here prints.
 
+pub(crate) mod board;
 pub(crate) mod breaks;
 pub(crate) mod decisions;
 pub(crate) mod finding;

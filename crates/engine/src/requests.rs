@@ -7,6 +7,7 @@ mod findings;
 mod inbox;
 mod init;
 mod ownership;
+mod planning;
 mod status;
 
 use std::any::Any;

@@ -14,6 +14,7 @@ mod sites;
 mod summary;
 mod syntax;
 mod tree;
+mod uses;
 pub mod words;
 
 pub use crate::{
@@ -24,9 +25,10 @@ pub use crate::{
     name::{Digest, Name},
     sites::{Fit, Site, SiteSearch},
     summary::{
-        Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place, Summary,
-        Term, TermKind, Visibility, Vocabulary, Waiver,
+        Complaint, Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place,
+        Summary, Term, TermKind, Visibility, Vocabulary, Waiver,
     },
     syntax::{Limit, MAX_FILE_BYTES},
     tree::{Contents, Index, Slot, Tree},
+    uses::{Declared, Uses},
 };

@@ -1,6 +1,7 @@
 //! Turns a file's text into its summary, in one walk of its tree.
 
 mod attributes;
+mod complaints;
 mod expressions;
 mod fingerprints;
 mod imports;
@@ -104,6 +105,7 @@ impl<'a> Lowering<'a> {
         Summary {
             links: marks::links(source, &outline),
             waivers: marks::waivers(source, &outline, &self.details),
+            complaints: complaints::find(&source.comments),
             is_generated: marks::is_generated(source),
             lines,
             test_lines: tests.map(|it| it.last_line + 1 - it.first_line).sum::<u32>().min(lines),

@@ -19,7 +19,7 @@ pub use self::{
     fingerprint::{Fingerprint, Term, TermKind, Vocabulary},
     outline::{Flags, Item, ItemId, ItemKind, Outline, Visibility},
 };
-use crate::{Digest, Limit};
+use crate::{Digest, Limit, Name};
 
 #[decision("content-keyed-summaries")]
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -31,6 +31,7 @@ pub struct Summary {
     pub vocabulary: Vocabulary,
     pub links: Box<[LinkSite]>,
     pub waivers: Box<[Waiver]>,
+    pub complaints: Box<[Complaint]>,
     pub lines: u32,
     /// The lines of inline tests.
     pub test_lines: u32,
@@ -81,6 +82,15 @@ pub struct Waiver {
     pub place: Place,
     /// With none, it stands at the top of the file and covers all of it.
     pub item: Option<ItemId>,
+}
+
+/// A comment which says that the code works around something.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Complaint {
+    pub place: Place,
+    /// Its words that are written as code, and the others.
+    pub code: Box<[Name]>,
+    pub prose: Box<[Name]>,
 }
 
 impl Summary {

@@ -5,13 +5,14 @@
 mod breaks;
 mod decisions;
 mod findings;
+mod planning;
 mod swarm;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub use self::{breaks::*, decisions::*, findings::*, swarm::*};
+pub use self::{breaks::*, decisions::*, findings::*, planning::*, swarm::*};
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     const METHOD: &'static str;
@@ -54,6 +55,10 @@ macro_rules! with_requests {
             Duplicates = "keelson/duplicates" -> Findings,
             Similar = "keelson/similar" -> Matches,
             Megafiles = "keelson/megafiles" -> Findings,
+            Ossified = "keelson/ossified" -> Findings,
+            Survey = "keelson/survey" -> Codebase,
+            Overview = "keelson/overview" -> Board,
+            Quote = "keelson/quote" -> Quotes,
             Impact = "keelson/impact" -> Findings,
             Init = "keelson/init" -> Done,
             Status = "keelson/status" -> SwarmStatus,

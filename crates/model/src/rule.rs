@@ -65,6 +65,8 @@ rules! {
     BadWaiver = "bad-waiver", Warning;
     /// This change removes or alters an item that others can use. Only `impact` lists these.
     ApiChange = "api-change", Info;
+    /// Many modules depend on one that has stopped changing, and work around it.
+    Ossified = "ossified", Info;
 }
 
 impl Rule {

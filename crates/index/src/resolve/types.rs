@@ -135,7 +135,7 @@ impl Resolver<'_> {
     }
 
     /// What a field, constant or alias holds, or a function returns, as a member of `owner`.
-    pub(super) fn type_of(&self, member: Def, owner: &Type) -> Type {
+    pub(crate) fn type_of(&self, member: Def, owner: &Type) -> Type {
         let Some(item) = self.item(member) else { return Type::Unknown };
         let arguments = self.arguments_for(member, owner);
         self.deeper(|| self.lower(&item.ty, Context::using(member, &arguments)))

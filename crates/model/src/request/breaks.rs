@@ -34,6 +34,9 @@ pub struct BreakStatus {
     pub status: String,
     /// The branch that holds it, until it has reached the base.
     pub branch: Option<String>,
+    /// Those whose API it changes.
+    #[serde(rename = "crates")]
+    pub packages: Vec<String>,
     pub items: Vec<String>,
     /// In the order in which the crates must be fixed.
     pub open: Vec<OpenSites>,

@@ -1,0 +1,147 @@
+//! Modules that many depend on, that have stopped changing, and that are being worked around.
+//!
+//! Without the last, a module is merely stable. The cheap tests come first, so that names are
+//! resolved only for the few modules that pass them.
+
+mod workarounds;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_index::{FileId, Uses};
+use keelson_model::{Finding, Location, Rule, count, list};
+
+use self::workarounds::{Kind, Workaround};
+use crate::{Context, Scope, View, analyzer::Analyzer, history::History};
+
+const MIN_DEPENDENTS: usize = 3;
+/// A module is still after this many commits without a change, and a fifth of the history.
+const MIN_STILLNESS: usize = 8;
+/// Its dependents must have changed in this many of those commits, and a twentieth of them.
+const MIN_DEPENDENT_COMMITS: usize = 5;
+
+pub(crate) struct Ossified;
+
+struct Module {
+    file: FileId,
+    /// For how many commits it has not changed.
+    stillness: usize,
+    /// How many of those changed a dependent.
+    dependent_commits: usize,
+    /// With the number of sites in each.
+    dependents: Vec<(FileId, usize)>,
+    workarounds: Vec<Workaround>,
+}
+
+impl Analyzer for Ossified {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        // It is a planner's concern: no worker introduces it, and no editor underlines it.
+        if matches!(cx.scope, Scope::All) {
+            findings.extend(find(cx));
+        }
+    }
+}
+
+pub fn find(cx: &Context<'_>) -> Vec<Finding> {
+    if !cx.view.config.is_on(Rule::Ossified) {
+        return Vec::new();
+    }
+    let (history, files) = (cx.history(), cx.view.files());
+    let is_still = |&file: &FileId| {
+        let path = &files[file].path;
+        history.stillness(path) >= MIN_STILLNESS.max(history.depth.commits / 5)
+            && cx.view.change().file(path).is_none()
+    };
+    let still: Vec<_> = cx.view.product_files().filter(is_still).collect();
+    if still.is_empty() {
+        return Vec::new();
+    }
+    let uses = cx.view.tree.uses();
+    let mut by_module = BTreeMap::<FileId, Vec<Workaround>>::new();
+    for workaround in workarounds::find(cx, &uses, &still) {
+        by_module.entry(workaround.module).or_default().push(workaround);
+    }
+    let judge = |(file, workarounds)| Module::judge(cx.view, &history, &uses, file, workarounds);
+    by_module.into_iter().filter_map(judge).map(|module| module.finding(cx)).collect()
+}
+
+impl Module {
+    fn judge(
+        view: &View<'_>,
+        history: &History,
+        uses: &Uses<'_>,
+        file: FileId,
+        mut workarounds: Vec<Workaround>,
+    ) -> Option<Module> {
+        let files = view.files();
+        let stillness = history.stillness(&files[file].path);
+        let dependents = uses.sites_of(file);
+        let edits = dependents.iter().flat_map(|&(user, _)| history.edits(&files[user].path));
+        let since: BTreeSet<_> = edits.filter(|&&age| age < stillness).collect();
+        let activity: f64 = since.iter().map(|&&age| history.weight(age)).sum();
+
+        let is_dependent = |user| dependents.iter().any(|&(it, _)| it == user);
+        workarounds.retain(|it| it.kind != Kind::Twin || is_dependent(it.file));
+        workarounds.sort_by_key(|it| (it.kind, it.file, it.location.line));
+        let is_ossified = dependents.len() >= MIN_DEPENDENTS
+            && activity >= MIN_DEPENDENT_COMMITS.max(stillness / 20) as f64
+            && !workarounds.is_empty();
+        let dependent_commits = since.len();
+        is_ossified.then_some(Module {
+            file,
+            stillness,
+            dependent_commits,
+            dependents,
+            workarounds,
+        })
+    }
+
+    fn finding(self, cx: &Context<'_>) -> Finding {
+        let (files, graph) = (cx.view.files(), cx.view.tree.graph());
+        let file = &files[self.file];
+        let paths = || self.dependents.iter().map(|&(user, _)| &files[user].path);
+        let packages = paths().filter_map(|path| graph.package_of(path));
+        let crates: BTreeSet<_> = packages.map(|package| &graph.packages[package].name).collect();
+        let owners_of = |path| cx.swarm.owners.of(cx.swarm, cx.view, path).owners;
+        let owners: BTreeSet<_> = paths().flat_map(owners_of).collect();
+        let sites = self.dependents.iter().map(|&(_, sites)| sites).sum();
+
+        let dependents = count(self.dependents.len(), "module");
+        let kinds = self.workarounds.chunk_by(|a, b| a.kind == b.kind);
+        let kinds: Vec<_> = kinds.map(|same| count(same.len(), same[0].kind.noun())).collect();
+        let notes = vec![
+            format!("depended on: by {dependents}"),
+            format!(
+                "still: no change of its own in the last {}, of which {} changed its dependents",
+                count(self.stillness, "commit"),
+                self.dependent_commits
+            ),
+            format!("worked around: by {}", kinds.join(", ")),
+            format!(
+                "cost of a break: up to {} in {} ({}), owned by {}",
+                count(sites, "site"),
+                count(crates.len(), "crate"),
+                list(&crates),
+                if owners.is_empty() { "nobody".to_owned() } else { list(&owners) }
+            ),
+        ];
+        let message = format!(
+            "`{}` has stopped changing, and the {dependents} that use it work around it in {}",
+            file.path,
+            count(self.workarounds.len(), "place")
+        );
+        let strength: u32 = self.workarounds.iter().map(|it| it.kind.strength()).sum();
+        let end_line = file.summary().map_or(1, |summary| summary.lines);
+        let mut locations = vec![Location { end_line, ..View::locate_file(file) }];
+        locations.extend(self.workarounds.into_iter().map(|it| it.location));
+        Finding {
+            notes,
+            help: Some(
+                "have one worker fold the workarounds into it, and license the change with \
+                 `keelson break declare`"
+                    .to_owned(),
+            ),
+            weight: strength * 1_000 + self.dependents.len().min(999) as u32,
+            ..Finding::new(Rule::Ossified, &[&file.path], message, locations)
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! The marks that code leaves when it goes around a module instead of changing it.
+
+use keelson_index::{
+    Complaint, Declared, File, FileId, Flags, Item, ItemId, ItemKind, Name, Summary, Uses,
+};
+use keelson_model::Location;
+
+use crate::{Context, View, split_brain};
+
+/// What is added to a name to make a second version of it, besides `v2`, `v3` and so on.
+const SUFFIXES: &[&str] =
+    &["alt", "compat", "ex", "fixed", "hack", "patched", "shim", "workaround"];
+/// What a wrapper's name may add to that of the type in it.
+const WRAPPER_WORDS: &[&str] = &["Adapter", "Compat", "Ext", "Shim", "Wrapper"];
+
+pub(super) struct Workaround {
+    pub(super) kind: Kind,
+    /// What it goes around.
+    pub(super) module: FileId,
+    /// Where it stands.
+    pub(super) file: FileId,
+    pub(super) location: Location,
+}
+
+/// The most telling first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kind {
+    Comment,
+    Variant,
+    Twin,
+    Wrapper,
+    Extension,
+}
+
+impl Kind {
+    pub(super) fn noun(self) -> &'static str {
+        match self {
+            Kind::Comment => "comment",
+            Kind::Variant => "renamed variant",
+            Kind::Twin => "downstream twin",
+            Kind::Wrapper => "wrapper",
+            Kind::Extension => "extension trait",
+        }
+    }
+
+    /// Wrappers and extension traits are also how sound code is layered.
+    pub(super) fn strength(self) -> u32 {
+        match self {
+            Kind::Comment | Kind::Variant | Kind::Twin => 2,
+            Kind::Wrapper | Kind::Extension => 1,
+        }
+    }
+}
+
+/// Whatever in the view's product code goes around one of `modules`, which are sorted.
+pub(super) fn find(cx: &Context<'_>, uses: &Uses<'_>, modules: &[FileId]) -> Vec<Workaround> {
+    let mut search = Search { view: cx.view, uses, modules, found: Vec::new() };
+    for id in cx.view.product_files() {
+        let file = &cx.view.files()[id];
+        let Some(summary) = file.summary() else { continue };
+        let user = User { id, file, summary };
+        for complaint in &summary.complaints {
+            search.comment(user, complaint);
+        }
+        for item in summary.units().filter(|&it| !summary.outline[it].flags.contains(Flags::TEST)) {
+            _ = search.variant(user, item).or_else(|| match summary.outline[item].kind {
+                ItemKind::Struct => search.wrapper(user, item),
+                ItemKind::Trait => search.extension(user, item),
+                _ => None,
+            });
+        }
+    }
+    for twins in split_brain::confident_groups(cx, modules) {
+        search.twins(&twins);
+    }
+    // A variant is often a twin too, and counts once.
+    let mut found = search.found;
+    found.sort_by_key(|it| (it.module, it.file, it.location.line, it.kind));
+    found.dedup_by_key(|it| (it.module, it.file, it.location.line));
+    found
+}
+
+struct Search<'a> {
+    view: &'a View<'a>,
+    uses: &'a Uses<'a>,
+    modules: &'a [FileId],
+    found: Vec<Workaround>,
+}
+
+#[derive(Clone, Copy)]
+struct User<'a> {
+    id: FileId,
+    file: &'a File,
+    summary: &'a Summary,
+}
+
+impl Search<'_> {
+    /// `// Workaround: Page::read cannot skip the header.`
+    fn comment(&mut self, user: User<'_>, complaint: &Complaint) -> Option<()> {
+        let unit = user.summary.unit_at(complaint.place.line);
+        if unit.is_some_and(|it| user.summary.outline[it].flags.contains(Flags::TEST)) {
+            return None;
+        }
+        let meaning = |name: &Name| self.uses.meaning_in(user.id, *name);
+        // A plain word is too easily some function's name.
+        let is_noun = |it: &Declared| {
+            self.item(*it).is_none_or(|item| matches!(item.kind, ItemKind::Struct | ItemKind::Enum))
+        };
+        let nouns = complaint.prose.iter().filter_map(meaning).filter(is_noun);
+        let named = complaint.code.iter().filter_map(meaning).chain(nouns);
+        let target = named.filter(|it| it.file != user.id).min_by_key(|it| it.item.is_none())?;
+        let location = View::locate(user.file, complaint.place);
+        self.add(Kind::Comment, user.id, location, target)
+    }
+
+    /// `read_page_v2`, `PageV2` or `mod page_compat`, away from the original.
+    fn variant(&mut self, user: User<'_>, id: ItemId) -> Option<()> {
+        let item = Some(&user.summary.outline[id]).filter(|it| it.kind.is_named())?;
+        let original = Name::of(original_name(&item.text)?);
+        let target = self.uses.meaning_in(user.id, original);
+        let target = target.or_else(|| self.uses.sole_declaration(original))?;
+        self.add(Kind::Variant, user.id, View::locate_item(user.file, id), target)
+    }
+
+    /// A struct that holds a type, and is named after it or offers its methods again.
+    fn wrapper(&mut self, user: User<'_>, id: ItemId) -> Option<()> {
+        let outline = &user.summary.outline;
+        let fields: Vec<_> = outline.children(Some(id)).collect();
+        let name = &*outline[id].text;
+        let inner_name = WRAPPER_WORDS.iter().find_map(|word| name.strip_suffix(word));
+        if fields.len() > 1 && inner_name.is_none() {
+            return None;
+        }
+        let is_wrapped = |held: &Declared| {
+            let Some(inner) = self.item(*held) else { return false };
+            let Some(home) = self.view.files()[held.file].summary() else { return false };
+            let theirs: Vec<_> = inherent_methods(home, inner.name).collect();
+            let repeated = inherent_methods(user.summary, outline[id].name);
+            inner_name == Some(&*inner.text)
+                || fields.len() == 1 && repeated.filter(|it| theirs.contains(it)).count() >= 2
+        };
+        let mut held = fields.iter().filter_map(|&field| self.uses.type_of(user.id, field));
+        let target = held.find(is_wrapped)?;
+        self.add(Kind::Wrapper, user.id, View::locate_item(user.file, id), target)
+    }
+
+    /// A trait that exists to give one type more methods.
+    fn extension(&mut self, user: User<'_>, id: ItemId) -> Option<()> {
+        let outline = &user.summary.outline;
+        let implements = |&it: &ItemId| outline.implemented_trait(it) == Some(outline[id].name);
+        let block = outline[outline.ids().find(implements)?].parent?;
+        let target = self.uses.subject_of(user.id, block).filter(|&it| self.is_watched(it))?;
+        (self.uses.implementations(user.id, id) == 1).then_some(())?;
+        self.add(Kind::Extension, user.id, View::locate_item(user.file, id), target)
+    }
+
+    fn twins(&mut self, twins: &[(FileId, ItemId)]) {
+        for &(file, item) in twins {
+            for &(user, copy) in twins {
+                let location = View::locate_item(&self.view.files()[user], copy);
+                self.add(Kind::Twin, user, location, Declared { file, item: Some(item) });
+            }
+        }
+    }
+
+    fn add(&mut self, kind: Kind, file: FileId, place: Location, target: Declared) -> Option<()> {
+        (self.is_watched(target) && file != target.file).then_some(())?;
+        let name = self.item(target).map_or("the module".to_owned(), |it| format!("`{}`", it.text));
+        let label = match kind {
+            Kind::Comment => format!("says that it works around {name}"),
+            Kind::Variant => format!("another version of {name}"),
+            Kind::Twin => format!("repeats {name}"),
+            Kind::Wrapper => format!("wraps {name}"),
+            Kind::Extension => format!("adds methods to {name}"),
+        };
+        let location = place.labelled(label);
+        self.found.push(Workaround { kind, module: target.file, file, location });
+        Some(())
+    }
+
+    fn is_watched(&self, target: Declared) -> bool {
+        self.modules.binary_search(&target.file).is_ok()
+    }
+
+    fn item(&self, declared: Declared) -> Option<&Item> {
+        Some(&self.view.files()[declared.file].summary()?.outline[declared.item?])
+    }
+}
+
+/// `read_page` for `read_page_v2`, and `Page` for `PageCompat`.
+fn original_name(name: &str) -> Option<&str> {
+    let (original, suffix) = name.rsplit_once('_').or_else(|| {
+        let hump = name.rfind(|c: char| c.is_ascii_uppercase())?;
+        Some(name.split_at(hump))
+    })?;
+    let is_version = matches!(suffix.as_bytes(), [b'v' | b'V', b'2'..=b'9']);
+    let is_suffix = is_version || SUFFIXES.iter().any(|it| it.eq_ignore_ascii_case(suffix));
+    (is_suffix && !original.is_empty()).then_some(original)
+}
+
+/// The names of the methods that a file gives a type, apart from any trait's.
+fn inherent_methods(summary: &Summary, owner: Name) -> impl Iterator<Item = Name> {
+    let outline = &summary.outline;
+    let is_method = move |&id: &ItemId| {
+        outline[id].flags.contains(Flags::HAS_SELF)
+            && outline[id].parent.is_some_and(|block| outline[block].name == owner)
+            && outline.implemented_trait(id).is_none()
+    };
+    outline.ids().filter(is_method).map(|id| outline[id].name)
+}

@@ -1,0 +1,50 @@
+//! The swarm's status, with who waits on whom and where workers crowd.
+
+use std::time::{Duration, SystemTime};
+
+use keelson_model::{
+    Timestamp, count, list,
+    request::{Board, BreakStatus, Contested, Wait},
+};
+
+use super::{swarm, table_with_heading};
+
+/// Of each list, so that a board stays near one screen.
+const MAX_ROWS: usize = 12;
+
+pub(crate) fn board(board: &Board) -> String {
+    let wait = |it: &Wait| {
+        let on = if it.on == it.worker { "itself" } else { &it.on };
+        [it.worker.clone(), on.to_owned(), it.reason.clone()]
+    };
+    let in_flight = |it: &BreakStatus| {
+        let sites = it.open.iter().map(|open| open.sites.len()).sum();
+        [it.id.clone(), it.author.clone(), count(sites, "site")]
+    };
+    let crowd = |it: &Contested| [it.path.to_string(), list(&it.workers)];
+    let parts = [
+        Some(swarm::status(&board.status)),
+        section(["WORKER", "WAITS ON", ""], &board.waits, wait),
+        section(["BREAK", "AUTHOR", "OPEN"], &board.breaks, in_flight),
+        section(["CONTESTED FILE", "WORKERS"], &board.contested, crowd),
+        Some(format!("As of {}. Watching for changes.\n", time(board.status.now))),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn time(at: Timestamp) -> String {
+    humantime::format_rfc3339_seconds(SystemTime::UNIX_EPOCH + Duration::from_millis(at.0))
+        .to_string()
+}
+
+fn section<T, const N: usize>(
+    heading: [&str; N],
+    rows: &[T],
+    cells: impl Fn(&T) -> [String; N],
+) -> Option<String> {
+    let mut table = table_with_heading(heading, rows.iter().take(MAX_ROWS).map(cells));
+    if rows.len() > MAX_ROWS {
+        table += &format!("and {} more; `--format json` lists them\n", rows.len() - MAX_ROWS);
+    }
+    (!rows.is_empty()).then_some(table)
+}
