@@ -211,6 +211,14 @@ fn checking_changes_nothing_in_the_checkout_and_runs_none_of_it() {
 }
 
 #[test]
+fn a_server_that_has_ended_leaves_no_temporary_file() {
+    let repo = Repo::new("//- src/lib.rs crate").served();
+    repo.check();
+    repo.keelson("stop").succeeds();
+    assert_eq!(fs::read_dir(repo.beside("tmp").root()).unwrap().count(), 0);
+}
+
+#[test]
 fn a_folder_without_git_is_checked_and_left_as_it_was() {
     let folder = strict(Repo::without_git("//- pager/src/lib.rs crate"));
     fill(&folder, &["pager/src/long.rs", "target/debug/out.rs"]);

@@ -8,10 +8,10 @@ use crate::{
 #[test]
 fn a_file_past_a_limit_is_skipped_and_the_rest_is_checked() {
     let repo = Repo::new("//- src/lib.rs crate");
-    repo.write("src/deep.rs", grown("\nfn f() { «(»‹)› }", 100_000));
-    repo.write("src/chain.rs", grown("\n\nfn f() { «1 + »1 }", 100_000));
+    repo.write("src/deep.rs", grown("\nfn f() { «(»‹)› }", 30_000));
+    repo.write("src/chain.rs", grown("\n\nfn f() { «1 + »1 }", 30_000));
     repo.write("src/huge.rs", " ".repeat(9 << 20));
-    repo.write("src/real.rs", constants(26_000));
+    repo.write("src/real.rs", constants(2_000) + &"// A note.\n".repeat(24_000));
     let expected = [
         "megafile src/real.rs:1",
         "skipped-file src/chain.rs:3",
@@ -69,7 +69,7 @@ fn the_deepest_accepted_code_goes_through_every_analyzer_and_the_cache() {
 fn unsaved_text_past_a_limit_is_skipped_until_it_is_mended() {
     let repo = Repo::new("//- src/lib.rs crate");
     let mut editor = repo.lsp();
-    editor.open_with("src/lib.rs", &"(".repeat(100_000));
+    editor.open_with("src/lib.rs", &"(".repeat(30_000));
     editor.wait_for_rule("src/lib.rs", "skipped-file");
     editor.change("src/lib.rs", "fn mended() {}\n");
     editor.wait_for("src/lib.rs", <[_]>::is_empty);

@@ -4,10 +4,11 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     path::PathBuf,
     sync::{
-        Arc, Weak,
+        Arc, Mutex, Weak,
         atomic::{AtomicU64, Ordering},
         mpsc,
     },
+    time::Duration,
 };
 
 use keelson_index::Summary;
@@ -59,6 +60,8 @@ pub struct Ticket {
 struct Handle {
     mailbox: Arc<Mailbox>,
     next_client: AtomicU64,
+    /// Disconnects once the loop has dropped its watcher, if it has one.
+    unwatched: Option<Mutex<mpsc::Receiver<()>>>,
 }
 
 pub(crate) struct Job {
@@ -78,11 +81,17 @@ impl Service {
         let watcher =
             options.watch.then(|| Watcher::new(move |event| events.post_disk(event)).ok());
         let watching = Watching::new(watcher.flatten(), options.watch);
-        let engine = Engine::open(repository, options, watching)?;
+        let (is_watching, unwatched) = mpsc::channel();
+        let unwatched = options.watch.then(|| Mutex::new(unwatched));
+        let mut engine = Engine::open(repository, options, watching)?;
+        let serve = move || {
+            run(&mut engine, &inbox);
+            drop((engine.watching, is_watching));
+        };
         let thread =
             std::thread::Builder::new().name("engine".to_owned()).stack_size(Summary::STACK_BYTES);
-        thread.spawn(move || run(engine, &inbox)).map_err(Error::failed)?;
-        Ok(Service(Arc::new(Handle { mailbox, next_client: AtomicU64::new(0) })))
+        thread.spawn(serve).map_err(Error::failed)?;
+        Ok(Service(Arc::new(Handle { mailbox, next_client: AtomicU64::new(0), unwatched })))
     }
 
     pub fn request<R: Request>(
@@ -158,6 +167,10 @@ impl Service {
 impl Drop for Handle {
     fn drop(&mut self) {
         self.mailbox.post(|mail| mail.is_closed = true);
+        // The process may be about to exit, which would leave the watcher's temporary folder behind.
+        if let Some(Ok(unwatched)) = self.unwatched.as_mut().map(Mutex::get_mut) {
+            _ = unwatched.recv_timeout(Duration::from_secs(1));
+        }
     }
 }
 
@@ -186,7 +199,7 @@ impl Run {
 /// Drains what has arrived, applies it as one batch, answers, publishes and repeats, so that no
 /// worker's typing can starve another's query.
 #[decision("one-loop")]
-fn run(mut engine: Engine, mailbox: &Mailbox) {
+fn run(engine: &mut Engine, mailbox: &Mailbox) {
     let mut parked: Vec<Job> = Vec::new();
     loop {
         let mut mail = mailbox.take(engine.patience());
@@ -194,13 +207,13 @@ fn run(mut engine: Engine, mailbox: &Mailbox) {
             return;
         }
         let jobs = std::mem::take(&mut mail.jobs);
-        let applied = contain(|| apply(&mut engine, mail, &jobs, mailbox));
+        let applied = contain(|| apply(engine, mail, &jobs, mailbox));
         if applied.is_err() {
             engine.watching.doubt_all(&mut engine.world);
         }
         let waiting = std::mem::take(&mut parked);
         for job in jobs.into_iter().chain(waiting).filter(|job| job.ticket.strong_count() > 0) {
-            let again = (job.run.0)(applied.clone().map(|()| &mut engine));
+            let again = (job.run.0)(applied.clone().map(|()| &mut *engine));
             parked.extend(again.map(|run| Job { run, ..job }));
         }
         let _ = contain(|| {

@@ -46,7 +46,7 @@ impl Repo {
     pub(crate) fn without_git(fixture: &str) -> Repo {
         let folder = TempDir::with_prefix("keelson-").unwrap();
         let root = folder.path().canonicalize().unwrap();
-        for name in ["home", "repo"] {
+        for name in ["home", "repo", "tmp"] {
             fs::create_dir(root.join(name)).unwrap();
         }
         fs::write(root.join("home/.gitconfig"), GIT_CONFIG).unwrap();
@@ -84,7 +84,7 @@ impl Sandbox {
         command
             .current_dir(directory)
             .env("HOME", self.root.join("home"))
-            .env("XDG_RUNTIME_DIR", self.root.join("home"))
+            .env("TMPDIR", self.root.join("tmp"))
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_CEILING_DIRECTORIES", &self.root)
             .env("CARGO_NET_OFFLINE", "true");
