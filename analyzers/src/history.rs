@@ -21,6 +21,8 @@ pub struct History {
 struct Life {
     /// Newest first, with the commit that added it.
     edits: Vec<Age>,
+    /// What it held before each of them.
+    versions: Vec<ContentId>,
     is_new: bool,
     /// What it held before its oldest edit.
     oldest: Option<ContentId>,
@@ -66,6 +68,7 @@ impl History {
                 if let Some(heir) = heir.filter(|_| is_edited) {
                     let life = files.entry(heir.clone()).or_default();
                     life.edits.push(age);
+                    life.versions.extend(before);
                     (life.is_new, life.oldest) = (before.is_none(), before);
                 }
             }
@@ -85,6 +88,11 @@ impl History {
     /// The commits that changed a file, newest first. A rename alone is no change.
     pub fn edits(&self, path: &str) -> &[Age] {
         self.files.get(path).map_or(&[], |life| &life.edits)
+    }
+
+    /// A file's earlier versions, newest first.
+    pub fn versions(&self, path: &str) -> &[ContentId] {
+        self.files.get(path).map_or(&[], |life| &life.versions)
     }
 
     pub fn weight(&self, commit: Age) -> f64 {

@@ -12,6 +12,7 @@ pub mod history;
 pub mod megafiles;
 pub mod ossified;
 pub mod ownership;
+pub mod split;
 pub mod split_brain;
 pub mod survey;
 mod swarm;

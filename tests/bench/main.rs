@@ -4,6 +4,7 @@
 
 mod megafiles;
 mod sites;
+mod split;
 mod summaries;
 #[path = "../e2e/support/mod.rs"]
 mod support;
@@ -19,6 +20,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
+    ("split", "[doctests] CRATE...", split::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
     ("twins", "FOLDER", twins::run),

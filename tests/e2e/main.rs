@@ -12,6 +12,7 @@ mod limits;
 mod megafiles;
 mod odd_source;
 mod planners;
+mod split;
 mod split_brain;
 mod support;
 mod swarm;

@@ -113,6 +113,11 @@ pub(crate) enum Command {
         #[arg(long, value_name = "FILE")]
         html: PathBuf,
     },
+    /// Plan how to divide a file into modules, or do it
+    #[command(
+        after_help = "Examples:\n  keelson split src/parser.rs\n  keelson split src/parser.rs --apply"
+    )]
+    Split(crate::split::SplitArgs),
     /// List this worker's API changes, and who uses each item
     #[command(
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"

@@ -70,6 +70,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             };
             output.reply(backend()?.query(Similar { text, limit })?, render::matches)
         }
+        C::Split(args) => crate::split::run(args, backend()?, output),
         C::Init => output.reply(backend()?.send(Init {})?, render::done),
         C::Status { watch: true } => crate::watch::run(backend()?, output.format),
         C::Status { watch: false } => {

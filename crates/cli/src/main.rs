@@ -10,6 +10,7 @@ mod html;
 mod output;
 mod progress;
 mod render;
+mod split;
 mod watch;
 
 use std::process::ExitCode;

@@ -15,6 +15,7 @@ mod requests;
 mod service;
 mod session;
 mod snapshot;
+mod split;
 mod store;
 mod verify;
 mod watching;
@@ -28,6 +29,7 @@ pub use crate::{
     clients::{Buffer, ClientId, Published},
     editor::Editor,
     service::{Options, Progress, Service, Ticket},
+    split::Splitter,
     verify::{Verification, verify},
 };
 

@@ -8,6 +8,7 @@ mod inbox;
 mod init;
 mod ownership;
 mod planning;
+mod split;
 mod status;
 
 use std::any::Any;

@@ -3,6 +3,7 @@
 //! The index does no I/O. It knows nothing of git, workers or findings: the engine hands it text,
 //! and analyzers ask it questions.
 
+mod anatomy;
 mod api;
 mod change;
 mod files;
@@ -18,6 +19,7 @@ mod uses;
 pub mod words;
 
 pub use crate::{
+    anatomy::{Access, Anatomy, Anchor, Attribute, Mention, Piece, PieceKind, Role, UseLeaf},
     api::Difference,
     change::{Change, FileChange, Written},
     files::{Content, Decision, File, FileId, Files, Skip},

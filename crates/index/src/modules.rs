@@ -39,6 +39,8 @@ pub struct Mount {
     pub(crate) parent: Option<(MountId, usize)>,
     /// `TEST` and `CONDITIONAL`, from its target and the declarations above it.
     pub flags: Flags,
+    /// Its modules' files lie beside it, rather than in a folder of its name.
+    pub owns_folder: bool,
 }
 
 type LayoutFile = (RelPath, Option<Arc<[ModDecl]>>);
@@ -87,6 +89,7 @@ impl ModuleTree {
                     path: "".into(),
                     parent: None,
                     flags,
+                    owns_folder: false,
                 });
                 builder.tree.roots.insert(krate, root);
             }
@@ -119,6 +122,7 @@ impl Builder<'_> {
         while let Some((parent, owns_folder)) = queue.pop() {
             let (path, decls) = &self.files[self.tree[parent].file.index()];
             let owns_folder = owns_folder || path.file_name() == "mod.rs";
+            self.tree.mounts[parent.0 as usize].owns_folder = owns_folder;
             for (position, decl) in decls.iter().flat_map(|it| it.iter()).enumerate() {
                 for (file, is_named) in self.files_of(decl, path, owns_folder) {
                     let Mount { krate, path, flags, .. } = &self.tree[parent];
@@ -133,6 +137,7 @@ impl Builder<'_> {
                         path,
                         parent: Some((parent, position)),
                         flags,
+                        owns_folder: false,
                     });
                     self.tree.children.entry((parent, position)).or_default().push(child);
                     queue.push((child, is_named));
@@ -200,6 +205,7 @@ impl Builder<'_> {
                 path,
                 parent: None,
                 flags: Flags::TEST.when(is_test),
+                owns_folder: false,
             });
         }
     }

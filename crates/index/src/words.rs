@@ -46,7 +46,8 @@ pub fn of_sign(literal: &str) -> Option<&'static str> {
     )
 }
 
-fn humps(mut word: &str) -> impl Iterator<Item = &str> {
+/// `parseHTTP` is `parse` and `HTTP`.
+pub fn humps(mut word: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let bytes = word.as_bytes();
         let starts_hump = |&at: &usize| {

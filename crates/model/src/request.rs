@@ -6,13 +6,14 @@ mod breaks;
 mod decisions;
 mod findings;
 mod planning;
+mod split;
 mod swarm;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub use self::{breaks::*, decisions::*, findings::*, planning::*, swarm::*};
+pub use self::{breaks::*, decisions::*, findings::*, planning::*, split::*, swarm::*};
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     const METHOD: &'static str;
@@ -59,6 +60,7 @@ macro_rules! with_requests {
             Survey = "keelson/survey" -> Codebase,
             Overview = "keelson/overview" -> Board,
             Quote = "keelson/quote" -> Quotes,
+            PlanSplit = "keelson/planSplit" -> SplitPlan,
             Impact = "keelson/impact" -> Findings,
             Init = "keelson/init" -> Done,
             Status = "keelson/status" -> SwarmStatus,

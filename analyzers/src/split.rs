@@ -1,0 +1,114 @@
+//! Divides a file into child modules.
+//!
+//! The parts are private children of the file's module, which re-exports what was visible, so no
+//! path changes and no other file is touched. Only the compiler knows which traits a body needs:
+//! a first draft imports too much, and [`Mends`] carries its answers into the next.
+
+mod cluster;
+mod imports;
+mod layout;
+mod mends;
+mod names;
+mod scope;
+mod subject;
+mod text;
+mod units;
+mod write;
+
+use keelson_index::Anatomy;
+use keelson_model::{
+    Error, RelPath,
+    request::{Part, Proposal, SplitSubject},
+};
+
+use self::{imports::Import, layout::Layout};
+pub use self::{
+    mends::{Complaint, Mends},
+    subject::subject,
+};
+
+/// A longer part would be the next file to split.
+const MAX_PART_LINES: usize = 800;
+/// Inline modules move out whole and may be divided in turn, down to this depth.
+const MAX_DEPTH: usize = 3;
+
+/// A file as the split would leave it.
+pub struct Draft {
+    pub path: RelPath,
+    /// With `\n` for line ends, and no byte-order mark.
+    text: String,
+    items: Vec<String>,
+    /// Those that the split controls, dropped ones included.
+    imports: Vec<Import>,
+    /// The file that declares it.
+    parent: Option<RelPath>,
+}
+
+/// The subject's own file comes first.
+pub fn draft(subject: &SplitSubject, mends: &Mends) -> Result<Vec<Draft>, Error> {
+    let refuse = |why: String| Error::refused(format!("cannot split `{}`: {why}", subject.path));
+    let subject = SplitSubject { text: text::normalised(&subject.text), ..subject.clone() };
+    let lines = subject.text.lines().count();
+    let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
+    let (drafts, obstacle) = divide(&subject, cap, mends, 0).map_err(refuse)?;
+    // Judged on the first draft's items, so that pruning imports cannot change the verdict.
+    match obstacle.filter(|it| it.kept * 2 > lines || drafts.len() == 1) {
+        Some(Obstacle { kept, cause }) => Err(refuse(format!(
+            "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
+             first"
+        ))),
+        None if drafts.len() == 1 => Err(refuse("it has no items".to_owned())),
+        None => Ok(drafts),
+    }
+}
+
+pub fn propose(subject: &SplitSubject, drafts: &[Draft]) -> Proposal {
+    let part = |draft: &Draft| Part {
+        path: draft.path.clone(),
+        lines: draft.text.lines().count(),
+        items: draft.items.clone(),
+    };
+    Proposal {
+        file: subject.path.clone(),
+        lines: subject.text.lines().count(),
+        commits: subject.commits.len(),
+        parts: drafts.iter().map(part).collect(),
+        checks: Vec::new(),
+    }
+}
+
+impl Draft {
+    /// With the subject's line ends, and its byte-order mark if this is its file.
+    pub fn bytes(&self, subject: &SplitSubject) -> String {
+        let has_mark = self.path == subject.path && subject.text.starts_with('\u{feff}');
+        let text = format!("{}{}", if has_mark { "\u{feff}" } else { "" }, self.text);
+        let is_crlf = subject.text.matches("\r\n").count() * 2 > subject.text.lines().count();
+        if is_crlf { text.replace('\n', "\r\n") } else { text }
+    }
+}
+
+/// The longest stretch of the subject that ends up in one file, and why.
+struct Obstacle {
+    kept: usize,
+    cause: String,
+}
+
+fn divide(
+    subject: &SplitSubject,
+    cap: usize,
+    mends: &Mends,
+    depth: usize,
+) -> Result<(Vec<Draft>, Option<Obstacle>), String> {
+    let anatomy = Anatomy::of(&subject.text, subject.edition)?;
+    let layout = Layout::new(subject, &anatomy, cap);
+    let (mut drafts, mut obstacles) = (write::files(&layout, mends), layout.obstacles());
+    for module in layout.modules() {
+        // A short module comes back as one file.
+        let cap = if depth < MAX_DEPTH { cap } else { usize::MAX };
+        let (mut inner, obstacle) = divide(&module, cap, mends, depth + 1)?;
+        inner[0].parent = Some(subject.path.clone());
+        drafts.append(&mut inner);
+        obstacles.extend(obstacle);
+    }
+    Ok((drafts, obstacles.into_iter().max_by_key(|it| it.kept)))
+}

@@ -1,0 +1,150 @@
+//! One import that a file may need, and how imports are written.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_index::UseLeaf;
+
+const MAX_WIDTH: usize = 100;
+
+#[derive(Clone)]
+pub(super) struct Import {
+    pub(super) path: Vec<String>,
+    pub(super) alias: Option<String>,
+    /// Empty for a private one.
+    pub(super) visibility: String,
+    pub(super) attributes: Vec<String>,
+    pub(super) need: Need,
+    pub(super) fate: Fate,
+}
+
+/// Why an import that the compiler calls unused may still be needed.
+#[derive(Clone, Default)]
+pub(super) struct Need {
+    /// Code under each of these `cfg` predicates names it.
+    pub(super) conditions: BTreeSet<String>,
+    /// Code that cannot be seen through may use it.
+    pub(super) is_unsure: bool,
+}
+
+/// An import only ever moves down this list, so mending comes to an end.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Fate {
+    #[default]
+    Plain,
+    /// Under the conditions of the code that names it.
+    Gated,
+    Dropped,
+    ForTests,
+    /// Under `#[allow(unused_imports)]`.
+    Tolerated,
+}
+
+impl Import {
+    pub(super) fn new(path: Vec<String>, alias: Option<String>) -> Import {
+        let (visibility, attributes, need, fate) = Default::default();
+        Import { path, alias, visibility, attributes, need, fate }
+    }
+
+    pub(super) fn key(&self) -> String {
+        key(&self.path, self.alias.as_deref())
+    }
+
+    pub(super) fn is_leaf(&self, leaf: &UseLeaf) -> bool {
+        self.key() == key(&leaf.path, leaf.alias.as_deref())
+    }
+
+    /// The compiler's advice on a missing trait names it, but not its alias or its glob.
+    pub(super) fn is_named_in(&self, words: &BTreeSet<&str>) -> bool {
+        let last = self.path.iter().rfind(|it| *it != "self");
+        last.into_iter().chain(&self.alias).any(|it| it != "_" && words.contains(it.as_str()))
+    }
+
+    pub(super) fn when_unused(&self) -> Fate {
+        let conditions = &self.need.conditions;
+        match self.fate {
+            _ if self.need.is_unsure => Fate::Tolerated,
+            Fate::Plain if !conditions.is_empty() => Fate::Gated,
+            Fate::Plain | Fate::Dropped => Fate::Dropped,
+            Fate::Gated if conditions.iter().eq(["test"]) => Fate::Dropped,
+            Fate::Gated | Fate::ForTests | Fate::Tolerated => Fate::Tolerated,
+        }
+    }
+
+    pub(super) fn when_missed(&self) -> Option<Fate> {
+        match self.fate {
+            Fate::Plain | Fate::Tolerated => None,
+            Fate::Dropped => Some(Fate::ForTests),
+            Fate::Gated | Fate::ForTests => Some(Fate::Tolerated),
+        }
+    }
+
+    fn all_attributes(&self) -> Vec<String> {
+        let added = match self.fate {
+            Fate::Plain | Fate::Dropped => None,
+            Fate::Gated => combined("any", &self.need.conditions).map(|it| format!("#[cfg({it})]")),
+            Fate::ForTests => Some("#[cfg(test)]".to_owned()),
+            Fate::Tolerated => Some("#[allow(unused_imports)]".to_owned()),
+        };
+        let added = added.filter(|it| !self.attributes.contains(it));
+        self.attributes.iter().cloned().chain(added).collect()
+    }
+}
+
+/// A `use` for each module, in rustfmt's order.
+pub(super) fn write<'a>(imports: impl IntoIterator<Item = &'a Import>) -> String {
+    let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
+    for import in imports.into_iter().filter(|it| it.fate != Fate::Dropped) {
+        let (mut module, mut name) = import.path.split_at(import.path.len() - 1);
+        if module.is_empty() || module == [""] {
+            (module, name) = (&[], &import.path);
+        }
+        let rank = ["self", "super", "crate"].iter().position(|it| import.path[0] == *it);
+        let alone = module.is_empty().then(|| import.key());
+        let group = (&import.visibility, rank.unwrap_or(3), module, alone, import.all_attributes());
+        let leaf = (name != ["self"], key(name, import.alias.as_deref()));
+        groups.entry(group).or_default().insert(leaf);
+    }
+    let mut text = String::new();
+    for ((visibility, _, module, _, attributes), leaves) in groups {
+        let leaves: Vec<_> = leaves.into_iter().map(|it| it.1).collect();
+        let module: String = module.iter().map(|segment| format!("{segment}::")).collect();
+        let start = format!("{visibility} use {module}").trim_start().to_owned();
+        text.extend(attributes.iter().map(|it| format!("{it}\n")));
+        text += &match &leaves[..] {
+            [only] if only.split(' ').next() != Some("self") => format!("{start}{only};\n"),
+            _ => list(&start, &leaves),
+        };
+    }
+    text
+}
+
+/// `all(a, b)`, or the only predicate.
+pub(super) fn combined<'a>(
+    operator: &str,
+    predicates: impl IntoIterator<Item = &'a String>,
+) -> Option<String> {
+    match &predicates.into_iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => None,
+        [only] => Some((*only).to_owned()),
+        several => Some(format!("{operator}({})", several.join(", "))),
+    }
+}
+
+fn list(start: &str, leaves: &[String]) -> String {
+    let line = format!("{start}{{{}}};\n", leaves.join(", "));
+    if line.len() <= MAX_WIDTH {
+        return line;
+    }
+    let mut lines: Vec<String> = Vec::new();
+    for leaf in leaves {
+        match lines.last_mut().filter(|line| line.len() + leaf.len() + 2 < MAX_WIDTH) {
+            Some(line) => *line += &format!(" {leaf},"),
+            None => lines.push(format!("    {leaf},")),
+        }
+    }
+    format!("{start}{{\n{}\n}};\n", lines.join("\n"))
+}
+
+fn key(path: &[String], alias: Option<&str>) -> String {
+    path.join("::") + &alias.map(|it| format!(" as {it}")).unwrap_or_default()
+}

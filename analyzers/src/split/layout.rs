@@ -1,0 +1,189 @@
+//! Decides which file each unit goes to.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use keelson_index::{Anatomy, Anchor, Piece, PieceKind, Role};
+use keelson_model::{RelPath, request::SplitSubject};
+
+use super::{
+    Obstacle, cluster, names, text,
+    units::{self, Unit},
+};
+
+pub(super) struct Layout<'a> {
+    pub(super) subject: &'a SplitSubject,
+    pub(super) anatomy: &'a Anatomy,
+    pub(super) units: Vec<Unit<'a>>,
+    /// For each unit.
+    pub(super) homes: Vec<Home>,
+    /// The parts' names.
+    pub(super) parts: Vec<String>,
+}
+
+/// A part, or nothing for the file itself.
+pub(super) type Home = Option<usize>;
+
+impl<'a> Layout<'a> {
+    pub(super) fn new(subject: &'a SplitSubject, anatomy: &'a Anatomy, cap: usize) -> Layout<'a> {
+        let units = units::cut(subject, anatomy, cap);
+        let homes = vec![None; units.len()];
+        let mut layout = Layout { subject, anatomy, units, homes, parts: Vec::new() };
+        if layout.lines(None) > cap {
+            layout.assign(cap);
+            layout.move_macros();
+        }
+        layout
+    }
+
+    pub(super) fn all_homes(&self) -> impl Iterator<Item = Home> + use<> {
+        [None].into_iter().chain((0..self.parts.len()).map(Some))
+    }
+
+    pub(super) fn placed(&self) -> impl Iterator<Item = (&Unit<'a>, Home)> + Clone {
+        self.units.iter().zip(self.homes.iter().copied())
+    }
+
+    pub(super) fn units_in(&self, home: Home) -> impl Iterator<Item = &Unit<'a>> + Clone {
+        self.placed().filter(move |it| it.1 == home).map(|it| it.0)
+    }
+
+    pub(super) fn path(&self, home: Home) -> RelPath {
+        home.map_or_else(|| self.subject.path.clone(), |part| self.file_of(&self.parts[part]))
+    }
+
+    /// A module that `#[path]` names looks for its own children beside it, as a `mod.rs` does.
+    pub(super) fn file_of(&self, module: &str) -> RelPath {
+        let ending = if self.subject.needs_paths { "/mod.rs" } else { ".rs" };
+        format!("{}{}{ending}", self.subject.folder, module.trim_start_matches("r#")).into()
+    }
+
+    /// What leads from a new file's folder back to the subject's.
+    pub(super) fn way_back(&self, file: &RelPath) -> String {
+        "../".repeat(file.matches('/').count() - self.subject.path.matches('/').count())
+    }
+
+    /// The inline modules that get files of their own.
+    pub(super) fn modules(&self) -> Vec<SplitSubject> {
+        let extracted = self.units.iter().filter(|it| it.is_extracted);
+        extracted.filter_map(|it| Some(self.module(it.piece, it.piece.body.clone()?))).collect()
+    }
+
+    pub(super) fn obstacles(&self) -> Vec<Obstacle> {
+        let obstacle = |home| {
+            let longest = self.units_in(home).max_by_key(|it| it.lines)?;
+            let (kept, header) = (self.lines(home), self.header_lines(home));
+            let (label, line) = (longest.label(), longest.piece.line + 1);
+            let cause = if header * 2 > kept {
+                format!("the file's own documentation takes {header}")
+            } else if longest.lines * 2 > kept {
+                format!("`{label}` at line {line} is one item of {}", longest.lines)
+            } else {
+                format!(
+                    "macros, or items that depend on their place, such as `{label}` at line {line}, cannot move"
+                )
+            };
+            Some(Obstacle { kept, cause })
+        };
+        self.all_homes().filter_map(obstacle).collect()
+    }
+
+    fn assign(&mut self, cap: usize) {
+        let mut groups = cluster::group(&self.units, &self.subject.commits, cap);
+        let lines = |group: &[usize]| group.iter().map(|&at| self.units[at].lines).sum::<usize>();
+        let mut kept = self.lines(None) - groups.iter().map(|it| lines(it)).sum::<usize>();
+        // The file keeps its main type, and scraps, while there is room.
+        let hub = self.main_type();
+        groups.retain(|group| {
+            let is_core = group.iter().any(|&at| hub.is_some() && self.units[at].defined() == hub);
+            let stays = (is_core || lines(group) < cap / 12) && kept + lines(group) <= cap;
+            kept += if stays { lines(group) } else { 0 };
+            !stays
+        });
+        let mut taken = self.names_in_use();
+        let module = self.subject.module.last().map_or("", String::as_str);
+        for group in groups {
+            let part: Vec<_> = group.iter().map(|&at| &self.units[at]).collect();
+            group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
+            self.parts.push(names::choose(&part, &self.units, module, &mut taken));
+        }
+    }
+
+    /// A macro follows its callers if they all went one way.
+    fn move_macros(&mut self) {
+        for at in (0..self.units.len()).rev() {
+            let piece = self.units[at].piece;
+            let is_local = units::is_macro(piece)
+                && !self.subject.lends_macros
+                && !piece.attributes.iter().any(|it| it.text.contains("macro_export"))
+                && !self.subject.mentioned.contains(&piece.name)
+                && piece.anchors.is_empty();
+            if !is_local {
+                continue;
+            }
+            let users = self.placed().enumerate().filter(|&(other, (unit, _))| {
+                other != at && unit.mentions.iter().any(|it| it.name == piece.name)
+            });
+            let homes: BTreeSet<Home> = users.map(|(_, (_, home))| home).collect();
+            if let (Some(&home), 1) = (homes.first(), homes.len()) {
+                self.homes[at] = home;
+            }
+        }
+    }
+
+    fn main_type(&self) -> Option<&str> {
+        let types = self.units.iter().filter_map(|it| it.defined().and(it.type_name()));
+        types.max_by_key(|name| {
+            self.units.iter().filter(|it| it.mentions.iter().any(|it| it.name == *name)).count()
+        })
+    }
+
+    /// A new module must not shadow a module, a crate or an import.
+    fn names_in_use(&self) -> BTreeSet<String> {
+        let mut taken = &self.subject.taken | &self.subject.reached;
+        for unit in &self.units {
+            taken.extend(unit.piece.imports.iter().map(|it| it.name().to_owned()));
+            if !matches!(unit.piece.kind, PieceKind::Function | PieceKind::MacroCall) {
+                taken.insert(unit.piece.name.clone());
+            }
+            taken.extend(unit.mentions.iter().filter_map(|it| match &it.role {
+                Role::After(qualifier) => Some(qualifier.clone()),
+                _ => None,
+            }));
+        }
+        taken
+    }
+
+    fn module(&self, piece: &Piece, body: Range<usize>) -> SplitSubject {
+        let path = self.file_of(&piece.name);
+        let way_back = self.way_back(&path);
+        let edits = piece.anchors.iter().filter_map(|anchor| match *anchor {
+            Anchor::Include(at) if body.contains(&at) => Some((at..at, way_back.clone())),
+            _ => None,
+        });
+        let mut edits: Vec<_> = edits.collect();
+        edits.extend(text::dedents(&self.subject.text, body.clone(), &self.anatomy.literals));
+        let text = text::edited(&self.subject.text, body, edits);
+        let has_files = piece.kind == PieceKind::Module { has_files: true };
+        let (reached, mentioned) = (&self.subject.reached, &self.subject.mentioned);
+        SplitSubject {
+            text: format!("{}\n", text.trim()),
+            edition: self.subject.edition,
+            module: self.subject.module.iter().chain([&piece.name]).cloned().collect(),
+            folder: format!("{}{}/", self.subject.folder, piece.name.trim_start_matches("r#")),
+            reached: if has_files { reached.clone() } else { BTreeSet::new() },
+            mentioned: if has_files { mentioned.clone() } else { BTreeSet::new() },
+            lends_macros: piece.has_attribute("macro_use"),
+            path,
+            ..SplitSubject::default()
+        }
+    }
+
+    fn lines(&self, home: Home) -> usize {
+        self.header_lines(home) + self.units_in(home).map(|it| it.lines).sum::<usize>()
+    }
+
+    fn header_lines(&self, home: Home) -> usize {
+        let header = &self.subject.text[self.anatomy.header.clone()];
+        if home.is_none() { header.lines().count() } else { 0 }
+    }
+}

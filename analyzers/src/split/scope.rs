@@ -1,0 +1,272 @@
+//! Works out what each file imports, and what the subject's file re-exports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use keelson_index::{Mention, Piece, PieceKind, Role, UseLeaf};
+use keelson_model::{Edition, request::SplitSubject};
+
+use super::{
+    Mends,
+    imports::{Fate, Import, Need, combined},
+    layout::{Home, Layout},
+    units::Unit,
+};
+
+/// The words of `cfg` predicates whose both outcomes `--apply` compiles, or that hide no code.
+const CHECKED_WORDS: &[&str] = &["all", "any", "doc", "docsrs", "feature", "not", "test"];
+
+pub(super) struct Scope<'a> {
+    layout: &'a Layout<'a>,
+    mends: &'a Mends,
+    /// The items of each name. They share a home.
+    defined: BTreeMap<&'a str, (Home, Vec<&'a Piece>)>,
+    /// The names that the file's code spells, apart from its imports.
+    spelled: BTreeSet<&'a str>,
+}
+
+/// What one file's code asks of its module's scope.
+#[derive(Default)]
+pub(super) struct Needs {
+    names: BTreeMap<String, Need>,
+    /// All that any of its code is under.
+    conditions: BTreeSet<String>,
+}
+
+/// Whether it may be a path through the subject's module.
+pub(super) fn leads_here(mention: &Mention, subject: &SplitSubject) -> bool {
+    let own = subject.module.last().map_or("crate", String::as_str);
+    matches!(&mention.role, Role::After(it) if it == "super" || it == own)
+}
+
+impl<'a> Scope<'a> {
+    pub(super) fn new(layout: &'a Layout<'a>, mends: &'a Mends) -> Scope<'a> {
+        let mut defined = BTreeMap::<_, (Home, Vec<_>)>::new();
+        // From the 2018 edition on, the root's `extern crate` names are in scope everywhere.
+        let has_prelude =
+            layout.subject.module.is_empty() && layout.subject.edition != Edition::E2015;
+        for (unit, home) in layout.placed() {
+            let pieces = match unit.piece.kind {
+                PieceKind::ExternBlock => &unit.piece.members[..],
+                PieceKind::ExternCrate if has_prelude => &[],
+                PieceKind::ExternCrate | PieceKind::Module { .. } => {
+                    std::slice::from_ref(unit.piece)
+                }
+                _ if unit.defined().is_some() => std::slice::from_ref(unit.piece),
+                _ => &[],
+            };
+            for piece in pieces {
+                defined.entry(piece.name.as_str()).or_insert((home, Vec::new())).1.push(piece);
+            }
+        }
+        let code = layout.units.iter().filter(|it| it.piece.kind != PieceKind::Use);
+        let spelled = code.flat_map(|it| &it.mentions).map(|it| it.name.as_str()).collect();
+        Scope { layout, mends, defined, spelled }
+    }
+
+    pub(super) fn imports_of_part(&self, home: Home) -> Vec<Import> {
+        let mut needs = self.needs(home);
+        let mut imports = self.items_from_elsewhere(home, &needs);
+        for (piece, leaf) in self.leaves() {
+            let name = leaf.name();
+            let is_macro =
+                |it: &Unit<'_>| super::units::is_macro(it.piece) && it.piece.name == name;
+            // The import of an item's name brings in all that has it.
+            if self.defined.contains_key(name)
+                || leaf.path == [name] && self.layout.units.iter().any(is_macro)
+            {
+                continue;
+            }
+            // Code that needs a conditional trait is conditional itself.
+            let may_call = piece.conditions.is_empty()
+                || piece.conditions.iter().any(|it| needs.conditions.contains(it))
+                || self.is_blind(name) && needs.has_unchecked_code();
+            if needs.names.contains_key(name) || may_be_trait(name) && may_call {
+                let kept =
+                    piece.attributes.iter().filter(|it| matches!(&*it.name, "cfg" | "allow"));
+                let attributes = kept.map(|it| it.text.clone()).collect();
+                let import =
+                    Import { attributes, ..Import::new(self.rebased(leaf), leaf.alias.clone()) };
+                imports.push(self.judged(import, name, home, &needs));
+            }
+        }
+        // What is left of the names that the compiler missed, a macro defines.
+        for name in self.mends.unresolved(&self.layout.path(home)) {
+            if !self.defined.contains_key(name) && !self.leaves().any(|it| it.1.name() == name) {
+                needs.names.entry(name.to_owned()).or_default();
+                let import = Import::new(vec!["super".to_owned(), name.to_owned()], None);
+                imports.push(self.judged(import, name, home, &needs));
+            }
+        }
+        imports
+    }
+
+    /// What the subject's file must keep in scope, for its own code and for the modules below it.
+    pub(super) fn needs_of_parent(&self, parts: &[Vec<Import>]) -> Needs {
+        let (subject, mut needs) = (self.layout.subject, self.needs(None));
+        for mention in self.layout.units.iter().flat_map(|it| &it.mentions) {
+            if leads_here(mention, subject)
+                || matches!(&mention.role, Role::After(it) if it == "self")
+            {
+                needs.add(mention, false);
+            }
+        }
+        for import in parts.iter().flatten().filter(|it| it.fate != Fate::Dropped) {
+            if let [first, name, ..] = &import.path[..]
+                && first == "super"
+            {
+                let is_plain = import.fate == Fate::Plain && import.attributes.is_empty();
+                needs.names.entry(name.clone()).or_default().is_unsure |= !is_plain;
+            }
+        }
+        for name in &subject.reached {
+            needs.names.entry(name.clone()).or_default().is_unsure = true;
+        }
+        for name in self.mends.all_unresolved() {
+            needs.names.entry(name.to_owned()).or_default();
+        }
+        needs
+    }
+
+    /// The private imports of one `use` in the subject's file.
+    pub(super) fn imports_of_use(&self, piece: &Piece, needs: &Needs) -> Vec<Import> {
+        let import = |leaf: &UseLeaf| {
+            let attributes = piece.attributes.iter().map(|it| it.text.clone()).collect();
+            let import =
+                Import { attributes, ..Import::new(leaf.path.clone(), leaf.alias.clone()) };
+            self.judged(import, leaf.name(), None, needs)
+        };
+        piece.imports.iter().filter(|_| piece.access.text.is_empty()).map(import).collect()
+    }
+
+    pub(super) fn items_from_elsewhere(&self, home: Home, needs: &Needs) -> Vec<Import> {
+        let mut imports = Vec::new();
+        for (&name, (from, pieces)) in self.defined.iter().filter(|(_, it)| it.0 != home) {
+            let start = if home.is_none() { "self" } else { "super" };
+            let is_private = pieces.iter().all(|it| it.access.text.is_empty());
+            let part =
+                from.filter(|_| home.is_none() || is_private).map(|it| &*self.layout.parts[it]);
+            let path: Vec<_> =
+                [start].into_iter().chain(part).chain([name]).map(str::to_owned).collect();
+            let is_exported = home.is_none() && !is_private;
+            let is_trait = pieces.iter().any(|it| it.kind == PieceKind::Trait);
+            if !is_exported && !is_trait && !needs.names.contains_key(name) {
+                continue;
+            }
+            // Rival definitions may differ in visibility.
+            let visibilities: BTreeSet<_> =
+                pieces.iter().map(|it| if is_exported { &*it.access.text } else { "" }).collect();
+            for visibility in visibilities {
+                let mut pieces = pieces.clone();
+                pieces.retain(|it| !is_exported || it.access.text == visibility);
+                let attributes = self.attributes_for(name, &pieces, is_exported);
+                let visibility = visibility.to_owned();
+                let import = Import { attributes, visibility, ..Import::new(path.clone(), None) };
+                imports.push(self.judged(import, name, home, needs));
+            }
+        }
+        imports
+    }
+
+    fn attributes_for(&self, name: &str, pieces: &[&Piece], is_exported: bool) -> Vec<String> {
+        let imported = self.leaves().filter(|it| it.1.name() == name).map(|it| it.0);
+        let conditions =
+            pieces.iter().copied().chain(imported).map(|it| combined("all", &it.conditions));
+        let conditions: Option<BTreeSet<_>> = conditions.collect();
+        let condition = conditions.and_then(|it| combined("any", &it));
+        let has =
+            |text| pieces.iter().flat_map(|it| &it.attributes).any(|it| it.text.starts_with(text));
+        let mut attributes = Vec::from_iter(condition.map(|it| format!("#[cfg({it})]")));
+        attributes.extend(has("#[deprecated").then(|| "#[allow(deprecated)]".to_owned()));
+        attributes
+            .extend((is_exported && has("#[doc(hidden)]")).then(|| "#[doc(hidden)]".to_owned()));
+        attributes
+    }
+
+    fn needs(&self, home: Home) -> Needs {
+        let mut needs = Needs::default();
+        for unit in self.layout.units_in(home) {
+            let piece = unit.piece;
+            let has_glob = || {
+                piece
+                    .mentions
+                    .iter()
+                    .any(|it| it.name == "*" && leads_here(it, self.layout.subject))
+            };
+            if matches!(piece.kind, PieceKind::Module { .. }) && !has_glob() {
+                continue;
+            }
+            // Another file's macro may put its arguments under any condition.
+            let is_opaque = piece.kind == PieceKind::MacroCall && unit.is_pinned;
+            for mention in
+                unit.mentions.iter().filter(|it| matches!(it.role, Role::Bare | Role::Macro))
+            {
+                if piece.kind != PieceKind::Use
+                    || piece.imports.iter().all(|it| it.name() != mention.name)
+                {
+                    needs.add(mention, is_opaque);
+                }
+            }
+        }
+        for name in self.mends.unresolved(&self.layout.path(home)) {
+            needs.names.entry(name.to_owned()).or_default();
+        }
+        needs
+    }
+
+    fn judged(&self, import: Import, name: &str, home: Home, needs: &Needs) -> Import {
+        let mut need = needs.names.get(name).cloned().unwrap_or_default();
+        // A path that others could use stays, whether or not they do today.
+        need.is_unsure |= !import.visibility.is_empty();
+        need.is_unsure |= self.is_blind(name) && needs.has_unchecked_code();
+        let fate = self.mends.fate(&self.layout.path(home), &import);
+        Import { need, fate, ..import }
+    }
+
+    /// No name in the code shows where it is used: it is a glob, or a trait for its methods.
+    fn is_blind(&self, name: &str) -> bool {
+        name == "*" || may_be_trait(name) && !self.spelled.contains(name)
+    }
+
+    /// The path of one of the file's imports, as a part must write it.
+    fn rebased(&self, leaf: &UseLeaf) -> Vec<String> {
+        let (subject, first) = (self.layout.subject, leaf.path[0].as_str());
+        let is_bound = |it: &UseLeaf| it.name() == first && it.path[0] != first;
+        let is_local = self.defined.contains_key(first) || self.leaves().any(|it| is_bound(it.1));
+        let (start, skipped) = match first {
+            // The file's own glob passes the names on.
+            "super" if leaf.path[1..] == ["*"] => ("super", 1),
+            "super" if subject.module.len() == 1 => ("crate", 1),
+            "super" => ("super", 0),
+            "self" => ("super", 1),
+            _ if is_local && subject.edition != Edition::E2015 => ("super", 0),
+            _ => return leaf.path.clone(),
+        };
+        [start.to_owned()].into_iter().chain(leaf.path[skipped..].iter().cloned()).collect()
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = (&'a Piece, &'a UseLeaf)> + use<'a> {
+        let pieces = self.layout.anatomy.pieces.iter();
+        pieces.flat_map(|piece| piece.imports.iter().map(move |leaf| (piece, leaf)))
+    }
+}
+
+impl Needs {
+    fn add(&mut self, mention: &Mention, is_opaque: bool) {
+        let need = self.names.entry(mention.name.clone()).or_default();
+        need.is_unsure |= is_opaque || mention.conditions.iter().any(|it| it.contains('$'));
+        need.conditions.extend(combined("all", &mention.conditions));
+        self.conditions.extend(mention.conditions.iter().cloned());
+    }
+
+    /// Some of the code may be for another platform, where the compiler cannot be asked.
+    fn has_unchecked_code(&self) -> bool {
+        let unquoted = self.conditions.iter().flat_map(|it| it.split('"').step_by(2));
+        let mut words = unquoted.flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
+        words.any(|word| !word.is_empty() && !CHECKED_WORDS.contains(&word))
+    }
+}
+
+fn may_be_trait(name: &str) -> bool {
+    matches!(name, "*" | "_")
+        || name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}

@@ -1,0 +1,190 @@
+//! The units that move: items, and the members of a long `impl`. Some must stay.
+
+use std::collections::BTreeSet;
+
+use keelson_index::{Anatomy, Anchor, Mention, Piece, PieceKind, Role};
+use keelson_model::request::SplitSubject;
+
+/// A shorter inline module reads well where it is.
+const MIN_MODULE_LINES: usize = 40;
+
+/// These work the same on an item that is cut in two, or whose body is in another file.
+const INERT_ATTRIBUTES: &[&str] =
+    &["allow", "cfg", "cfg_attr", "deny", "deprecated", "doc", "forbid", "macro_use", "warn"];
+
+/// These define no new name, which would need a re-export that nothing tells of.
+const PLAIN_DERIVES: &[&str] = &[
+    "Clone",
+    "Copy",
+    "Debug",
+    "Default",
+    "Deserialize",
+    "Eq",
+    "Error",
+    "Hash",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Serialize",
+];
+
+pub(super) struct Unit<'a> {
+    pub(super) piece: &'a Piece,
+    /// The `impl` that it is cut from.
+    pub(super) owner: Option<&'a Piece>,
+    pub(super) lines: usize,
+    /// Its own, and those of the file's macros that it calls.
+    pub(super) mentions: BTreeSet<Mention>,
+    pub(super) is_pinned: bool,
+    /// An inline module whose body gets a file of its own.
+    pub(super) is_extracted: bool,
+}
+
+pub(super) fn cut<'a>(subject: &SplitSubject, anatomy: &'a Anatomy, cap: usize) -> Vec<Unit<'a>> {
+    let lines = |piece: &Piece| subject.text[piece.range.clone()].lines().count();
+    let is_long = subject.text.lines().count() > cap;
+    let macros: Vec<_> = anatomy.pieces.iter().filter(|it| is_macro(it)).collect();
+    let unit = |piece: &'a Piece, owner: Option<&'a Piece>| {
+        let (mentions, is_bound) = expand(piece, &macros);
+        let is_extracted = matches!(piece.kind, PieceKind::Module { has_files } if !(has_files && subject.needs_paths))
+            && is_long
+            && piece.body.is_some()
+            && lines(piece) >= MIN_MODULE_LINES
+            && is_inert(piece)
+            && !subject.taken.contains(&piece.name)
+            && anatomy.pieces.iter().filter(|it| it.name == piece.name).count() == 1
+            && !piece
+                .mentions
+                .iter()
+                .any(|it| it.name == "path" && piece.kind == PieceKind::Module { has_files: true });
+        let is_pinned = is_bound || must_stay(piece, owner.is_some(), &macros);
+        let lines = if is_extracted { 1 } else { lines(piece) };
+        Unit { piece, owner, lines, mentions, is_pinned, is_extracted }
+    };
+    let mut units = Vec::new();
+    for piece in &anatomy.pieces {
+        let is_divided = piece.kind == PieceKind::Impl { of_trait: None }
+            && piece.members.len() > 1
+            && lines(piece) > cap / 2
+            && is_inert(piece)
+            && piece.anchors.iter().all(|it| piece.members.iter().any(|m| m.anchors.contains(it)));
+        match is_divided {
+            true => units.extend(piece.members.iter().map(|it| unit(it, Some(piece)))),
+            false => units.push(unit(piece, None)),
+        }
+    }
+    pin_namesakes(&mut units);
+    units
+}
+
+impl Unit<'_> {
+    /// The name that it adds to the module's scope.
+    pub(super) fn defined(&self) -> Option<&str> {
+        use PieceKind::*;
+        let is_named = matches!(self.piece.kind, Function | Value | Type | Trait);
+        let name = self.piece.name.as_str();
+        (is_named && self.owner.is_none() && !name.is_empty()).then_some(name)
+    }
+
+    /// The type that it defines or belongs to.
+    pub(super) fn type_name(&self) -> Option<&str> {
+        let piece = self.owner.unwrap_or(self.piece);
+        let is_type =
+            matches!(piece.kind, PieceKind::Type | PieceKind::Trait | PieceKind::Impl { .. });
+        (is_type && !piece.name.is_empty()).then_some(&piece.name)
+    }
+
+    pub(super) fn label(&self) -> String {
+        let name = if self.piece.name.is_empty() { "_" } else { &self.piece.name };
+        match (&self.piece.kind, self.owner) {
+            (PieceKind::MacroRules { .. } | PieceKind::MacroCall, _) => format!("{name}!"),
+            (_, Some(owner)) => format!("{}::{name}", owner.name),
+            (PieceKind::Impl { of_trait: Some(it) }, _) => format!("impl {it} for {name}"),
+            (PieceKind::Impl { of_trait: None }, _) => format!("impl {name}"),
+            (PieceKind::Module { .. }, _) => format!("mod {name}"),
+            _ => name.to_owned(),
+        }
+    }
+
+    pub(super) fn calls(&self, name: &str) -> bool {
+        self.mentions.iter().any(|it| it.name == name && it.role == Role::Macro)
+    }
+}
+
+pub(super) fn is_macro(piece: &Piece) -> bool {
+    matches!(piece.kind, PieceKind::MacroRules { .. })
+}
+
+fn is_inert(piece: &Piece) -> bool {
+    piece.attributes.iter().all(|it| INERT_ATTRIBUTES.contains(&it.name.as_str()))
+}
+
+/// A macro's names are looked up where it is called. Also says whether one of the macros would
+/// mean something else in another module.
+fn expand(piece: &Piece, macros: &[&Piece]) -> (BTreeSet<Mention>, bool) {
+    let (mut mentions, mut is_bound) = (BTreeSet::new(), false);
+    let (mut queue, mut expanded) = (piece.mentions.clone(), BTreeSet::new());
+    while let Some(mention) = queue.pop() {
+        let called =
+            macros.iter().filter(|it| mention.role == Role::Macro && it.name == mention.name);
+        for (nth, called) in called.enumerate() {
+            let is_relative = called.anchors.iter().any(|it| !matches!(it, Anchor::Include(_)));
+            is_bound |= is_relative || nth > 0 && called.conditions.is_empty();
+            is_bound |= called.range.start > piece.range.start;
+            // Keyed by depth as well, since the outermost call is under the fewest conditions.
+            if expanded.insert((called.range.start, mention.conditions.len().min(1))) {
+                queue.extend(called.mentions.iter().map(|inner| {
+                    let added =
+                        inner.conditions.iter().filter(|it| !mention.conditions.contains(it));
+                    let conditions = mention.conditions.iter().chain(added).cloned().collect();
+                    Mention { conditions, ..inner.clone() }
+                }));
+            }
+        }
+        mentions.insert(mention);
+    }
+    (mentions, is_bound)
+}
+
+fn must_stay(piece: &Piece, is_member: bool, macros: &[&Piece]) -> bool {
+    let attributes = || piece.attributes.iter();
+    piece.anchors.contains(&Anchor::Fixed)
+        || match piece.kind {
+            PieceKind::Function => {
+                piece.name == "main" || attributes().any(|it| it.name.starts_with("proc_macro"))
+            }
+            PieceKind::Type | PieceKind::Trait => attributes().any(|it| {
+                let is_foreign = it.name.contains("::") && !it.name.starts_with("rustfmt");
+                is_foreign || it.derives.iter().any(|it| !PLAIN_DERIVES.contains(&it.as_str()))
+            }),
+            PieceKind::Value | PieceKind::Impl { of_trait: Some(_) } => false,
+            // What a macro defines there may be private, and cannot be widened.
+            PieceKind::Impl { of_trait: None } => {
+                piece.members.iter().any(|it| it.kind == PieceKind::MacroCall)
+            }
+            PieceKind::MacroCall => {
+                let mut rules = macros.iter().filter(|it| it.name == piece.name).peekable();
+                is_member
+                    || rules.peek().is_none()
+                    || rules.any(|it| it.kind != PieceKind::MacroRules { is_anonymous: true })
+            }
+            _ => true,
+        }
+}
+
+/// A `use` takes a name in every namespace, so an item stays beside anything else of its name.
+fn pin_namesakes(units: &mut [Unit<'_>]) {
+    let mut staying = BTreeSet::new();
+    for unit in units.iter().filter(|it| it.is_pinned && it.owner.is_none()) {
+        let piece = unit.piece;
+        staying.extend(piece.imports.iter().map(|it| it.name()));
+        if !matches!(piece.kind, PieceKind::Impl { .. } | PieceKind::MacroCall) {
+            staying.insert(&piece.name);
+        }
+    }
+    // The methods of a long `impl` then see its type's private fields from every part.
+    staying.extend(units.iter().filter_map(|it| Some(it.owner?.name.as_str())));
+    for unit in units {
+        unit.is_pinned |= unit.defined().is_some_and(|name| staying.contains(name));
+    }
+}

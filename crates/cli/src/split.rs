@@ -1,0 +1,93 @@
+//! `keelson split`: shows the plan, or carries it out under a guard that outlives this process.
+
+use std::{
+    env,
+    os::unix::process::CommandExt,
+    process::{Command, ExitCode, Stdio},
+    sync::{Arc, atomic::AtomicBool},
+};
+
+use anyhow::{Context, Result};
+use keelson_engine::Splitter;
+use keelson_model::{
+    count, list,
+    request::{PlanSplit, Proposal},
+};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use crate::{backend::Backend, output::Output, render};
+
+const MAX_WIDTH: usize = 100;
+
+#[derive(clap::Args)]
+pub(crate) struct SplitArgs {
+    /// The Rust file to divide
+    #[arg(required_unless_present = "recover")]
+    file: Option<String>,
+    /// Carry the plan out, and check it with Cargo; a failure changes nothing
+    #[arg(long)]
+    apply: bool,
+    /// Undo a split that a crash left unfinished
+    #[arg(long, conflicts_with_all = ["file", "apply"])]
+    recover: bool,
+}
+
+pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Result<ExitCode> {
+    let lock = |backend: &Backend| Splitter::lock(&backend.repository, &backend.directory);
+    let Some(file) = args.file else {
+        return output.reply(lock(&backend)?.recover()?, render::done);
+    };
+    if !args.apply {
+        return output.reply(backend.query(PlanSplit { file })?.proposal, describe);
+    }
+    let mut splitter = lock(&backend)?;
+    let stop = Arc::new(AtomicBool::new(false));
+    for signal in [SIGHUP, SIGINT, SIGTERM] {
+        signal_hook::flag::register(signal, stop.clone())?;
+    }
+    // It waits for the lock, so it acts only if this process is killed outright.
+    let mut guard = Command::new(env::current_exe()?)
+        .arg("-C")
+        .arg(&backend.directory)
+        .args(["split", "--recover"])
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .spawn()
+        .context("cannot start the process that guards the split")?;
+    let outcome = splitter.apply(&mut backend, PlanSplit { file }, &stop);
+    _ = guard.kill().and_then(|()| guard.wait());
+    output.reply(outcome?, describe)
+}
+
+fn describe(proposal: &Proposal) -> String {
+    let Proposal { file, lines, commits, parts, checks } = proposal;
+    let verb = if checks.is_empty() { "would become" } else { "is now" };
+    let mut text = format!("`{file}` ({lines} lines) {verb} {}:\n", count(parts.len(), "file"));
+    for part in parts {
+        text += &format!("\n{} ({})\n", part.path, count(part.lines, "line"));
+        text.extend(wrapped(&part.items).into_iter().map(|line| format!("    {line}\n")));
+    }
+    if !checks.is_empty() {
+        return text
+            + &format!("\nChecked with {}. Next, run `cargo fmt` and the tests.", list(checks));
+    }
+    if *commits > 0 {
+        text += &format!(
+            "\nItems that changed together in {} are drawn together.",
+            count(*commits, "commit")
+        );
+    }
+    text + "\nAdd `--apply` to carry it out."
+}
+
+fn wrapped(items: &[String]) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for item in items {
+        match lines.last_mut().filter(|line| line.len() + item.len() + 6 <= MAX_WIDTH) {
+            Some(line) => *line += &format!(", {item}"),
+            None => lines.push(item.clone()),
+        }
+    }
+    lines
+}

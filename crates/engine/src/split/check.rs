@@ -1,0 +1,187 @@
+//! Asks Cargo about a package, before a split and after each draft.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{Read, Seek},
+    path::Path,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
+
+use cargo_metadata::{
+    Artifact, Message,
+    diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan},
+};
+use keelson_analyzers::split::Complaint;
+use keelson_model::{Error, Package, RelPath};
+
+use crate::cargo;
+
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+pub(super) struct Checker<'a> {
+    pub(super) root: &'a Path,
+    pub(super) package: &'a Package,
+    pub(super) stop: &'a AtomicBool,
+}
+
+/// One way to compile the package that worked before the split.
+pub(super) struct Baseline {
+    pub(super) arguments: Vec<&'static str>,
+    warnings: BTreeSet<Warning>,
+}
+
+#[derive(Default)]
+pub(super) struct Report {
+    pub(super) complaints: Vec<Complaint>,
+    warnings: Vec<(Warning, String)>,
+    failure: Option<String>,
+    /// The files that the compiler read, where it left a list of them.
+    sources: Option<BTreeSet<RelPath>>,
+}
+
+/// Its lint and the text that it marks, which both survive a move.
+type Warning = (String, String);
+
+impl Checker<'_> {
+    /// With the default features, all and none, each for as many targets as compile today.
+    pub(super) fn baselines(&self, subject: &RelPath) -> Result<Vec<Baseline>, Error> {
+        let library = if self.package.library().is_some() { "--lib" } else { "--bins" };
+        let targets: [&[_]; 3] = [&["--all-targets"], &[library, "--tests"], &[]];
+        let features = [None, Some("--all-features"), Some("--no-default-features")];
+        let features =
+            features.into_iter().filter(|it| it.is_none() || !self.package.features.is_empty());
+        let (mut baselines, mut failure, mut is_compiled) = (Vec::new(), None, false);
+        for features in features {
+            for targets in targets {
+                let arguments: Vec<_> = targets.iter().copied().chain(features).collect();
+                let report = self.check(&arguments)?;
+                if report.failure.is_none() {
+                    is_compiled |= report.sources.is_none_or(|it| it.contains(subject));
+                    let warnings = report.warnings.into_iter().map(|it| it.0).collect();
+                    baselines.push(Baseline { arguments, warnings });
+                    break;
+                }
+                failure = failure.or(report.failure);
+            }
+        }
+        match failure {
+            _ if is_compiled => Ok(baselines),
+            Some(failure) => Err(Error::refused(format!("it must compile first:\n{failure}"))),
+            None => Err(Error::refused(
+                "Cargo does not compile it on this machine, so nothing would check it",
+            )),
+        }
+    }
+
+    pub(super) fn check(&self, arguments: &[&str]) -> Result<Report, Error> {
+        let (succeeded, stdout, stderr) = self.run(arguments)?;
+        let mut report = Report::default();
+        for message in Message::parse_stream(stdout.as_bytes()).flatten() {
+            match message {
+                Message::CompilerMessage(it) => self.add_diagnostic(&mut report, &it.message),
+                Message::CompilerArtifact(it) => self.add_sources(&mut report, &it),
+                _ => {}
+            }
+        }
+        report.failure = (!succeeded).then(|| report.failure.take().unwrap_or(stderr));
+        Ok(report)
+    }
+
+    /// Its output goes to files, so that nothing blocks while `stop` is watched.
+    fn run(&self, arguments: &[&str]) -> Result<(bool, String, String), Error> {
+        let run = || {
+            let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
+            let mut command = cargo::command(&self.root.join(self.package.manifest.folder()));
+            command.args(["check", "--quiet", "--message-format=json"]).args(arguments);
+            // In a workspace's root, Cargo would take the default members instead.
+            if self.package.manifest == self.package.workspace {
+                command.args(["--package", &self.package.name]);
+            }
+            let mut child =
+                command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
+            while child.try_wait()?.is_none() && !self.stop.load(Ordering::Relaxed) {
+                thread::sleep(POLL_INTERVAL);
+            }
+            child.kill()?;
+            let status = child.wait()?;
+            let [mut out, mut err] = [String::new(), String::new()];
+            for (file, text) in [(&mut stdout, &mut out), (&mut stderr, &mut err)] {
+                file.rewind()?;
+                file.read_to_string(text)?;
+            }
+            Ok((status.success(), out, err))
+        };
+        let outcome = run().map_err(cargo::cannot_run);
+        if self.stop.load(Ordering::Relaxed) { Err(Error::failed("interrupted")) } else { outcome }
+    }
+
+    fn add_diagnostic(&self, report: &mut Report, diagnostic: &Diagnostic) {
+        let is_error = matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice);
+        let code = diagnostic.code.as_ref().map_or("", |it| &it.code);
+        let rendered = diagnostic.rendered.as_deref().unwrap_or(&diagnostic.message).trim_end();
+        if is_error {
+            report.failure.get_or_insert_with(|| rendered.to_owned());
+        }
+        for marked in diagnostic.spans.iter().filter(|it| it.is_primary) {
+            report.warnings.push(((code.to_owned(), marked_name(marked)), rendered.to_owned()));
+            let calls =
+                std::iter::successors(Some(marked), |it| Some(&it.expansion.as_ref()?.span));
+            let span = calls.last().unwrap_or(marked);
+            report.complaints.extend(self.relative(&span.file_name).map(|path| Complaint {
+                path,
+                start: (span.line_start, span.column_start),
+                end: (span.line_end, span.column_end),
+                is_error,
+                code: code.to_owned(),
+                message: diagnostic.message.clone(),
+                rendered: rendered.to_owned(),
+            }));
+        }
+    }
+
+    /// Beside `libname-hash.rmeta` the compiler writes `name-hash.d`, with a line for each source.
+    fn add_sources(&self, report: &mut Report, artifact: &Artifact) {
+        if !artifact.manifest_path.starts_with(self.root) {
+            return;
+        }
+        for file in &artifact.filenames {
+            let stem = file.file_stem().unwrap_or_default();
+            let list =
+                file.with_file_name(format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem)));
+            let Ok(list) = fs::read_to_string(list) else { continue };
+            let sources = list.lines().filter_map(|line| line.strip_suffix(':'));
+            let sources = sources.filter_map(|it| self.relative(&it.replace("\\ ", " ")));
+            report.sources.get_or_insert_default().extend(sources);
+        }
+    }
+
+    /// The compiler names files from the workspace's root.
+    fn relative(&self, file: &str) -> Option<RelPath> {
+        let file = self.root.join(self.package.workspace.folder()).join(file);
+        RelPath::join("", file.strip_prefix(self.root).ok()?.to_str()?)
+    }
+}
+
+impl Baseline {
+    pub(super) fn command(&self) -> String {
+        ["cargo check"].iter().chain(&self.arguments).copied().collect::<Vec<_>>().join(" ")
+    }
+
+    /// The first error or new warning.
+    pub(super) fn fault_in<'a>(&self, report: &'a Report) -> Option<&'a str> {
+        let new = report.warnings.iter().find(|(warning, _)| !self.warnings.contains(warning));
+        report.failure.as_deref().or(new.map(|it| it.1.as_str()))
+    }
+}
+
+/// The marked text of its first line, less what a split rewrites.
+fn marked_name(span: &DiagnosticSpan) -> String {
+    let Some(line) = span.text.first() else { return String::new() };
+    let marked = line.text.chars().take(line.highlight_end.saturating_sub(1));
+    let marked: String = marked.skip(line.highlight_start.saturating_sub(1)).collect();
+    let words = marked.split(|c: char| !c.is_alphanumeric() && c != '_');
+    words.filter(|it| !matches!(*it, "pub" | "in" | "self" | "super" | "crate")).collect()
+}
