@@ -55,6 +55,8 @@ pub struct Outbox {
     /// Stored where the ledger has nothing under the key yet, as `first_seen` is.
     pub sites: Vec<(String, SiteMark)>,
     pub first_seen: Vec<(String, Timestamp)>,
+    /// The freezes that have progressed.
+    pub freezes: Vec<keelson_model::Freeze>,
 }
 
 pub fn tell(swarm: &Swarm<'_>) -> Outbox {

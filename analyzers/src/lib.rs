@@ -5,9 +5,11 @@
 
 mod analyzer;
 pub mod breakage;
+pub mod collisions;
 mod context;
 pub mod decisions;
 mod files;
+pub mod freezes;
 pub mod history;
 pub mod megafiles;
 pub mod ossified;
@@ -29,7 +31,9 @@ pub use crate::{
 const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
     &decisions::Decisions,
     &breakage::Breakage,
+    &collisions::Collisions,
     &files::UnreadableFiles,
+    &freezes::Freezes,
     &megafiles::Megafiles,
     &ossified::Ossified,
     &ownership::OutOfScope,

@@ -6,7 +6,6 @@
 mod across;
 mod catalog;
 mod clusters;
-mod collision;
 mod editor;
 mod entry;
 mod evidence;
@@ -56,7 +55,6 @@ pub(crate) struct SplitBrain;
 impl Analyzer for SplitBrain {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         findings.extend(find(cx, None, false));
-        findings.extend(collision::find(cx));
     }
 
     fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {

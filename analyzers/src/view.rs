@@ -18,6 +18,7 @@ pub struct View<'a> {
     /// Its merge base with the base. With no git it is the saved files, and with no commit, empty.
     pub fork: Tree<'a>,
     pub fork_commit: Option<&'a str>,
+    pub head_commit: Option<&'a str>,
     pub base: Option<Base<'a>>,
     /// The commits since the fork at which its history meets another view's, newest first.
     pub junctions: Vec<Junction<'a>>,
@@ -36,6 +37,8 @@ pub struct Base<'a> {
     /// As in `base:main`.
     pub worker: &'a str,
     pub commit: &'a str,
+    /// How many commits it has gained since the view forked.
+    pub commits_ahead: usize,
     pub tree: Tree<'a>,
 }
 
@@ -98,6 +101,7 @@ impl<'a> View<'a> {
             branch: Some(base.branch),
             root: None,
             tree: base.tree,
+            head_commit: Some(base.commit),
             junctions: Vec::new(),
             is_idle: false,
             written: &[],

@@ -3,6 +3,7 @@
 mod breaks;
 mod decisions;
 mod findings;
+mod merges;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
@@ -12,6 +13,7 @@ pub(crate) use self::{
     breaks::BreakCommand,
     decisions::DecisionCommand,
     findings::{CheckArgs, GroupBy, Selection},
+    merges::{HookCommand, MergeCommand},
 };
 
 /// Coordinates many agents and people in one Rust workspace, before the merge
@@ -123,6 +125,8 @@ pub(crate) enum Command {
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
     )]
     Impact(Selection),
+    #[command(flatten)]
+    Merge(MergeCommand),
     /// Write, seal, revise and retire decisions
     #[command(subcommand, after_help = "Examples:\n  keelson decision list")]
     Decision(DecisionCommand),

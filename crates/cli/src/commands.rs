@@ -10,9 +10,12 @@ use keelson_model::{Depth, request::*};
 use serde::Serialize;
 
 use crate::{
-    args::{Args, BreakCommand, Command, DecisionCommand, Format, Global, Selection},
+    args::{
+        Args, BreakCommand, Command, DecisionCommand, Format, Global, HookCommand, MergeCommand,
+        Selection,
+    },
     backend::{self, Backend},
-    demo,
+    demo, git_hook,
     output::{self, Output},
     render::{self, report::Extent},
 };
@@ -24,7 +27,12 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
 
     let lists_findings = matches!(
         command,
-        C::Check(_) | C::Duplicates { .. } | C::Megafiles(_) | C::Ossified(_) | C::Impact(_)
+        C::Merge(MergeCommand::Collisions { .. })
+            | C::Check(_)
+            | C::Duplicates { .. }
+            | C::Megafiles(_)
+            | C::Impact(_)
+| C::Ossified(_)
     );
     ensure!(
         lists_findings || matches!(output.format, Format::Human | Format::Json),
@@ -79,7 +87,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             output.reply(backend.query(Status {})?, render::swarm::status)
         }
         C::Claim { patterns, ttl } => {
-            let ttl_ms = ttl.map(|it| it.as_millis().try_into().unwrap_or(u64::MAX));
+            let ttl_ms = ttl.map(milliseconds);
             output.reply(backend()?.send(ClaimPaths { patterns, ttl_ms })?, render::swarm::claimed)
         }
         C::Release { patterns } => {
@@ -94,6 +102,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         C::Inbox { wait, ack } => {
             output.reply(inbox(backend()?, wait, ack)?, render::swarm::notices)
         }
+        C::Merge(command) => merges(command, backend()?, output),
         C::Decision(command) => decision(command, backend()?, output),
         C::Break(command) => breakage(command, backend()?, output),
         C::Cargo { args } => {
@@ -198,6 +207,47 @@ fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Resu
         }
         BreakCommand::Close { id } => output.reply(backend.send(CloseBreak { id })?, render::done),
     }
+}
+
+fn merges(command: MergeCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
+    let done = match command {
+        MergeCommand::Collisions { brief, selection } => {
+            if let [first, second] = &brief[..] {
+                let brief =
+                    backend.query(BriefResolver { workers: (first.clone(), second.clone()) })?;
+                return output.reply(brief, |it| it.markdown.clone());
+            }
+            let outlook = backend.query(Collisions { filter: filter(&selection, output) })?;
+            match output.format {
+                Format::Json => output::print_json(&outlook)?,
+                _ => print_findings(output, &selection, &outlook.findings, "collision")?,
+            }
+            if output.format == Format::Human {
+                output::print(&render::swarm::merge_order(&outlook.merge_order))?;
+            }
+            return Ok(ExitCode::SUCCESS);
+        }
+        MergeCommand::Freeze { file, why, splitter, ttl } => {
+            backend.send(FreezeFile { path: file, why, splitter, ttl_ms: ttl.map(milliseconds) })?
+        }
+        MergeCommand::Thaw { file, force } => backend.send(Thaw { path: file, force })?,
+        MergeCommand::Hook(HookCommand::Install { undo }) => {
+            git_hook::install(&backend.directory, undo)?
+        }
+        MergeCommand::Hook(HookCommand::PreCommit) => {
+            // A server started here would inherit the variables that git sets for its hooks.
+            backend.start_no_server();
+            match git_hook::staged(&backend.directory)? {
+                staged if staged.is_empty() => Done::default(),
+                staged => backend.query(GuardCommit { staged })?,
+            }
+        }
+    };
+    output.reply(done, render::done)
+}
+
+fn milliseconds(duration: Duration) -> u64 {
+    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 fn stop(backend: &Backend, output: Output) -> Result<ExitCode> {

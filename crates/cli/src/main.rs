@@ -6,6 +6,7 @@ mod args;
 mod backend;
 mod commands;
 mod demo;
+mod git_hook;
 mod html;
 mod output;
 mod progress;

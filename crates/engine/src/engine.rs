@@ -133,7 +133,8 @@ impl Engine {
             self.is_unsettled = true;
             self.revision += 1;
         }
-        self.next_expiry = state.live_claims(self.now).map(|claim| claim.expires_at).min();
+        let claims = state.live_claims(self.now).map(|claim| claim.expires_at);
+        self.next_expiry = claims.chain(state.live_freezes(self.now).map(|it| it.expires_at)).min();
         self.state = state;
     }
 

@@ -79,6 +79,7 @@ pub(crate) fn renew(state: &mut LedgerState, is_active: impl Fn(&Claim) -> bool,
 pub(crate) fn forget_departed(state: &mut LedgerState, worktrees: &[Worktree]) {
     let exists = |checkout: &str| worktrees.iter().any(|it| it.checkout.id == checkout);
     state.claims.retain(|_, claim| exists(&claim.checkout));
+    state.freezes.retain(|_, freeze| freeze.is_lifted || exists(&freeze.checkout));
     state.presences.retain(|_, presence| exists(&presence.checkout));
 }
 
@@ -104,6 +105,15 @@ pub(crate) fn deliver(state: &mut LedgerState, outbox: &Outbox, now: Timestamp) 
             row.notice.clone_from(notice);
         }
     }
+    for freeze in &outbox.freezes {
+        let stored = state.freezes.get_mut(freeze.path.as_str());
+        if let Some(stored) = stored.filter(|it| it.frozen_at == freeze.frozen_at) {
+            stored.waiting.extend(freeze.waiting.iter().cloned());
+            (stored.drafts, stored.is_lifted) =
+                (freeze.drafts.clone(), stored.is_lifted || freeze.is_lifted);
+        }
+    }
+    state.freezes.retain(|_, it| now.since(it.expires_at) < Duration::from_hours(24 * 7));
     for (key, mark) in &outbox.sites {
         state.sites.entry(key.clone()).or_insert(*mark);
     }

@@ -1,9 +1,11 @@
 //! Routes each request to its handler.
 
 mod breaks;
+mod collisions;
 mod decisions;
 mod duplicates;
 mod findings;
+mod freezes;
 mod inbox;
 mod init;
 mod ownership;

@@ -54,7 +54,13 @@ impl Engine {
         let saved = self.world.tree(&worktree.saved);
         let base = position.base.as_ref().and_then(|base| {
             let (commit, tree) = named(base.tip)?;
-            Some(Base { branch: &base.branch, worker: &base.worker, commit, tree })
+            Some(Base {
+                branch: &base.branch,
+                worker: &base.worker,
+                commit,
+                commits_ahead: position.landed.len(),
+                tree,
+            })
         });
         let junctions = position.junctions.iter().filter_map(|it| {
             Some(Junction { tree: named(it.commit)?.1, is_inherited: it.is_inherited })
@@ -74,6 +80,7 @@ impl Engine {
                 .and_then(|it| it.slot.as_ref())
                 .map_or(saved, |slot| self.world.tree(slot)),
             fork: if is_git { trees.of_commit(position.fork, worktree) } else { saved },
+            head_commit: position.head_name.as_deref(),
             fork_commit: position.fork.and_then(named).map(|(commit, _)| commit),
             base,
             junctions: junctions.collect(),

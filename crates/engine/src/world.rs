@@ -9,13 +9,13 @@ mod worktree;
 
 use std::path::Path;
 
-use keelson_index::{Index, Slot, Tree};
-use keelson_model::{Error, RelPath};
+use keelson_index::{Files, Index, MAX_FILE_BYTES, Slot, Tree};
+use keelson_model::{ContentId, Error, RelPath};
 use keelson_workspace::{CommitId, Manifests, Repository};
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::{trees::Trees, worktree::Worktree};
-use crate::store::Store;
+use crate::store::{Kind, Store, Wanted};
 
 pub(crate) struct World {
     pub(crate) trees: Trees,
@@ -56,6 +56,24 @@ impl World {
             self.worktrees.iter().enumerate().filter(|(_, it)| path.starts_with(&it.root));
         let (at, worktree) = holding.max_by_key(|(_, it)| it.root.as_os_str().len())?;
         Some((at, RelPath::join("", path.strip_prefix(&worktree.root).ok()?.to_str()?)?))
+    }
+
+    /// A tree of just one of git's blobs, or of nothing, as if it stood at `path` in a worktree.
+    pub(crate) fn blob_as_files(
+        &mut self,
+        at: usize,
+        path: &RelPath,
+        id: Option<ContentId>,
+    ) -> Files {
+        let (worktree, trees) = (&self.worktrees[at], &mut self.trees);
+        let kind = Kind::of(path, trees.index.tree(&worktree.saved).graph(), &worktree.folders);
+        let wanted = id.zip(kind).map(|(id, kind)| Wanted { path: path.clone(), id, kind });
+        let repository = &trees.repository;
+        Files::new(
+            trees
+                .store
+                .load(wanted.into_iter().collect(), &|_, id| repository.blob(id, MAX_FILE_BYTES)),
+        )
     }
 
     /// Brings the index up to date with whatever has been marked stale.

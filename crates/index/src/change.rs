@@ -5,7 +5,7 @@ use std::sync::Arc;
 use keelson_model::RelPath;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Contents, Digest, File, FileId, Files, ItemId, Summary};
+use crate::{Contents, Digest, File, FileId, Files, Hunk, ItemId, Summary, hunks};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Change {
@@ -23,6 +23,7 @@ pub struct FileChange {
     pub written: Vec<Written>,
     /// The units that are no longer here, moved ones included.
     pub removed: Vec<ItemId>,
+    pub hunks: Vec<Hunk>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,7 +46,7 @@ impl Change {
         written.binary_search_by_key(&unit, |it| it.after).ok().map(|at| &written[at])
     }
 
-    pub(crate) fn between(earlier: &Files, later: &Contents) -> Change {
+    pub fn between(earlier: &Files, later: &Contents) -> Change {
         let differences = earlier.differences(&later.files).into_iter();
         let files = differences
             .filter_map(|(before, after)| FileChange::between(earlier, before, later, after));
@@ -139,7 +140,8 @@ impl FileChange {
             (written.collect(), removed.into_iter().map(|(_, it)| it.0).collect());
         written.sort_by_key(|it| it.after);
         removed.sort();
-        Some(FileChange { path, before, after, written, removed })
+        let hunks = hunks::between(old.map(|it| &**it), new.map(|it| &**it));
+        Some(FileChange { path, before, after, written, removed, hunks })
     }
 }
 
@@ -147,7 +149,7 @@ impl FileChange {
 fn is_respelling(old: Option<&Arc<File>>, new: Option<&Arc<File>>) -> bool {
     let (Some(old), Some(new)) = (old, new) else { return false };
     match (old.summary(), new.summary()) {
-        (Some(old), Some(new)) => old.text_hash == new.text_hash,
+        (Some(old), Some(new)) => old.line_hashes == new.line_hashes,
         _ => old.text().is_some() && old.text() == new.text(),
     }
 }

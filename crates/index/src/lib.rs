@@ -7,6 +7,7 @@ mod anatomy;
 mod api;
 mod change;
 mod files;
+mod hunks;
 mod lower;
 mod modules;
 mod name;
@@ -23,6 +24,7 @@ pub use crate::{
     api::Difference,
     change::{Change, FileChange, Written},
     files::{Content, Decision, File, FileId, Files, Skip},
+    hunks::Hunk,
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
     sites::{Fit, Site, SiteSearch},

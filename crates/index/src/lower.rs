@@ -114,7 +114,7 @@ impl<'a> Lowering<'a> {
             code: Code { refs: self.refs.into(), types: self.types.into(), names: names.into() },
             vocabulary: self.fingerprinter.finish(),
             wide: WideChars::of(source.text),
-            text_hash: xxhash_rust::xxh3::xxh3_64(source.text.as_bytes()),
+            line_hashes: crate::hunks::line_hashes(source.text),
         }
     }
 

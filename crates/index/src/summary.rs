@@ -38,8 +38,8 @@ pub struct Summary {
     /// Its first comment says that a program wrote it.
     pub is_generated: bool,
     pub(crate) wide: WideChars,
-    /// Of its normalised text.
-    pub(crate) text_hash: u64,
+    /// Enough to diff it without its text.
+    pub(crate) line_hashes: Box<[u32]>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -116,6 +116,15 @@ impl Summary {
 
     pub fn unit_with_key(&self, key: Digest) -> Option<ItemId> {
         self.details.iter().position(|detail| detail.key == key).map(ItemId::new)
+    }
+
+    /// Whether the unit, or a field or variant of it, refers to anything by this name.
+    pub fn unit_mentions(&self, unit: ItemId, name: crate::Name) -> bool {
+        let is_within = |item| {
+            self.outline.ancestors(Some(item)).find(|&it| self.outline[it].kind.is_unit())
+                == Some(unit)
+        };
+        self.code.refs.iter().any(|it| it.name == name && it.op.is_named() && is_within(it.item))
     }
 
     /// The innermost unit that spans `line`.

@@ -27,7 +27,7 @@ macro_rules! kinds {
     };
 }
 
-kinds!(claims, presences, rivals, notices, sites, first_seen);
+kinds!(claims, freezes, presences, rivals, notices, sites, first_seen);
 
 fn table<T: DeserializeOwned>(kind: &str, rows: &[Row]) -> Result<BTreeMap<String, T>, StoreError> {
     let entry = |row: &Row| match serde_json::from_str(&row.json) {

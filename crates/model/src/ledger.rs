@@ -1,18 +1,20 @@
 //! What the ledger holds. Rows are stored as JSON, so a new field needs a default.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     time::{Duration, SystemTime},
 };
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Finding, Location, Rule};
+use crate::{Finding, Location, RelPath, Rule};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct LedgerState {
     /// By worker and pattern.
     pub claims: BTreeMap<String, Claim>,
+    /// By path.
+    pub freezes: BTreeMap<String, Freeze>,
     /// By checkout and worker.
     pub presences: BTreeMap<String, Presence>,
     /// From a worker to its `compete` group.
@@ -40,6 +42,30 @@ pub struct Claim {
     pub checkout: String,
     pub ttl_ms: u64,
     pub expires_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Freeze {
+    pub path: RelPath,
+    pub why: String,
+    pub splitter: String,
+    pub frozen_by: String,
+    /// The freeze goes with this worktree.
+    pub checkout: String,
+    pub frozen_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// The checkouts that were already changing the file, each with its worker.
+    pub exempt: BTreeMap<String, String>,
+    /// The workers whom it has stopped.
+    pub waiting: BTreeSet<String>,
+    /// The file's items when it was frozen.
+    pub items: Vec<String>,
+    /// Its contents on the base then and before, newest first.
+    pub earlier_versions: Vec<String>,
+    /// Its latest contents in the splitter's change.
+    pub drafts: Vec<String>,
+    /// The split has landed. The row stays, to tell those who waited.
+    pub is_lifted: bool,
 }
 
 /// A worker's last request from a checkout.
@@ -83,6 +109,10 @@ impl LedgerState {
         self.claims.values().filter(move |claim| claim.expires_at > now)
     }
 
+    pub fn live_freezes(&self, now: Timestamp) -> impl Iterator<Item = &Freeze> {
+        self.freezes.values().filter(move |freeze| freeze.is_live(now))
+    }
+
     pub fn are_rivals(&self, a: &str, b: &str) -> bool {
         a != b && self.rivals.get(a).is_some_and(|group| self.rivals.get(b) == Some(group))
     }
@@ -93,6 +123,24 @@ impl LedgerState {
         let mut rows: Vec<_> = self.notices.values().filter(is_open).collect();
         rows.sort_by_key(|row| row.created_at);
         rows.into_iter().map(|row| row.notice.clone()).collect()
+    }
+}
+
+impl Freeze {
+    pub fn is_live(&self, now: Timestamp) -> bool {
+        !self.is_lifted && self.expires_at > now
+    }
+
+    pub fn is_held_by(&self, worker: &str) -> bool {
+        worker == self.splitter || worker == self.frozen_by
+    }
+
+    pub fn note_draft(&mut self, draft: Option<String>) {
+        const KEPT: usize = 50;
+        if let Some(draft) = draft.filter(|it| !self.drafts.contains(it)) {
+            self.drafts.insert(0, draft);
+            self.drafts.truncate(KEPT);
+        }
     }
 }
 

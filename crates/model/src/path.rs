@@ -89,6 +89,16 @@ impl fmt::Display for ContentId {
     }
 }
 
+impl std::str::FromStr for ContentId {
+    type Err = ();
+
+    fn from_str(hex: &str) -> Result<ContentId, ()> {
+        let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+        let bytes: Option<Vec<u8>> = hex.as_bytes().chunks(2).map(byte).collect();
+        bytes.and_then(|bytes| bytes.try_into().ok()).map(ContentId).ok_or(())
+    }
+}
+
 impl PathSet {
     pub fn new(included: &[String], excepted: &[String]) -> Result<PathSet, String> {
         let compile = |globs: &[String]| {

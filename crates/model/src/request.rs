@@ -5,6 +5,7 @@
 mod breaks;
 mod decisions;
 mod findings;
+mod merges;
 mod planning;
 mod split;
 mod swarm;
@@ -13,7 +14,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-pub use self::{breaks::*, decisions::*, findings::*, planning::*, split::*, swarm::*};
+pub use self::{breaks::*, decisions::*, findings::*, merges::*, planning::*, split::*, swarm::*};
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     const METHOD: &'static str;
@@ -62,6 +63,11 @@ macro_rules! with_requests {
             Quote = "keelson/quote" -> Quotes,
             PlanSplit = "keelson/planSplit" -> SplitPlan,
             Impact = "keelson/impact" -> Findings,
+            Collisions = "keelson/collisions" -> MergeOutlook,
+            BriefResolver = "keelson/collisions/brief" -> ResolverBrief,
+            FreezeFile = "keelson/freeze" -> Done,
+            Thaw = "keelson/thaw" -> Done,
+            GuardCommit = "keelson/guardCommit" -> Done,
             Init = "keelson/init" -> Done,
             Status = "keelson/status" -> SwarmStatus,
             ClaimPaths = "keelson/claim" -> Claimed,

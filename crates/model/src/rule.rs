@@ -41,6 +41,8 @@ rules! {
     StaleLink = "stale-link", Error;
     /// This change breaks code that another worker owns, and no break record gives the reason.
     UnlicensedBreak = "unlicensed-break", Error;
+    /// This change edits a file that is frozen while another worker splits it.
+    FrozenFile = "frozen-file", Error;
     /// Decisions contradict each other. It is an error where this change introduces the conflict, a
     /// warning where it is inferred from prose or is still in another worker's change, and info
     /// where the base already has it.
@@ -48,7 +50,8 @@ rules! {
     /// Another worker changed an item that this code uses. It is a warning, with the reason, once
     /// the break is declared, and info before.
     UpstreamBreak = "upstream-break", Warning;
-    /// Two workers add an item at one path, so their branches cannot both land.
+    /// This change and another worker's, or the base's, cannot both land as they are: they edit one
+    /// item, one edits what the other deletes or moves, they add one name, or git will conflict.
     Collision = "collision", Warning;
     /// This change edits a file that another worker has claimed, and is no migration of a break.
     OutOfScope = "out-of-scope", Warning;

@@ -22,6 +22,14 @@ pub(crate) fn status(status: &SwarmStatus) -> String {
         let heading = ["CLAIM", "WORKER", "EXPIRES IN"];
         parts.push(table_with_heading(heading, status.claims.iter().map(row)));
     }
+    if !status.freezes.is_empty() {
+        let row = |it: &keelson_model::request::FrozenFile| {
+            let left = it.expires_at.distance_from(status.now);
+            [it.path.to_string(), it.splitter.clone(), left, it.waiting.join(", ")]
+        };
+        let heading = ["FROZEN", "SPLITTER", "EXPIRES IN", "WAITING"];
+        parts.push(table_with_heading(heading, status.freezes.iter().map(row)));
+    }
     parts.extend(status.problems.iter().map(|problem| format!("problem: {problem}\n")));
     parts.join("\n")
 }
@@ -78,4 +86,20 @@ fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
     let hidden = locations.len().saturating_sub(MAX_PLACES);
     let hidden = (hidden > 0).then(|| format!("  and {}", count(hidden, "more place")));
     lines(std::iter::once(heading).chain(text).chain(places).chain(hidden))
+}
+
+pub(crate) fn merge_order(order: &[keelson_model::request::Standing]) -> String {
+    let lines = (1..).zip(order).map(|(place, standing)| {
+        let behind = keelson_model::count(standing.behind, "commit");
+        let meets = match &standing.collides_with[..] {
+            [] => "merges cleanly".to_owned(),
+            others => format!("collides with {}", keelson_model::list(others)),
+        };
+        format!("\n{place:>4}. `{}`: {behind} behind, {meets}", standing.worker)
+    });
+    if order.is_empty() {
+        String::new()
+    } else {
+        format!("\nSuggested merge order:{}", lines.collect::<String>())
+    }
 }

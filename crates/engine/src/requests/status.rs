@@ -37,6 +37,7 @@ impl Handler for Status {
                 .flat_map(|view| view.workers.iter().map(|worker| describe(view, worker)))
                 .collect(),
             claims: state.live_claims(engine.now).cloned().collect(),
+            freezes: state.live_freezes(engine.now).map(Into::into).collect(),
             problems: ledger
                 .map(|error| error.message)
                 .into_iter()

@@ -18,12 +18,14 @@ pub(crate) struct Position {
     pub(crate) junctions: Vec<Junction>,
     /// The configured base does not exist.
     pub(super) error: Option<ConfigError>,
+    pub(crate) head_name: Option<String>,
     head: Option<CommitId>,
     is_on_base: bool,
     /// Its own commits since the fork, newest first.
     commits: Vec<CommitId>,
-    /// The base's commits since the fork, and each path's versions in them, oldest first.
-    landed: Option<Vec<CommitId>>,
+    /// The base's commits since the fork, newest first.
+    pub(crate) landed: Vec<CommitId>,
+    /// Each path's versions in those, oldest first.
     versions: FxHashMap<RelPath, Vec<Option<ContentId>>>,
 }
 
@@ -107,7 +109,12 @@ impl Position {
         }
         let commits =
             fork.zip(head).map(|(fork, head)| repository.commits(fork, head, MAX_COMMITS));
+        let landed = fork
+            .zip(base.as_ref())
+            .map(|(fork, base)| repository.commits(fork, base.tip, MAX_COMMITS));
         *self = Position {
+            head_name: head.map(|it| it.to_string()),
+            landed: landed.unwrap_or_default(),
             fork,
             base,
             error,
@@ -126,11 +133,7 @@ impl Position {
         original: Option<ContentId>,
         repository: &Repository,
     ) -> &[Option<ContentId>] {
-        let range = self.fork.zip(self.base.as_ref().map(|base| base.tip));
-        let since_fork = || {
-            range.map(|(fork, tip)| repository.commits(fork, tip, MAX_COMMITS)).unwrap_or_default()
-        };
-        let commits = self.landed.get_or_insert_with(since_fork);
+        let commits = &self.landed;
         self.versions.entry(path.clone()).or_insert_with(|| {
             let mut versions: Vec<_> =
                 commits.iter().rev().map(|&it| repository.blob_at(it, path)).collect();

@@ -19,6 +19,7 @@ pub struct SwarmStatus {
     pub base: Option<String>,
     pub workers: Vec<WorkerStatus>,
     pub claims: Vec<Claim>,
+    pub freezes: Vec<FrozenFile>,
     /// What is not working, such as a ledger that cannot be read.
     pub problems: Vec<String>,
 }
@@ -101,4 +102,28 @@ pub struct Inbox {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Notices {
     pub notices: Vec<Notice>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FrozenFile {
+    pub path: RelPath,
+    pub splitter: String,
+    pub why: String,
+    pub expires_at: Timestamp,
+    /// The workers whose edits were under way, and those whom it has stopped.
+    pub exempt: Vec<String>,
+    pub waiting: Vec<String>,
+}
+
+impl From<&crate::Freeze> for FrozenFile {
+    fn from(freeze: &crate::Freeze) -> FrozenFile {
+        FrozenFile {
+            path: freeze.path.clone(),
+            splitter: freeze.splitter.clone(),
+            why: freeze.why.clone(),
+            expires_at: freeze.expires_at,
+            exempt: freeze.exempt.values().cloned().collect(),
+            waiting: freeze.waiting.iter().cloned().collect(),
+        }
+    }
 }

@@ -85,6 +85,16 @@ impl Repository {
         line
     }
 
+    pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {
+        let parent = self.git()?.find_commit(commit.oid()).ok()?.parent_ids().next()?.detach();
+        Some(CommitId(parent.as_bytes().try_into().ok()?))
+    }
+
+    pub fn commit_message(&self, commit: CommitId) -> Option<String> {
+        let message = self.git()?.find_commit(commit.oid()).ok()?.message_raw().ok()?.to_string();
+        Some(message.trim().to_owned())
+    }
+
     pub fn commit_time(&self, commit: CommitId) -> Option<Timestamp> {
         let seconds = self.git()?.find_commit(commit.oid()).ok()?.time().ok()?.seconds;
         Some(Timestamp(u64::try_from(seconds).ok()?.saturating_mul(1000)))

@@ -1,0 +1,137 @@
+//! Two changes that cannot both land as they are, found before either is committed.
+
+mod additions;
+pub mod brief;
+mod clash;
+mod order;
+mod text;
+
+use keelson_model::{Finding, Location, Rule, list, request::Standing};
+use rustc_hash::FxHashSet;
+
+use self::clash::{Clash, Kind};
+use crate::{Context, Scope, View, analyzer::Analyzer};
+
+pub(crate) struct Collisions;
+
+impl Analyzer for Collisions {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        findings.extend(find(cx));
+    }
+}
+
+/// Every worker's collisions, each once and as the asking worker sees it, and the merge order.
+pub fn among_all(cx: &Context<'_>) -> (Vec<Finding>, Vec<Standing>) {
+    let others = cx.swarm.live_views().filter(|view| view.checkout != cx.view.checkout);
+    let (mut findings, mut standings, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
+    for view in std::iter::once(cx.view).chain(others).filter(|it| !it.change().files.is_empty()) {
+        let theirs = cx.swarm.context(view, Scope::All);
+        let found = theirs.finish(find(&theirs));
+        standings.push((view, order::standing(view, &found)));
+        for mut finding in found {
+            let party = |it: &Location| it.worker.clone().unwrap_or_else(|| view.name().to_owned());
+            let mut places: Vec<_> =
+                finding.locations.iter().map(|it| (party(it), it.path.clone(), it.line)).collect();
+            places.sort();
+            finding.owners = places.iter().map(|(worker, ..)| worker.clone()).collect();
+            finding.owners.dedup();
+            if !seen.insert(places) {
+                continue;
+            }
+            findings.push(if view.checkout == cx.view.checkout {
+                finding
+            } else {
+                reported(finding, view)
+            });
+        }
+    }
+    findings.sort_by(Finding::by_importance);
+    (findings, order::merge_order(standings))
+}
+
+/// Another worker's finding, told to a third.
+fn reported(finding: Finding, view: &View<'_>) -> Finding {
+    let placed = |it: Location| if it.worker.is_some() { it } else { view.seen_from_outside(it) };
+    Finding {
+        id: keelson_model::stable_id([&finding.id, view.name()]),
+        message: format!("for `{}`: {}", view.name(), finding.message),
+        locations: finding.locations.into_iter().map(placed).collect(),
+        is_mine: false,
+        ..finding
+    }
+}
+
+fn find(cx: &Context<'_>) -> Vec<Finding> {
+    if cx.view.change().files.is_empty() {
+        return Vec::new();
+    }
+    let mut findings = additions::find(cx);
+    let mut clashes: Vec<_> = cx.peers().flat_map(|peer| clash::between(cx.view, peer)).collect();
+    // One name added twice says more than that both added lines in one place.
+    clashes.retain(|clash| {
+        let is_same = |it: &Finding| {
+            let own = &it.locations[0];
+            own.path == clash.ours.path
+                && clash.kind == Kind::Lines
+                && own.line <= clash.ours.end_line
+                && clash.ours.line <= own.end_line
+                && it.locations.iter().any(|it| it.worker == clash.theirs.worker)
+        };
+        !findings.iter().any(is_same)
+    });
+    clashes.sort_by(|a, b| a.identity().cmp(&b.identity()));
+    clashes.dedup_by(|a, b| a.identity() == b.identity() && a.theirs.worker == b.theirs.worker);
+    findings
+        .extend(clashes.chunk_by(|a, b| a.identity() == b.identity()).map(|it| finding(cx, it)));
+    findings
+}
+
+/// One place of ours, and everyone who clashes with it in one way.
+fn finding(cx: &Context<'_>, clashes: &[Clash<'_>]) -> Finding {
+    let Clash { kind, subject, ours, peer, .. } = &clashes[0];
+    let workers = list(clashes.iter().map(|it| it.peer.view.name()));
+    let message = match kind {
+        Kind::BothEdit => format!("`{subject}` is edited here and by {workers}"),
+        Kind::TheyRemove => format!("`{subject}` is edited here, but deleted by {workers}"),
+        Kind::WeRemove => format!("`{subject}` is deleted here, but edited by {workers}"),
+        Kind::TheyMove => format!("`{subject}` is edited here, but moved or renamed by {workers}"),
+        Kind::WeMove => format!("`{subject}` is moved or renamed here, but edited by {workers}"),
+        Kind::BothMove => {
+            format!("`{subject}` is moved or renamed here, and differently by {workers}")
+        }
+        Kind::Lines => {
+            format!("these lines of `{}` conflict with a change by {workers}", ours.path)
+        }
+    };
+    let is_textual = clashes.iter().any(|it| it.is_textual);
+    let note = match kind {
+        Kind::BothEdit if is_textual => Some("git will report a conflict"),
+        Kind::BothEdit => {
+            Some("git will merge the two edits without a conflict, and without reading them")
+        }
+        _ => None,
+    };
+    let help = match (peer.is_base, peer.view.branch) {
+        (true, Some(branch)) => format!("merge `{branch}` now, while the difference is small"),
+        _ => {
+            let [ours, theirs] =
+                [cx.view.name(), peer.view.name()].map(keelson_records::shell_word);
+            format!(
+                "agree who lands first; `keelson collisions --brief {ours} {theirs}` shows both sides"
+            )
+        }
+    };
+    let locations = std::iter::once(ours).chain(clashes.iter().map(|it| &it.theirs)).cloned();
+    Finding {
+        notes: note.into_iter().map(str::to_owned).collect(),
+        help: Some(help),
+        is_mine: true,
+        weight: clashes.len() as u32 * if is_textual { 2 } else { 1 },
+        ..Finding::new(
+            Rule::Collision,
+            &[&ours.path, subject, &format!("{kind:?}")],
+            message,
+            locations.collect(),
+        )
+    }
+}

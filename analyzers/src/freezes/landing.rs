@@ -1,0 +1,130 @@
+//! Lifts a freeze once its split is on the base, and tells those who waited where their items went.
+
+use std::collections::BTreeMap;
+
+use keelson_index::{File, Files, ItemKind};
+use keelson_model::{Finding, Freeze, Location, Notice, RelPath, Rule, list};
+
+use crate::{Outbox, Scope, Swarm, View};
+
+/// Less than this share of its items leaving a file is ordinary work, not its split.
+const SPLIT_SHARE: usize = 10;
+
+/// The names by which a file's items are followed into other files.
+pub fn item_names(file: &File) -> Vec<String> {
+    let Some(summary) = file.summary() else { return Vec::new() };
+    let outline = &summary.outline;
+    let is_followed = |&id: &_| {
+        let item: &keelson_index::Item = &outline[id];
+        let is_local = item
+            .parent
+            .is_some_and(|it| matches!(outline[it].kind, ItemKind::Function | ItemKind::Module));
+        item.kind.is_named() && item.kind != ItemKind::Module && !is_local
+    };
+    summary.units().filter(is_followed).map(|id| outline.qualified_name(id)).collect()
+}
+
+pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
+    let splitter = swarm.view_of(&freeze.splitter);
+    let Some(base) = splitter.or(swarm.views.first()).and_then(|view| view.base) else { return };
+    let mut updated = freeze.clone();
+    if freeze.is_live(swarm.now) {
+        let draft = splitter
+            .and_then(|view| Some(&view.files()[view.own_change().file(&freeze.path)?.after?]));
+        updated.note_draft(draft.map(|file| file.id.to_string()));
+        let is_stopped = |view: &&View<'_>| {
+            view.own_change().file(&freeze.path).is_some()
+                && super::binds(&swarm.context(view, Scope::All), freeze)
+        };
+        updated
+            .waiting
+            .extend(swarm.live_views().filter(is_stopped).map(|view| view.name().to_owned()));
+        updated.is_lifted = has_landed(&updated, base.tree.files());
+    }
+    if updated.is_lifted {
+        let concerned = |view: &&View<'_>| {
+            view.workers.iter().any(|&it| updated.waiting.contains(it))
+                || updated.exempt.contains_key(view.checkout)
+        };
+        outbox
+            .notices
+            .extend(swarm.views.iter().filter(concerned).filter_map(|view| notice(view, &updated)));
+    }
+    if updated != *freeze {
+        outbox.freezes.push(updated);
+    }
+}
+
+fn has_landed(freeze: &Freeze, base: &Files) -> bool {
+    let Some(file) = base.get(&freeze.path) else { return !freeze.earlier_versions.is_empty() };
+    let id = file.id.to_string();
+    if freeze.earlier_versions.first() == Some(&id) {
+        return false;
+    }
+    let moved =
+        || destinations(&freeze.path, &freeze.items, base).values().map(Vec::len).sum::<usize>();
+    freeze.drafts.contains(&id) || moved() * SPLIT_SHARE >= freeze.items.len().max(1)
+}
+
+/// For each file near `from`, those of `items` that are there now and no longer in `from`.
+fn destinations<'a>(
+    from: &RelPath,
+    items: &'a [String],
+    files: &Files,
+) -> BTreeMap<RelPath, Vec<&'a str>> {
+    let staying = files.get(from).map(|file| item_names(file)).unwrap_or_default();
+    let mut gone: Vec<&str> =
+        items.iter().filter(|it| !staying.contains(it)).map(String::as_str).collect();
+    let shared = |path: &str| path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).count();
+    let mut nearest: Vec<_> =
+        files.iter().map(|(_, file)| file).filter(|_| !gone.is_empty()).collect();
+    nearest.sort_by_key(|file| std::cmp::Reverse(shared(&file.path)));
+    let mut found = BTreeMap::new();
+    for file in nearest {
+        if gone.is_empty() {
+            break;
+        }
+        let names = item_names(file);
+        let here: Vec<_> = gone.extract_if(.., |name| names.iter().any(|it| it == name)).collect();
+        found.extend((!here.is_empty()).then(|| (file.path.clone(), here)));
+    }
+    found
+}
+
+/// It holds until the worker has merged the split.
+fn notice(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
+    let (base, path) = (view.base?, &freeze.path);
+    let version = |files: &Files| files.get(path).map(|file| file.id);
+    if version(view.fork.files()) == version(base.tree.files()) {
+        return None;
+    }
+    let edited = view.change().file(path).and_then(|change| {
+        let outline = &view.files()[change.after?].summary()?.outline;
+        let names = change.written.iter().map(|it| outline.qualified_name(it.after));
+        Some(names.filter(|name| freeze.items.contains(name)).collect::<Vec<_>>())
+    });
+    let items = edited.filter(|names| !names.is_empty()).unwrap_or_else(|| freeze.items.clone());
+    let moves = destinations(path, &items, base.tree.files());
+    let locate = |(to, names): (&RelPath, &Vec<&str>)| -> Option<Location> {
+        let file = base.tree.files().get(to)?;
+        let summary = file.summary()?;
+        let item = summary.units().find(|&id| summary.outline.qualified_name(id) == names[0])?;
+        Some(Location { worker: Some(base.worker.to_owned()), ..View::locate_item(file, item) })
+    };
+    let message = format!(
+        "`{path}` is no longer frozen: the change by `{}` has reached `{}`",
+        freeze.splitter, base.branch
+    );
+    let finding = Finding {
+        notes: moves.iter().map(|(to, names)| format!("{} went to `{to}`", list(names))).collect(),
+        help: Some(format!("merge `{}`, and carry your edits over", base.branch)),
+        ..Finding::new(
+            Rule::FrozenFile,
+            &[path],
+            message,
+            moves.iter().filter_map(locate).collect(),
+        )
+    };
+    let topic = format!("{path} {}", freeze.frozen_at.0);
+    Some((view.name().to_owned(), Notice::of(finding, &topic, &freeze.splitter, view.name())))
+}

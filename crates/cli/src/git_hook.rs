@@ -1,0 +1,107 @@
+//! Git's side of `hook pre-commit`: what is staged, and the hook's file.
+//!
+//! It asks the `git` that runs the hook, since `commit -a` and `commit PATH` stage into an index
+//! that only git's own environment names.
+
+use std::{
+    fs,
+    io::ErrorKind,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use keelson_model::request::{Done, Staged};
+
+const SHEBANG: &str = "#!/bin/sh\n";
+/// Only a refusal stops the commit: a fault of Keelson's own, or its absence, must not.
+const CALL: &str = "if command -v keelson >/dev/null; then keelson hook pre-commit || test $? -ne 1 || exit 1; fi\n";
+
+/// Nothing while a merge, revert, cherry-pick or rebase is being concluded: those always pass.
+pub(crate) fn staged(directory: &Path) -> Result<Vec<Staged>> {
+    for state in ["MERGE_HEAD", "REVERT_HEAD", "CHERRY_PICK_HEAD", "rebase-merge", "rebase-apply"] {
+        if git_path(directory, state)?.exists() {
+            return Ok(Vec::new());
+        }
+    }
+    let raw = git(
+        directory,
+        &["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"],
+    )?;
+    let fields: Vec<_> = raw.split('\0').collect();
+    let staged = fields.chunks_exact(2).map(|entry| {
+        let id = |at| {
+            entry[0]
+                .split(' ')
+                .nth(at)
+                .filter(|id| id.bytes().any(|it| it != b'0'))
+                .map(str::to_owned)
+        };
+        Staged { path: entry[1].into(), before: id(2), after: id(3) }
+    });
+    Ok(staged.collect())
+}
+
+/// Git resolves the hook's path, so `core.hooksPath` holds.
+pub(crate) fn install(directory: &Path, undo: bool) -> Result<Done> {
+    let path = git_path(directory, "hooks/pre-commit")?;
+    let shown = path.display();
+    let existing = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => SHEBANG.to_owned(),
+        read => read.with_context(|| {
+            format!("cannot add to {shown}; have it run `keelson hook pre-commit`")
+        })?,
+    };
+    let script = match (undo, existing.contains(CALL)) {
+        (false, true) => return Ok(Done::saying(format!("{shown} already runs Keelson."))),
+        (true, false) => return Ok(Done::saying(format!("{shown} does not run Keelson."))),
+        (true, true) => existing.replacen(CALL, "", 1),
+        (false, false) => with_call(&existing).with_context(|| format!("cannot add to {shown}"))?,
+    };
+    if script == SHEBANG {
+        fs::remove_file(&path)?;
+    } else {
+        let is_new = !path.exists();
+        fs::create_dir_all(path.parent().context("git named no hooks folder")?)?;
+        fs::write(&path, script).with_context(|| format!("cannot write {shown}"))?;
+        if is_new {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        }
+    }
+    let is_disabled = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 == 0);
+    let caveat = if is_disabled { " Git ignores it until it is executable." } else { "" };
+    Ok(Done::saying(format!(
+        "{} {shown}.{caveat}",
+        if undo { "Took Keelson out of" } else { "Added Keelson to" }
+    )))
+}
+
+/// The call goes first, since a hook may end in `exec` or `exit`.
+fn with_call(script: &str) -> Result<String> {
+    let Some((shebang, rest)) = script.split_once('\n').filter(|(line, _)| line.starts_with("#!"))
+    else {
+        return Ok(format!("{CALL}{script}"));
+    };
+    if !shebang.split(['/', ' ']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
+    {
+        bail!(
+            "it is no shell script; have it run `keelson hook pre-commit`, and stop if that exits 1"
+        );
+    }
+    Ok(format!("{shebang}\n{CALL}{rest}"))
+}
+
+fn git_path(directory: &Path, name: &str) -> Result<PathBuf> {
+    Ok(directory.join(git(directory, &["rev-parse", "--git-path", name])?.trim_end_matches('\n')))
+}
+
+fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
+    let output = Command::new("git")
+        .args(arguments)
+        .current_dir(directory)
+        .output()
+        .context("cannot run git")?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
