@@ -19,8 +19,10 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     files.sort();
     rng.shuffle(&mut files);
     let texts = files.iter().filter_map(|file| fs::read_to_string(file).ok());
-    let summarised = texts.filter_map(|text| Some((Summary::of(&text, Edition::E2021).ok()?, text)));
-    let samples: Vec<_> = summarised.filter(|(it, _)| functions(it).len() >= 3).take(PAIRS).collect();
+    let summarised =
+        texts.filter_map(|text| Some((Summary::of(&text, Edition::E2021).ok()?, text)));
+    let samples: Vec<_> =
+        summarised.filter(|(it, _)| functions(it).len() >= 3).take(PAIRS).collect();
     ensure!(samples.len() == PAIRS, "the folder has fewer than {PAIRS} files of three functions");
 
     let path = |pair: usize| format!("file_{pair}.rs");
@@ -35,7 +37,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         let first = rng.usize(..functions.len() - 1);
         let items = [functions[first], functions[first + rng.usize(..2)]];
         for (side, (checkout, item)) in sides.iter().zip(items).enumerate() {
-            checkout.write(&path(pair), edit(text, summary, item, &format!("{pair}_{side}"), &mut rng));
+            checkout
+                .write(&path(pair), edit(text, summary, item, &format!("{pair}_{side}"), &mut rng));
         }
         unrelated.extend((items[0] != items[1]).then(|| path(pair)));
     }
@@ -46,8 +49,16 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let unmerged = sides[0].git("diff --name-only --diff-filter=U");
     let conflicts: BTreeSet<_> = unmerged.lines().map(str::to_owned).collect();
     let clean = &unrelated - &conflicts;
-    println!("git conflicts in {} of {PAIRS} pairs; missed: {:?}", conflicts.len(), &conflicts - &predicted);
-    println!("{} pairs edit different items and merge cleanly; reported: {:?}", clean.len(), &clean & &predicted);
+    println!(
+        "git conflicts in {} of {PAIRS} pairs; missed: {:?}",
+        conflicts.len(),
+        &conflicts - &predicted
+    );
+    println!(
+        "{} pairs edit different items and merge cleanly; reported: {:?}",
+        clean.len(),
+        &clean & &predicted
+    );
     Ok(())
 }
 
@@ -55,14 +66,16 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
 fn functions(summary: &Summary) -> Vec<ItemId> {
     let is_function = |id: ItemId| summary.outline[id].kind == ItemKind::Function;
     let is_long = |id: ItemId| summary.detail(id).last_line > summary.detail(id).name.line + 1;
-    let is_outermost = |id: ItemId| !summary.outline.ancestors(summary.outline[id].parent).any(is_function);
+    let is_outermost =
+        |id: ItemId| !summary.outline.ancestors(summary.outline[id].parent).any(is_function);
     summary.units().filter(|&id| is_function(id) && is_long(id) && is_outermost(id)).collect()
 }
 
 fn edit(text: &str, summary: &Summary, item: ItemId, tag: &str, rng: &mut Rng) -> String {
     let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
     let detail = summary.detail(item);
-    let [first, name, last] = [detail.first_line, detail.name.line, detail.last_line].map(|it| it as usize);
+    let [first, name, last] =
+        [detail.first_line, detail.name.line, detail.last_line].map(|it| it as usize);
     let indent = " ".repeat(detail.indent as usize);
     let added = format!("{indent}fn added_{tag}() {{\n{indent}    step_{tag}();\n{indent}}}");
     let inside = rng.usize(name + 1..last);

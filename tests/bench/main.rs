@@ -2,6 +2,7 @@
 //!
 //! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
 
+mod collisions;
 mod megafiles;
 mod sites;
 mod split;
@@ -21,6 +22,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
     ("split", "[doctests] CRATE...", split::run),
+    ("collisions", "FOLDER [SEED]", collisions::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [edits] [load]", swarm::run),
     ("twins", "FOLDER", twins::run),

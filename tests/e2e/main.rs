@@ -2,8 +2,10 @@
 //! once. `support` has the harness.
 
 mod breaks;
+mod collisions;
 mod configuration;
 mod editing;
+mod freezes;
 mod harness;
 mod incremental;
 mod indexing;

@@ -32,7 +32,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             | C::Duplicates { .. }
             | C::Megafiles(_)
             | C::Impact(_)
-| C::Ossified(_)
+            | C::Ossified(_)
     );
     ensure!(
         lists_findings || matches!(output.format, Format::Human | Format::Json),
