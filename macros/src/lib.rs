@@ -52,7 +52,8 @@ pub fn decision_link(arguments: TokenStream) -> TokenStream {
 ///
 /// With a reason, errors that point back at the item quote the attribute's line. With none, every
 /// use gets the record's reason as a warning until the break is closed. With `removed`, the item
-/// is a stub: using it is an error that carries the record's reason.
+/// is a stub, and using it is an error with the reason beside it. Give a reason to any stub that is
+/// not a function: without one, its own crate gets an `unexpected_cfgs` warning.
 #[proc_macro_attribute]
 pub fn breaking(arguments: TokenStream, item: TokenStream) -> TokenStream {
     breaking::attribute(arguments, item)

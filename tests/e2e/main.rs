@@ -1,18 +1,24 @@
 //! Tests of the real binary, with real git, Cargo and LSP. They share one executable, which links
 //! once. `support` has the harness.
 
+mod breaking_macro;
 mod breaks;
+mod checkouts;
 mod collisions;
+mod compiling;
 mod configuration;
+mod crate_graphs;
 mod editing;
 mod freezes;
 mod harness;
+mod inbox;
 mod incremental;
 mod indexing;
 mod layouts;
 mod limits;
 mod megafiles;
 mod odd_source;
+mod ownership;
 mod planners;
 mod split;
 mod split_brain;

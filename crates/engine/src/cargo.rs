@@ -56,7 +56,7 @@ pub fn cargo(
         _ = match output {
             Output::Stdout(bytes) => io::stdout().write_all(&bytes).and(io::stdout().flush()),
             Output::Stderr(bytes) => io::stderr().write_all(&bytes),
-            Output::Message(Message::CompilerMessage { manifest_path, message }) => {
+            Output::Message(Message::Diagnostic { manifest_path, message }) => {
                 // A library and its tests report the same things.
                 let Some(text) = message.rendered.clone().filter(|it| shown.insert(it.clone()))
                 else {

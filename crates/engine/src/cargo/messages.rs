@@ -13,8 +13,16 @@ use serde::Deserialize;
 #[derive(Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
 pub(crate) enum Message {
-    CompilerMessage { manifest_path: PathBuf, message: Box<Diagnostic> },
-    CompilerArtifact { target: Box<Target>, profile: Profile },
+    #[serde(rename = "compiler-message")]
+    Diagnostic {
+        manifest_path: PathBuf,
+        message: Box<Diagnostic>,
+    },
+    #[serde(rename = "compiler-artifact")]
+    Artifact {
+        target: Box<Target>,
+        profile: Profile,
+    },
     BuildScriptExecuted,
     BuildFinished,
 }

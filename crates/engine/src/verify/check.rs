@@ -63,7 +63,7 @@ impl Build {
         let mut build = Build::default();
         for message in stdout.split(|&byte| byte == b'\n').filter_map(Message::parse) {
             match message {
-                Message::CompilerMessage { manifest_path, message } => {
+                Message::Diagnostic { manifest_path, message } => {
                     let Some(error) = message.as_error(&manifest_path) else { continue };
                     let error = report(error, tree);
                     let errors = build.errors.entry(manifest_path).or_default();
@@ -71,7 +71,7 @@ impl Build {
                         errors.push(error);
                     }
                 }
-                Message::CompilerArtifact { target, profile } if !profile.test => {
+                Message::Artifact { target, profile } if !profile.test => {
                     build.built.insert(target.src_path.into());
                 }
                 _ => {}
