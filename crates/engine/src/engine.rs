@@ -98,7 +98,7 @@ impl Engine {
     /// Brings the ledger's notices and claims in line with the saved files.
     pub(crate) fn settle(&mut self) {
         if std::mem::take(&mut self.is_unsettled) {
-            self.amend_ledger(|state, world, _| presence::forget_departed(state, &world.worktrees));
+            self.amend_ledger(|state, world, _| presence::forget_departed(state, world));
             let outbox = keelson_analyzers::tell(&self.swarm(Text::Saved));
             self.amend_ledger(|state, _, now| presence::deliver(state, &outbox, now));
             self.is_unsettled = false;

@@ -1,13 +1,13 @@
 //! Keeps the ledger in step with the swarm: who works where, whose leases run on, and which notices
 //! hold. Each function here changes the state only where it is out of date.
 
-use std::time::Duration;
+use std::{cell::LazyCell, time::Duration};
 
 use keelson_analyzers::Outbox;
 use keelson_model::{Claim, LedgerState, NoticeRow, Presence, Timestamp};
 use rustc_hash::FxHashSet;
 
-use crate::world::Worktree;
+use crate::world::{Worktree, World};
 
 /// Activity is written down no more often than this, so that queries rarely write.
 const RESOLUTION: Duration = Duration::from_secs(60);
@@ -76,8 +76,13 @@ pub(crate) fn renew(state: &mut LedgerState, is_active: impl Fn(&Claim) -> bool,
 }
 
 /// Releases what belonged to worktrees that are gone.
-pub(crate) fn forget_departed(state: &mut LedgerState, worktrees: &[Worktree]) {
-    let exists = |checkout: &str| worktrees.iter().any(|it| it.checkout.id == checkout);
+pub(crate) fn forget_departed(state: &mut LedgerState, world: &World) {
+    // Another process may have served a worktree that is newer than our list, so git is asked again.
+    let fresh = LazyCell::new(|| world.repository().checkouts().ok());
+    let exists = |checkout: &str| {
+        world.worktrees.iter().any(|it| it.checkout.id == checkout)
+            || fresh.as_ref().is_none_or(|all| all.iter().any(|it| it.id == checkout))
+    };
     state.claims.retain(|_, claim| exists(&claim.checkout));
     state.freezes.retain(|_, freeze| freeze.is_lifted || exists(&freeze.checkout));
     state.presences.retain(|_, presence| exists(&presence.checkout));

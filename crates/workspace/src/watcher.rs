@@ -2,10 +2,11 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs,
+    fs::File,
+    os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, mpsc},
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
@@ -13,7 +14,7 @@ use notify::{
     ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
     event::ModifyKind,
 };
-use tempfile::TempDir;
+use tempfile::NamedTempFile;
 
 use crate::repository::lock;
 
@@ -31,34 +32,40 @@ pub struct Watcher {
     groups: BTreeMap<String, BTreeSet<PathBuf>>,
     /// A watch ends with its folder, so events take folders out of this set.
     active: Arc<Mutex<BTreeSet<PathBuf>>>,
-    cookies: Cookies,
+    cookie: Cookie,
 }
 
-/// Events arrive in order, so a file of our own marks a point in their stream.
-struct Cookies {
-    folder: TempDir,
-    written: u64,
-    arrived: mpsc::Receiver<PathBuf>,
+/// Events arrive in order, so a write to a file of our own marks a point in their stream. The file
+/// has no name left, so not even a killed process leaves it behind.
+struct Cookie {
+    file: File,
+    arrived: mpsc::Receiver<()>,
+    /// A write has yet to arrive, and must not be taken for the next.
+    is_overdue: bool,
 }
 
 impl Watcher {
     /// `on_event` runs on another thread, and never for a mere read.
     pub fn new(on_event: impl Fn(DiskEvent) + Send + 'static) -> Result<Watcher> {
         let temporary = std::env::temp_dir().canonicalize()?;
-        let folder = TempDir::with_prefix_in("keelson-watch-", temporary)?;
+        let file = NamedTempFile::with_prefix_in("keelson-watch-", temporary)?;
         let (arrivals, arrived) = mpsc::channel();
         let active = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
-        let (jar, watches) = (folder.path().to_owned(), active.clone());
+        let (cookie, watches) = (file.path().to_owned(), active.clone());
         let handle = move |event: notify::Result<Event>| {
             let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
                 lock(&watches).clear();
-                return on_event(DiskEvent::Lost);
+                on_event(DiskEvent::Lost);
+                _ = arrivals.send(());
+                return;
             };
             let ends_watches =
                 matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
             for path in event.paths {
-                if path.starts_with(&jar) {
-                    _ = arrivals.send(path);
+                if path == cookie {
+                    if matches!(event.kind, EventKind::Modify(ModifyKind::Data(_))) {
+                        _ = arrivals.send(());
+                    }
                     continue;
                 }
                 if ends_watches {
@@ -69,9 +76,9 @@ impl Watcher {
         };
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let mut inner = RecommendedWatcher::new(handle, config).context("cannot watch files")?;
-        inner.watch(folder.path(), RecursiveMode::NonRecursive).context("cannot watch files")?;
-        let cookies = Cookies { folder, written: 0, arrived };
-        Ok(Watcher { inner, groups: BTreeMap::new(), active, cookies })
+        inner.watch(file.path(), RecursiveMode::NonRecursive).context("cannot watch files")?;
+        let cookie = Cookie { file: file.into_file(), arrived, is_overdue: false };
+        Ok(Watcher { inner, groups: BTreeMap::new(), active, cookie })
     }
 
     /// Replaces the folders of `group`. If any is newly watched the answer is `true`, and the
@@ -109,18 +116,14 @@ impl Watcher {
 
     /// Returns once every earlier event has been delivered, or with `false` if that is not sure.
     pub fn flush(&mut self) -> bool {
-        let Cookies { folder, written, arrived } = &mut self.cookies;
-        *written += 1;
-        let cookie = folder.path().join(written.to_string());
+        let Cookie { file, arrived, is_overdue } = &mut self.cookie;
+        *is_overdue &= arrived.try_iter().count() == 0;
         // Only inotify promises one order across folders.
-        if !cfg!(target_os = "linux") || fs::File::create(&cookie).is_err() {
+        if !cfg!(target_os = "linux") || *is_overdue || file.write_all_at(b".", 0).is_err() {
             return false;
         }
-        let deadline = Instant::now() + FLUSH_TIMEOUT;
-        let next = || arrived.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
-        let has_arrived = std::iter::from_fn(next).any(|path| path == cookie);
-        _ = fs::remove_file(cookie);
-        has_arrived
+        *is_overdue = arrived.recv_timeout(FLUSH_TIMEOUT).is_err();
+        !*is_overdue
     }
 }
 

@@ -25,8 +25,9 @@ pub(super) struct Checked {
 #[derive(Default)]
 struct Build {
     errors: BTreeMap<PathBuf, Vec<ErrorReport>>,
-    /// The targets that compiled as themselves, not as tests, by root file.
+    /// The targets that compiled, by root file.
     built: BTreeSet<PathBuf>,
+    built_as_tests: BTreeSet<PathBuf>,
 }
 
 pub(super) fn workspace(scratch: &Scratch<'_>, manifest: &RelPath) -> Result<Checked, Error> {
@@ -71,8 +72,10 @@ impl Build {
                         errors.push(error);
                     }
                 }
-                Message::Artifact { target, profile } if !profile.test => {
-                    build.built.insert(target.src_path.into());
+                Message::Artifact { target, profile } => {
+                    let built =
+                        if profile.test { &mut build.built_as_tests } else { &mut build.built };
+                    built.insert(target.src_path.into());
                 }
                 _ => {}
             }
@@ -95,10 +98,14 @@ impl Build {
             !passed && dependency.path.as_ref().is_some_and(|folder| is_missing(folder.as_ref()))
         });
         let blocked_by: BTreeSet<_> = dependencies.map(|it| it.name.clone()).collect();
-        let is_expected = |target: &&Target| {
-            is_library(target) || target.is_bin() && target.required_features.is_empty()
+        let is_skipped = |target: &Target| {
+            let is_product = is_library(target) || target.is_bin();
+            let has_tests = target.test && !target.is_example();
+            is_product && is_unbuilt(target)
+                || has_tests && !self.built_as_tests.contains(target.src_path.as_std_path())
         };
-        let was_skipped = !passed && package.targets.iter().filter(is_expected).any(is_unbuilt);
+        let mut expected = package.targets.iter().filter(|it| it.required_features.is_empty());
+        let was_skipped = !passed && expected.any(is_skipped);
         let status = if !errors.is_empty() {
             Verdict::Broken
         } else if was_skipped || !blocked_by.is_empty() {
