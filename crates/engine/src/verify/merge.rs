@@ -155,7 +155,9 @@ impl<'a> Scratch<'a> {
             git.run(&[&["update-index", "--add", "--remove", "--"], files].concat())?;
         }
         let head = git.run(&["rev-parse", "--verify", "HEAD"]).ok();
-        Ok(Ok(git.commit(&git.run(&["write-tree"])?, head.as_deref().as_slice())?))
+        // A partial clone lacks the blobs outside its sparse checkout.
+        let tree = git.run(&["write-tree", "--missing-ok"])?;
+        Ok(Ok(git.commit(&tree, head.as_deref().as_slice())?))
     }
 
     fn git<'r>(&self, root: &'r Path, index: &str) -> Git<'r> {
