@@ -95,7 +95,9 @@ impl<'a> Comparison<'a> {
         }
         let (apart, prior) = match a.family {
             Family::Function => (self.of_functions()?, self.weights.prior()),
-            Family::Struct | Family::Enum => (self.of_types()?, 0.0),
+            Family::Struct | Family::Enum => {
+                (self.of_types()?, 2.0 * self.weights.prior().min(0.0))
+            }
             Family::Table => (self.of_tables()?, 0.0),
         };
         let together = apart + prior - self.nearness();
@@ -174,11 +176,16 @@ impl<'a> Comparison<'a> {
     /// Neighbours were mostly written by someone who saw both, and meant them to differ.
     fn nearness(&self) -> f32 {
         let [a, b] = self.entries;
+        let are_neighbours = a.path != b.path && a.path.folder() == b.path.folder();
         let is_near_copy =
             || a.print.size.min(b.print.size) >= 60 && a.print.overlap(&b.print) >= 0.75;
         match a.family {
             // Layers often mirror a small type on purpose, so as not to depend on each other.
             Family::Struct | Family::Enum if self.shared_members < 3 => 2.0,
+            // Where the base seldom copies, files of one folder look alike by following a pattern.
+            Family::Function if are_neighbours && !self.is_copy() => {
+                -1.5 * self.weights.prior().min(0.0)
+            }
             _ if a.path != b.path => 0.0,
             Family::Function if self.is_long_copy() => 1.5,
             Family::Function if a.name == b.name && !a.is_method && !b.is_method => 2.0,

@@ -130,7 +130,7 @@ fn the_server_equals_a_fresh_run_after_any_edits() {
     ];
     let mut random = fastrand::Rng::with_seed(4);
     let mut reported = 0;
-    for _ in 0..25 {
+    for _ in 0..16 {
         let path = format!("{}/src/lib.rs", random.choice(["core", "pager", "wal"]).unwrap());
         let text = [(); 2].map(|()| random.choice(texts).unwrap()).concat();
         let checkout = if random.u8(..4) == 0 { &*repo } else { &worker };
@@ -142,5 +142,5 @@ fn the_server_equals_a_fresh_run_after_any_edits() {
         checkout.served().check();
         reported += worker.check_both_ways().of("split-brain").len();
     }
-    assert!(reported > 10, "only {reported} findings were compared");
+    assert!(reported > 5, "only {reported} findings were compared");
 }

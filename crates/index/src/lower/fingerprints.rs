@@ -136,12 +136,7 @@ impl<'a> Fingerprinter<'a> {
             let (mut exact, mut blanked) = (token.name.0, token.name.0);
             match token.kind {
                 T![,] if tokens.get(at + 1).is_some_and(Token::closes) => continue,
-                IDENT if token.name == item.name && kind(at + 1) == T!['('] => {
-                    (exact, blanked) = (1, 1);
-                    if !is_recursion(&tokens[..at], item) {
-                        self.add(TermKind::Callee, self.source.text(token).into());
-                    }
-                }
+                IDENT if is_recursion(tokens, at, item) => (exact, blanked) = (1, 1),
                 IDENT => match self.role(tokens, at, item.kind) {
                     Some(TermKind::Local) => (exact, blanked) = (self.local(token), 0),
                     Some(kind) => self.add(kind, self.source.text(token).into()),
@@ -241,10 +236,12 @@ impl<'a> Fingerprinter<'a> {
     }
 }
 
-/// Whether a call by the item's own name, after these tokens, is surely to the item itself. Any other
-/// may be a wrapper's call to its namesake.
-fn is_recursion(before: &[Token], item: &Item) -> bool {
-    match before {
+/// Whether the token at `at` surely calls the item itself, rather than a namesake that it wraps.
+fn is_recursion(tokens: &[Token], at: usize, item: &Item) -> bool {
+    if tokens[at].name != item.name || tokens.get(at + 1).is_none_or(|next| next.kind != T!['(']) {
+        return false;
+    }
+    match &tokens[..at] {
         [.., receiver, dot] if dot.kind == T![.] => receiver.kind == T![self],
         [.., owner, a, b] if a.kind == T![:] && b.kind == T![:] => owner.kind == T![Self],
         _ => !item.flags.contains(Flags::HAS_SELF),
