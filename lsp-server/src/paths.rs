@@ -9,6 +9,7 @@ use std::{
     str::FromStr,
 };
 
+pub(crate) use keelson_engine::canonical;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use serde_json::Value;
 use tower_lsp_server::ls_types::Uri;
@@ -51,16 +52,6 @@ pub(crate) fn spelled(uri: &Uri) -> Option<PathBuf> {
 
 pub(crate) fn of_uri(uri: &Uri) -> Option<PathBuf> {
     spelled(uri).map(|path| canonical(&path))
-}
-
-/// Resolves as much as exists, since a buffer may never have been saved.
-pub(crate) fn canonical(path: &Path) -> PathBuf {
-    let resolve = |known: &Path| {
-        let mut real = known.canonicalize().ok()?;
-        real.extend(path.strip_prefix(known).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.to_owned())
 }
 
 /// Escapes what clients that paste a path after `file://` leave raw.

@@ -70,17 +70,17 @@ fn perform(stage: &mut Stage) -> Result<()> {
 
     stage.write_all("storage", include_str!("demo/storage.txt"))?;
     stage.replace("storage", "docs/decisions/page-size.md", "4 KiB", "8 KiB")?;
-    stage.write_all("log", include_str!("demo/log.txt"))?;
-    stage.write_all("query", include_str!("demo/query.txt"))?;
-    stage.write("query", "sql/src/errors.rs", &megafile())?;
-
     let declaration = DeclareBreak {
         id: "page-ids".to_owned(),
         why: "Files will outgrow 32-bit page numbers".to_owned(),
         migrate: Some("Wrap the number in `PageId`".to_owned()),
         items: Vec::new(),
     };
-    stage.call("storage", declaration).map(drop)
+    stage.call("storage", declaration)?;
+
+    stage.write_all("log", include_str!("demo/log.txt"))?;
+    stage.write_all("query", include_str!("demo/query.txt"))?;
+    stage.write("query", "sql/src/errors.rs", &megafile())
 }
 
 fn megafile() -> String {

@@ -29,6 +29,7 @@ pub use crate::{
     clients::{Buffer, ClientId, Published},
     editor::Editor,
     service::{Options, Progress, Service, Ticket},
+    session::canonical,
     split::Splitter,
     verify::{Verification, verify},
 };

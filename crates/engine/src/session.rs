@@ -6,7 +6,7 @@ use std::{
 };
 
 use keelson_analyzers::{Context, Scope};
-use keelson_model::{Edit, Error, LedgerState, Point, RelPath, Timestamp, request::Caller};
+use keelson_model::{Error, LedgerState, RelPath, Timestamp, request::Caller};
 
 use crate::{ClientId, engine::Engine, snapshot::Text, world::Worktree};
 
@@ -124,44 +124,13 @@ impl<'a> Session<'a> {
         keelson_workspace::write_atomically(&self.worktree().root, path, text.as_bytes())
             .map_err(Error::failed)
     }
-
-    /// Applies edits that were made for the saved files, keeping each file's line ends and
-    /// byte-order mark. Returns the files written.
-    pub(crate) fn apply(&mut self, mut edits: Vec<Edit>) -> Result<Vec<RelPath>, Error> {
-        edits.sort_by(|a, b| (&a.path, b.span).cmp(&(&b.path, a.span)));
-        let mut edited = Vec::new();
-        for edits in edits.chunk_by(|a, b| a.path == b.path) {
-            let path = edits[0].path.clone();
-            let mut text = self.read_file(&path)?.unwrap_or_default();
-            let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-            for edit in edits {
-                let range = offset(&text, edit.span.start).zip(offset(&text, edit.span.end));
-                let (start, end) = range.ok_or_else(|| {
-                    Error::failed(format!("`{path}` has just changed: try again"))
-                })?;
-                text.replace_range(start..end, &edit.text.replace('\n', line_end));
-            }
-            edited.push((path, text));
-        }
-        edited
-            .into_iter()
-            .map(|(path, text)| self.write_file(&path, &text).map(|()| path))
-            .collect()
-    }
 }
 
 /// With symbolic links resolved, as worktrees' roots are, even where the path's end does not exist.
-pub(crate) fn canonical(path: &Path) -> PathBuf {
+pub fn canonical(path: &Path) -> PathBuf {
     let resolved = path.ancestors().find_map(|existing| {
         let rest = path.strip_prefix(existing).ok()?;
         Some(existing.canonicalize().ok()?.components().chain(rest.components()).collect())
     });
     resolved.unwrap_or_else(|| path.to_owned())
-}
-
-fn offset(text: &str, point: Point) -> Option<usize> {
-    let body = text.strip_prefix('\u{feff}').unwrap_or(text);
-    let before: usize = body.split_inclusive('\n').take(point.line as usize).map(str::len).sum();
-    let offset = text.len() - body.len() + before + point.bytes as usize;
-    text.is_char_boundary(offset).then_some(offset)
 }

@@ -6,7 +6,7 @@ use keelson_model::{ConfigError, ContentId, RelPath};
 use keelson_workspace::{Base, Checkout, CommitId, Repository};
 use rustc_hash::FxHashMap;
 
-use super::Worktree;
+use super::{Worktree, settings::Settings};
 
 /// How far back stacked branches and squashed work are looked for.
 const MAX_COMMITS: usize = 1_000;
@@ -73,15 +73,16 @@ impl Position {
     pub(super) fn update(
         &mut self,
         checkout: &Checkout,
-        configured: Option<&str>,
+        settings: &Settings,
         repository: &Repository,
         bases: &mut Bases,
     ) -> bool {
+        let configured = settings.config.base.as_deref();
         let head = checkout.head;
         let found = bases.get(configured, repository);
         let error =
             configured.filter(|_| found.is_none() && head.is_some()).map(|name| ConfigError {
-                line: 0,
+                line: settings.line_of_base(),
                 message: format!("`base` names `{name}`, but there is no such branch"),
             });
         let is_on_base = found.is_some_and(|base| checkout.branch.as_ref() == Some(&base.name));

@@ -33,6 +33,12 @@ impl Settings {
         }
     }
 
+    /// The line that sets `base`, for a fault that only git can reveal.
+    pub(super) fn line_of_base(&self) -> u32 {
+        let sets_base = |line: &str| line.split('=').next().is_some_and(|key| key.trim() == "base");
+        self.text.as_deref().and_then(|text| text.lines().position(sets_base)).unwrap_or(0) as u32
+    }
+
     pub(super) fn reload(&mut self, listing: &Listing, read: Read<'_>) {
         let file = listing.0.iter().find(|(path, _)| path.as_str() == Config::FILE_NAME);
         match file.map(|(path, id)| text_of(read(path, *id))).transpose() {

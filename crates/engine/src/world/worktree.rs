@@ -101,12 +101,7 @@ impl Worktree {
 
     /// Returns whether its head, its fork or its base has moved.
     pub(super) fn reposition(&mut self, repository: &Repository, bases: &mut Bases) -> bool {
-        self.position.update(
-            &self.checkout,
-            self.settings.config.base.as_deref(),
-            repository,
-            bases,
-        )
+        self.position.update(&self.checkout, &self.settings, repository, bases)
     }
 
     /// The commits whose trees its views need.
