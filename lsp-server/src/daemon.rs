@@ -110,7 +110,7 @@ impl Daemon<'_> {
         drop(listener);
         self.host.stop();
         while self.connections.join_next().await.is_some() {}
-        if end == End::RepositoryDeleted {
+        if end == End::RepositoryDeleted || log::is_uneventful(&self.address.log()) {
             _ = fs::remove_file(self.address.log());
         }
     }

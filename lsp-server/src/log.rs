@@ -29,3 +29,26 @@ pub(crate) fn trim(path: &Path) -> io::Result<()> {
     let text = fs::read(path)?;
     fs::write(path, &text[text.len().saturating_sub(MAX_BYTES as usize / 2)..])
 }
+
+/// It holds no more than one server's start and end, and is not worth keeping.
+pub(crate) fn is_uneventful(path: &Path) -> bool {
+    fs::read_to_string(path).is_ok_and(|text| text.lines().count() <= 2)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trimmed_log_keeps_its_end_and_its_writer() {
+        let scratch = tempfile::tempdir().unwrap();
+        let path = scratch.path().join("log");
+        let mut log = open(&path).unwrap();
+        write!(log, "{}newest", "old\n".repeat(MAX_BYTES as usize / 4)).unwrap();
+        trim(&path).unwrap();
+        write!(log, ", next").unwrap();
+
+        let text = fs::read_to_string(&path).unwrap();
+        assert!(text.len() < MAX_BYTES as usize && text.ends_with("old\nnewest, next"));
+    }
+}

@@ -53,7 +53,7 @@ pub fn relay(options: RelayOptions<'_>) -> Result<ExitCode> {
     if let Err(error) = copy_to_editor(&mut server) {
         bail!("cannot write to the editor: {error}");
     }
-    outcome.try_recv().context("the server has ended; restart Keelson in the editor")?
+    outcome.try_recv().ok().context("the server has ended; restart Keelson in the editor")?
 }
 
 /// The repository is not known before `initialize`, so the relay itself turns away what is early.

@@ -55,7 +55,7 @@ impl LanguageServer for Session {
     async fn did_open(&self, params: lsp::DidOpenTextDocumentParams) {
         let item = params.text_document;
         let Some(path) = paths::of_uri(&item.uri) else {
-            return self.client.publish_diagnostics(item.uri, Vec::new(), Some(item.version)).await;
+            return self.client.publish_diagnostics(item.uri, Vec::new(), None).await;
         };
         let buffer = self.documents.lock().open(path.clone(), item);
         self.set_buffer(path, Some(buffer));
@@ -64,7 +64,7 @@ impl LanguageServer for Session {
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
         let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
         let Some(path) = paths::of_uri(&uri) else {
-            return self.client.publish_diagnostics(uri, Vec::new(), Some(version)).await;
+            return self.client.publish_diagnostics(uri, Vec::new(), None).await;
         };
         let buffer = self.documents.lock().change(path.clone(), version, params.content_changes);
         if buffer.is_some() {

@@ -1,0 +1,197 @@
+//! The shared server's life: how it starts, is replaced and ends.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    os::unix::net::UnixStream,
+    path::PathBuf,
+    process::{Child, ChildStderr, Stdio},
+    time::{Duration, SystemTime},
+};
+
+use serde_json::json;
+
+use crate::support::{Checkout, DEADLINE, Repo, Run};
+
+const FIXTURE: &str = "//- pager/src/lib.rs crate\npub fn read() {}";
+
+fn server_pid(checkout: &Checkout) -> Option<u64> {
+    checkout.served().json("status")["server"]["pid"].as_u64()
+}
+
+/// `keelson serve`, once it listens.
+struct Foreground {
+    child: Child,
+    log: BufReader<ChildStderr>,
+    socket: PathBuf,
+}
+
+impl Foreground {
+    fn start(checkout: &Checkout, arguments: &str) -> Foreground {
+        let mut command = checkout.served().keelson_command(&format!("serve {arguments}"));
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let mut log = BufReader::new(child.stderr.take().unwrap());
+        let mut line = String::new();
+        log.read_line(&mut line).unwrap();
+        let socket = line.trim_end().rsplit_once(" on ").expect(&line).1.into();
+        Foreground { child, log, socket }
+    }
+
+    #[track_caller]
+    fn ends_because(mut self, reason: &str) {
+        let mut log = String::new();
+        self.log.read_to_string(&mut log).unwrap();
+        assert!(self.child.wait().unwrap().success() && log.contains(reason), "{log}");
+    }
+}
+
+impl Drop for Foreground {
+    fn drop(&mut self) {
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}
+
+#[test]
+fn a_command_starts_one_server_for_all_worktrees_and_stop_ends_it() {
+    let repo = Repo::new(FIXTURE);
+    let other = repo.worktree("other").with_env("TMPDIR", repo.beside("home").root());
+    repo.served().keelson("stop").succeeds().says("No server");
+    repo.check();
+    assert_eq!(server_pid(&repo), None);
+
+    other.served().check();
+    let pid = server_pid(&repo).unwrap();
+    assert_eq!(server_pid(&other), Some(pid));
+    repo.served().keelson("serve").exits(1).says(&pid.to_string());
+
+    repo.remove_worktree(&other);
+    repo.served().check();
+    assert_eq!(repo.served().json("stop")["stopped"], pid);
+    assert_eq!(server_pid(&repo), None);
+}
+
+#[test]
+fn fifty_simultaneous_starts_give_one_server() {
+    let repo = Repo::new(FIXTURE).served();
+    let pids: BTreeSet<_> = std::thread::scope(|scope| {
+        let connect = || repo.lsp().request("keelson/status", json!({}))["server"]["pid"].as_u64();
+        let editors: Vec<_> = (0..50).map(|_| scope.spawn(connect)).collect();
+        editors.into_iter().map(|it| it.join().unwrap().unwrap()).collect()
+    });
+    assert_eq!(pids, BTreeSet::from([server_pid(&repo).unwrap()]));
+}
+
+#[test]
+fn the_server_ends_when_idle() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "--idle-timeout 100ms");
+    let socket = server.socket.clone();
+    server.ends_because("idle");
+    assert!(!socket.exists() && !socket.with_extension("lock").exists());
+}
+
+#[test]
+fn the_server_ends_with_its_repository() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    fs::rename(repo.root(), repo.beside("trash").root()).unwrap();
+    server.ends_because("repository was deleted");
+}
+
+#[test]
+fn a_killed_server_is_succeeded() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    let (socket, old) = (server.socket.clone(), u64::from(server.child.id()));
+    drop(server);
+    assert!(socket.exists());
+
+    assert_eq!(server_pid(&repo), None);
+    assert_eq!(repo.served().keelson("check").succeeds().stderr, "");
+    assert_ne!(server_pid(&repo).unwrap(), old);
+}
+
+#[test]
+fn a_newer_binary_replaces_the_server_and_an_older_one_does_not() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    let newer = repo.beside("keelson").root().to_str().unwrap().to_owned();
+    // Written by another process, so that no child of this one inherits it open for writing.
+    Run::of(repo.command("cp").args([env!("CARGO_BIN_EXE_keelson"), &newer])).succeeds();
+    let later = SystemTime::now() + Duration::from_secs(3600);
+    fs::File::open(&newer).unwrap().set_modified(later).unwrap();
+
+    repo.run(&newer, "check").succeeds();
+    server.ends_because("a client asked");
+    let successor = server_pid(&repo).unwrap();
+    repo.served().check();
+    assert_eq!(server_pid(&repo), Some(successor));
+}
+
+#[test]
+fn a_query_outlives_the_server_and_a_write_is_never_sent_twice() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    let socket = server.socket.clone();
+    let greeting = repo.lsp().initialized.clone();
+    drop(server);
+
+    // A stand-in that greets each client, takes its request, and hangs up.
+    fs::remove_file(&socket).unwrap();
+    let listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    let stand_in = std::thread::spawn(move || {
+        for mut stream in listener.incoming().take(2).map(Result::unwrap) {
+            let mut input = BufReader::new(stream.try_clone().unwrap());
+            let mut read = || lsp_server::Message::read(&mut input).unwrap().unwrap();
+            let lsp_server::Message::Request(initialize) = read() else { panic!("no request") };
+            let reply = lsp_server::Response::new_ok(initialize.id, &greeting);
+            lsp_server::Message::from(reply).write(&mut stream).unwrap();
+            let [_initialized, _request] = [read(), read()];
+        }
+    });
+    repo.served().keelson("check").succeeds().says("No findings").says("without the shared server");
+    repo.served().keelson("claim pager").exits(2).says("may have carried");
+    stand_in.join().unwrap();
+    fs::remove_file(&socket).unwrap();
+    assert_eq!(repo.json("status")["claims"], json!([]));
+}
+
+#[test]
+fn bad_messages_cost_at_most_their_own_connection() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    let mut stream = UnixStream::connect(&server.socket).unwrap();
+    stream.set_read_timeout(Some(DEADLINE)).unwrap();
+    let initialize =
+        r#"{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"capabilities":{}}}"#;
+    for body in ["{not json", "[]", initialize] {
+        write!(stream, "Content-Length: {}\r\n\r\n{body}", body.len()).unwrap();
+    }
+    write!(stream, "Content-Length: 99999999999\r\n\r\n").unwrap();
+
+    let mut answers = String::new();
+    stream.read_to_string(&mut answers).unwrap();
+    assert!(answers.contains("serverInfo"), "{answers}");
+    assert_eq!(repo.served().json("stop")["stopped"], server.child.id());
+}
+
+#[test]
+fn a_client_that_never_reads_delays_nobody() {
+    let repo = Repo::new(FIXTURE);
+    let server = Foreground::start(&repo, "");
+    let mut stream = UnixStream::connect(&server.socket).unwrap();
+    let mut send = |message: lsp_server::Message| message.write(&mut stream).unwrap();
+    // Each is turned away with an error that repeats its long id, which soon fills the socket.
+    for id in 0..50 {
+        let id = format!("{id:>20000}").into();
+        send(lsp_server::Request::new(id, "unknown".to_owned(), ()).into());
+    }
+
+    let mut editor = repo.lsp();
+    assert_eq!(editor.request("keelson/check", json!({}))["files"], 1);
+    editor.shutdown();
+    repo.served().keelson("stop").succeeds();
+    server.ends_because("a client asked");
+}
