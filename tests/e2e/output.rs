@@ -106,7 +106,8 @@ fn a_finding_is_annotated_under_a_summary() {
          --> pager/src/lib.rs:2:37
           |
         2 | /* é🦀 */ #[keelson_macros::decision("missing")]
-          |                                      ^^^^^^^^^"#]].assert_eq(&frame.join("\n"));
+          |                                      ^^^^^^^^^"#]]
+    .assert_eq(&frame.join("\n"));
 }
 
 #[test]

@@ -26,7 +26,8 @@ pub(crate) fn annotated(finding: &Finding, max_places: usize) -> String {
 
 fn place(location: &Location, is_first: bool) -> Element<'_> {
     let path = printable(&location.path);
-    let Some(line) = &location.excerpt else {
+    let is_whole_file = (location.line, location.column, location.end_column) == (1, 1, 1);
+    let Some(line) = location.excerpt.as_ref().filter(|_| !is_whole_file) else {
         // The renderer has no label for a bare place, so it goes in the path.
         let label = location.label.as_ref().map(|label| format!(": {label}")).unwrap_or_default();
         return Origin::path(printable(&format!("{location}{}{label}", qualifiers(location))))
