@@ -50,6 +50,13 @@ pub fn stop(repository: &Repository) -> Result<Option<u32>> {
     Ok(Some(pid))
 }
 
+/// Whether the last server ended on purpose and has no successor. One that dies leaves its socket.
+pub(crate) fn was_stopped(repository: &Repository) -> Result<bool> {
+    let address = Address::of(repository)?;
+    let _no_replacement_under_way = FileLock::acquire(address.start_lock(), PATIENCE)?;
+    Ok(!address.socket().exists())
+}
+
 pub(crate) fn greet(address: &Address) -> Result<Option<Client>> {
     let socket = address.socket();
     let stream = match UnixStream::connect(&socket) {

@@ -17,6 +17,7 @@ mod paths;
 mod protocol;
 mod relay;
 mod session;
+mod shared;
 mod to_proto;
 
 pub use crate::{

@@ -20,13 +20,16 @@ pub(crate) const SHOW_LOCATIONS: &str = "keelson.showLocations";
 pub(crate) const REQUEST_FAILED: i32 = -32803;
 
 /// A client's `initializationOptions`.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct SessionOptions {
     #[serde(flatten)]
     pub(crate) caller: Caller,
     /// The client is no editor: it opens no documents and wants no diagnostics.
     #[serde(default)]
     pub(crate) requests_only: bool,
+    /// The client may still show what it pulled from an earlier server.
+    #[serde(default)]
+    pub(crate) resumes: bool,
 }
 
 /// The server's `capabilities.experimental.keelson`.

@@ -1,71 +1,194 @@
-//! `keelson lsp`: carries an editor's standard input and output to the shared server.
+//! `keelson lsp`: carries an editor's standard input and output to the shared server, and to its
+//! successor if it dies.
+//!
+//! Each direction has its own thread, so that neither waits for the other's reader.
+
+mod destination;
+mod memory;
 
 use std::{
-    io::{self, BufRead, Read, Write},
+    io::{self, BufRead, BufReader, Write},
     net::Shutdown,
     os::unix::net::UnixStream,
-    path::{Path, PathBuf},
-    process::{Command, ExitCode},
-    sync::mpsc,
-    thread,
+    process::ExitCode,
+    sync::Arc,
+    thread::{self, JoinHandle},
 };
 
-use anyhow::{Context, Result, bail};
-use keelson_engine::Repository;
-use keelson_model::request::Caller;
-use lsp_server::{ErrorCode, Message, Request, Response};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use anyhow::{Context, Result};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
+use serde_json::json;
 
-use crate::{
-    address::Address,
-    connection::{self, Host},
-    frame, from_proto, launch, log, paths, protocol,
+pub use self::destination::RelayOptions;
+use self::{
+    destination::Destination,
+    memory::{Loose, OpenDocuments},
 };
+use crate::{frame, log, paths, protocol, shared::Shared};
 
-pub struct RelayOptions<'a> {
-    /// What it sets wins over what the editor's `initialize` says.
-    pub caller: Caller,
-    /// Makes the command that runs a detached server for a directory. With none, the editor gets
-    /// an engine of its own.
-    pub serve: Option<&'a dyn Fn(&Path) -> io::Result<Command>>,
-}
+/// A document that kills the server would otherwise do so for ever.
+const MAX_RESTARTS_UNASKED: u32 = 3;
 
-/// Returns when the editor or the server has finished, with the status that LSP asks for. The
-/// caller must then exit, since a thread may still be reading standard input.
-pub fn relay(options: RelayOptions<'_>) -> Result<ExitCode> {
-    let Some(mut initialize) = await_initialize(&mut io::stdin().lock())? else {
+/// Returns when the editor has finished, with the status that LSP asks for.
+pub fn relay(options: RelayOptions) -> Result<ExitCode> {
+    let mut input = io::stdin().lock();
+    let Some(Request { id, params, .. }) = await_initialize(&mut input)? else {
         return Ok(ExitCode::FAILURE);
     };
-    let mut server = open(&mut initialize.params, options).inspect_err(|error| {
-        let code = protocol::REQUEST_FAILED;
-        _ = respond(Response::new_err(initialize.id.clone(), code, format!("{error:#}")));
+    let opened = Destination::new(params, options).and_then(|it| Ok((it.open()?, it)));
+    let (mut server, destination) = opened.inspect_err(|error| {
+        tell(Response::new_err(id.clone(), protocol::REQUEST_FAILED, format!("{error:#}")));
     })?;
-    Message::from(initialize).write(&mut server)?;
+    destination.initialize(id, false).write(&mut server)?;
 
-    let (finished, outcome) = mpsc::channel();
-    let mut upstream = server.try_clone()?;
-    thread::spawn(move || {
-        // The outcome goes first, so that it is there when the server hangs up in response.
-        _ = finished.send(forward(&mut io::stdin().lock(), &mut upstream));
-        _ = upstream.shutdown(Shutdown::Write);
-    });
-    if let Err(error) = copy_to_editor(&mut server) {
-        bail!("cannot write to the editor: {error}");
+    let link = Link {
+        server: None,
+        documents: OpenDocuments::new(destination.encoding),
+        unsent: Vec::new(),
+        restarts_unasked: 0,
+        is_closing: false,
+    };
+    let relay = Arc::new(Relay { destination, link: Shared::new(link), loose: Shared::default() });
+    relay.attach(&mut relay.link.lock(), BufReader::new(server))?;
+    let status = relay.carry_from_editor(&mut input);
+    relay.finish();
+    status
+}
+
+struct Relay {
+    destination: Destination,
+    link: Shared<Link>,
+    /// Apart from `link`, which is held through writes that may wait for the other thread.
+    loose: Shared<Loose>,
+}
+
+struct Link {
+    /// With the thread that reads it. There is none after `keelson stop`, until there is work.
+    server: Option<(UnixStream, JoinHandle<()>)>,
+    documents: OpenDocuments,
+    /// Work that no server has taken, each with its text.
+    unsent: Vec<(Message, Vec<u8>)>,
+    restarts_unasked: u32,
+    is_closing: bool,
+}
+
+impl Relay {
+    /// Keeps `exit` to itself: the end of the input tells the server as much, and lets it answer.
+    fn carry_from_editor(self: &Arc<Self>, input: &mut impl BufRead) -> Result<ExitCode> {
+        while let Some(body) = frame::read(input)? {
+            let link = &mut *self.link.lock();
+            let message = parse(&body);
+            match &message {
+                Some(Message::Notification(it)) if it.method == "exit" => {
+                    return Ok(ExitCode::from(u8::from(!link.is_closing)));
+                }
+                Some(Message::Notification(it)) => link.documents.follow(it),
+                Some(Message::Request(it)) => link.is_closing |= it.method == "shutdown",
+                Some(Message::Response(_)) | None => {}
+            }
+            link.restarts_unasked = 0;
+            self.send(link, message, body);
+            if link.server.is_none() && !link.unsent.is_empty() {
+                self.resume(link).context("the server has ended, and cannot be started again")?;
+            }
+        }
+        Ok(ExitCode::SUCCESS)
     }
-    outcome.try_recv().ok().context("the server has ended; restart Keelson in the editor")?
+
+    fn send(&self, link: &mut Link, message: Option<Message>, body: Vec<u8>) {
+        // Noted first, since the answer may arrive before the write returns.
+        if let Some(Message::Request(request)) = &message {
+            self.loose.lock().expect_answer(request);
+        }
+        if link.server.as_mut().is_some_and(|it| it.0.write_all(&frame::encode(&body)).is_ok()) {
+            return;
+        }
+        match message {
+            Some(Message::Request(request)) => {
+                let refusal = self.loose.lock().abandon(&request.id);
+                if link.is_closing {
+                    refusal.into_iter().for_each(tell);
+                } else {
+                    link.unsent.push((request.into(), body));
+                }
+            }
+            Some(Message::Notification(it)) if memory::is_edit(&it) && !link.is_closing => {
+                link.unsent.push((it.into(), body));
+            }
+            _ => {}
+        }
+    }
+
+    fn attach(self: &Arc<Self>, link: &mut Link, server: BufReader<UnixStream>) -> io::Result<()> {
+        let (relay, writer) = (Arc::clone(self), server.get_ref().try_clone()?);
+        link.server = Some((writer, thread::spawn(move || relay.carry_to_editor(server))));
+        Ok(())
+    }
+
+    fn carry_to_editor(self: Arc<Self>, mut server: BufReader<UnixStream>) {
+        while let Ok(Some(body)) = frame::read(&mut server) {
+            if let Ok(message) = serde_json::from_slice(&body) {
+                self.loose.lock().follow(&message);
+            }
+            // An editor that has left also closes its input, which ends the relay.
+            let mut editor = io::stdout().lock();
+            _ = editor.write_all(&frame::encode(&body)).and_then(|()| editor.flush());
+        }
+        // This frees the other thread if it is stuck in a write, with the link in its hands.
+        _ = server.get_ref().shutdown(Shutdown::Both);
+        let link = &mut *self.link.lock();
+        if link.server.take().is_none() {
+            return;
+        }
+        self.loose.lock().tie_up().into_iter().for_each(tell);
+        link.restarts_unasked += 1;
+        let is_wanted = || !link.unsent.is_empty() || !self.destination.was_stopped();
+        if !link.is_closing
+            && link.restarts_unasked <= MAX_RESTARTS_UNASKED
+            && is_wanted()
+            && let Err(error) = self.resume(link)
+        {
+            log::write(format_args!("cannot reach a server again: {error:#}"));
+        }
+    }
+
+    /// Brings a new server to where the last one was.
+    fn resume(self: &Arc<Self>, link: &mut Link) -> Result<()> {
+        let mut server = BufReader::new(self.destination.open()?);
+        self.destination.initialize(0.into(), true).write(server.get_mut())?;
+        frame::read(&mut server)?.context("the new server hung up")?;
+        let initialized = Notification::new("initialized".to_owned(), json!({}));
+        for notification in std::iter::once(initialized).chain(link.documents.reopen()) {
+            Message::from(notification).write(server.get_mut())?;
+        }
+        self.attach(link, server)?;
+        // The unsent edits are in the documents already.
+        for (message, body) in std::mem::take(&mut link.unsent) {
+            if matches!(message, Message::Request(_)) {
+                self.send(link, Some(message), body);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits for the server's last answers.
+    fn finish(&self) {
+        let Some((server, reader)) = self.link.lock().server.take() else { return };
+        _ = server.shutdown(Shutdown::Write);
+        _ = reader.join();
+    }
 }
 
 /// The repository is not known before `initialize`, so the relay itself turns away what is early.
 fn await_initialize(input: &mut impl BufRead) -> Result<Option<Request>> {
     while let Some(body) = frame::read(input)? {
-        match serde_json::from_slice(&body).context("the first message is not JSON-RPC")? {
+        match parse(&body).context("a message before `initialize` is not JSON-RPC")? {
             Message::Request(request) if request.method == "initialize" => {
                 return Ok(Some(request));
             }
             Message::Request(request) => {
                 let code = ErrorCode::ServerNotInitialized as i32;
-                respond(Response::new_err(request.id, code, "send `initialize` first".into()))?;
+                tell(Response::new_err(request.id, code, "send `initialize` first".into()));
             }
             Message::Notification(it) if it.method == "exit" => break,
             Message::Notification(_) | Message::Response(_) => {}
@@ -74,71 +197,12 @@ fn await_initialize(input: &mut impl BufRead) -> Result<Option<Request>> {
     Ok(None)
 }
 
-/// Connects to the right server, and writes who is calling into `params`.
-fn open(params: &mut Value, options: RelayOptions<'_>) -> Result<UnixStream> {
-    paths::repair_uris(params);
-    let asked = Deserialize::deserialize(&*params).context("cannot read `initialize`")?;
-    let asked = from_proto::session_options(&asked)?;
-    let mut caller = from_proto::caller(options.caller, &asked.caller);
-    let directory = caller.directory.take().map_or_else(std::env::current_dir, Ok)?;
-    let directory = paths::canonical(&directory);
-    let repository = Repository::discover(&directory)?;
-
-    let shared = options.serve.and_then(|serve| {
-        let stream = serve(&directory).map_err(Into::into).and_then(|it| join(&repository, it));
-        stream.inspect_err(|it| log::write(format_args!("using no shared server: {it:#}"))).ok()
-    });
-    let stream = shared.map_or_else(|| host_here(repository, caller.state_dir.clone()), Ok)?;
-    caller.directory = Some(directory);
-    params["initializationOptions"] = json!(protocol::SessionOptions { caller, ..asked });
-    Ok(stream)
+fn parse(body: &[u8]) -> Option<Message> {
+    let mut message = serde_json::from_slice(body).ok()?;
+    paths::repair_uris(&mut message);
+    serde_json::from_value(message).ok()
 }
 
-fn join(repository: &Repository, serve: Command) -> Result<UnixStream> {
-    let _keeps_it_awake = launch::connect_or_start(repository, serve)?;
-    Ok(UnixStream::connect(Address::of(repository)?.socket())?)
-}
-
-fn host_here(repository: Repository, state_dir: Option<PathBuf>) -> Result<UnixStream> {
-    let host = Host::start(repository, state_dir, false)?;
-    let runtime = connection::runtime()?;
-    let (near, far) = UnixStream::pair()?;
-    far.set_nonblocking(true)?;
-    let far = runtime.block_on(async { tokio::net::UnixStream::from_std(far) })?;
-    thread::spawn(move || runtime.block_on(connection::serve(far, host)));
-    Ok(near)
-}
-
-/// Keeps `exit` to itself: the end of the input tells the server as much, and lets it answer first.
-fn forward(input: &mut impl BufRead, server: &mut UnixStream) -> Result<ExitCode> {
-    #[derive(Deserialize)]
-    struct Head {
-        method: String,
-    }
-
-    let mut status = ExitCode::FAILURE;
-    while let Some(body) = frame::read(input)? {
-        match serde_json::from_slice::<Head>(&body).as_ref().map(|it| it.method.as_str()) {
-            Ok("shutdown") => status = ExitCode::SUCCESS,
-            Ok("exit") => return Ok(status),
-            _ => {}
-        }
-        server.write_all(&frame::encode(&body)).context("the server has ended")?;
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-/// Until the server hangs up. Standard output buffers by line, and messages end in no newline.
-fn copy_to_editor(server: &mut UnixStream) -> io::Result<()> {
-    let mut output = io::stdout().lock();
-    let mut buffer = vec![0; 64 << 10];
-    while let Ok(length @ 1..) = server.read(&mut buffer) {
-        output.write_all(&buffer[..length])?;
-        output.flush()?;
-    }
-    Ok(())
-}
-
-fn respond(response: Response) -> io::Result<()> {
-    Message::from(response).write(&mut io::stdout())
+fn tell(message: impl Into<Message>) {
+    _ = message.into().write(&mut io::stdout().lock());
 }

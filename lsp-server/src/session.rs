@@ -8,7 +8,7 @@ mod handlers;
 mod progress;
 mod publisher;
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::OnceLock;
 
 use keelson_engine::{ClientId, Editor};
 use keelson_model::{
@@ -21,7 +21,9 @@ use tokio::{sync::oneshot, task::JoinSet};
 use tower_lsp_server::{Client, ClientSocket, LspService, jsonrpc, ls_types as lsp};
 
 use self::documents::Documents;
-use crate::{connection::Host, from_proto, log, paths, protocol, to_proto::Converter};
+use crate::{
+    connection::Host, from_proto, log, paths, protocol, shared::Shared, to_proto::Converter,
+};
 
 pub(crate) struct Session {
     client: Client,
@@ -38,6 +40,7 @@ pub(crate) struct Session {
 struct Settings {
     caller: Caller,
     is_editor: bool,
+    resumes: bool,
     shows_progress: bool,
     /// The client asks for its open documents' diagnostics, and can be told when to.
     pulls: bool,
@@ -117,18 +120,4 @@ impl Drop for Session {
 
 fn unanswered(_: oneshot::error::RecvError) -> jsonrpc::Error {
     protocol::encode_error(Error::failed("the engine dropped the request; see the server's log"))
-}
-
-/// State that a session shares with its tasks. They run on one thread, so nobody ever waits.
-#[derive(Default)]
-struct Shared<T>(Arc<Mutex<T>>);
-
-impl<T> Shared<T> {
-    fn lock(&self) -> MutexGuard<'_, T> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn share(&self) -> Shared<T> {
-        Shared(Arc::clone(&self.0))
-    }
 }

@@ -195,3 +195,44 @@ fn a_client_that_never_reads_delays_nobody() {
     repo.served().keelson("stop").succeeds();
     server.ends_because("a client asked");
 }
+
+#[test]
+fn an_editor_keeps_its_unsaved_text_when_the_server_dies() {
+    const LIB: &str = "pager/src/lib.rs";
+    let link = |id: &str| format!("#[keelson_macros::decision(\"{id}\")]\npub fn read() {{}}\n");
+    let repo = Repo::new(FIXTURE);
+    repo.write("pager/src/saved.rs", link("saved"));
+    let server = Foreground::start(&repo, "");
+    let mut editor = repo.lsp();
+    editor.open_with(LIB, &link("é-before"));
+    editor.edit(LIB, (0, 30), (0, 36), "after");
+    editor.wait_for_rule("pager/src/saved.rs", "stale-link");
+    let waiting = editor.send("keelson/inbox", json!({"wait": true}));
+    editor.request("keelson/status", json!({}));
+
+    drop(server);
+    assert_eq!(editor.reply(waiting).unwrap_err()["code"], -32803);
+    editor.wait_for(LIB, |all| all.is_empty());
+    editor.wait_for(LIB, |all| all.iter().any(|it| it.message.contains("`é-after`")));
+    editor.wait_for_rule("pager/src/saved.rs", "stale-link");
+    editor.edit(LIB, (0, 28), (0, 30), "");
+    assert!(editor.pull(LIB)[0].message.contains("`after`"));
+    editor.shutdown();
+}
+
+#[test]
+fn an_editor_leaves_a_stopped_server_alone_until_it_has_work() {
+    let repo = Repo::new(FIXTURE).served();
+    let mut editor = repo.lsp();
+    editor.open_with("pager/src/lib.rs", "#[keelson_macros::decision(\"gone\")]\nfn read() {}\n");
+    editor.wait_for_rule("pager/src/lib.rs", "stale-link");
+
+    repo.keelson("stop").succeeds();
+    editor.wait_for("pager/src/lib.rs", |all| all.is_empty());
+    assert_eq!(server_pid(&repo), None);
+    assert_eq!(editor.pull("pager/src/lib.rs")[0].code, "stale-link");
+
+    repo.keelson("stop").succeeds();
+    editor.shutdown();
+    assert_eq!(server_pid(&repo), None);
+}

@@ -15,7 +15,8 @@ fn the_demo_shows_four_findings_whatever_git_is_told_and_cleans_up() {
     let user = repo.with_env("TMPDIR", scratch.root()).with_env("GIT_DIR", "/nowhere");
 
     let report = user.keelson("demo").succeeds().says("outgrow 32-bit page numbers").stdout;
-    let headings = ["error[stale-link]", "[split-brain]", "[megafile]", "warning[upstream-break]"];
+    let headings =
+        ["error[stale-link]", "warning[split-brain]", "[megafile]", "warning[upstream-break]"];
     for heading in headings {
         assert_eq!(report.matches(heading).count(), 1, "{heading} in:\n{report}");
     }

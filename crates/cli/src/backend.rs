@@ -4,6 +4,7 @@ use std::{
     env, io,
     path::{Path, PathBuf},
     process::Command,
+    sync::OnceLock,
 };
 
 use anyhow::{Context, Result, ensure};
@@ -134,7 +135,10 @@ pub(crate) fn state_dir() -> io::Result<Option<PathBuf>> {
 
 /// The command that runs a detached server for the repository around `directory`.
 pub(crate) fn serve_command(directory: &Path) -> io::Result<Command> {
-    let mut command = Command::new(env::current_exe()?);
+    // Asked once: after an upgrade, the system names the deleted file and not its replacement.
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    let binary = env::current_exe()?;
+    let mut command = Command::new(BINARY.get_or_init(|| binary));
     command.arg("-C").arg(directory).args(["serve", "--detached"]);
     // The server starts elsewhere, so a relative path would change its meaning.
     command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));

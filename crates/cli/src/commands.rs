@@ -112,7 +112,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }
         C::Lsp { stdio: _ } => keelson_lsp::relay(RelayOptions {
             caller: backend::caller(global)?,
-            serve: (!global.no_server).then_some(&backend::serve_command),
+            serve: (!global.no_server).then_some(backend::serve_command),
         }),
         C::Serve { idle_timeout, detached } => {
             let options = ServeOptions {

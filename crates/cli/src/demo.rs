@@ -69,6 +69,7 @@ fn perform(stage: &mut Stage) -> Result<()> {
     stage.commit_and_fork(&WORKERS)?;
 
     stage.write_all("storage", include_str!("demo/storage.txt"))?;
+    stage.backdate("storage", "pager/src/int.rs")?;
     stage.replace("storage", "docs/decisions/page-size.md", "4 KiB", "8 KiB")?;
     let declaration = DeclareBreak {
         id: "page-ids".to_owned(),
@@ -98,9 +99,7 @@ fn await_finding(stage: &mut Stage, worker: &str, rule: Rule) -> Result<Finding>
     let filter = Filter { excerpts: 100, ..Filter::default() };
     let check = Check { changed: true, saved: true, filter };
     // A break is only `info` until its declaration has arrived.
-    let is_wanted = |it: &Finding| {
-        it.rule == rule && (rule != Rule::UpstreamBreak || it.severity != Severity::Info)
-    };
+    let is_wanted = |it: &Finding| it.rule == rule && it.severity != Severity::Info;
     loop {
         if let Some(found) = stage.call(worker, check.clone())?.findings.into_iter().find(is_wanted)
         {

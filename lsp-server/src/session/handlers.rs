@@ -1,6 +1,6 @@
 //! The standard LSP methods.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use keelson_engine::Buffer;
 use keelson_model::{Error, editor::Cursor, list};
@@ -33,6 +33,7 @@ impl LanguageServer for Session {
         _ = self.settings.set(Settings {
             caller: from_proto::caller(options.caller, &Default::default()),
             is_editor: !options.requests_only,
+            resumes: options.resumes,
             shows_progress: window.as_ref().and_then(|it| it.work_done_progress) == Some(true),
             refreshes_lenses: refreshes_lenses == Some(true),
             pulls,
@@ -195,13 +196,16 @@ impl Session {
 
         let Settings { pulls, refreshes_lenses, .. } = *settings;
         let refresh = Arc::new(Notify::new());
+        if settings.resumes {
+            refresh.notify_one();
+        }
         tasks.spawn(publisher::refresh(client.clone(), refresh.clone(), pulls, refreshes_lenses));
         let (client, documents) = (client.clone(), self.documents.share());
         let publisher = Publisher { client, documents, pulls, refresh, files: BTreeMap::new() };
         tasks.spawn(publisher.run(latest));
     }
 
-    fn set_buffer(&self, path: std::path::PathBuf, buffer: Option<Buffer>) {
+    fn set_buffer(&self, path: PathBuf, buffer: Option<Buffer>) {
         // Some clients never send `initialized`.
         self.begin();
         if let Some(&editor) = self.editor.get() {

@@ -17,7 +17,8 @@ use tower_lsp_server::{
     ls_types::{self as lsp, notification::PublishDiagnostics},
 };
 
-use super::{Shared, documents::Documents};
+use super::documents::Documents;
+use crate::shared::Shared;
 
 pub(super) struct Publisher {
     pub(super) client: Client,

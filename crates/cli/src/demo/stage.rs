@@ -4,6 +4,7 @@ use std::{
     env, fs,
     path::{Path, PathBuf},
     process::Command,
+    time::{Duration, SystemTime},
 };
 
 use anyhow::{Context, Result, ensure};
@@ -69,6 +70,12 @@ impl Stage {
         self.write(worker, path, &text.replace(old, new))
     }
 
+    /// Makes a file a minute old. The demo writes faster than the file system's clock ticks.
+    pub(super) fn backdate(&self, worker: &str, path: &str) -> Result<()> {
+        let file = fs::File::open(self.scratch.worktree(worker).join(path))?;
+        Ok(file.set_modified(SystemTime::now() - Duration::from_secs(60))?)
+    }
+
     pub(super) fn write(&self, worker: &str, path: &str, text: &str) -> Result<()> {
         let path = self.scratch.worktree(worker).join(path);
         fs::create_dir_all(path.parent().unwrap_or(Path::new("/")))?;
@@ -107,5 +114,6 @@ impl Scratch {
             .env("GIT_CONFIG_GLOBAL", "/dev/null")
             .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("XDG_CONFIG_HOME", self.0.path())
+            .env("TMPDIR", self.0.path())
     }
 }

@@ -75,11 +75,11 @@ impl Session<'_> {
         })
     }
 
-    /// Gives their lines' text to the first `count` findings of each rule.
+    /// Gives their lines' text to the first `count` findings of each rule and severity.
     fn add_excerpts(&self, findings: &mut [Finding], count: usize) {
         let (mut given, mut texts) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
         for finding in findings {
-            let given = given.entry(finding.rule).or_default();
+            let given = given.entry((finding.rule, finding.severity)).or_default();
             *given += 1;
             for location in finding.locations.iter_mut().filter(|_| *given <= count) {
                 let Some(id) = location.content else { continue };

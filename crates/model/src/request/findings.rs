@@ -15,7 +15,7 @@ pub struct Filter {
     pub path: Option<String>,
     pub owner: Option<String>,
     pub limit: Option<usize>,
-    /// How many of the first findings get the text of their lines.
+    /// How many of the first findings of each rule and severity get the text of their lines.
     pub excerpts: usize,
 }
 
