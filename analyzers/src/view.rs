@@ -28,6 +28,8 @@ pub struct View<'a> {
     pub is_idle: bool,
     /// When each file that differs from the fork was last written.
     pub written: &'a [(RelPath, Timestamp)],
+    /// What each revised decision has been in its own commits.
+    pub past_decisions: &'a [Arc<File>],
 }
 
 /// The tip of the branch that a view's work will land on.
@@ -105,6 +107,7 @@ impl<'a> View<'a> {
             junctions: Vec::new(),
             is_idle: false,
             written: &[],
+            past_decisions: &[],
             ..self.clone()
         })
     }

@@ -4,6 +4,7 @@
 
 mod collisions;
 mod megafiles;
+mod macro_cost;
 mod sites;
 mod split;
 mod summaries;
@@ -19,6 +20,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 /// Each one's name and arguments.
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
+    ("macro", "", macro_cost::run),
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
     ("split", "[doctests] CRATE...", split::run),

@@ -8,6 +8,7 @@ mod collisions;
 mod compiling;
 mod configuration;
 mod crate_graphs;
+mod decisions;
 mod editing;
 mod freezes;
 mod command_reference;

@@ -89,6 +89,7 @@ impl Engine {
             is_idle: is_git
                 && self.now.since(last_active) > worktree.settings.config.workers.idle_after,
             written,
+            past_decisions: &worktree.past.files,
         }
     }
 

@@ -2,6 +2,7 @@
 //! current in the index.
 
 mod history;
+mod past;
 mod settings;
 mod trees;
 mod unsaved;

@@ -44,7 +44,7 @@ rules! {
     /// This change edits a file that is frozen while another worker splits it.
     FrozenFile = "frozen-file", Error;
     /// Decisions contradict each other. It is an error where this change introduces the conflict, a
-    /// warning where it is inferred from prose or is still in another worker's change, and info
+    /// warning where it is inferred from prose or from an edit that has no seal yet, and info
     /// where the base already has it.
     DecisionConflict = "decision-conflict", Error;
     /// Another worker changed an item that this code uses. It is a warning, with the reason, once

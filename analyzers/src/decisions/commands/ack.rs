@@ -183,6 +183,7 @@ fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
         [span.start, span.end].map(|it| lines[it.line as usize].start + it.bytes as usize);
     let (before, after, arguments) = (&text[..start], &text[end..], link.to_string());
     let opening = before.trim_end().rsplit('\n').next().unwrap_or_default();
+    let opening = opening.trim_start_matches('\u{feff}');
     let stands_alone = opening.trim_start().starts_with("#[")
         && opening.find('(') == Some(opening.len() - 1)
         && after.trim_start().starts_with(")]");

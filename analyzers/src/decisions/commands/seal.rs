@@ -1,5 +1,6 @@
 //! `decision seal` and `decision revise`.
 
+use keelson_macros::decision;
 use keelson_model::{Error, count};
 use keelson_records::{Document, Link, Seal, SealKind, Stale, shell_word};
 
@@ -82,6 +83,7 @@ impl Commands<'_> {
     }
 }
 
+#[decision("seal-format")]
 pub(super) fn with_seal(
     record: Record<'_>,
     mut text: String,

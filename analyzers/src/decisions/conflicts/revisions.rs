@@ -1,5 +1,6 @@
 //! Rival revisions of one document after a merge: both kept, or one dropped.
 
+use keelson_macros::decision;
 use keelson_model::{Finding, Severity};
 use keelson_records::shell_word;
 
@@ -9,6 +10,7 @@ use crate::{
     decisions::catalogue::{Catalogue, Changed, Record},
 };
 
+#[decision("seal-format#consequences")]
 pub(super) fn rival_seals(record: Record<'_>) -> Option<Conflict<'_>> {
     let rev = record.document().filter(|it| it.has_rival_seals() && !record.is_retired())?.rev();
     let message = format!("decision `{}` has rival seals for revision {rev}", record.id());
@@ -21,12 +23,7 @@ pub(super) fn dropped<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Fi
     let at_fork =
         Changed::all(view.change(), view.fork, view.tree).into_iter().filter_map(|it| it.before);
     let mut findings: Vec<Finding> = Vec::new();
-    for earlier in at_fork.chain(
-        view.junctions
-            .iter()
-            .flat_map(|it| Changed::all(view.tree.change_since(it.tree), it.tree, view.tree))
-            .filter_map(|it| it.before),
-    ) {
+    for earlier in at_fork.chain(view.past_decisions.iter().filter_map(|file| Record::of(file))) {
         if let Some(finding) = dropped_since(cx, catalogue, earlier)
             && !findings.iter().any(|known| known.id == finding.id)
         {

@@ -10,6 +10,7 @@ use keelson_workspace::{Checkout, CommitId, Listing, Repository, Scanner};
 use super::{
     Trees,
     history::{Bases, Position},
+    past::PastDecisions,
     settings::Settings,
     unsaved::Overlay,
 };
@@ -35,6 +36,7 @@ pub(crate) struct Worktree {
     pub(crate) position: Position,
     /// When each file that differs from the fork was written.
     pub(crate) written: Vec<(RelPath, Timestamp)>,
+    pub(crate) past: PastDecisions,
     pub(crate) overlays: BTreeMap<ClientId, Overlay>,
     /// A hash of the last scan's listing, which itself is kept only until the tree is rebuilt.
     scanned: Option<u64>,
@@ -54,6 +56,7 @@ impl Worktree {
             saved: trees.index.insert(Contents::default()),
             position: Position::default(),
             written: Vec::new(),
+            past: PastDecisions::default(),
             overlays: BTreeMap::new(),
             scanned: None,
             listing: None,
@@ -134,6 +137,12 @@ impl Worktree {
         let when =
             |path: &RelPath| self.scanner.modified(path).unwrap_or(self.checkout.head_moved_at);
         self.written = changed.iter().map(|path| (path.clone(), when(path))).collect();
+        self.past.follow(
+            self.position.fork.zip(self.checkout.head),
+            &contents,
+            &self.folders,
+            trees,
+        );
         contents.landed = self.landed(trees, &contents);
         trees.index.update(&self.saved, contents);
         self.overlays.values_mut().for_each(Overlay::invalidate);

@@ -1,0 +1,93 @@
+//! What `#[decision]` costs its users: compiler time for each link, and a cold build beside `syn`.
+
+use std::{fs, time::Duration};
+
+use keelson_records::{Document, SealKind};
+
+use crate::support::{Checkout, Repo, project_root};
+
+const LINKS: usize = 1_000;
+const DOCUMENTS: usize = 200;
+const ROUNDS: usize = 3;
+
+pub(crate) fn run(_arguments: &[String]) -> anyhow::Result<()> {
+    links()?;
+    cold_builds()
+}
+
+fn links() -> anyhow::Result<()> {
+    let repo = Repo::new("//- crates/pager/src/lib.rs crate deps:keelson-macros\n");
+    let section = "## Section\n\nA page holds *whole* records, and `spill` moves the rest, as \
+                   [the note](note.md) says.\n\n- One reason for it\n- Another reason\n\n";
+    for at in 0..DOCUMENTS {
+        let text = format!("---\nstatus: accepted\n---\n# Decision {at}\n\n{}", section.repeat(20));
+        let seal = Document::parse(&text).next_seal(SealKind::Revision { why: None });
+        repo.write(&format!("docs/decisions/d{at}.md"), format!("{text}{seal}\n"));
+    }
+    let builder = repo.sharing_target();
+    builder.cargo("build").succeeds();
+    let build = |is_linked: bool| {
+        let item = |at: usize| {
+            let link = format!("#[keelson_macros::decision(\"d{}\")]", at % DOCUMENTS);
+            format!("{}\npub fn f{at}() -> usize {{ {at} }}\n", if is_linked { &link } else { "" })
+        };
+        repo.write("crates/pager/src/lib.rs", (0..LINKS).map(item).collect::<String>());
+        cpu_of_cargo(&builder, "build")
+    };
+    let (mut plain, mut linked) = (Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        plain.push(build(false)?);
+        linked.push(build(true)?);
+    }
+    let (plain, linked) = (median(plain), median(linked));
+    let each = linked.saturating_sub(plain) / LINKS as u32;
+    println!(
+        "{LINKS} links to {DOCUMENTS} documents: {linked:.2?} of CPU, {plain:.2?} without, {each:.0?} a link"
+    );
+    Ok(())
+}
+
+fn cold_builds() -> anyhow::Result<()> {
+    let dependencies = [
+        ("keelson-macros", "keelson-macros = { path = '$MACROS' }"),
+        ("syn", "syn = '3'"),
+        ("syn with `full`", "syn = { version = '3', features = ['full'] }"),
+    ];
+    let mut times = vec![Vec::new(); dependencies.len()];
+    for _ in 0..ROUNDS {
+        for ((_, dependency), times) in dependencies.iter().zip(&mut times) {
+            // As a build dependency, `syn` is compiled with the same profile as a macro.
+            let repo = Repo::new(&format!(
+                "//- Cargo.toml\n[package]\nname = 'user'\nedition = '2024'\n\
+                 [build-dependencies]\n{dependency}\n//- build.rs\nfn main() {{}}\n//- src/lib.rs\n"
+            ));
+            fs::copy(project_root().join("Cargo.lock"), repo.path("Cargo.lock"))?;
+            // Cargo compiles what comes from git or a registry without incremental state.
+            times.push(cpu_of_cargo(&repo.with_env("CARGO_INCREMENTAL", "0"), "build -j1")?);
+        }
+    }
+    let times: Vec<_> = times.into_iter().map(median).collect();
+    for ((name, _), time) in dependencies.iter().zip(&times) {
+        let ratio = times[0].div_duration_f64(*time);
+        println!("cold build of {name}: {time:.2?} of CPU; the macro takes {ratio:.2} times that");
+    }
+    Ok(())
+}
+
+/// User and system time of Cargo and all that it runs, from the shell's `times`.
+fn cpu_of_cargo(checkout: &Checkout, arguments: &str) -> anyhow::Result<Duration> {
+    let script = format!("\"$0\" {arguments} --quiet && times");
+    let output = checkout.command("sh").args(["-c", &script, env!("CARGO")]).output()?;
+    anyhow::ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let mut seconds = 0.0;
+    for time in str::from_utf8(&output.stdout)?.split_whitespace().skip(2) {
+        let (minutes, rest) = time.trim_end_matches('s').split_once('m').unwrap_or(("0", time));
+        seconds += minutes.parse::<f64>()? * 60.0 + rest.parse::<f64>()?;
+    }
+    Ok(Duration::from_secs_f64(seconds))
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}
