@@ -117,7 +117,7 @@ impl<'a> Page<'a> {
             Some(StatusPlace::Section(line)) => {
                 self.splice(self.lines[line as usize].clone(), "Proposed")
             }
-            None => self.text.to_owned(),
+            None => self.with_key("status", "proposed").unwrap_or_else(|| self.text.to_owned()),
         }
     }
 
@@ -133,11 +133,22 @@ impl<'a> Page<'a> {
     }
 
     pub(super) fn titled(&self, heading: &str) -> String {
-        let first = self.document.headings.first().map(|heading| heading.line);
-        match first.filter(|&line| self.line(line).starts_with("# ")) {
-            Some(line) => self.splice(self.lines[line as usize].clone(), &format!("# {heading}")),
-            None => self.text.to_owned(),
-        }
+        let Some(line) = self.title_line() else { return self.text.to_owned() };
+        let marker = if self.line(line).starts_with("# ") { "# " } else { "" };
+        self.splice(self.lines[line as usize].clone(), &format!("{marker}{heading}"))
+    }
+
+    /// Replaces a `title:` in the front matter, where there is one.
+    pub(super) fn with_title_key(&self, title: &str) -> String {
+        let key = self.field("title").filter(|&line| Some(line) < self.front_matter_end());
+        key.map_or_else(|| self.text.to_owned(), |line| self.with_value(line, &yaml(title)))
+    }
+
+    fn title_line(&self) -> Option<u32> {
+        let is_title = |&line: &u32| {
+            self.line(line).starts_with("# ") || self.line(line + 1).starts_with("==")
+        };
+        self.document.headings.first().map(|heading| heading.line).filter(is_title)
     }
 
     fn choose(&self, forms: Vec<String>, says_it: impl Fn(&Lifecycle) -> bool) -> Option<String> {
@@ -229,11 +240,7 @@ impl<'a> Page<'a> {
 
     /// Adds a paragraph below the title, or else at the top.
     fn with_preamble(&self, paragraph: &str) -> String {
-        let is_title = |&line: &u32| {
-            self.line(line).starts_with("# ") || self.line(line + 1).starts_with("==")
-        };
-        let title = self.document.headings.first().map(|heading| heading.line).filter(is_title);
-        match title.or(self.front_matter_end()) {
+        match self.title_line().or(self.front_matter_end()) {
             Some(line) => self.with_paragraph(line, paragraph),
             None => {
                 let top = self.lines.first().map_or(self.text.len(), |line| line.start);

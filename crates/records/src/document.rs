@@ -145,6 +145,12 @@ fn title(markdown: &Markdown) -> Option<String> {
     }
     // The Rust RFCs have no title: their first heading is "Summary".
     let feature = markdown.preamble().find_map(|block| block.value_of(&["feature", "name"]));
+    let is_named = |name: &String| {
+        let name = name.to_lowercase();
+        let name = name.trim_matches(|c: char| !c.is_alphanumeric());
+        !matches!(name, "n/a" | "na" | "none" | "not applicable") && !name.starts_with("fill me in")
+    };
+    let feature = feature.filter(is_named);
     let heading = || markdown.blocks.iter().find(|it| it.kind == BlockKind::Heading(1));
     feature.or_else(|| heading().map(|block| block.text())).filter(|title| !title.is_empty())
 }

@@ -116,6 +116,13 @@ fn new_follows_the_folder_and_takes_a_number_that_nobody_has() {
 
     let empty = Repo::new("//- README.md\n");
     empty.keelson("decision new page-size").succeeds().says(PAGE_SIZE);
+    let underlined =
+        Repo::new("//- adr/template.md\n---\ntitle: Template\n---\nName it\n=======\n");
+    underlined.keelson("decision new locks").succeeds();
+    assert_eq!(
+        underlined.read("adr/locks.md"),
+        "---\ntitle: Locks\nstatus: proposed\n---\nLocks\n=======\n"
+    );
     let dated = Repo::new("//- docs/adr/20200926-logs.md\n# Logs\n");
     dated.keelson("decision new locks").succeeds().says("docs/adr/20").never_says("20200927");
 }

@@ -52,6 +52,7 @@ impl<'a> Commands<'a> {
             .replace("Date: YYYY-MM-DD", &format!("Date: {today}"));
         text = Page::new(&text).proposed();
         text = Page::new(&text).titled(&heading(&title, &id, latest));
+        text = Page::new(&text).with_title_key(&title);
         if let Some(question) = &request.decides {
             text = Page::new(&text).deciding(&one_line(question));
         }
@@ -107,8 +108,13 @@ impl<'a> Commands<'a> {
         let records =
             trees.flat_map(|tree| tree.files().below(folder).filter_map(|(_, it)| Record::of(it)));
         // Subfolders count: a record that was moved to `deprecated/` keeps its number.
+        let is_in_series = |record: &Record<'_>| {
+            siblings.is_empty()
+                || siblings.iter().any(|it| prefix_of(it.id()) == prefix_of(record.id()))
+        };
+        let in_series = records.filter(is_in_series);
         let taken: BTreeMap<_, _> =
-            records.filter_map(|it| Some((number_of(it.id())?, it.id()))).collect();
+            in_series.filter_map(|it| Some((number_of(it.id())?, it.id()))).collect();
         if let Some(number) = number_of(wanted) {
             return match siblings.iter().find(|it| number_of(it.id()) == Some(number)) {
                 Some(other) => Err(Error::refused(format!(
@@ -202,6 +208,10 @@ fn date_of(id: &str) -> Option<&str> {
         date.replace('-', "").len() == 8 && date.bytes().all(|it| it.is_ascii_digit() || it == b'-')
     };
     [10, 8].into_iter().filter_map(|len| id.get(..len)).find(is_date)
+}
+
+fn prefix_of(id: &str) -> Option<&str> {
+    Some(Numbered::parse(id)?.prefix)
 }
 
 fn slug_of(id: &str) -> &str {
