@@ -33,28 +33,32 @@ pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
         repo.with_env("CARGO_TARGET_DIR", target).with_env("RUSTFLAGS", "--force-warn deprecated");
 
     let workspace = Workspace::read(&repo)?;
-    let truth = truth::uses(&repo, &workspace)?;
-    let found = impact(&repo, &workspace);
+    let truth::Truth { uses: truth, compiled } = truth::ask(&repo, &workspace)?;
+    let found = impact(&repo, &workspace, &compiled);
     println!("{} crates, {} public items", workspace.packages.len(), workspace.items.len());
     report(&workspace, &truth, &found, arguments.iter().any(|it| it == "--list"));
-    speed::compare(&repo, &workspace, &truth)
+    if arguments.iter().any(|it| it == "--list") {
+        Ok(())
+    } else {
+        speed::compare(&repo, &workspace, &truth)
+    }
 }
 
 #[derive(Default)]
 struct Found {
     certain: Pairs,
     possible: Pairs,
-    /// Those with a site outside every `cfg`, which the compiler has surely seen.
-    unconditional: Pairs,
+    /// Those with a site that the compiler has surely seen: in a file that it read, under no `cfg`.
+    compiled: Pairs,
 }
 
 /// Takes away each crate's items in turn, and asks who used them. The members go separately, since
 /// nothing is said of those whose type is gone.
-fn impact(repo: &Checkout, workspace: &Workspace) -> Found {
+fn impact(repo: &Checkout, workspace: &Workspace, compiled: &BTreeSet<String>) -> Found {
     let mut found = Found::default();
-    for (package, members) in (0..workspace.packages.len()).flat_map(|it| [(it, false), (it, true)])
+    for (package, depth) in (0..workspace.packages.len()).flat_map(|it| [(it, 0), (it, 1), (it, 2)])
     {
-        let is_taken = |it: &Item| it.package == package && (it.sort != Sort::Free) == members;
+        let is_taken = |it: &Item| it.package == package && it.depth == depth;
         workspace.edit(repo, |_, it| is_taken(it).then(|| it.removal()));
         for finding in repo.findings("impact").iter() {
             let (was, sites) = finding.locations.split_first().expect("the item comes first");
@@ -66,9 +70,11 @@ fn impact(repo: &Checkout, workspace: &Workspace) -> Found {
             };
             let Some(item) = workspace.items.iter().position(is_it) else { continue };
             for site in sites.iter().filter(|it| workspace.package_of(&it.path) != Some(package)) {
-                let pair = (item, site.path.to_string());
-                found.unconditional.extend(
-                    (!workspace.is_conditional(&site.path, site.line - 1)).then(|| pair.clone()),
+                let pair = (workspace.items[item].principal, site.path.to_string());
+                found.compiled.extend(
+                    (compiled.contains(&*site.path)
+                        && !workspace.is_conditional(&site.path, site.line - 1))
+                    .then(|| pair.clone()),
                 );
                 if site.certainty == Some(Certainty::Certain) {
                     &mut found.certain
@@ -102,8 +108,8 @@ fn report(workspace: &Workspace, truth: &Pairs, found: &Found, lists: bool) {
         share(&format!("found as certain, {}", sort.label()), &of_sort, &certain);
     }
     share("certain sites that rustc confirms", &certain, truth);
-    share("the same, without sites under a `cfg`", &(&certain & &found.unconditional), truth);
-    share("the same, with unused items too", &(&found.certain & &found.unconditional), truth);
+    share("the same, in code that it surely compiled", &(&certain & &found.compiled), truth);
+    share("the same, with unused items too", &(&found.certain & &found.compiled), truth);
     let by_name: Pairs = used
         .iter()
         .flat_map(|&item| workspace.search(item).map(move |path| (item, path)))
@@ -118,7 +124,7 @@ fn report(workspace: &Workspace, truth: &Pairs, found: &Found, lists: bool) {
     let sets = [
         ("missed", missed),
         ("only possible", truth & &possible),
-        ("wrongly certain", &(&found.certain & &found.unconditional) - truth),
+        ("wrongly certain", &(&found.certain & &found.compiled) - truth),
     ];
     for (label, pairs) in sets.iter().filter(|_| lists) {
         for (item, file) in pairs {

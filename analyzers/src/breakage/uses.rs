@@ -49,7 +49,7 @@ pub(super) fn changed_files(change: &Change) -> Vec<FileId> {
 
 /// At least the files that a view's workers are changing or own.
 pub(super) fn territory(swarm: &Swarm<'_>, view: &View<'_>) -> Vec<FileId> {
-    if !view.config.owners.is_empty() {
+    if view.config.owners.values().any(|it| view.workers.contains(&it.as_str())) {
         return all_files(view.tree);
     }
     let claims =

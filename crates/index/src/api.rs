@@ -174,6 +174,7 @@ impl Diff<'_> {
 fn noun(item: &Item) -> &'static str {
     match item.kind {
         ItemKind::Function if item.flags.contains(Flags::HAS_SELF) => "method",
+        ItemKind::Function if item.flags.contains(Flags::PROC_MACRO) => "macro",
         kind => kind.noun(),
     }
 }

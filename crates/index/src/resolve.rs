@@ -124,6 +124,10 @@ impl<'db> Resolver<'db> {
         self.declaration(def).map(|(mount, item)| &self.outline(mount)[item])
     }
 
+    pub(crate) fn name(&self, def: Def) -> Name {
+        self.item(def).map_or(Name::CRATE, |it| it.name)
+    }
+
     pub(crate) fn kind(&self, def: Def) -> ItemKind {
         def.item.map_or(ItemKind::Module, |item| self.outline(def.mount)[item].kind)
     }

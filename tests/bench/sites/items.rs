@@ -32,6 +32,10 @@ pub(super) struct Item {
     pub(super) id: ItemId,
     pub(super) name: String,
     pub(super) sort: Sort,
+    /// How many types, traits and variants hold it.
+    pub(super) depth: usize,
+    /// The first item with its path, which stands for all `cfg` alternatives.
+    pub(super) principal: usize,
     pub(super) line: u32,
     /// The columns of its name, or of `pub` for a tuple's field.
     columns: std::ops::Range<usize>,
@@ -108,6 +112,13 @@ impl Workspace {
                 .map(str::to_owned)
                 .collect();
             workspace.files.insert(path, Source { text, summary, words });
+        }
+        let mut first = BTreeMap::new();
+        for (at, item) in workspace.items.iter_mut().enumerate() {
+            let outline = &workspace.files[&item.path].summary.outline;
+            let path =
+                (item.path.clone(), outline.qualified_name(item.id), outline[item.id].kind.noun());
+            item.principal = *first.entry(path).or_insert(at);
         }
         Ok(workspace)
     }
@@ -204,6 +215,11 @@ fn public_item(
         id,
         name: item.text.to_string(),
         sort,
+        depth: outline
+            .ancestors(item.parent)
+            .filter(|&it| outline[it].kind != ItemKind::Module)
+            .count(),
+        principal: 0,
         line: place.line,
         columns,
     })

@@ -1,5 +1,7 @@
 //! Who uses each item, according to rustc: every item is deprecated with its number for a note.
 
+use std::{collections::BTreeSet, fs, path::Path};
+
 use anyhow::ensure;
 use keelson_index::ItemKind;
 use serde_json::Value;
@@ -7,7 +9,13 @@ use serde_json::Value;
 use super::{Pairs, items::Workspace};
 use crate::support::Checkout;
 
-pub(super) fn uses(repo: &Checkout, workspace: &Workspace) -> anyhow::Result<Pairs> {
+pub(super) struct Truth {
+    pub(super) uses: Pairs,
+    /// The files that the compiler read. It cannot judge the others.
+    pub(super) compiled: BTreeSet<String>,
+}
+
+pub(super) fn ask(repo: &Checkout, workspace: &Workspace) -> anyhow::Result<Truth> {
     workspace.edit(repo, |number, item| {
         let source = &workspace.files[&item.path];
         let detail = source.summary.detail(item.id);
@@ -23,7 +31,8 @@ pub(super) fn uses(repo: &Checkout, workspace: &Workspace) -> anyhow::Result<Pai
     let output = repo.command(env!("CARGO")).args(arguments).output()?;
     let messages = String::from_utf8_lossy(&output.stdout);
     let messages = messages.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    let messages: Vec<Value> = messages.map(|mut it| it["message"].take()).collect();
+    let lines: Vec<Value> = messages.collect();
+    let messages: Vec<&Value> = lines.iter().map(|it| &it["message"]).collect();
     let errors = messages
         .iter()
         .filter(|it| it["level"] == "error")
@@ -48,10 +57,18 @@ pub(super) fn uses(repo: &Checkout, workspace: &Workspace) -> anyhow::Result<Pai
             && workspace.package_of(file) != Some(workspace.items[number].package)
         {
             let used = std::iter::once(number).chain(unreported(workspace, number, file, span));
-            pairs.extend(used.map(|it| (it, file.to_owned())));
+            pairs.extend(used.map(|it| (workspace.items[it].principal, file.to_owned())));
         }
     }
-    Ok(pairs)
+    Ok(Truth { uses: pairs, compiled: lines.iter().filter_map(sources).flatten().collect() })
+}
+
+/// The files that went into an artifact, from the dependency file beside it.
+fn sources(artifact: &Value) -> Option<Vec<String>> {
+    let output = Path::new(artifact["filenames"][0].as_str()?);
+    let stem = output.file_stem()?.to_str()?.strip_prefix("lib")?;
+    let rule = fs::read_to_string(output.with_file_name(format!("{stem}.d"))).ok()?;
+    Some(rule.split_whitespace().map(str::to_owned).collect())
 }
 
 /// The lint is silent on two kinds of use that go with one that it reports: the enum or trait in

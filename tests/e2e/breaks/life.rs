@@ -213,6 +213,30 @@ fn a_file_that_does_not_parse_removes_nothing() {
 }
 
 #[test]
+fn imports_and_types_that_refer_to_each_other_end() {
+    let repo = Repo::new(
+        "
+        //- pager/src/lib.rs crate
+        pub mod a { pub use crate::b::*; pub use crate::b::X as Y; pub use crate::a as again; }
+        pub mod b { pub use crate::a::*; pub use crate::a::Y as X; pub fn read() {} }
+        pub type P = (Q, Q);
+        pub type Q = (P, P);
+        pub trait T: T {}
+        pub struct S;
+        impl std::ops::Deref for S { type Target = S; }
+        //- user/src/lib.rs crate deps:pager
+        use pager::{a::*, *};
+        fn f(p: P, s: S, t: impl T, x: X) { p.0.read(); s.read(); t.read(); x.read(); }
+        fn g() { again::again::read() }
+        ",
+    );
+    repo.replace("pager/src/lib.rs", "read()", "read(_: u8)");
+    let places: Vec<_> =
+        repo.findings("impact").single().locations.iter().map(ToString::to_string).collect();
+    assert_eq!(places, ["pager/src/lib.rs:2", "user/src/lib.rs:3"]);
+}
+
+#[test]
 fn cargo_explains_only_the_errors_that_a_break_caused() {
     let repo = Repo::new(CRATES);
     add_parameter(&repo);

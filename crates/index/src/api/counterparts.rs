@@ -17,8 +17,8 @@ pub(super) struct Counterparts<'a> {
     new: &'a Resolver<'a>,
     exports: &'a Exports,
     known: RefCell<FxHashMap<Def, Option<Def>>>,
-    /// The items whose path leads nowhere in the other tree: the earlier ones, then the later.
-    strangers: OnceCell<(Vec<Def>, Vec<Def>)>,
+    /// Those of the earlier tree, then those of the later.
+    strangers: OnceCell<(Strangers, Strangers)>,
     new_exports: OnceCell<Exports>,
 }
 
@@ -69,33 +69,34 @@ impl<'a> Counterparts<'a> {
 
     /// The one new item with its name, or else the one beside it with its shape.
     fn heir(&self, def: Def) -> Option<Def> {
-        let strangers = |here: &Resolver<'_>, there: &Resolver<'_>| {
-            let items =
-                changed_files(here, there).into_iter().flat_map(|mount| module_items(here, mount));
-            items
-                .filter(|&it| {
-                    here.kind(it) != ItemKind::Impl && at_same_path(here, it, there).is_none()
-                })
-                .collect()
-        };
         let (gone, added) = self
             .strangers
             .get_or_init(|| (strangers(self.old, self.new), strangers(self.new, self.old)));
-        let name = |resolver: &Resolver<'_>, def| resolver.item(def).map(|it| (it.kind, it.name));
-        let home = |resolver: &Resolver<'_>, def| {
-            resolver.parent(def).map(|it| canonical_names(resolver, it))
-        };
-        let namesake =
-            only(added.iter().copied().filter(|&it| name(self.new, it) == name(self.old, def)));
-        namesake.or_else(|| {
-            let (shape, place) = (shape(self.old, def), home(self.old, def));
-            let is_alike = |resolver: &Resolver<'_>, it: Def| {
-                self::shape(resolver, it) == shape && home(resolver, it) == place
-            };
-            only(gone.iter().filter(|&&it| is_alike(self.old, it)))?;
-            only(added.iter().copied().filter(|&it| is_alike(self.new, it)))
-        })
+        let single = |among: &Strangers, mark| only(among.get(&mark)?.iter().copied());
+        let [name, likeness] = marks(self.old, def);
+        single(added, name).or_else(|| single(gone, likeness).and(single(added, likeness)))
     }
+}
+
+/// The items whose path leads nowhere in the other tree, by each of their [`marks`].
+type Strangers = FxHashMap<Digest, Vec<Def>>;
+
+fn strangers(here: &Resolver<'_>, there: &Resolver<'_>) -> Strangers {
+    let mut strangers = Strangers::default();
+    for def in changed_files(here, there).into_iter().flat_map(|it| module_items(here, it)) {
+        if here.kind(def) != ItemKind::Impl && at_same_path(here, def, there).is_none() {
+            marks(here, def).into_iter().for_each(|it| strangers.entry(it).or_default().push(def));
+        }
+    }
+    strangers
+}
+
+/// What a move leaves of an item, and what a rename does.
+fn marks(resolver: &Resolver<'_>, def: Def) -> [Digest; 2] {
+    let package = resolver.krate(def).map(|it| Name::of(&resolver.graph.packages[it.package].name));
+    let home = on_path(resolver, def).skip(1).map(|it| it.name).chain(package);
+    let name = Digest::default().with(resolver.kind(def) as u8).with(resolver.name(def));
+    [name, home.fold(shape(resolver, def), Digest::with)]
 }
 
 /// The product files of `here` that `there` lacks, declares otherwise or mounts elsewhere.

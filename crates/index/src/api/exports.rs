@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use keelson_model::TargetKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::counterparts::{is_same_item, root_in};
+use super::counterparts::{at_same_path, is_same_item, root_in};
 use crate::{
     CrateId, Flags, ItemKind, MountId, Name, Visibility,
     resolve::{Def, Res, Resolver},
@@ -109,6 +109,20 @@ impl Exports {
                     if !is.and_then(Res::def).is_some_and(|now| is_same_item(old, def, new, now)) {
                         self.disturbed.push(def);
                     }
+                    for other in alternatives(old, module, name, namespace).filter(|&it| it != def)
+                    {
+                        let kept = at_same_path(old, other, new).filter(|&it| {
+                            now.is_some_and(|now| {
+                                alternatives(new, now, name, namespace)
+                                    .any(|def| Res::Def(def) == it)
+                            })
+                        });
+                        let now = kept.or(is.filter(|_| at_same_path(old, other, new).is_some()));
+                        self.paths
+                            .entry(other)
+                            .or_default()
+                            .push(Export { path: path.clone(), now });
+                    }
                     self.paths.entry(def).or_default().push(Export { path, now: is });
                 }
             }
@@ -135,6 +149,20 @@ fn public(resolver: &Resolver<'_>, module: Def, name: Name, namespace: Namespace
     let binding = resolver.segment(Res::Def(module), name, namespace)?;
     let is_test = binding.res.def().is_some_and(|def| resolver.has(def, Flags::TEST));
     (binding.visibility == Visibility::Public && !is_test).then_some(binding.res)
+}
+
+/// What each `cfg` alternative of a re-export leads to.
+fn alternatives(
+    resolver: &Resolver<'_>,
+    module: Def,
+    name: Name,
+    namespace: Namespace,
+) -> impl Iterator<Item = Def> {
+    let outline = resolver.outline(module.mount);
+    let imports = resolver.imported(module, Some(name), namespace);
+    imports
+        .filter(|(it, _)| outline[it.item].visibility == Visibility::Public)
+        .filter_map(|(_, it)| it.res.def())
 }
 
 /// The names that a module may export, each with the item that brings it in.

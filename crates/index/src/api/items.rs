@@ -91,7 +91,7 @@ impl Diff<'_> {
     fn lost_paths(&mut self, def: Def) {
         let (old, new) = (self.old, self.new);
         let now = self.counterparts.of(def);
-        if self.is_unreadable(def) || old.kind(def) == ItemKind::Variant && now.is_none() {
+        if old.kind(def) == ItemKind::Variant && now.is_none() {
             return;
         }
         let lost = self.exports.of(def).iter().filter(|it| it.now.is_none());
@@ -105,7 +105,7 @@ impl Diff<'_> {
         if (at_same_path(old, def, new).is_none() || is_closed) && !paths.contains(&canonical) {
             paths.push(canonical);
         }
-        if paths.is_empty() {
+        if paths.is_empty() || self.is_unreadable(def) {
             return;
         }
         let still_resolves = |path: &String| {
@@ -181,7 +181,9 @@ impl Diff<'_> {
             |(_, it): &(Def, &Item)| it.kind.is_named() && !it.flags.contains(Flags::TEST);
         let before: Vec<Def> =
             self.old.children(subject.def).filter(is_part).map(|(def, _)| def).collect();
-        let after: Vec<Def> = self.new.children(now).filter(is_part).map(|(def, _)| def).collect();
+        let mut after: Vec<Def> =
+            self.new.children(now).filter(is_part).map(|(def, _)| def).collect();
+        after.sort_by_key(|&it| self.new.name(it));
         let mut heirs = Vec::new();
         for &part in &before {
             heirs.extend(self.member(subject, part, &before, &after));
@@ -219,7 +221,8 @@ impl Diff<'_> {
         }
     }
 
-    /// Compares a member with its namesake among `after`. Returns the one that it was renamed to.
+    /// Compares a member with its namesake among `after`, which is sorted by name. Returns the one
+    /// that it was renamed to.
     pub(super) fn member(
         &mut self,
         owner: &Subject,
@@ -233,9 +236,18 @@ impl Diff<'_> {
         let paths = owner.paths.iter().map(|path| format!("{path}::{}", item.text)).collect();
         let reach = if is_public { owner.reach } else { Reach::OwnCrate };
         let subject = Subject { def, paths, is_exported: owner.is_exported && is_public, reach };
-        let name = |resolver: &Resolver<'_>, def: Def| resolver.item(def).map(|it| it.name);
-        let namesakes = after.iter().copied().filter(|&it| name(new, it) == Some(item.name));
-        if let Some(now) = namesakes.min_by_key(|&it| !self.still_serves(def, it)) {
+
+        let from = after.partition_point(|&it| new.name(it) < item.name);
+        let namesakes = after[from..].iter().copied().take_while(|&it| new.name(it) == item.name);
+        // A block for an alias does not spell the type's name, so `after` lacks its items.
+        let elsewhere = || {
+            let now =
+                self.counterparts.of(owner.def).filter(|_| old.parent(def) != Some(owner.def))?;
+            new.inherent(now, item.name).into_iter().find(|&it| !new.has(it, Flags::TEST))
+        };
+        if let Some(now) =
+            namesakes.min_by_key(|&it| !self.still_serves(def, it)).or_else(elsewhere)
+        {
             let reach = match new.item(now)?.visibility {
                 visibility if visibility >= item.visibility => {
                     self.compare(&subject, now);
@@ -262,7 +274,7 @@ impl Diff<'_> {
         let wanted = shape(old, def);
         let is_alone = |here: &Resolver<'_>, it: Def, there: &Resolver<'_>, others: &[Def]| {
             shape(here, it) == wanted
-                && !others.iter().any(|&other| name(there, other) == name(here, it))
+                && !others.iter().any(|&other| there.name(other) == here.name(it))
         };
         let is_only_one =
             only(before.iter().filter(|&&it| is_alone(old, it, new, after))).is_some();

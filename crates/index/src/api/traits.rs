@@ -29,22 +29,12 @@ impl Diff<'_> {
         if self.old.header(block).implemented.is_some() {
             return self.trait_impl(owner, block, now);
         }
-        let (before, mut after) =
-            (inherent_items(self.old, owner.def), inherent_items(self.new, now));
-        for (def, item) in self
+        let (before, after) = (inherent_items(self.old, owner.def), inherent_items(self.new, now));
+        for (def, _) in self
             .old
             .children(block)
             .filter(|(_, it)| it.kind.is_named() && !it.flags.contains(Flags::TEST))
         {
-            // A block for an alias does not spell the type's name.
-            after.extend(
-                self.new
-                    .inherent(now, item.name)
-                    .into_iter()
-                    .filter(|&it| !self.new.has(it, Flags::TEST))
-                    .filter(|it| !after.contains(it))
-                    .collect::<Vec<_>>(),
-            );
             self.member(owner, def, &before, &after);
         }
     }
@@ -182,14 +172,17 @@ pub(crate) fn describe(resolver: &Resolver<'_>, block: Def) -> String {
         .join("; ")
 }
 
+/// Sorted by name.
 fn inherent_items(resolver: &Resolver<'_>, owner: Def) -> Vec<Def> {
     let blocks =
         resolver.impls(owner).into_iter().filter(|&it| resolver.header(it).implemented.is_none());
     let items = blocks.flat_map(|block| resolver.children(block));
-    items
+    let mut items: Vec<Def> = items
         .filter(|(_, it)| it.kind.is_named() && !it.flags.contains(Flags::TEST))
         .map(|(def, _)| def)
-        .collect()
+        .collect();
+    items.sort_by_key(|&it| resolver.name(it));
+    items
 }
 
 fn derives(resolver: &Resolver<'_>, def: Def, wanted: &Ty) -> bool {

@@ -44,6 +44,7 @@ impl Attributes {
             }
             "non_exhaustive" => self.flags |= Flags::NON_EXHAUSTIVE,
             "macro_export" => self.flags |= Flags::MACRO_EXPORT,
+            "proc_macro" | "proc_macro_attribute" => self.flags |= Flags::PROC_MACRO,
             "macro_use" => self.is_macro_use = true,
             "breaking" => {
                 self.flags |=

@@ -47,7 +47,8 @@ impl Lowering<'_> {
             MATCH_EXPR => self.match_expression(node),
             CLOSURE_EXPR => self.closure(node, None),
             MACRO_EXPR | MACRO_TYPE => self.macro_call(node.child(MACRO_CALL)?),
-            ATTR | NAME | NAME_REF | LITERAL | LIFETIME | VISIBILITY => None,
+            ATTR => self.attribute(node),
+            NAME | NAME_REF | LITERAL | LIFETIME | VISIBILITY => None,
             kind if item_kind(kind).is_some() => {
                 self.item(node);
                 None
@@ -78,6 +79,10 @@ impl Lowering<'_> {
                 None if at + 1 == segments.len() => self.refer(op, segment.name()?, previous),
                 None => self.refer(Op::Segment(Namespace::Type), segment.name()?, previous),
             };
+            // `Iterator<Item = T>` names an item of the trait.
+            for binding in segment.list(GENERIC_ARG_LIST).filter(|it| it.kind() == ASSOC_TYPE_ARG) {
+                self.refer(Op::Segment(Namespace::Type), binding.name()?, previous);
+            }
         }
         previous
     }
@@ -93,6 +98,16 @@ impl Lowering<'_> {
                 self.binding(parameter, |_, _| argument.filter(|_| at + 1 == count));
             }
         }
+    }
+
+    /// An attribute may be a macro of another crate.
+    fn attribute(&mut self, node: Node<'_>) -> Option<RefId> {
+        let path = node.descendants().find(|it| it.kind() == PATH)?;
+        if !matches!(path.tokens(), [only] if is_one_of!(only.name, "allow" | "cfg" | "derive" | "doc" | "inline" | "test"))
+        {
+            self.path(path, Op::Segment(Namespace::Macro));
+        }
+        None
     }
 
     fn read_children(&mut self, node: Node<'_>) {

@@ -45,6 +45,9 @@ impl Lowering<'_> {
             self.import(&names, None, false);
         } else if let Some(bound) = tree.child(RENAME).map_or(path.last(), |it| it.tokens().last())
         {
+            if path.len() > outer {
+                self.with_arity(previous, 1);
+            }
             self.import(&names, Some(bound), false);
         }
         path.truncate(outer);

@@ -84,6 +84,9 @@ impl<'a> Matcher<'a> {
         let it = &self.code[id];
         let bindings: Vec<Binding> = match it.op {
             Op::Method | Op::Field | Op::Member => return None,
+            Op::Import if it.arity == 0 => {
+                self.inference.binding_in(id, Namespace::Type).into_iter().collect()
+            }
             Op::Import | Op::Token => namespaces(&target.change.item)
                 .iter()
                 .filter_map(|&it| self.inference.binding_in(id, it))

@@ -38,7 +38,7 @@ pub(crate) struct Ref {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Op {
     Segment(Namespace),
-    /// A segment in a `use`.
+    /// A segment in a `use`. Its `arity` is 1 where it ends the path.
     Import,
     /// The last segment of a path that is called.
     Call,

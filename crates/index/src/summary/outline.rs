@@ -101,6 +101,8 @@ impl Flags {
     pub(crate) const RECORD: Flags = Flags(1 << 8);
     /// `#[breaking(.., removed)]`: it only stands in for an item that is gone.
     pub(crate) const STUB: Flags = Flags(1 << 9);
+    /// A function that other crates call as a macro or write as an attribute.
+    pub(crate) const PROC_MACRO: Flags = Flags(1 << 10);
 
     pub fn contains(self, flags: Flags) -> bool {
         self.0 & flags.0 == flags.0
@@ -324,6 +326,9 @@ impl Item {
             ItemKind::Struct | ItemKind::Variant => {
                 namespace == Namespace::Type
                     || namespace == Namespace::Value && !self.flags.contains(Flags::RECORD)
+            }
+            ItemKind::Function if self.flags.contains(Flags::PROC_MACRO) => {
+                namespace == Namespace::Macro
             }
             ItemKind::Function | ItemKind::Const | ItemKind::Static => {
                 namespace == Namespace::Value
