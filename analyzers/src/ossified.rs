@@ -5,7 +5,10 @@
 
 mod workarounds;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use keelson_index::{FileId, Uses};
 use keelson_model::{Finding, Location, Rule, count, list};
@@ -27,8 +30,7 @@ struct Module {
     stillness: usize,
     /// How many of those changed a dependent.
     dependent_commits: usize,
-    /// With the number of sites in each.
-    dependents: Vec<(FileId, usize)>,
+    dependents: Vec<FileId>,
     workarounds: Vec<Workaround>,
 }
 
@@ -36,12 +38,23 @@ impl Analyzer for Ossified {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         // It is a planner's concern: no worker introduces it, and no editor underlines it.
         if matches!(cx.scope, Scope::All) {
-            findings.extend(find(cx));
+            let modules = find(cx, &cx.view.tree.uses());
+            findings.extend(modules.into_iter().map(|module| module.finding(cx, None)));
         }
     }
 }
 
-pub fn find(cx: &Context<'_>) -> Vec<Finding> {
+/// The findings of `check`, with a count of each module's sites, which is too slow for it.
+pub fn ranked(cx: &Context<'_>) -> Vec<Finding> {
+    let uses = cx.view.tree.uses();
+    let finding = |module: Module| {
+        let sites = uses.count_sites(module.file, &module.dependents);
+        module.finding(cx, Some(sites))
+    };
+    cx.finish(find(cx, &uses).into_iter().map(finding).collect())
+}
+
+fn find(cx: &Context<'_>, uses: &Uses<'_>) -> Vec<Module> {
     if !cx.view.config.is_on(Rule::Ossified) {
         return Vec::new();
     }
@@ -55,13 +68,22 @@ pub fn find(cx: &Context<'_>) -> Vec<Finding> {
     if still.is_empty() {
         return Vec::new();
     }
-    let uses = cx.view.tree.uses();
     let mut by_module = BTreeMap::<FileId, Vec<Workaround>>::new();
-    for workaround in workarounds::find(cx, &uses, &still) {
+    for workaround in workarounds::find(cx, uses, &still) {
         by_module.entry(workaround.module).or_default().push(workaround);
     }
-    let judge = |(file, workarounds)| Module::judge(cx.view, &history, &uses, file, workarounds);
-    by_module.into_iter().filter_map(judge).map(|module| module.finding(cx)).collect()
+    let judge = |(file, workarounds)| Module::judge(cx.view, &history, uses, file, workarounds);
+    let mut modules: Vec<Module> = by_module.into_iter().filter_map(judge).collect();
+
+    // A place counts once: as its most telling kind, against the module that most depend on.
+    modules.sort_by_key(|module| Reverse(module.dependents.len()));
+    let mut counted = BTreeSet::new();
+    modules.retain_mut(|module| {
+        module.workarounds.sort_by_key(|it| (it.kind, it.file, it.location.line));
+        module.workarounds.retain(|it| counted.insert((it.file, it.location.line)));
+        !module.workarounds.is_empty()
+    });
+    modules
 }
 
 impl Module {
@@ -70,21 +92,16 @@ impl Module {
         history: &History,
         uses: &Uses<'_>,
         file: FileId,
-        mut workarounds: Vec<Workaround>,
+        workarounds: Vec<Workaround>,
     ) -> Option<Module> {
         let files = view.files();
         let stillness = history.stillness(&files[file].path);
-        let dependents = uses.sites_of(file);
-        let edits = dependents.iter().flat_map(|&(user, _)| history.edits(&files[user].path));
+        let dependents = uses.dependents_of(file, view.product_files());
+        let edits = dependents.iter().flat_map(|&user| history.edits(&files[user].path));
         let since: BTreeSet<_> = edits.filter(|&&age| age < stillness).collect();
         let activity: f64 = since.iter().map(|&&age| history.weight(age)).sum();
-
-        let is_dependent = |user| dependents.iter().any(|&(it, _)| it == user);
-        workarounds.retain(|it| it.kind != Kind::Twin || is_dependent(it.file));
-        workarounds.sort_by_key(|it| (it.kind, it.file, it.location.line));
         let is_ossified = dependents.len() >= MIN_DEPENDENTS
-            && activity >= MIN_DEPENDENT_COMMITS.max(stillness / 20) as f64
-            && !workarounds.is_empty();
+            && activity >= MIN_DEPENDENT_COMMITS.max(stillness / 20) as f64;
         let dependent_commits = since.len();
         is_ossified.then_some(Module {
             file,
@@ -95,15 +112,15 @@ impl Module {
         })
     }
 
-    fn finding(self, cx: &Context<'_>) -> Finding {
+    fn finding(self, cx: &Context<'_>, sites: Option<usize>) -> Finding {
         let (files, graph) = (cx.view.files(), cx.view.tree.graph());
         let file = &files[self.file];
-        let paths = || self.dependents.iter().map(|&(user, _)| &files[user].path);
+        let paths = || self.dependents.iter().map(|&user| &files[user].path);
         let packages = paths().filter_map(|path| graph.package_of(path));
         let crates: BTreeSet<_> = packages.map(|package| &graph.packages[package].name).collect();
         let owners_of = |path| cx.swarm.owners.of(cx.swarm, cx.view, path).owners;
         let owners: BTreeSet<_> = paths().flat_map(owners_of).collect();
-        let sites = self.dependents.iter().map(|&(_, sites)| sites).sum();
+        let sites = sites.map_or("sites".to_owned(), |sites| count(sites, "site"));
 
         let dependents = count(self.dependents.len(), "module");
         let kinds = self.workarounds.chunk_by(|a, b| a.kind == b.kind);
@@ -117,15 +134,14 @@ impl Module {
             ),
             format!("worked around: by {}", kinds.join(", ")),
             format!(
-                "cost of a break: up to {} in {} ({}), owned by {}",
-                count(sites, "site"),
+                "cost of a break: {sites} in {} ({}), owned by {}",
                 count(crates.len(), "crate"),
                 list(&crates),
                 if owners.is_empty() { "nobody".to_owned() } else { list(&owners) }
             ),
         ];
         let message = format!(
-            "`{}` has stopped changing, and the {dependents} that use it work around it in {}",
+            "`{}` is used by {dependents}, has stopped changing, and is worked around in {}",
             file.path,
             count(self.workarounds.len(), "place")
         );

@@ -73,11 +73,7 @@ pub(super) fn find(cx: &Context<'_>, uses: &Uses<'_>, modules: &[FileId]) -> Vec
     for twins in split_brain::confident_groups(cx, modules) {
         search.twins(&twins);
     }
-    // A variant is often a twin too, and counts once.
-    let mut found = search.found;
-    found.sort_by_key(|it| (it.module, it.file, it.location.line, it.kind));
-    found.dedup_by_key(|it| (it.module, it.file, it.location.line));
-    found
+    search.found
 }
 
 struct Search<'a> {
@@ -102,11 +98,11 @@ impl Search<'_> {
             return None;
         }
         let meaning = |name: &Name| self.uses.meaning_in(user.id, *name);
-        // A plain word is too easily some function's name.
-        let is_noun = |it: &Declared| {
-            self.item(*it).is_none_or(|item| matches!(item.kind, ItemKind::Struct | ItemKind::Enum))
-        };
-        let nouns = complaint.prose.iter().filter_map(meaning).filter(is_noun);
+        // A plain word is too easily the name of some function or field.
+        let is_noun =
+            |it: &Item| matches!(it.kind, ItemKind::Struct | ItemKind::Enum | ItemKind::Trait);
+        let nouns = complaint.prose.iter().filter_map(|&name| self.namesake(user, name));
+        let nouns = nouns.filter(|&it| self.item(it).is_none_or(is_noun));
         let named = complaint.code.iter().filter_map(meaning).chain(nouns);
         let target = named.filter(|it| it.file != user.id).min_by_key(|it| it.item.is_none())?;
         let location = View::locate(user.file, complaint.place);
@@ -117,7 +113,7 @@ impl Search<'_> {
     fn variant(&mut self, user: User<'_>, id: ItemId) -> Option<()> {
         let item = Some(&user.summary.outline[id]).filter(|it| it.kind.is_named())?;
         let original = Name::of(original_name(&item.text)?);
-        let target = self.uses.meaning_in(user.id, original);
+        let target = self.namesake(user, original);
         let target = target.or_else(|| self.uses.sole_declaration(original))?;
         self.add(Kind::Variant, user.id, View::locate_item(user.file, id), target)
     }
@@ -154,11 +150,18 @@ impl Search<'_> {
         self.add(Kind::Extension, user.id, View::locate_item(user.file, id), target)
     }
 
+    /// Functions only: types with the same fields are mostly mirrors, kept apart on purpose.
     fn twins(&mut self, twins: &[(FileId, ItemId)]) {
         for &(file, item) in twins {
-            for &(user, copy) in twins {
+            let target = Declared { file, item: Some(item) };
+            let is_function = self.item(target).is_some_and(|it| it.kind == ItemKind::Function);
+            if !is_function || !self.is_watched(target) {
+                continue;
+            }
+            let downstream = self.uses.dependents_of(file, twins.iter().map(|it| it.0));
+            for &(user, copy) in twins.iter().filter(|it| downstream.contains(&it.0)) {
                 let location = View::locate_item(&self.view.files()[user], copy);
-                self.add(Kind::Twin, user, location, Declared { file, item: Some(item) });
+                self.add(Kind::Twin, user, location, target);
             }
         }
     }
@@ -176,6 +179,12 @@ impl Search<'_> {
         let location = place.labelled(label);
         self.found.push(Workaround { kind, module: target.file, file, location });
         Some(())
+    }
+
+    /// The item or module that the file knows by `name`, and not the owner of such a member.
+    fn namesake(&self, user: User<'_>, name: Name) -> Option<Declared> {
+        let meaning = self.uses.meaning_in(user.id, name);
+        meaning.filter(|&it| self.item(it).is_none_or(|item| item.name == name))
     }
 
     fn is_watched(&self, target: Declared) -> bool {

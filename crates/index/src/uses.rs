@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::{
-    FileId, Files, Flags, Item, ItemId, ItemKind, Name, Tree, Visibility,
+    FileId, Files, Flags, Item, ItemId, ItemKind, Name, Outline, Tree, Visibility,
     resolve::{Def, Inference, Meaning, Resolver, Type},
     summary::{Namespace, Op, Ref, RefId},
 };
@@ -28,34 +28,45 @@ impl<'db> Tree<'db> {
 }
 
 impl Uses<'_> {
-    /// The other files that name an item of `module`, each with how often it certainly does.
-    pub fn sites_of(&self, module: FileId) -> Vec<(FileId, usize)> {
+    /// Those of `users` that certainly name an item of `module`, other than `module` itself.
+    pub fn dependents_of(
+        &self,
+        module: FileId,
+        users: impl Iterator<Item = FileId>,
+    ) -> Vec<FileId> {
         let Some(summary) = self.files[module].summary() else { return Vec::new() };
         let outline = &summary.outline;
-        let is_named = |it: &&Item| it.kind.is_named() && it.kind != ItemKind::Module;
-        let items = || outline.ids().map(|id| &outline[id]).filter(is_named);
-        let names: FxHashSet<_> = items().map(|it| it.name).collect();
-        // Whoever uses a member has nearly always named its type, and most files name none.
+        // Whoever uses a member has nearly always named its type, and a path is quick to resolve.
         let is_entrance = |it: &&Item| {
             it.parent.is_none_or(|parent| outline[parent].kind == ItemKind::Module)
                 && (it.visibility != Visibility::Private || it.kind == ItemKind::Macro)
         };
-        let entrances: Vec<_> = items().filter(is_entrance).map(|it| it.name).collect();
-
-        let others = self.files.summaries().filter(|&(file, user)| {
-            file != module && entrances.iter().any(|&name| user.code.mentions(name))
-        });
-        let count = |file| {
-            let referents = self.referents(file, |it| names.contains(&it.name));
-            referents.iter().filter(|it| it.file == module && it.item.is_some()).count()
+        let entrances: Vec<_> =
+            named_items(outline).filter(is_entrance).map(|it| it.name).collect();
+        let depends = |&user: &FileId| {
+            let Some(summary) = self.files[user].summary() else { return false };
+            let is_mentioned = |name: &Name| summary.code.mentions(*name);
+            let names: Vec<_> = entrances.iter().copied().filter(is_mentioned).collect();
+            let is_path =
+                |it: &Ref| !matches!(it.op, Op::Method | Op::Field) && names.contains(&it.name);
+            !names.is_empty() && self.referents(user, is_path).any(|it| it.is_item_of(module))
         };
-        others.map(|(file, _)| (file, count(file))).filter(|&(_, sites)| sites > 0).collect()
+        users.filter(|&user| user != module).filter(depends).collect()
+    }
+
+    /// How often `users` certainly name an item of `module`, its methods and fields included.
+    pub fn count_sites(&self, module: FileId, users: &[FileId]) -> usize {
+        let Some(summary) = self.files[module].summary() else { return 0 };
+        let names: FxHashSet<_> = named_items(&summary.outline).map(|it| it.name).collect();
+        let is_wanted = |it: &Ref| names.contains(&it.name);
+        let referents = users.iter().flat_map(|&user| self.referents(user, is_wanted));
+        referents.filter(|it| it.is_item_of(module)).count()
     }
 
     /// What the file's own code means by `name`. For a method or a field, that is its type.
     pub fn meaning_in(&self, file: FileId, name: Name) -> Option<Declared> {
         self.files[file].summary().filter(|it| it.code.mentions(name))?;
-        self.referents(file, |it| it.name == name).first().copied()
+        self.referents(file, |it| it.name == name).next()
     }
 
     /// The only item of this name that other modules can use.
@@ -87,26 +98,30 @@ impl Uses<'_> {
     }
 
     /// What the wanted references of a file's product code lead to.
-    fn referents(&self, file: FileId, is_wanted: impl Fn(&Ref) -> bool) -> Vec<Declared> {
+    fn referents(
+        &self,
+        file: FileId,
+        is_wanted: impl Fn(&Ref) -> bool,
+    ) -> impl Iterator<Item = Declared> {
         let modules = self.resolver.modules;
         let mount = modules.mount_of(file).filter(|&it| !modules[it].flags.contains(Flags::TEST));
-        let Some((summary, mount)) = self.files[file].summary().zip(mount) else {
-            return Vec::new();
-        };
-        let counts = |it: &Ref| {
-            it.op.is_named()
-                && !matches!(it.op, Op::Arm | Op::NestedArm)
-                && is_wanted(it)
-                && !summary.outline[it.item].flags.contains(Flags::TEST)
-        };
-        let mut inference = Inference::new(&self.resolver, mount, &summary.code);
-        let resolve = |(at, it): (usize, &Ref)| match inference.meaning(RefId::new(at)) {
-            Meaning::Member(owner) => Some(owner),
-            meaning if it.op != Op::Import || meaning.def().is_some() => meaning.def(),
-            _ => inference.binding_in(RefId::new(at), Namespace::Value)?.res.def(),
-        };
-        let wanted = summary.code.refs.iter().enumerate().filter(|(_, it)| counts(it));
-        wanted.filter_map(resolve).map(|def| self.declared(def)).collect()
+        let product = self.files[file].summary().zip(mount);
+        let referents = product.map(move |(summary, mount)| {
+            let mut inference = Inference::new(&self.resolver, mount, &summary.code);
+            summary.code.refs.iter().enumerate().filter_map(move |(at, it)| {
+                let counts = is_wanted(it)
+                    && it.op.is_named()
+                    && !matches!(it.op, Op::Arm | Op::NestedArm)
+                    && !summary.outline[it.item].flags.contains(Flags::TEST);
+                let id = counts.then(|| RefId::new(at))?;
+                match inference.meaning(id) {
+                    Meaning::Member(owner) => Some(owner),
+                    meaning if it.op != Op::Import || meaning.def().is_some() => meaning.def(),
+                    _ => inference.binding_in(id, Namespace::Value)?.res.def(),
+                }
+            })
+        });
+        referents.into_iter().flatten().map(move |def| self.declared(def))
     }
 
     fn def(&self, file: FileId, item: ItemId) -> Option<Def> {
@@ -116,4 +131,15 @@ impl Uses<'_> {
     fn declared(&self, def: Def) -> Declared {
         Declared { file: self.resolver.modules[def.mount].file, item: def.item }
     }
+}
+
+impl Declared {
+    fn is_item_of(self, file: FileId) -> bool {
+        self.file == file && self.item.is_some()
+    }
+}
+
+fn named_items(outline: &Outline) -> impl Iterator<Item = &Item> {
+    let items = outline.ids().map(|id| &outline[id]);
+    items.filter(|it| it.kind.is_named() && it.kind != ItemKind::Module)
 }

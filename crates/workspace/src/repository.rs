@@ -1,6 +1,7 @@
 //! A git repository with all its worktrees, or a plain folder that stands in for one.
 
 mod checkouts;
+mod deltas;
 mod history;
 mod landings;
 mod renames;

@@ -39,7 +39,7 @@ fn a_worked_around_core_is_reported_with_each_part_and_its_cost() {
     );
     assert_holds(
         &finding.notes[3],
-        "sites in 3 crates (`net`, `sql` and `wal`), owned by `storage`",
+        "16 sites in 3 crates (`net`, `sql` and `wal`), owned by `storage`",
     );
     let labels: Vec<_> = finding.locations.iter().filter_map(|it| it.label.as_deref()).collect();
     assert_eq!(
@@ -64,6 +64,8 @@ fn a_worked_around_core_is_reported_with_each_part_and_its_cost() {
 fn a_stable_core_is_not() {
     let repo = repo_with(&[
         "// A hack to keep the clock steady.\npub fn tick() {}\n",
+        "// A hack: the last page is short.\npub fn last() {}\n",
+        "pub fn size_fixed() -> u32 { open_page(0).size() }\n",
         "pub struct Cursor { page: Page, at: u32 }\n",
         "pub trait Sized2 { fn bytes(&self) -> u32; }
          impl Sized2 for Page { fn bytes(&self) -> u32 { self.size() } }

@@ -16,7 +16,7 @@ use crate::{session::Session, snapshot::Text};
 impl Handler for Ossified {
     fn handle(self, session: &mut Session<'_>) -> Result<Findings, Error> {
         session.read(Text::Live, |cx| {
-            let reply = session.report(cx, cx.finish(ossified::find(cx)), &self.filter)?;
+            let reply = session.report(cx, ossified::ranked(cx), &self.filter)?;
             Ok(Findings { history: Some(cx.history().depth), ..reply })
         })
     }

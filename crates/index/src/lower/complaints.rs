@@ -9,13 +9,10 @@ const PHRASES: &[&str] = &[
     "work-around",
     "works around",
     "working around",
-    "hack",
     "can't change",
     "cannot change",
     "can't touch",
     "cannot touch",
-    "can't modify",
-    "cannot modify",
     "don't touch",
     "do not touch",
     "avoid changing",
@@ -25,6 +22,8 @@ const PHRASES: &[&str] = &[
     "doesn't expose",
     "does not expose",
 ];
+/// These are as often said of the code at hand, so no word in lower case is taken for a name.
+const WEAK_PHRASES: &[&str] = &["hack", "can't modify", "cannot modify"];
 
 pub(super) fn find(comments: &[Comment<'_>]) -> Box<[Complaint]> {
     let mut lowered = String::new();
@@ -33,13 +32,17 @@ pub(super) fn find(comments: &[Comment<'_>]) -> Box<[Complaint]> {
         lowered.clear();
         lowered.push_str(comment.text);
         lowered.make_ascii_lowercase();
-        if !PHRASES.iter().any(|phrase| lowered.contains(phrase)) {
+        let says = |phrases: &[&str]| phrases.iter().any(|&phrase| lowered.contains(phrase));
+        let is_plain = says(PHRASES);
+        if !is_plain && !says(WEAK_PHRASES) {
             continue;
         }
         // A sentence runs on into the next line.
         let next = comments.get(at + 1).filter(|next| next.line == comment.line + 1);
         let texts = std::iter::once(comment).chain(next).map(|it| it.text);
-        let (code, prose): (Vec<_>, Vec<_>) = texts.flat_map(words).partition(|it| it.1);
+        let (code, mut prose): (Vec<_>, Vec<(&str, bool)>) =
+            texts.flat_map(words).partition(|it| it.1);
+        prose.retain(|it| is_plain || it.0.starts_with(char::is_uppercase));
         let names = |words: Vec<(&str, bool)>| words.iter().map(|it| Name::of(it.0)).collect();
         let len = comment.text.lines().next().unwrap_or_default().len() as u32;
         complaints.push(Complaint {
