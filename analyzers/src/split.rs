@@ -51,7 +51,7 @@ pub fn draft(subject: &SplitSubject, mends: &Mends) -> Result<Vec<Draft>, Error>
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
     let (drafts, obstacle) = divide(&subject, cap, mends, 0).map_err(refuse)?;
-    // Judged on the first draft's items, so that pruning imports cannot change the verdict.
+    // Imports do not count, so that pruning them cannot change the verdict.
     match obstacle.filter(|it| it.kept * 2 > lines || drafts.len() == 1) {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
             "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
@@ -102,10 +102,15 @@ fn divide(
     let anatomy = Anatomy::of(&subject.text, subject.edition)?;
     let layout = Layout::new(subject, &anatomy, cap);
     let (mut drafts, mut obstacles) = (write::files(&layout, mends), layout.obstacles());
-    for module in layout.modules() {
-        // A short module comes back as one file.
-        let cap = if depth < MAX_DEPTH { cap } else { usize::MAX };
-        let (mut inner, obstacle) = divide(&module, cap, mends, depth + 1)?;
+    for (piece, module) in layout.modules() {
+        // Moving a body out whole cannot break it. Dividing it can, so it must be compiled here.
+        let is_unchecked = scope::is_unchecked(&piece.conditions);
+        let cap = if depth < MAX_DEPTH && !is_unchecked { cap } else { usize::MAX };
+        let (mut inner, mut obstacle) = divide(&module, cap, mends, depth + 1)?;
+        if is_unchecked {
+            let cause = format!("`mod {}` may be for another platform", piece.name);
+            obstacle = Some(Obstacle { kept: module.text.lines().count(), cause });
+        }
         inner[0].parent = Some(subject.path.clone());
         drafts.append(&mut inner);
         obstacles.extend(obstacle);

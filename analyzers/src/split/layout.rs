@@ -6,7 +6,9 @@ use keelson_index::{Anatomy, Anchor, Piece, PieceKind, Role};
 use keelson_model::{RelPath, request::SplitSubject};
 
 use super::{
-    Obstacle, cluster, names, text,
+    Obstacle, cluster,
+    names::Namer,
+    text,
     units::{self, Unit},
 };
 
@@ -62,10 +64,10 @@ impl<'a> Layout<'a> {
         "../".repeat(file.matches('/').count() - self.subject.path.matches('/').count())
     }
 
-    /// The inline modules that get files of their own.
-    pub(super) fn modules(&self) -> Vec<SplitSubject> {
-        let extracted = self.units.iter().filter(|it| it.is_extracted);
-        extracted.filter_map(|it| Some(self.module(it.piece, it.piece.body.clone()?))).collect()
+    /// The inline modules that get files of their own, each with its declaration.
+    pub(super) fn modules(&self) -> impl Iterator<Item = (&Piece, SplitSubject)> {
+        let extracted = self.units.iter().filter(|it| it.is_extracted).map(|it| it.piece);
+        extracted.filter_map(|piece| Some((piece, self.module(piece, piece.body.clone()?))))
     }
 
     pub(super) fn obstacles(&self) -> Vec<Obstacle> {
@@ -92,19 +94,19 @@ impl<'a> Layout<'a> {
         let lines = |group: &[usize]| group.iter().map(|&at| self.units[at].lines).sum::<usize>();
         let mut kept = self.lines(None) - groups.iter().map(|it| lines(it)).sum::<usize>();
         // The file keeps its main type, and scraps, while there is room.
-        let hub = self.main_type();
+        let hub = main_type(&self.units);
         groups.retain(|group| {
             let is_core = group.iter().any(|&at| hub.is_some() && self.units[at].defined() == hub);
             let stays = (is_core || lines(group) < cap / 12) && kept + lines(group) <= cap;
             kept += if stays { lines(group) } else { 0 };
             !stays
         });
-        let mut taken = self.names_in_use();
         let module = self.subject.module.last().map_or("", String::as_str);
+        let mut namer = Namer::new(&self.units, module, hub, self.names_in_use());
         for group in groups {
             let part: Vec<_> = group.iter().map(|&at| &self.units[at]).collect();
             group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
-            self.parts.push(names::choose(&part, &self.units, module, &mut taken));
+            self.parts.push(namer.name(&part));
         }
     }
 
@@ -128,13 +130,6 @@ impl<'a> Layout<'a> {
                 self.homes[at] = home;
             }
         }
-    }
-
-    fn main_type(&self) -> Option<&str> {
-        let types = self.units.iter().filter_map(|it| it.defined().and(it.type_name()));
-        types.max_by_key(|name| {
-            self.units.iter().filter(|it| it.mentions.iter().any(|it| it.name == *name)).count()
-        })
     }
 
     /// A new module must not shadow a module, a crate or an import.
@@ -186,4 +181,11 @@ impl<'a> Layout<'a> {
         let header = &self.subject.text[self.anatomy.header.clone()];
         if home.is_none() { header.lines().count() } else { 0 }
     }
+}
+
+/// The one that most units mention.
+fn main_type<'a>(units: &'a [Unit<'_>]) -> Option<&'a str> {
+    let types = units.iter().filter_map(|it| it.defined().and(it.type_name()));
+    let mentions = |unit: &Unit<'_>, name: &str| unit.mentions.iter().any(|it| it.name == name);
+    types.max_by_key(|name| units.iter().filter(|unit| mentions(unit, name)).count())
 }

@@ -13,7 +13,7 @@ const RESERVED: &str = "abstract alloc async await become bool box break char co
     typeof union unsafe unsized use virtual where while yield";
 
 /// They say nothing of what an item is about.
-const FILLER: &str = "all and are can does for from get has impl inner into its mut new non not \
+const FILLER: &str = "after all and are before can does for from get has impl inner into its mut new non not \
     ref self should test tests the try unchecked when with without works";
 
 /// What the standard traits are for.
@@ -22,68 +22,84 @@ const THEMES: &[(&str, &str)] = &[
     ("convert", "AsMut AsRef Borrow BorrowMut Deref DerefMut From FromStr Into TryFrom"),
     ("format", "Debug Display LowerHex Pointer UpperHex"),
     ("iterate", "DoubleEndedIterator ExactSizeIterator Extend FromIterator IntoIterator Iterator"),
+    ("markers", "Send Sync Unpin UnwindSafe"),
     ("operators", "Add AddAssign BitAnd BitOr Div Index IndexMut Mul Neg Not Sub SubAssign"),
     ("serialize", "Deserialize Serialize"),
 ];
 
-/// `taken` gains the name.
-pub(super) fn choose(
-    part: &[&Unit<'_>],
-    all: &[Unit<'_>],
-    module: &str,
-    taken: &mut BTreeSet<String>,
-) -> String {
-    let mut candidates = Vec::from_iter(main_type(part, module));
-    let ranked = ranked_words(part.to_vec(), all, module);
-    if let Some(first) = ranked.first() {
-        let rest: Vec<_> = part.iter().copied().filter(|it| !topics(it).contains(first)).collect();
-        let is_narrow = weight(&rest) > weight(part) * 0.6;
-        let second = ranked_words(rest, all, module).into_iter().next().filter(|_| is_narrow);
-        candidates.extend(second.map(|second| format!("{first}_and_{second}")));
-        candidates.push(first.clone());
-        candidates.extend(ranked.iter().skip(1).take(3).map(|it| format!("{first}_{it}")));
+pub(super) struct Namer {
+    /// The words of the module's name and of its main type's, which are true of every part.
+    ambient: BTreeSet<String>,
+    /// How much of the whole file each word covers.
+    everywhere: BTreeMap<String, f64>,
+    taken: BTreeSet<String>,
+}
+
+impl Namer {
+    pub(super) fn new(
+        units: &[Unit<'_>],
+        module: &str,
+        main_type: Option<&str>,
+        mut taken: BTreeSet<String>,
+    ) -> Namer {
+        let ambient = main_type.into_iter().chain([module]).flat_map(words).collect();
+        taken.extend(RESERVED.split(' ').chain([module]).map(str::to_owned));
+        Namer { ambient, everywhere: tally(units), taken }
     }
-    let stem = candidates.first().cloned().unwrap_or_else(|| "items".to_owned());
-    let spare =
-        [format!("{stem}_impls")].into_iter().chain((2..).map(|nth| format!("{stem}_{nth}")));
-    let is_free = |name: &String| {
-        name.is_ascii() && !is_among(RESERVED, name) && !taken.contains(name) && name != module
-    };
-    let name = candidates.into_iter().chain(spare.take(all.len())).find(is_free);
-    let name = name.unwrap_or_else(|| format!("part_{}", taken.len()));
-    taken.insert(name.clone());
-    name
-}
 
-/// A type that the part defines, and that takes up half of it.
-fn main_type(part: &[&Unit<'_>], module: &str) -> Option<String> {
-    let lines = |name: &str| -> usize {
-        part.iter().filter(|it| it.type_name() == Some(name)).map(|it| it.lines).sum()
-    };
-    let types = part.iter().filter_map(|it| it.defined().and(it.type_name()));
-    let main = types.max_by_key(|name| lines(name))?;
-    let words = words(main);
-    let distinct: Vec<_> = words.iter().filter(|it| *it != module).cloned().collect();
-    let is_main = lines(main) * 2 >= part.iter().map(|it| it.lines).sum();
-    is_main.then(|| if distinct.is_empty() { words } else { distinct }.join("_"))
-}
-
-/// Those that cover most of the part and least of the rest come first.
-fn ranked_words(part: Vec<&Unit<'_>>, all: &[Unit<'_>], module: &str) -> Vec<String> {
-    let tally = |units: Vec<&Unit<'_>>| {
-        let mut tally = BTreeMap::<String, f64>::new();
-        for unit in units {
-            topics(unit)
-                .into_iter()
-                .for_each(|it| *tally.entry(it).or_default() += weight(&[unit]));
+    pub(super) fn name(&mut self, part: &[&Unit<'_>]) -> String {
+        let mut candidates = self.after_type(part);
+        let ranked = self.ranked_words(part);
+        if let Some(first) = ranked.first() {
+            let rest: Vec<_> =
+                part.iter().copied().filter(|it| !topics(it).contains(first)).collect();
+            let second = self.ranked_words(&rest).into_iter().next();
+            let both = second.map(|second| format!("{first}_and_{second}"));
+            let is_narrow = weight(&rest) > weight(part) * 0.6;
+            candidates.extend(both.clone().filter(|_| is_narrow));
+            candidates.extend([first.clone()].into_iter().chain(both));
         }
-        tally
-    };
-    let everywhere = tally(all.iter().collect());
-    let mut scored: Vec<_> = tally(part).into_iter().filter(|it| it.0 != module).collect();
-    scored.iter_mut().for_each(|(word, score)| *score *= *score / everywhere[word]);
-    scored.sort_by(|a, b| b.1.total_cmp(&a.1));
-    scored.into_iter().map(|it| it.0).collect()
+        candidates.retain(|name| name.is_ascii());
+        let stem = candidates.first().cloned().unwrap_or_else(|| "items".to_owned());
+        let numbered = (2..).map(|nth| format!("{stem}_{nth}"));
+        let spare = [stem.clone(), format!("{stem}_impls")].into_iter().chain(numbered);
+        let mut names = candidates.into_iter().chain(spare);
+        names.find(|name| self.taken.insert(name.clone())).unwrap_or_default()
+    }
+
+    /// After a type that the part defines and that takes up half of it, in short and in full.
+    fn after_type(&self, part: &[&Unit<'_>]) -> Vec<String> {
+        let lines = |name: &str| -> usize {
+            part.iter().filter(|it| it.type_name() == Some(name)).map(|it| it.lines).sum()
+        };
+        let total: usize = part.iter().map(|it| it.lines).sum();
+        let types = part.iter().filter_map(|it| it.defined().and(it.type_name()));
+        let main = types.max_by_key(|name| lines(name)).filter(|name| lines(name) * 2 >= total);
+        let full = main.map(words).unwrap_or_default();
+        let short: Vec<_> = full.iter().filter(|it| !self.ambient.contains(*it)).cloned().collect();
+        let names = [short.join("_"), full.join("_")].into_iter();
+        names
+            .filter(|name| name.starts_with(char::is_alphabetic) && !is_among(FILLER, name))
+            .collect()
+    }
+
+    /// Those that cover most of the part and least of the rest come first.
+    fn ranked_words(&self, part: &[&Unit<'_>]) -> Vec<String> {
+        let own =
+            tally(part.iter().copied()).into_iter().filter(|it| !self.ambient.contains(&it.0));
+        let mut scored: Vec<_> =
+            own.map(|(word, it)| (it * it / self.everywhere[&word], word)).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        scored.into_iter().map(|it| it.1).collect()
+    }
+}
+
+fn tally<'a>(units: impl IntoIterator<Item = &'a Unit<'a>>) -> BTreeMap<String, f64> {
+    let mut tally = BTreeMap::<String, f64>::new();
+    for unit in units {
+        topics(unit).into_iter().for_each(|it| *tally.entry(it).or_default() += weight(&[unit]));
+    }
+    tally
 }
 
 fn topics(unit: &Unit<'_>) -> BTreeSet<String> {

@@ -258,12 +258,16 @@ impl Needs {
         self.conditions.extend(mention.conditions.iter().cloned());
     }
 
-    /// Some of the code may be for another platform, where the compiler cannot be asked.
     fn has_unchecked_code(&self) -> bool {
-        let unquoted = self.conditions.iter().flat_map(|it| it.split('"').step_by(2));
-        let mut words = unquoted.flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
-        words.any(|word| !word.is_empty() && !CHECKED_WORDS.contains(&word))
+        is_unchecked(&self.conditions)
     }
+}
+
+/// Code under these may be for another platform, where the compiler cannot be asked.
+pub(super) fn is_unchecked<'a>(conditions: impl IntoIterator<Item = &'a String>) -> bool {
+    let unquoted = conditions.into_iter().flat_map(|it| it.split('"').step_by(2));
+    let mut words = unquoted.flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
+    words.any(|word| !word.is_empty() && !CHECKED_WORDS.contains(&word))
 }
 
 fn may_be_trait(name: &str) -> bool {

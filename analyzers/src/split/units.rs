@@ -46,17 +46,8 @@ pub(super) fn cut<'a>(subject: &SplitSubject, anatomy: &'a Anatomy, cap: usize) 
     let macros: Vec<_> = anatomy.pieces.iter().filter(|it| is_macro(it)).collect();
     let unit = |piece: &'a Piece, owner: Option<&'a Piece>| {
         let (mentions, is_bound) = expand(piece, &macros);
-        let is_extracted = matches!(piece.kind, PieceKind::Module { has_files } if !(has_files && subject.needs_paths))
-            && is_long
-            && piece.body.is_some()
-            && lines(piece) >= MIN_MODULE_LINES
-            && is_inert(piece)
-            && !subject.taken.contains(&piece.name)
-            && anatomy.pieces.iter().filter(|it| it.name == piece.name).count() == 1
-            && !piece
-                .mentions
-                .iter()
-                .any(|it| it.name == "path" && piece.kind == PieceKind::Module { has_files: true });
+        let is_extracted =
+            is_long && lines(piece) >= MIN_MODULE_LINES && can_have_file(piece, subject, anatomy);
         let is_pinned = is_bound || must_stay(piece, owner.is_some(), &macros);
         let lines = if is_extracted { 1 } else { lines(piece) };
         Unit { piece, owner, lines, mentions, is_pinned, is_extracted }
@@ -113,6 +104,20 @@ impl Unit<'_> {
 
 pub(super) fn is_macro(piece: &Piece) -> bool {
     matches!(piece.kind, PieceKind::MacroRules { .. })
+}
+
+fn can_have_file(piece: &Piece, subject: &SplitSubject, anatomy: &Anatomy) -> bool {
+    let PieceKind::Module { has_files } = piece.kind else { return false };
+    // The files that it declares must be found where they are today.
+    let names_paths = subject.needs_paths || piece.mentions.iter().any(|it| it.name == "path");
+    // Of rival modules under different conditions, only one can have the file.
+    let modules = anatomy.pieces.iter().filter(|it| matches!(it.kind, PieceKind::Module { .. }));
+    let longest = modules.filter(|it| it.name == piece.name).max_by_key(|it| it.range.len());
+    piece.body.is_some()
+        && is_inert(piece)
+        && !(has_files && names_paths)
+        && !subject.taken.contains(&piece.name)
+        && longest.is_some_and(|it| it.range == piece.range)
 }
 
 fn is_inert(piece: &Piece) -> bool {

@@ -89,9 +89,10 @@ impl<'a> Writer<'a> {
 
     fn finish(self, imports: Vec<Import>) -> Draft {
         let items = self.layout.units_in(self.home).filter(|it| !it.piece.name.is_empty());
+        let mut seen = BTreeSet::new();
         Draft {
             path: self.layout.path(self.home),
-            items: items.map(Unit::label).collect(),
+            items: items.map(Unit::label).filter(|it| seen.insert(it.clone())).collect(),
             parent: self.home.map(|_| self.layout.subject.path.clone()),
             text: self.text,
             imports,
