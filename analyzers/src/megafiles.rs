@@ -105,10 +105,10 @@ impl<'a> Megafile<'a> {
             Location { end_line: lines + test_lines, ..View::locate_file(file).marked() };
         Finding {
             notes: notes.into_iter().flatten().collect(),
-            help: Some(
-                "put new code in a module of its own, and move related items out with it"
-                    .to_owned(),
-            ),
+            help: Some(format!(
+                "put new code in a module of its own, or see `keelson split {}`",
+                keelson_records::shell_word(path)
+            )),
             is_mine: *added > 0,
             // The lines that its editors have had to find their way through.
             weight: (edits * f64::from(*lines)) as u32,

@@ -170,6 +170,19 @@ fn parts_go_where_the_compiler_looks_and_cargo_does_not() {
 }
 
 #[test]
+fn a_trait_that_only_a_method_call_needs_is_imported() {
+    let repo = Repo::new("//- app/src/lib.rs crate\n");
+    let header = "#[cfg(any(test, unix))]\nuse std::io::Read;\n\
+        macro_rules! keep { ($item:item) => { $item } }\nkeep! { use std::io::Write; }\n";
+    let users = "#[test]\nfn lex_reads() { std::io::empty().read_exact(&mut []).unwrap(); lex_0(); }\n\
+        pub fn link_writes() -> u32 { std::io::sink().flush().unwrap(); link_0() }\n";
+    repo.write("app/src/lib.rs", format!("{header}{}{users}", chains()));
+    let homes = homes(&repo, "split app/src/lib.rs --apply");
+    assert!(homes["lex_reads"] != "app/src/lib.rs" && homes["link_writes"] != "app/src/lib.rs");
+    repo.run(env!("CARGO"), "test --lib").succeeds().says("1 passed");
+}
+
+#[test]
 fn items_that_change_together_stay_together() {
     let repo = Repo::new("//- app/src/lib.rs crate\n");
     let names =

@@ -50,7 +50,9 @@ impl Import {
     }
 
     pub(super) fn is_leaf(&self, leaf: &UseLeaf) -> bool {
-        self.key() == key(&leaf.path, leaf.alias.as_deref())
+        let is_named = |it: &&String| *it != "self";
+        self.alias == leaf.alias
+            && self.path.iter().filter(is_named).eq(leaf.path.iter().filter(is_named))
     }
 
     /// The compiler's advice on a missing trait names it, but not its alias or its glob.
@@ -111,7 +113,8 @@ pub(super) fn write<'a>(imports: impl IntoIterator<Item = &'a Import>) -> String
         let start = format!("{visibility} use {module}").trim_start().to_owned();
         text.extend(attributes.iter().map(|it| format!("{it}\n")));
         text += &match &leaves[..] {
-            [only] if only.split(' ').next() != Some("self") => format!("{start}{only};\n"),
+            [only] if only == "self" => format!("{};\n", start.trim_end_matches("::")),
+            [only] if !only.starts_with("self ") => format!("{start}{only};\n"),
             _ => list(&start, &leaves),
         };
     }

@@ -107,8 +107,10 @@ impl Mends {
         if lineage.iter().any(|draft| self.restore(draft, is_glob)) {
             return;
         }
-        if let Some(name) = quoted.first().filter(|_| is_unresolved) {
-            self.unresolved.insert((error.path.clone(), (*name).to_owned()));
+        let advice =
+            error.rendered.split_once("help: trait `").and_then(|it| it.1.split('`').next());
+        if let Some(name) = quoted.first().copied().filter(|_| is_unresolved).or(advice) {
+            self.unresolved.insert((error.path.clone(), name.to_owned()));
         }
     }
 

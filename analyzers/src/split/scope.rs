@@ -78,7 +78,7 @@ impl<'a> Scope<'a> {
             }
             // Code that needs a conditional trait is conditional itself.
             let may_call = piece.conditions.is_empty()
-                || piece.conditions.iter().any(|it| needs.conditions.contains(it))
+                || piece.conditions.iter().any(|it| needs.shares_condition(it))
                 || self.is_blind(name) && needs.has_unchecked_code();
             if needs.names.contains_key(name) || may_be_trait(name) && may_call {
                 let kept =
@@ -172,7 +172,9 @@ impl<'a> Scope<'a> {
         let conditions =
             pieces.iter().copied().chain(imported).map(|it| combined("all", &it.conditions));
         let conditions: Option<BTreeSet<_>> = conditions.collect();
-        let condition = conditions.and_then(|it| combined("any", &it));
+        let is_always =
+            |all: &BTreeSet<String>| all.iter().any(|it| all.contains(&format!("not({it})")));
+        let condition = conditions.filter(|it| !is_always(it)).and_then(|it| combined("any", &it));
         let has =
             |text| pieces.iter().flat_map(|it| &it.attributes).any(|it| it.text.starts_with(text));
         let mut attributes = Vec::from_iter(condition.map(|it| format!("#[cfg({it})]")));
@@ -256,6 +258,11 @@ impl Needs {
         need.is_unsure |= is_opaque || mention.conditions.iter().any(|it| it.contains('$'));
         need.conditions.extend(combined("all", &mention.conditions));
         self.conditions.extend(mention.conditions.iter().cloned());
+    }
+
+    /// As code under `test` does with `any(test, unix)`, and the other way round.
+    fn shares_condition(&self, predicate: &str) -> bool {
+        self.conditions.iter().any(|it| it.contains(predicate) || predicate.contains(it.as_str()))
     }
 
     fn has_unchecked_code(&self) -> bool {
