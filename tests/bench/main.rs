@@ -3,8 +3,8 @@
 //! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
 
 mod collisions;
-mod megafiles;
 mod macro_cost;
+mod megafiles;
 mod sites;
 mod split;
 mod summaries;
