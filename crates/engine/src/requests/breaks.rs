@@ -86,7 +86,10 @@ impl Handler for PlanVerify {
         session.read(Text::Saved, |cx| {
             let declared = find(cx, &self.id)?;
             let census = census(cx.swarm, &declared);
-            let parts = census.involved.iter().filter_map(|view| {
+            // A break that has landed may have outlived the worktree of everyone involved.
+            let views =
+                if census.involved.is_empty() { vec![cx.view] } else { census.involved.clone() };
+            let parts = views.iter().filter_map(|view| {
                 Some(VerifyPart { worker: view.name().to_owned(), root: view.root?.to_path_buf() })
             });
             let mut packages: Vec<_> =

@@ -22,6 +22,8 @@ pub(super) struct Target<'a> {
     /// One for each removed path.
     pub(super) ghosts: Vec<GhostId>,
     pub(super) is_applied: Option<bool>,
+    /// What each `cfg` alternative of its re-export leads to.
+    alternatives: Vec<Def>,
 }
 
 impl<'a> Target<'a> {
@@ -43,6 +45,7 @@ impl<'a> Target<'a> {
             owner: None,
             ghosts: Vec::new(),
             is_applied: None,
+            alternatives: Vec::new(),
         };
         let visible: Vec<bool> =
             change.paths.iter().map(|path| target.follow(resolver, path, ghosts)).collect();
@@ -105,6 +108,10 @@ impl<'a> Target<'a> {
             }
             None => {
                 let namespaces = namespaces(&change.item);
+                if let Some(module) = scope.def() {
+                    let imports = resolver.imported(module, Some(*name), namespaces[0]);
+                    self.alternatives.extend(imports.filter_map(|(_, it)| it.res.def()));
+                }
                 for &namespace in namespaces.iter().filter(|_| is_removal) {
                     let ghost = Ghost { kept_by: krate.filter(|_| change.after.is_some()) };
                     self.ghosts.push(ghosts.add(
@@ -134,7 +141,11 @@ impl<'a> Target<'a> {
             ChangeKind::Removed { .. } => {
                 Some(!is_visible || signature.and_then(|it| self.state_of(it)) == Some(true))
             }
-            ChangeKind::Signature { .. } => self.state_of(signature?),
+            ChangeKind::Signature { .. } => {
+                let others = self.alternatives.iter().filter_map(|&it| resolver.item(it));
+                let signatures = others.map(|it| it.signature()).chain(signature);
+                signatures.filter_map(|it| self.state_of(it)).max()
+            }
             ChangeKind::NewVariant { name } | ChangeKind::NewField { name } => {
                 self.def.map(|_| part(name).is_some())
             }
