@@ -13,7 +13,7 @@ use std::{
 use keelson_index::{FileId, Uses};
 use keelson_model::{Finding, Location, Rule, count, list};
 
-use self::workarounds::{Kind, Workaround};
+use self::workarounds::Workaround;
 use crate::{Context, Scope, View, analyzer::Analyzer, history::History};
 
 const MIN_DEPENDENTS: usize = 3;

@@ -1,7 +1,6 @@
 //! A git repository with all its worktrees, or a plain folder that stands in for one.
 
 mod checkouts;
-mod deltas;
 mod history;
 mod landings;
 mod renames;

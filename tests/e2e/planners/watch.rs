@@ -38,6 +38,10 @@ fn it_shows_workers_crowding_and_waiting() {
     log.keelson("claim wal").succeeds();
     storage.keelson("break declare page-ids --why 'Pages have ids'").succeeds();
     watch.until(|line| line.starts_with("log") && line.contains("to land `storage`"));
+
+    storage.keelson("freeze wal/src/lib.rs --why 'Too long'").succeeds();
+    log.append("wal/src/lib.rs", "pub fn flush() {}\n");
+    watch.until(|line| line.starts_with("log") && line.contains("to split `wal/src/lib.rs`"));
 }
 
 #[test]

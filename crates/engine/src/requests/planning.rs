@@ -2,7 +2,7 @@
 
 use keelson_analyzers::{ossified, survey};
 use keelson_model::{
-    Error, LedgerState, Location, Timestamp, count,
+    Error, Freeze, LedgerState, Location, Timestamp, count,
     request::{
         Board, BreakStatus, Codebase, Findings, ListBreaks, Ossified, Overview, Quote, Quotes,
         Status, Survey, Wait, WorkerStatus,
@@ -62,6 +62,7 @@ impl Handler for Overview {
         breaks.retain(|it| it.status == "open");
         let mut waits: Vec<_> = breaks.iter().flat_map(waits_of_break).collect();
         waits.extend(status.workers.iter().flat_map(|it| unread(it, &session.engine.state)));
+        waits.extend(session.engine.state.live_freezes(status.now).flat_map(waits_of_freeze));
         waits.sort();
         waits.dedup();
         let contested = session.read(Text::Saved, |cx| survey::contested(cx.swarm));
@@ -93,6 +94,14 @@ fn waits_of_break(it: &BreakStatus) -> impl Iterator<Item = Wait> {
             }
         };
         Wait { worker: worker.clone(), on: on.clone(), reason }
+    })
+}
+
+fn waits_of_freeze(freeze: &Freeze) -> impl Iterator<Item = Wait> {
+    freeze.waiting.iter().map(move |worker| Wait {
+        worker: worker.clone(),
+        on: freeze.splitter.clone(),
+        reason: format!("to split `{}`", freeze.path),
     })
 }
 

@@ -5,7 +5,7 @@ use gix::{ObjectId, bstr::ByteSlice, objs::TreeRefIter};
 use keelson_model::{ContentId, Landing, RelPath, Touch};
 use rustc_hash::FxHashMap;
 
-use super::{CommitId, Repository, deltas::DeltaBases, renames, trees::MAX_DEPTH};
+use super::{CommitId, Repository, renames, trees::MAX_DEPTH};
 use crate::files::raw_id;
 
 /// Reads commits one after another, fastest from newest to oldest.
@@ -26,9 +26,7 @@ struct Difference {
 impl Repository {
     /// Nothing for a folder without git.
     pub fn landings(&self) -> Option<Landings<'_>> {
-        let mut git = self.git()?;
-        git.objects.set_pack_cache(|| Box::new(DeltaBases::default()));
-        Some(Landings { repository: self, git, last_read: FxHashMap::default() })
+        Some(Landings { repository: self, git: self.git()?, last_read: FxHashMap::default() })
     }
 }
 
