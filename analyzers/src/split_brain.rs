@@ -36,7 +36,12 @@ pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Fin
     let groups = groups::find(cx, catalog, cx.scoped_files());
     match by {
         Some(by) => rollup::findings(cx, &groups, by),
-        None => groups.iter().map(|group| report::finding(cx, catalog, group)).collect(),
+        None => {
+            let findings = groups.iter().map(|it| (it.score, report::finding(cx, catalog, it)));
+            let kept =
+                findings.filter(|(score, it)| it.is_mine || *score >= likeness::WORTH_A_LOOK);
+            kept.map(|(_, finding)| finding).collect()
+        }
     }
 }
 

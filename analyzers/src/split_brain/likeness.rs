@@ -11,8 +11,10 @@ use super::{
     weights::{LONG_FUNCTION_TOKENS, Masses, Vector, Weights},
 };
 
-/// From here a pair is reported, and from `CONFIDENT` as a warning.
+/// From here a pair is reported to a worker who is writing one of the two, and can cheaply stop.
 pub(super) const LIKELY: f32 = 0.0;
+/// From here a pair in settled code is reported, and from `CONFIDENT` as a warning.
+pub(super) const WORTH_A_LOOK: f32 = 1.0;
 pub(super) const CONFIDENT: f32 = 2.0;
 
 pub(super) const BODY: &[TermKind] = &[Literal, Callee, Type, Field, Local, Operator];
