@@ -18,12 +18,14 @@ pub struct Swarm<'a> {
     pub owners: Owners,
     pub twins: &'a TwinIndex,
     /// A file's normalised text. It may be slow: it serves hovers and edits, never checks.
-    pub text_of: Box<dyn Fn(&File) -> Option<String> + 'a>,
+    pub text_of: TextOf<'a>,
     /// It is slow the first time, so nothing in a narrow scope may ask for it.
     pub history_of: HistoryOf<'a>,
 }
 
 type HistoryOf<'a> = Box<dyn Fn(&View<'_>) -> Arc<History> + 'a>;
+
+type TextOf<'a> = Box<dyn Fn(&File) -> Option<String> + 'a>;
 
 impl<'a> Swarm<'a> {
     /// The views that count for other workers.

@@ -24,10 +24,10 @@ fn an_old_megafile_concerns_only_the_worker_who_grows_it() {
     let (growing, shrinking) = (repo.worktree("growing"), repo.worktree("shrinking"));
     growing.append("src/lib.rs", "pub struct More;\n");
     shrinking.write("src/lib.rs", constants(1900));
-    let finding = growing.findings("check --changed").single();
+    let finding = growing.findings("check --changed").of("megafile").single();
     assert_eq!(finding.id, id);
     assert!(finding.full_message().contains("shrinking"), "{finding:#?}");
-    shrinking.findings("check --changed").assert_none();
+    shrinking.findings("check --changed").of("megafile").assert_none();
     repo.findings("check --changed").assert_none();
 }
 

@@ -133,7 +133,7 @@ fn a_cherry_picked_commit_is_not_its_own_twin() {
 }
 
 #[test]
-fn a_merge_or_rebase_that_stopped_at_a_conflict_adds_no_finding() {
+fn a_merge_or_rebase_that_stopped_at_a_conflict_adds_no_other_finding() {
     let repo = database();
     let worker = repo.worktree("worker");
     worker.replace(WAL, "Log;", "Log(u8);");
@@ -144,7 +144,11 @@ fn a_merge_or_rebase_that_stopped_at_a_conflict_adds_no_finding() {
     caller.append(WAL, &CALL.replace("(7)", "(7, true)"));
     for operation in ["merge", "rebase"] {
         worker.run("git", &format!("{operation} main")).fails().says("CONFLICT");
-        assert_quiet(&[&repo, &worker, &caller]);
+        for checkout in [&repo, &worker, &caller] {
+            // The conflict itself is a collision.
+            let findings = checkout.check_both_ways();
+            assert!(findings.iter().all(|it| it.rule.name() == "collision"), "{findings:#?}");
+        }
         let impact = worker.findings("impact");
         assert!(
             impact.iter().all(|it| !it.message.contains("read_page")),

@@ -62,8 +62,9 @@ fn written<'a>(tree: Tree<'a>, change: &'a Change) -> impl Iterator<Item = Addit
 
 fn clash(ours: Addition<'_>, theirs: Addition<'_>, peer: Peer<'_>) -> bool {
     let is_one_item = ours.file.path == theirs.file.path && ours.digest() == theirs.digest();
+    let may_be_alternatives = ours.is_conditional() && theirs.is_conditional();
     !is_one_item
-        && !(ours.is_conditional() && theirs.is_conditional())
+        && !may_be_alternatives
         && ours.address().is_some_and(|it| Some(it) == theirs.address())
         && ours.module() == theirs.module()
         && peer.ours.written(&ours.file.path, ours.id).is_some()

@@ -115,6 +115,9 @@ impl Search<'_> {
         let original = Name::of(original_name(&item.text)?);
         let target = self.namesake(user, original);
         let target = target.or_else(|| self.uses.sole_declaration(original))?;
+        // Methods have short, common names, which a free function shares by chance.
+        let is_method = |it: &Item| it.flags.contains(Flags::HAS_SELF);
+        self.item(target).is_none_or(|it| is_method(it) == is_method(item)).then_some(())?;
         self.add(Kind::Variant, user.id, View::locate_item(user.file, id), target)
     }
 

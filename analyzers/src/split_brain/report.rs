@@ -98,7 +98,7 @@ fn weight(members: &[Member<'_>], is_across_workers: bool, has_drifted: bool) ->
     let lines = members.iter().map(|it| it.lines());
     let saved = lines.clone().sum::<u32>() - lines.max().unwrap_or(0);
     let risk = 1 + u32::from(is_across_crates) + u32::from(has_drifted);
-    u32::from(is_across_workers) << 31 | saved.min(1 << 20) * risk * risk
+    (u32::from(is_across_workers) << 31) | (saved.min(1 << 20) * risk * risk)
 }
 
 fn waiver(member: Member<'_>, twin: Member<'_>) -> Fix {

@@ -72,7 +72,9 @@ pub(crate) struct Job {
 }
 
 /// Gets the engine, or the reason that it is not current. What comes back waits for a change.
-struct Run(Box<dyn FnOnce(Result<&mut Engine, Error>) -> Option<Run> + Send>);
+struct Run(Box<Work>);
+
+type Work = dyn FnOnce(Result<&mut Engine, Error>) -> Option<Run> + Send;
 
 impl Service {
     pub fn start(repository: Repository, options: Options) -> Result<Service, Error> {

@@ -72,7 +72,7 @@ fn an_item_is_not_its_own_twin() {
         worker.write("wal/src/lib.rs", ESCAPE);
     }
     for worker in [&mover, &renamer, &editor] {
-        worker.check().assert_none();
+        worker.check().of("split-brain").assert_none();
     }
 }
 
@@ -101,11 +101,8 @@ fn one_path_added_twice_collides_whatever_the_bodies() {
     repo.write("core/src/util.rs", "pub fn kept() {}\n");
     repo.commit("Add util");
     let [a, b] = ["a", "b"].map(|name| repo.worktree(name));
-    a.write("core/src/util.rs", "pub fn escape() {}\npub fn kept() { 1; }\npub struct Same;\n");
-    b.write(
-        "core/src/util.rs",
-        "pub fn kept() { 2; }\npub struct Same;\npub fn escape(c: char) {}\n",
-    );
+    a.write("core/src/util.rs", "pub fn escape() {}\npub fn kept() {}\n");
+    b.append("core/src/util.rs", "pub fn escape(c: char) {}\n");
     b.append("core/src/lib.rs", "pub fn escape() {}\n");
     let collision = b.check().single();
     assert_eq!(

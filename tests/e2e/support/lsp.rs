@@ -131,7 +131,7 @@ impl Client {
         let (sender, incoming) = mpsc::channel();
         thread::spawn(move || {
             std::iter::from_fn(|| Message::read(&mut stdout).transpose())
-                .try_for_each(|message| sender.send(message))
+                .try_for_each(|message| sender.send(message).ok())
         });
         let push = json!({"relatedInformation": true, "versionSupport": true});
         let mut parameters = json!({

@@ -2,7 +2,7 @@
 
 use keelson_analyzers::{ossified, survey};
 use keelson_model::{
-    Error, Freeze, LedgerState, Location, Timestamp, count,
+    Error, Freeze, LedgerState, Location, count,
     request::{
         Board, BreakStatus, Codebase, Findings, ListBreaks, Ossified, Overview, Quote, Quotes,
         Status, Survey, Wait, WorkerStatus,
@@ -67,7 +67,7 @@ impl Handler for Overview {
         waits.dedup();
         let contested = session.read(Text::Saved, |cx| survey::contested(cx.swarm));
 
-        let now = std::mem::replace(&mut status.now, Timestamp::default());
+        let now = std::mem::take(&mut status.now);
         let mut board = Board { version: String::new(), status, breaks, waits, contested };
         board.version = stable_id([&*serde_json::to_string(&board).map_err(Error::failed)?]);
         board.status.now = now;

@@ -19,10 +19,16 @@ pub(super) fn header(item: Node<'_>) -> &[Token] {
         .take_while(|it| it.kind() == ATTR)
         .last()
         .map_or(start, |it| it.range().end);
-    let is_body = |child: &Node<'_>| match child.kind() {
-        BLOCK_EXPR | ITEM_LIST | ASSOC_ITEM_LIST | TOKEN_TREE => true,
-        RECORD_FIELD_LIST | VARIANT_LIST => true,
-        _ => false,
+    let is_body = |child: &Node<'_>| {
+        matches!(
+            child.kind(),
+            BLOCK_EXPR
+                | ITEM_LIST
+                | ASSOC_ITEM_LIST
+                | TOKEN_TREE
+                | RECORD_FIELD_LIST
+                | VARIANT_LIST
+        )
     };
     let to = match item.kind() {
         CONST | STATIC => item.types().next().map(|ty| ty.range().end),

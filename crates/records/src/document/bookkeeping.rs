@@ -21,7 +21,7 @@ pub(super) struct Run {
 pub(super) enum Part {
     Status(Status),
     /// "Partly", "mostly" and the like.
-    InPart,
+    Partly,
     SupersededBy(Range<usize>),
     Supersedes(Range<usize>),
 }
@@ -69,7 +69,7 @@ fn run_at(block: &Block, at: usize) -> Option<Run> {
     run.extend(words);
     let names_a_document = |part: &Part| match part {
         Part::SupersededBy(names) | Part::Supersedes(names) => labelled || !names.is_empty(),
-        Part::Status(_) | Part::InPart => false,
+        Part::Status(_) | Part::Partly => false,
     };
     let counts =
         if is_status { !run.parts.is_empty() } else { run.parts.iter().any(names_a_document) };
@@ -95,7 +95,7 @@ impl Run {
                 self.parts.push(Part::Status(status));
                 len
             } else if let Some(len) = in_part(rest) {
-                self.parts.push(Part::InPart);
+                self.parts.push(Part::Partly);
                 len
             } else if word.key.is_empty() || is_date(word) {
                 1

@@ -108,7 +108,7 @@ impl Lifecycle {
                 Part::Supersedes(names) => Some(references(&block.words[names.clone()])),
                 _ => None,
             });
-            if !run.parts.iter().any(|part| matches!(part, Part::InPart)) {
+            if !run.parts.iter().any(|part| matches!(part, Part::Partly)) {
                 self.predecessors.extend(earlier.flatten());
             }
             return;
@@ -132,12 +132,12 @@ impl Lifecycle {
         if is_unfilled(own) {
             return None;
         }
-        let in_part = run.parts.iter().any(|part| matches!(part, Part::InPart))
+        let in_part = run.parts.iter().any(|part| matches!(part, Part::Partly))
             || after.iter().take(4).any(|word| is_partial(word) && word.line == own[0].line);
         let mut status = None;
         for part in &run.parts {
             match part {
-                Part::InPart => {}
+                Part::Partly => {}
                 Part::Supersedes(_) if in_part => {}
                 Part::Supersedes(names) => {
                     self.predecessors.extend(references(&words[names.clone()]))
