@@ -35,7 +35,8 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("hook", "REPOSITORY JSCPD", swarm::hook::run),
     ("branches", "REPOSITORY JSCPD [hot] [COUNT]", branches::run),
     ("twins", "FOLDER", twins::run),
-    ("labels", "REPOSITORY LABELS", labels::run),
+    ("labels", "REPOSITORY FILE", labels::verdicts),
+    ("questions", "REPOSITORY FILE", labels::questions),
 ];
 
 fn main() -> anyhow::Result<ExitCode> {
