@@ -17,7 +17,7 @@ pub struct Swarm<'a> {
     pub now: Timestamp,
     pub owners: Owners,
     pub twins: &'a TwinIndex,
-    /// A file's normalised text. It may be slow: it serves hovers and edits, never checks.
+    /// A file's normalised text. It may be slow: it serves questions and edits, never checks.
     pub text_of: TextOf<'a>,
     /// It is slow the first time, so nothing in a narrow scope may ask for it.
     pub history_of: HistoryOf<'a>,

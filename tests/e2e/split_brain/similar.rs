@@ -27,3 +27,25 @@ fn words_signatures_and_snippets_search_the_base_and_every_change() {
     assert_eq!(best(&"{(".repeat(20_000)), "null null");
     asker.keelson("similar ' '").exits(2);
 }
+
+#[test]
+fn prose_is_matched_by_comments_compounds_and_the_kind_of_answer() {
+    let repo = database();
+    let code = "
+        fn page_flags(page: &Page) -> u8 { page.header.flags & DIRTY }
+        fn needs_write(page: &Page) -> bool { page.header.flags & DIRTY != 0 }
+        fn frame_size(table: &Table, id: u32) -> Option<u32> { table.frames.len(id) }
+        fn lookup_frame(table: &Table, id: u32) -> Option<u32> { table.frames.at(id) }
+        fn wait(attempt: u32) -> u32 { attempt * 2 }
+        fn pause(attempt: u32) -> u32 {
+            // Avoids a thundering herd.
+            attempt * 3
+        }
+    ";
+    repo.write("core/src/lib.rs", code);
+    let best = |text: &str| repo.json(&format!("similar '{text}'"))["matches"][0]["symbol"].take();
+    assert_eq!(best("get the dirty flags of a page"), "page_flags");
+    assert_eq!(best("tell whether the flags of a page are dirty"), "needs_write");
+    assert_eq!(best("look up a frame in the table"), "lookup_frame");
+    assert_eq!(best("space out attempts against a thundering herd"), "pause");
+}

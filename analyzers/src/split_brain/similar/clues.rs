@@ -1,69 +1,141 @@
-//! Scores items against prose, or against a signature: its name's words and its types.
+//! Reads prose, or a signature, as the words and types that an answer should have.
 
-use keelson_index::{Fingerprint, ItemKind, Name, Summary, TermKind, words};
-use rustc_hash::FxHashMap;
+use keelson_index::{Name, TermKind, words};
 
-use super::{Haystack, thesaurus};
-use crate::split_brain::entry::MIN_FUNCTION_TOKENS;
+use super::thesaurus;
 
 const MAX_CLUES: usize = 32;
 /// Words that shape a question and say nothing of the code that answers it.
 const FILLER: &str = "after against all any back does each every function have how inside just \
     like many no not once one ones only out own some such their there through under unless until \
     up using where without";
-/// From this many tokens, a body mentions things in passing.
-const TERSE_TOKENS: f32 = 135.0;
-/// From here it does more than the one job that a question describes.
-const SPRAWLING_TOKENS: f32 = 300.0;
+/// Verbs that a question must start with, and that fit nearly any function.
+const VAGUE: &str = "build calculate check compute convert create find get make produce take turn";
+const TYPE_NOUNS: &str = "struct enum type table constant";
+
+pub(super) struct Clues {
+    pub(super) all: Vec<Clue>,
+    pub(super) form: Form,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Form {
+    Signature,
+    /// It asks whether something holds.
+    Verdict,
+    Job,
+}
 
 #[derive(PartialEq)]
 pub(super) enum Clue {
     /// A stem, and those that it may stand for.
-    Word(String, Vec<&'static str>),
+    Word(String, Vec<String>),
     Type(TermKind, Name),
 }
 
-impl Clue {
-    fn word(stem: String) -> Clue {
-        let related = thesaurus::related(&stem);
-        Clue::Word(stem, related)
+impl Clues {
+    pub(super) fn read(text: &str) -> Clues {
+        let is_signature = text.contains("->")
+            || text.split_whitespace().any(|word| word == "fn" || word.starts_with("fn("));
+        let (form, found) =
+            if is_signature { (Form::Signature, of_signature(text)) } else { of_prose(text) };
+        let mut all = Vec::<Clue>::new();
+        for clue in found {
+            if all.len() < MAX_CLUES && !all.iter().any(|it| it.repeats(&clue)) {
+                all.push(clue);
+            }
+        }
+        Clues { all, form }
+    }
+
+    pub(super) fn ask_for_a_type(&self) -> bool {
+        self.all.iter().any(|it| it.is_among(TYPE_NOUNS))
+    }
+
+    /// The words among them that a text says, by position, each with how closely.
+    pub(super) fn echoes(&self, text: &str) -> Vec<(usize, f32)> {
+        let mut echoes = Vec::new();
+        let stems = words::of_identifier(words::of_sign(text).unwrap_or(text));
+        for stem in stems.chain([text.to_owned()]) {
+            let echo = |(at, clue): (usize, &Clue)| Some((at, clue.closeness(&stem)?));
+            echoes.extend(self.all.iter().enumerate().filter_map(echo));
+        }
+        echoes
     }
 }
 
-pub(super) fn read(text: &str) -> Vec<Clue> {
-    let is_signature = text.contains("->")
-        || text.split_whitespace().any(|word| word == "fn" || word.starts_with("fn("));
-    let mut found = Vec::new();
-    if is_signature {
-        let text = text.split('{').next().unwrap_or(text);
-        let (head, output) = text.rsplit_once("->").unwrap_or((text, ""));
-        let (name, inputs) = head.split_once('(').unwrap_or(("", head));
-        let name = identifiers(name.split('<').next().unwrap_or(name))
-            .filter(|it| !matches!(*it, "pub" | "fn" | "async"));
-        found.extend(name.flat_map(words::of_identifier).map(Clue::word));
-        let inputs = inputs.split(',').map(|parameter| {
-            parameter
-                .split_once(':')
-                .filter(|it| !it.1.starts_with(':'))
-                .map_or(parameter, |it| it.1)
-        });
-        let types = inputs.map(|it| (TermKind::Input, it)).chain([(TermKind::Output, output)]);
-        for (kind, ty) in types {
-            let names =
-                identifiers(ty).filter(|it| !matches!(*it, "mut" | "self" | "impl" | "dyn"));
-            found.extend(names.map(|it| Clue::Type(kind, Name::of(it))));
-        }
-    } else {
-        let is_filler = |word: &str| FILLER.split(' ').any(|it| it.eq_ignore_ascii_case(word));
-        let words = text.split_whitespace().map(|it| it.trim_end_matches("'s"));
-        let telling = words.filter(|it| !is_filler(it));
-        found.extend(telling.flat_map(words::of_prose).map(Clue::word));
+impl Clue {
+    /// `compounds` are what code may call it together with a neighbour, as `lookup` for "look up".
+    fn word(stem: String, compounds: &[String]) -> Clue {
+        let related = compounds.iter().chain([&stem]).flat_map(|it| thesaurus::related(it));
+        let related = related.map(str::to_owned).chain(compounds.iter().cloned()).collect();
+        Clue::Word(stem, related)
     }
-    let mut clues = Vec::new();
-    for clue in found {
-        if clues.len() < MAX_CLUES && !clues.contains(&clue) {
-            clues.push(clue);
-        }
+
+    pub(super) fn is_vague(&self) -> bool {
+        self.is_among(VAGUE)
+    }
+
+    fn is_among(&self, list: &str) -> bool {
+        matches!(self, Clue::Word(word, _) if words::of_identifier(list).any(|it| it == *word))
+    }
+
+    fn repeats(&self, other: &Clue) -> bool {
+        matches!((self, other), (Clue::Word(a, _), Clue::Word(b, _)) if a == b) || self == other
+    }
+
+    fn closeness(&self, stem: &str) -> Option<f32> {
+        let Clue::Word(word, related) = self else { return None };
+        let (short, long) = if word.len() < stem.len() { (&**word, stem) } else { (stem, &**word) };
+        Some(match () {
+            () if word == stem => 1.0,
+            () if related.iter().any(|it| it == stem) => 0.95,
+            () if short.len() >= 4 && long.starts_with(short) => 0.55,
+            () if short.len() >= 5 && long.contains(short) => 0.3,
+            () if short.len() >= 3 && long.get(1..) == Some(short) => 0.3,
+            () => return None,
+        })
+    }
+}
+
+fn of_prose(text: &str) -> (Form, Vec<Clue>) {
+    let text = text.replace("'s ", " ");
+    let pieces = text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|it| !it.is_empty());
+    let pieces: Vec<_> = pieces.take(4 * MAX_CLUES).collect();
+    let lowered: Vec<_> = pieces.iter().map(|it| it.to_lowercase()).collect();
+    let opening = |at: usize| lowered.get(at).map_or("", String::as_str);
+    let (form, start) = match (opening(0), opening(1)) {
+        (_, "whether" | "if") if pieces.len() > 2 => (Form::Verdict, 2),
+        ("whether" | "is" | "does" | "are" | "has" | "can", _) => (Form::Verdict, 0),
+        _ => (Form::Job, 0),
+    };
+    let clues_at = |at: usize| {
+        let spans = [at..at + 1, at..at + 2, at.saturating_sub(1)..at + 1];
+        let joined = spans.into_iter().filter_map(|span| Some(lowered.get(span)?.concat()));
+        let compounds = joined.filter(|it| !it.contains('_'));
+        let compounds: Vec<_> =
+            compounds.filter_map(|it| words::of_identifier(&it).next()).collect();
+        words::of_prose(pieces[at]).map(move |stem| Clue::word(stem, &compounds))
+    };
+    let telling =
+        (start..pieces.len()).filter(|&at| !FILLER.split(' ').any(|it| it == lowered[at]));
+    (form, telling.flat_map(clues_at).collect())
+}
+
+fn of_signature(text: &str) -> Vec<Clue> {
+    let text = text.split('{').next().unwrap_or(text);
+    let (head, output) = text.rsplit_once("->").unwrap_or((text, ""));
+    let (name, inputs) = head.split_once('(').unwrap_or(("", head));
+    let name = identifiers(name.split('<').next().unwrap_or(name))
+        .filter(|it| !matches!(*it, "pub" | "fn" | "async"));
+    let mut clues: Vec<_> =
+        name.flat_map(words::of_identifier).map(|stem| Clue::word(stem, &[])).collect();
+    let inputs = inputs.split(',').map(|parameter| {
+        parameter.split_once(':').filter(|it| !it.1.starts_with(':')).map_or(parameter, |it| it.1)
+    });
+    for (kind, ty) in inputs.map(|it| (TermKind::Input, it)).chain([(TermKind::Output, output)]) {
+        let names = identifiers(ty).filter(|it| !matches!(*it, "mut" | "self" | "impl" | "dyn"));
+        clues.extend(names.map(|it| Clue::Type(kind, Name::of(it))));
     }
     clues
 }
@@ -71,123 +143,4 @@ pub(super) fn read(text: &str) -> Vec<Clue> {
 fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     let pieces = text.split(|c: char| !c.is_alphanumeric() && !"_'".contains(c));
     pieces.filter(|it| it.starts_with(char::is_alphabetic))
-}
-
-/// Each clue counts by how few items answer to it, and by how prominently this one does.
-pub(super) fn score(clues: &[Clue], haystacks: &[Haystack]) -> Vec<f32> {
-    let prepare = |summary: &Summary| {
-        let entries = summary.vocabulary.entries().map(|(name, text)| (name, echoes(clues, text)));
-        entries.filter(|(_, echoes)| !echoes.is_empty()).collect::<FxHashMap<_, _>>()
-    };
-    let wants_type = ["struct", "enum", "type", "table", "constant"]
-        .into_iter()
-        .flat_map(words::of_identifier)
-        .any(|noun| clues.contains(&Clue::word(noun)));
-    let answers = Haystack::map(haystacks, prepare, |echoes, source, summary, id, print| {
-        // Most questions describe a job, and one with some substance.
-        let fit = match summary.outline[id].kind {
-            ItemKind::Function if print.size < MIN_FUNCTION_TOKENS => 0.8,
-            ItemKind::Function => falloff(print, SPRAWLING_TOKENS, 0.5),
-            _ if wants_type => 1.0,
-            _ => 0.65,
-        };
-        Answer { fit, ..Answer::of(clues, echoes, &source.file.path, print) }
-    });
-    let rarity = |clue: usize| {
-        let uses: f32 = answers.iter().filter_map(|it| it.strengths.get(clue)).sum();
-        // A word that no code uses tells nothing about which code is meant.
-        let presence = if uses > 0.0 { 1.0 } else { 0.3 };
-        presence * (1.0 + (answers.len() as f32 + 10.0) / (uses + 1.0)).ln()
-    };
-    let rarities: Vec<f32> = (0..clues.len()).map(rarity).collect();
-    let total = rarities.iter().sum::<f32>().max(f32::EPSILON);
-    let score = |answer: &Answer| {
-        let met: f32 = answer.strengths.iter().zip(&rarities).map(|(a, b)| a * b).sum();
-        met / total * (0.72 + 0.28 * answer.focus) * answer.fit
-    };
-    answers.iter().map(score).collect()
-}
-
-/// 1 up to `tokens`, and less for a longer body.
-fn falloff(print: &Fingerprint, tokens: f32, steepness: f32) -> f32 {
-    (tokens / print.size as f32).min(1.0).powf(steepness)
-}
-
-/// How one item meets the clues.
-#[derive(Default)]
-struct Answer {
-    /// From 0 to 1 for each clue, or empty if it meets none.
-    strengths: Vec<f32>,
-    /// The share of its name, or of its signature, that the clues account for.
-    focus: f32,
-    /// How likely an item of its kind is to be meant.
-    fit: f32,
-}
-
-impl Answer {
-    fn of(
-        clues: &[Clue],
-        echoes: &FxHashMap<Name, Vec<(usize, f32)>>,
-        path: &str,
-        print: &Fingerprint,
-    ) -> Answer {
-        let brevity = falloff(print, TERSE_TOKENS, 0.4);
-        let mut strengths = vec![0.0f32; clues.len()];
-        let (mut headline, mut explained) = (0u16, 0u16);
-        let has_types = clues.iter().any(|clue| matches!(clue, Clue::Type(..)));
-        for term in &print.terms {
-            let prominence = match term.kind {
-                TermKind::Name => 1.0,
-                TermKind::Doc | TermKind::Input => 0.9,
-                TermKind::Owner => 0.75,
-                TermKind::Output => 0.45,
-                TermKind::Literal | TermKind::Local => 0.85 * brevity,
-                _ => 0.7 * brevity,
-            };
-            let echoes = echoes.get(&term.name).map_or(&[][..], Vec::as_slice);
-            for &(clue, closeness) in echoes {
-                strengths[clue] = strengths[clue].max(prominence * closeness);
-            }
-            let typed = clues.iter().position(|clue| *clue == Clue::Type(term.kind, term.name));
-            typed.into_iter().for_each(|clue| strengths[clue] = 1.0);
-            if term.kind == TermKind::Name
-                || has_types && matches!(term.kind, TermKind::Input | TermKind::Output)
-            {
-                headline += 1;
-                explained += u16::from(typed.is_some() || !echoes.is_empty());
-            }
-        }
-        if strengths.iter().all(|&it| it == 0.0) {
-            return Answer::default();
-        }
-        for (strength, clue) in strengths.iter_mut().zip(clues) {
-            if matches!(clue, Clue::Word(word, _) if word.len() > 2 && path.contains(word.as_str()))
-            {
-                *strength = strength.max(0.8);
-            }
-        }
-        Answer { strengths, fit: 1.0, focus: f32::from(explained) / f32::from(headline.max(1)) }
-    }
-}
-
-/// The words among the clues that a term's text says, each with how closely.
-fn echoes(clues: &[Clue], text: &str) -> Vec<(usize, f32)> {
-    let mut echoes = Vec::new();
-    for stem in words::of_identifier(words::of_sign(text).unwrap_or(text)).chain([text.to_owned()])
-    {
-        for (at, clue) in clues.iter().enumerate() {
-            let Clue::Word(word, related) = clue else { continue };
-            let (short, long) = if word.len() < stem.len() { (word, &stem) } else { (&stem, word) };
-            let closeness = match () {
-                () if *word == stem => 1.0,
-                () if related.contains(&stem.as_str()) => 0.9,
-                () if short.len() >= 4 && long.starts_with(short.as_str()) => 0.7,
-                () if short.len() >= 5 && long.contains(short.as_str()) => 0.45,
-                () if short.len() >= 3 && long.get(1..) == Some(short) => 0.45,
-                () => continue,
-            };
-            echoes.push((at, closeness));
-        }
-    }
-    echoes
 }

@@ -1,37 +1,17 @@
-//! Reads a question as code or as words, and scores items against it.
+//! Reads a question as code, and scores items against it.
 
 use keelson_index::{ItemKind, Summary, TermKind};
 use keelson_model::{Edition, RelPath};
 
-use super::{Haystack, clues, clues::Clue};
+use super::library::{Library, Shelf};
 use crate::split_brain::{
     comparison::{BODY, Comparison, Profile},
     entry::Entry,
-    weights::Weights,
 };
 
-pub(super) enum Query {
-    Snippet(Entry),
-    Clues(Vec<Clue>),
-}
-
-impl Query {
-    pub(super) fn parse(text: &str) -> Query {
-        let snippet = text.contains(['{', ';', '=']).then(|| snippet(text)).flatten();
-        snippet.map_or_else(|| Query::Clues(clues::read(text)), Query::Snippet)
-    }
-
-    /// From 0 to 1, for each item of each haystack.
-    pub(super) fn score(&self, haystacks: &[Haystack], weights: &Weights) -> Vec<f32> {
-        match self {
-            Query::Snippet(entry) => by_code(entry, haystacks, weights),
-            Query::Clues(clues) => clues::score(clues, haystacks),
-        }
-    }
-}
-
-/// The largest item in `text`, or its statements as a function.
-fn snippet(text: &str) -> Option<Entry> {
+/// The largest item in `text`, or its statements as a function. Nothing if it is no code.
+pub(super) fn read(text: &str) -> Option<Entry> {
+    text.contains(['{', ';', '=']).then_some(())?;
     let largest = |text: &str| {
         let summary = Summary::of(text, Edition::default()).ok()?;
         let is_outermost = |&id: &_| {
@@ -58,21 +38,22 @@ fn snippet(text: &str) -> Option<Entry> {
     })
 }
 
-fn by_code(entry: &Entry, haystacks: &[Haystack], weights: &Weights) -> Vec<f32> {
+/// From 0 to 1, for each item of each shelf.
+pub(super) fn score(entry: &Entry, library: &Library<'_>) -> Vec<f32> {
+    let weights = &library.catalog.weights;
     let profile = Profile::of(entry, weights);
-    Haystack::map(
-        haystacks,
-        |_| (),
-        |(), source, summary, id, print| {
-            let Some(other) = Entry::of(&source.file.path, summary, id) else { return 0.0 };
-            let their_profile = Profile::of(&other, weights);
-            let comparison = Comparison::new((entry, &profile), (&other, &their_profile), weights);
-            let likeness = 0.35 * comparison.cosine(BODY)
-                + 0.1 * comparison.cosine(&[TermKind::Literal])
-                + 0.25 * entry.print.overlap(print)
-                + 0.2 * comparison.names.likeness
-                + 0.1 * comparison.cosine(&[TermKind::Input, TermKind::Output]);
-            if print.shape == entry.print.shape { likeness.max(0.95) } else { likeness }
-        },
-    )
+    let likeness = |other: Entry| {
+        let their_profile = Profile::of(&other, weights);
+        let comparison = Comparison::new((entry, &profile), (&other, &their_profile), weights);
+        let likeness = 0.35 * comparison.cosine(BODY)
+            + 0.1 * comparison.cosine(&[TermKind::Literal])
+            + 0.25 * comparison.overlap
+            + 0.2 * comparison.names.likeness
+            + 0.1 * comparison.cosine(&[TermKind::Input, TermKind::Output]);
+        if comparison.is_copy() { likeness.max(0.95) } else { likeness }
+    };
+    let scores = |shelf: &Shelf| -> Vec<_> {
+        (0..shelf.len()).map(|at| shelf.entry(at).map_or(0.0, likeness)).collect()
+    };
+    library.map(scores).concat()
 }

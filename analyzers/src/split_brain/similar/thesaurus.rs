@@ -19,15 +19,15 @@ const RELATED: &str = "\
     matrix transform affine
     letter alphabetic alpha
     digit numeric decimal
-    integer int
-    float real double
+    integer int u32 u64 i32 i64 usize
+    float real double f32 f64
     boolean bool flag truthy
     hexadecimal hex
     position offset index
     prefix start begin leading
     suffix end trailing
     close closing end
-    truncate cut shorten clip
+    truncate cut shorten clip ellipsis
     clamp limit bound cap
     pretty indent
     whitespace space blank
@@ -66,7 +66,7 @@ const RELATED: &str = "\
     transaction txn tx
     variable var
     turn convert map
-    undo invert reverse
+    undo invert inverse reverse
     reject refuse validate enforce require
     drop discard evict prune
     append push add
@@ -104,7 +104,34 @@ const RELATED: &str = "\
     degrees deg
     radians rad
     lowercase lower
-    uppercase upper";
+    uppercase upper
+    assemble build construct generate produce
+    execute run launch spawn invoke
+    edge side
+    reuse cache memoize remember
+    type kind ty
+    keep preserve retain
+    fail failure error
+    display format dump describe
+    verify ensure
+    current now
+    record row entry
+    address url addr
+    register add insert
+    checksum hash sha256
+    extract parse
+    recursive tree nested
+    list vec array
+    disk file
+    pair tuple
+    wait sleep delay
+    expire deadline timeout
+    update apply set
+    replace substitute rewrite
+    function fn func
+    property prop
+    value val
+    between range";
 
 /// The stems that `stem` may stand for.
 pub(super) fn related(stem: &str) -> Vec<&'static str> {
