@@ -21,6 +21,7 @@ mod similar;
 mod standing;
 mod tally;
 mod weights;
+mod worth;
 
 use keelson_index::{FileId, ItemId};
 use keelson_model::{
@@ -40,9 +41,8 @@ pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Fin
     match by {
         Some(by) => rollup::findings(cx, &groups, by),
         None => {
-            let findings = groups.iter().map(|it| (it, report::finding(cx, catalog, it)));
-            let kept = findings.filter(|(group, it)| it.is_mine || group.is_worth_a_look(catalog));
-            kept.map(|(_, finding)| finding).collect()
+            let shown = groups.iter().filter(|it| report::is_shown(cx, it));
+            shown.map(|it| report::finding(cx, catalog, it)).collect()
         }
     }
 }
@@ -54,7 +54,7 @@ pub(crate) fn confident_groups(cx: &Context<'_>, files: &[FileId]) -> Vec<Vec<(F
     let own = |group: groups::Group<'_>| {
         group.members.iter().filter(|it| it.is_in(cx.view)).map(|it| (it.file_id, it.id)).collect()
     };
-    groups.filter(|group| group.score >= score::CONFIDENT).map(own).collect()
+    groups.filter(|group| group.worth.is_confident()).map(own).collect()
 }
 
 pub(crate) struct SplitBrain;

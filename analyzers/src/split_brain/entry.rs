@@ -73,7 +73,7 @@ impl Entry {
     }
 }
 
-pub(super) fn is_free(summary: &Summary, id: ItemId) -> bool {
+fn is_free(summary: &Summary, id: ItemId) -> bool {
     let parent = summary.outline[id].parent.map(|it| summary.outline[it].kind);
     !matches!(parent, Some(ItemKind::Impl | ItemKind::Trait))
 }

@@ -12,27 +12,16 @@ use super::{
     catalog::{Catalog, EntryId},
     clusters,
     member::Member,
-    score::{DOUBTFUL, LIKELY, worth_a_look},
+    score::LIKELY,
     standing::Standings,
+    worth::{Founders, Worth},
 };
 use crate::Context;
 
 pub(super) struct Group<'a> {
     /// Those of the worker's own view by place, and then other workers'.
     pub(super) members: Vec<Member<'a>>,
-    /// Of its closest pair.
-    pub(super) score: f32,
-}
-
-impl Group<'_> {
-    /// Whether to report it in settled code.
-    pub(super) fn is_worth_a_look(&self, catalog: &Catalog) -> bool {
-        let is_rewritten = |pair: &[Member<'_>]| {
-            catalog.compare(pair[0].entry, pair[1].entry).is_rewritten_helper()
-        };
-        self.score >= worth_a_look(&catalog.weights)
-            && (self.score >= DOUBTFUL || self.members.windows(2).any(is_rewritten))
-    }
+    pub(super) worth: Worth,
 }
 
 /// Every group with a member in one of `files`, and maybe more.
@@ -68,14 +57,16 @@ pub(super) fn find<'a>(
         .flat_map(|(at, group)| group.members.iter().map(move |it| (it.entry, at)));
     let mut homes: FxHashMap<_, _> = grouped.collect();
     for twin in across::twins(cx, catalog).into_iter().filter(|it| !is_waived(cx, it.ours)) {
+        let members = [twin.ours, twin.theirs];
+        let worth = Worth::of(Founders { members, score: twin.score, circle: 1.0 }, catalog);
         let home = homes.get(&twin.ours.entry).or(homes.get(&twin.theirs.entry)).copied();
         let home = home.unwrap_or_else(|| {
-            groups.push(Group { members: Vec::new(), score: twin.score });
+            groups.push(Group { members: Vec::new(), worth });
             groups.len() - 1
         });
         let group = &mut groups[home];
-        group.score = group.score.max(twin.score);
-        for member in [twin.ours, twin.theirs] {
+        group.worth = group.worth.max(worth);
+        for member in members {
             homes.entry(member.entry).or_insert(home);
             if group.members.iter().all(|it| it.entry != member.entry) {
                 group.members.push(member);
@@ -131,9 +122,17 @@ impl<'a> Search<'a> {
             .collect();
         links.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let (scores, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
-        let group = |(cluster, founder): (Vec<usize>, usize)| Group {
-            members: cluster.into_iter().map(|at| members[at]).collect(),
-            score: scores[founder],
+        let mut circles = vec![1.0f32; members.len()];
+        links.iter().flat_map(|&(a, b)| [a, b]).for_each(|at| circles[at] += 1.0);
+        let group = |(cluster, founder): (Vec<usize>, usize)| {
+            let (a, b) = links[founder];
+            let founders = Founders {
+                members: [members[a], members[b]],
+                score: scores[founder],
+                circle: circles[a].max(circles[b]) / cluster.len() as f32,
+            };
+            let members = cluster.into_iter().map(|at| members[at]).collect();
+            Group { members, worth: Worth::of(founders, self.catalog) }
         };
         let is_ruled_out = |a: usize, b: usize| {
             self.catalog.compare(members[a].entry, members[b].entry).is_ruled_out()
@@ -146,10 +145,11 @@ impl<'a> Search<'a> {
         self.visited.extend(crowd);
         let mut members: Vec<_> = crowd.iter().filter_map(|&entry| self.locate(entry)).collect();
         members.sort_by_key(|it| it.place());
-        let [first, last] = [members.first(), members.last()].map(|it| it.unwrap_or(&seed).entry);
-        let score = self.catalog.compare(first, last).score()?.together;
+        let ends = [members.first(), members.last()].map(|it| *it.unwrap_or(&seed));
+        let score = self.catalog.compare(ends[0].entry, ends[1].entry).score()?.together;
+        let worth = Worth::of(Founders { members: ends, score, circle: 1.0 }, self.catalog);
         members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
-        (members.len() > 1).then_some(Group { members, score })
+        (members.len() > 1).then_some(Group { members, worth })
     }
 
     fn locate(&mut self, entry: EntryId) -> Option<Member<'a>> {

@@ -2,12 +2,17 @@
 
 use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
 
-use super::{catalog::Catalog, evidence, groups::Group, member::Member, score::CONFIDENT};
+use super::{catalog::Catalog, evidence, groups::Group, member::Member};
 use crate::Context;
 
+/// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
+pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
+    group.worth.deserves_a_look()
+        || group.members.iter().any(|it| !it.is_in(cx.view) || is_being_written(cx, it))
+}
+
 pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
-    let is_new =
-        |it: &Member<'_>| it.is_in(cx.view) && it.is_new(cx.view.own_change(), cx.view.start());
+    let is_new = |it: &Member<'_>| is_being_written(cx, it);
     let (subject, counterpart) = principals(cx, group, is_new);
     let others = group
         .members
@@ -19,8 +24,11 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     let is_earlier = is_across && subject.seniority(cx.swarm) < counterpart.seniority(cx.swarm);
     let repeats_own_view = members.iter().any(|it| it.is_in(cx.view) && !is_new(it));
     // Work that is still being written is cheap to stop, so it takes less to warn of it.
-    let is_warning =
-        group.score >= CONFIDENT && (!is_earlier || repeats_own_view) || is_across && !is_earlier;
+    let is_mine = is_across || is_new(&subject);
+    let is_warning = match is_across {
+        true => !is_earlier || repeats_own_view && group.worth.is_confident(),
+        false => group.worth.is_sure() || is_mine && group.worth.is_confident(),
+    };
 
     let mut names: Vec<_> = members
         .iter()
@@ -34,7 +42,7 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     let own = members.iter().filter(|it| it.is_in(cx.view));
     Finding {
         severity: if is_warning { Severity::Warning } else { Severity::Info },
-        is_mine: is_across || is_new(&subject),
+        is_mine,
         weight: weight(&members, is_across, differences.is_some()),
         notes: [evidence::agreement(&catalog.weights, subject, counterpart)]
             .into_iter()
@@ -50,6 +58,10 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
             .collect(),
         ..Finding::new(Rule::SplitBrain, &identity, message, locations)
     }
+}
+
+fn is_being_written(cx: &Context<'_>, member: &Member<'_>) -> bool {
+    member.is_in(cx.view) && member.is_new(cx.view.own_change(), cx.view.start())
 }
 
 /// The member that the finding is about, and the one that it is compared with.

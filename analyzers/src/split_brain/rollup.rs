@@ -4,11 +4,13 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use keelson_model::{Finding, Rule, Severity, count, list, request::Grouping};
 
-use super::{clusters, groups::Group, member::Member, score::CONFIDENT};
+use super::{clusters, groups::Group, member::Member};
 use crate::Context;
 
 /// A group spread over more containers than this says nothing about any two of them.
 const MAX_SPREAD: usize = 12;
+/// So many twins tie two containers together, however slight each is.
+const TELLING_TWINS: usize = 3;
 
 pub(super) fn findings(cx: &Context<'_>, groups: &[Group<'_>], by: Grouping) -> Vec<Finding> {
     let containers_of = |group: &Group<'_>| {
@@ -36,11 +38,14 @@ pub(super) fn findings(cx: &Context<'_>, groups: &[Group<'_>], by: Grouping) -> 
             spread.iter().filter(|it| cluster.contains(&it.as_str())).count() > 1
         };
         let groups = groups.iter().zip(&spreads).filter(|(_, spread)| is_shared(spread));
-        summarize(cx, &cluster, groups.map(|(group, _)| group).collect(), by)
+        let groups: Vec<_> = groups.map(|(group, _)| group).collect();
+        let is_telling =
+            groups.len() >= TELLING_TWINS || groups.iter().any(|it| it.worth.deserves_a_look());
+        is_telling.then(|| summarize(cx, &cluster, groups, by))
     };
     clusters::gather(names.len(), &strong_links(names.len(), shared), |_, _| false)
         .into_iter()
-        .map(finding)
+        .filter_map(finding)
         .collect()
 }
 
@@ -51,7 +56,7 @@ fn strong_links(len: usize, shared: BTreeMap<(usize, usize), usize>) -> Vec<(usi
         (strongest[a], strongest[b]) = (strongest[a].max(twins), strongest[b].max(twins));
     }
     let is_strong = |&((a, b), twins): &((usize, usize), usize)| {
-        twins >= 3 || 3 * twins >= strongest[a].max(strongest[b])
+        twins >= TELLING_TWINS || 3 * twins >= strongest[a].max(strongest[b])
     };
     let mut links: Vec<_> = shared.into_iter().filter(is_strong).collect();
     links.sort_by_key(|&(_, twins)| Reverse(twins));
@@ -77,7 +82,7 @@ fn summarize(
         list(cluster)
     );
     let locations = members.iter().map(|it| it.location(cx.view)).collect();
-    let is_confident = groups.len() > 1 && groups.iter().any(|group| group.score >= CONFIDENT);
+    let is_confident = groups.len() > 1 && groups.iter().any(|group| group.worth.is_confident());
     Finding {
         severity: if is_confident { Severity::Warning } else { Severity::Info },
         notes: vec![format!(

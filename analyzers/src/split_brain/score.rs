@@ -8,21 +8,16 @@ use keelson_index::{Name, TermKind::*, Visibility};
 use super::{
     comparison::{BODY, Comparison},
     entry::{Entry, Family},
-    weights::Weights,
 };
 
-/// From here a pair is reported to a worker who is writing one of the two, and can cheaply stop.
+/// From here two items are twins, and a worker who is writing one of them is told.
 pub(super) const LIKELY: f32 = 0.0;
-/// From here it is a warning.
-pub(super) const CONFIDENT: f32 = 1.75;
-/// Below here, a pair in settled code is reported only as a helper that was written again.
-pub(super) const DOUBTFUL: f32 = 0.75;
 
 /// Added where one of the two is private: whoever wrote the other could not use it.
 const PRIVATE: f32 = 1.15;
 const BOTH_PUBLIC: f32 = 0.5;
 /// The weight of the base's habit of repeating itself.
-const HABIT: f32 = 1.3;
+const HABIT: f32 = 0.75;
 
 /// Traits whose implementations look alike whatever their types mean.
 const BOILERPLATE: &str = "Display Debug Default Clone PartialEq PartialOrd Ord Hash Error From";
@@ -33,12 +28,6 @@ pub(super) struct Score {
     pub(super) together: f32,
     /// If two workers wrote them, blind to each other, so that nothing about the pair was meant.
     pub(super) apart: f32,
-}
-
-/// From here a pair in settled code is reported. A tidy base has few sure twins to outweigh the
-/// doubtful ones, so it takes a higher bar to keep the whole list worth reading.
-pub(super) fn worth_a_look(weights: &Weights) -> f32 {
-    (0.45 - HABIT * weights.habit()).min(1.1)
 }
 
 impl Comparison<'_> {
@@ -63,16 +52,6 @@ impl Comparison<'_> {
         let together = likeness + access + HABIT * self.weights.habit();
         let apart = together.max(likeness + PRIVATE);
         (apart >= LIKELY).then_some(Score { together, apart })
-    }
-
-    /// Free functions in two files, with like names and mostly other tokens. No clone detector finds
-    /// these, and a doubtful one is a twin more often than other doubtful pairs are.
-    pub(super) fn is_rewritten_helper(&self) -> bool {
-        let [a, b] = self.entries;
-        self.entries.iter().all(|it| it.family == Family::Function && it.is_free)
-            && a.path != b.path
-            && self.names.shared > 0.7
-            && self.overlap < 0.5
     }
 
     fn of_functions(&self) -> Option<f32> {
@@ -152,11 +131,11 @@ impl Comparison<'_> {
 }
 
 /// Of weights, each with a measure.
-fn sum<const N: usize>(evidence: [(f32, f32); N]) -> f32 {
+pub(super) fn sum<const N: usize>(evidence: [(f32, f32); N]) -> f32 {
     evidence.iter().map(|(weight, measure)| weight * measure).sum()
 }
 
 /// From 0 to 1, where more than `enough` says no more.
-fn share(amount: f32, enough: f32) -> f32 {
+pub(super) fn share(amount: f32, enough: f32) -> f32 {
     amount.min(enough) / enough
 }

@@ -5,19 +5,16 @@
 
 use std::sync::LazyLock;
 
-use keelson_index::{
-    Fingerprint, ItemId, ItemKind, Name, Summary, Term, TermKind, Visibility, words,
-};
+use keelson_index::{Fingerprint, ItemKind, Name, Term, TermKind, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{entry, index::Source};
+use super::index::Source;
 
 const IMAGINED_ITEMS: u32 = 1_000;
 /// How many of those use each everyday term.
 const IMAGINED_USES: u32 = 150;
-const IMAGINED_HELPERS: f32 = 100.0;
-/// The share of a swarm's helpers that have the name of one in another file.
-const USUAL_REPEATS: f32 = 0.06;
+/// The share of a swarm's long functions that are copies of one in another file.
+const USUAL_COPIES: f32 = 0.01;
 /// A shorter function can equal another by chance.
 pub(super) const LONG_FUNCTION_TOKENS: u32 = 40;
 
@@ -54,20 +51,21 @@ pub(super) struct Masses([f32; TermKind::COUNT]);
 impl Weights {
     pub(super) fn of(base: &[Source], with_tests: bool) -> Weights {
         let (mut uses, mut items) = (FxHashMap::default(), IMAGINED_ITEMS);
-        let (mut helpers, mut homes) = (IMAGINED_HELPERS, FxHashSet::default());
+        let (mut functions, mut homes) = (IMAGINED_ITEMS, FxHashSet::default());
         for (file, source) in base.iter().enumerate() {
             for (summary, id, print) in source.items(with_tests) {
                 items += 1;
                 print.terms.iter().for_each(|&term| *uses.entry(term).or_default() += 1);
-                if is_helper(summary, id, print) {
-                    helpers += 1.0;
-                    homes.insert((summary.outline[id].name, file));
+                let is_function = summary.outline[id].kind == ItemKind::Function;
+                if is_function && print.size >= LONG_FUNCTION_TOKENS {
+                    functions += 1;
+                    homes.insert((print.shape, file));
                 }
             }
         }
-        let repeats = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
-        let share = (repeats as f32 + USUAL_REPEATS * IMAGINED_HELPERS) / helpers;
-        Weights { uses, items, habit: (share / USUAL_REPEATS).ln().clamp(-1.2, 0.3) }
+        let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
+        let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
+        Weights { uses, items, habit: (share / USUAL_COPIES).ln().clamp(-1.2, 0.5) }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -82,7 +80,7 @@ impl Weights {
         self.of_uses(self.uses.get(&term).unwrap_or(&0) + imagined)
     }
 
-    /// How freely the base repeats its helpers from file to file: 0 as swarms do, and below that
+    /// How freely the base copies functions from file to file: 0 as swarms do, and below that
     /// where people share them. In a tidy base a mere likeness is more often meant.
     pub(super) fn habit(&self) -> f32 {
         self.habit
@@ -99,15 +97,6 @@ impl Weights {
         let rarity = |uses: u32| (self.items as f32 / uses as f32).ln();
         rarity(uses.max(2)) / rarity(2)
     }
-}
-
-fn is_helper(summary: &Summary, id: ItemId, print: &Fingerprint) -> bool {
-    let item = &summary.outline[id];
-    item.kind == ItemKind::Function
-        && item.visibility == Visibility::Private
-        && print.size >= LONG_FUNCTION_TOKENS
-        && entry::is_free(summary, id)
-        && &*item.text != "main"
 }
 
 impl Masses {

@@ -55,6 +55,32 @@ fn copies_in_one_file_are_found() {
 }
 
 #[test]
+fn a_slight_twin_is_told_only_to_whoever_writes_it() {
+    const HELPER: &str = "fn millis(span: Duration) -> u64 {
+        span.as_millis().try_into().unwrap_or(u64::MAX)
+    }";
+    let repo = database();
+    repo.write("pager/src/lib.rs", HELPER);
+    repo.commit("Time reads");
+    repo.write("wal/src/lib.rs", HELPER);
+    assert_eq!(twins(&repo).single().severity, Severity::Info);
+    repo.commit("Time writes");
+    assert!(twins(&repo).is_empty());
+}
+
+#[test]
+fn code_that_is_built_apart_from_the_product_counts_as_tests_do() {
+    for path in ["fuzz/targets/frames.rs", "wal/build.rs", "wal/src/test_support/frames.rs"] {
+        let repo = database();
+        repo.write("pager/src/lib.rs", varint_reader("read_varint"));
+        repo.write(path, drifted_reader("frame_length"));
+        repo.commit("Read varints");
+        assert!(twins(&repo).is_empty(), "{path}");
+        assert_eq!(repo.findings("duplicates --tests").len(), 1, "{path}");
+    }
+}
+
+#[test]
 fn look_alikes_are_left_alone() {
     let display = |name: &str| {
         dedent(&format!(

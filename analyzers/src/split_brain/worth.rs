@@ -1,0 +1,91 @@
+//! Judges whether a maintainer would act on a group of twins.
+//!
+//! Two items can do one job and still be too slight to share, or stand where nobody could share
+//! them. A group's worth is the log of the odds that it deserves attention. Its weights come from a
+//! logistic regression on the groups in `tests/labels`.
+
+use keelson_index::{TermKind::Literal, words};
+
+use super::{
+    catalog::Catalog,
+    entry::Family,
+    member::Member,
+    score::{share, sum},
+};
+
+/// From here a group in settled code is reported.
+const WORTH_A_LOOK: f32 = 0.7;
+/// From here a worker who is adding to it is warned.
+const CONFIDENT: f32 = 1.5;
+/// From here it is a warning even in settled code.
+const SURE: f32 = 2.0;
+
+/// A shorter function is about as cheap to write again as to import.
+const SUBSTANTIAL_LINES: u32 = 12;
+/// By convention, a folder with one of these words in its name holds no part of the product.
+const AUXILIARY: &str = "test fuzz example bench";
+
+#[derive(Clone, Copy)]
+pub(super) struct Worth(f32);
+
+/// The closest pair of a group.
+#[derive(Clone, Copy)]
+pub(super) struct Founders<'a> {
+    pub(super) members: [Member<'a>; 2],
+    pub(super) score: f32,
+    /// How many times the group's size their whole circle of twins is. Many loose likenesses are
+    /// the mark of a pattern, and not of one idea.
+    pub(super) circle: f32,
+}
+
+impl Worth {
+    pub(super) fn of(founders: Founders<'_>, catalog: &Catalog) -> Worth {
+        let Founders { members: [a, b], score, circle } = founders;
+        let comparison = catalog.compare(a.entry, b.entry);
+        let entries = comparison.entries;
+        let lines = match entries[0].family {
+            Family::Function => a.lines().min(b.lines()),
+            _ => SUBSTANTIAL_LINES,
+        };
+        let share_a_file = a.is_in(b.view) && a.file_id == b.file_id;
+        let is_aside = !catalog.has_tests && entries.iter().any(|it| is_auxiliary(&it.path));
+        Worth(sum([
+            (0.45, 1.0),
+            (0.73, score),
+            (0.35, catalog.weights.habit()),
+            (1.1, share(lines as f32, SUBSTANTIAL_LINES as f32).ln()),
+            // Shared constants are knowledge, which must not come to differ.
+            (0.47, share(comparison.shared.of(&[Literal]), 2.0)),
+            // Whoever wrote the second saw the first, so the differences are meant.
+            (-1.5, f32::from(share_a_file) * (1.0 - comparison.overlap)),
+            (-0.83, circle.max(1.0).ln()),
+            (-0.48, entries.iter().all(|it| it.is_free).into()),
+            (-1.0, entries.iter().any(|it| it.is_conditional).into()),
+            (-3.3, is_aside.into()),
+        ]))
+    }
+
+    pub(super) fn deserves_a_look(self) -> bool {
+        self.0 >= WORTH_A_LOOK
+    }
+
+    pub(super) fn is_confident(self) -> bool {
+        self.0 >= CONFIDENT
+    }
+
+    pub(super) fn is_sure(self) -> bool {
+        self.0 >= SURE
+    }
+
+    pub(super) fn max(self, other: Worth) -> Worth {
+        Worth(self.0.max(other.0))
+    }
+}
+
+/// Such code is built apart from the product, and often could not call its twin.
+fn is_auxiliary(path: &str) -> bool {
+    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
+    let is_marker = |word: String| words::of_identifier(AUXILIARY).any(|it| it == word);
+    file == "build.rs" && !folders.split('/').any(|it| it == "src")
+        || words::of_identifier(folders).any(is_marker)
+}
