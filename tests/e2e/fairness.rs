@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Diagnostic, Repo, constants};
+use crate::support::{Client, Diagnostic, Repo, constants};
 
 const FILES: &str = "
     //- pager/src/lib.rs crate
@@ -43,4 +43,22 @@ fn a_huge_edit_holds_up_only_its_own_editor() {
     assert!(!quick.pull("pager/src/table.rs").iter().any(mentions_slow));
     assert!(slow.pull("pager/src/table.rs").iter().any(|it| it.code == "megafile"));
     quick.wait_for("pager/src/table.rs", |all| all.iter().any(mentions_slow));
+}
+
+#[test]
+fn an_editor_that_never_pauses_is_still_answered() {
+    let repo = Repo::new(&FILES.replace("20", "100000"));
+    let (mut typist, mut other) = (repo.worktree("typist").lsp(), repo.worktree("other").lsp());
+    typist.open_with("pager/src/table.rs", &constants(20_000));
+    let handed_over = typist.send("workspace/executeCommand", json!({"command": "none"}));
+    typist.reply(handed_over).unwrap_err();
+    // By this answer the loop has begun to parse the first version.
+    other.request("keelson/status", json!({}));
+    typist.change("pager/src/table.rs", &constants(20_001));
+
+    let versions = |client: &Client| {
+        let versions = client.received.iter().filter_map(|it| it["params"]["version"].as_i64());
+        Some(versions.collect::<Vec<_>>()).filter(|it| it.contains(&2))
+    };
+    assert_eq!(typist.wait_until(versions), [1, 2]);
 }

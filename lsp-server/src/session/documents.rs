@@ -26,8 +26,16 @@ pub(super) struct Documents {
 
 pub(super) struct Document {
     pub(super) buffer: Buffer,
-    /// The client may be waiting for diagnostics, even if they are the same as before.
-    pub(super) is_owed: bool,
+    /// The last version that had its diagnostics since the document was opened.
+    answered: Option<i32>,
+}
+
+impl Document {
+    /// Whether `version` is owed its diagnostics, even if they are the same as before. A client
+    /// may be waiting for them, though it has typed on since.
+    pub(super) fn answer(&mut self, version: i32) -> bool {
+        self.answered.replace(version) != Some(version)
+    }
 }
 
 impl Documents {
@@ -74,7 +82,8 @@ impl Documents {
 
     fn store(&mut self, path: PathBuf, text: String, version: i32) -> Buffer {
         let buffer = Buffer { text: text.into(), version };
-        self.open.insert(path, Document { buffer: buffer.clone(), is_owed: true });
+        let answered = self.open.get(&path).and_then(|it| it.answered).filter(|&it| it != version);
+        self.open.insert(path, Document { buffer: buffer.clone(), answered });
         buffer
     }
 }

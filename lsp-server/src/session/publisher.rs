@@ -63,8 +63,7 @@ impl Publisher {
                 // The engine has yet to see the buffer, so these findings are of the saved file.
                 continue;
             }
-            let current = document.filter(|it| Some(it.buffer.version) == version);
-            let is_owed = current.is_some_and(|it| std::mem::take(&mut it.is_owed));
+            let is_owed = document.zip(version).is_some_and(|(it, version)| it.answer(version));
             let is_pulled = self.pulls && is_open;
 
             let mut state = self.files.remove(&path).unwrap_or_default();
