@@ -176,6 +176,8 @@ pub(crate) fn serve_command(directory: &Path) -> io::Result<Command> {
     command.arg("-C").arg(directory).args(["serve", "--detached"]);
     // The server starts elsewhere, so a relative path would change its meaning.
     command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
+    // Huge pages speed up a brief command, but one live byte would keep 2 MiB of a server's memory.
+    command.env("MIMALLOC_ALLOW_THP", "0");
     for name in GIT_VARIABLES {
         command.env_remove(name);
     }
