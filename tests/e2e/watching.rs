@@ -2,6 +2,8 @@
 
 use std::{fs, io::Write};
 
+use serde_json::json;
+
 use crate::support::{Checkout, Repo, Server, varint_reader};
 
 const FIXTURE: &str = "//- pager/src/lib.rs crate\npub fn read() {}";
@@ -65,4 +67,22 @@ fn assert_follows_the_disk(repo: &Checkout) {
     // A request does not wait for the next scan.
     other.remove(THEIRS);
     assert_eq!(editor.pull(OURS), []);
+}
+
+#[test]
+fn a_branch_that_is_moved_from_outside_its_worktree_is_followed() {
+    let repo = Repo::new(FIXTURE);
+    repo.worktree("other");
+    repo.write(OURS, varint_reader("decode_uvarint"));
+    repo.commit("Read varints");
+    let mut editor = repo.lsp();
+    let changed = |status: serde_json::Value| {
+        let mut workers = status["workers"].as_array().unwrap().iter();
+        workers.find(|it| it["name"] == "other").unwrap()["changed_files"].as_u64().unwrap()
+    };
+    assert_eq!(changed(editor.request("keelson/status", json!({}))), 0);
+
+    // Nothing is written in the worktree or its git folder, and yet it now lacks a file.
+    repo.git("update-ref refs/heads/other main");
+    assert_eq!(changed(editor.request("keelson/status", json!({}))), 1);
 }

@@ -105,8 +105,9 @@ impl MainLoop<'_> {
         // A request sees every write made before it, whether or not its event has arrived.
         let is_asked = !jobs.is_empty();
         let is_blind = is_asked && !watching.flush();
+        let ledger_folder = ledger.directory();
         for Disk { paths, has_lost_events } in [disk, self.mailbox.take_disk()] {
-            paths.iter().for_each(|path| watching.notice(world, path));
+            paths.iter().for_each(|path| watching.notice(world, path, &ledger_folder));
             if has_lost_events || is_blind {
                 watching.doubt_all(world);
             }
@@ -115,17 +116,13 @@ impl MainLoop<'_> {
         for directory in jobs.iter().filter_map(|job| job.origin.directory.as_deref()) {
             // A command also sees what another machine wrote before it, announced yet or not.
             ledger.doubt();
-            watching.doubt_git(world);
-            world
-                .locate(&canonical(directory))
-                .into_iter()
-                .for_each(|(at, _)| watching.doubt(world, at));
+            watching.doubt_caller(world, &canonical(directory));
         }
         if has_connections {
             watching.doubt_git(world);
         }
         // A buffer can only be placed once its worktree is known.
-        if world.is_git_stale { self.engine.refresh() } else { Ok(()) }
+        if world.git_doubts.is_empty() { Ok(()) } else { self.engine.refresh() }
     }
 
     fn apply(&mut self, mail: Mail) -> Result<(), Error> {

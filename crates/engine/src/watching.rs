@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use keelson_workspace::{Watcher, is_listed};
+use keelson_workspace::{GitDoubts, Watcher, is_listed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::world::World;
@@ -24,20 +24,28 @@ pub(crate) struct Watching {
     /// The groups whose folders may have changed since they were last watched.
     outdated: FxHashSet<String>,
     polled_at: Instant,
+    git_doubted_at: Instant,
 }
 
 impl Watching {
     pub(crate) fn new(watcher: Option<Watcher>, is_wanted: bool) -> Watching {
         let (groups, outdated) = Default::default();
-        Watching { watcher, is_wanted, groups, outdated, polled_at: Instant::now() }
+        let now = Instant::now();
+        Watching { watcher, is_wanted, groups, outdated, polled_at: now, git_doubted_at: now }
     }
 
-    pub(crate) fn notice(&mut self, world: &mut World, path: &Path) {
+    pub(crate) fn notice(&mut self, world: &mut World, path: &Path, ledger: &Path) {
         let git = world.repository().identity().to_owned();
         let located = world.locate(path).filter(|&(at, _)| {
             !path.starts_with(&git) || world.worktrees[at].root.starts_with(&git)
         });
-        let Some((at, inside)) = located else { return self.doubt_git(world) };
+        let Some((at, inside)) = located else {
+            self.outdated.insert(GIT_AND_LEDGER.to_owned());
+            if path.parent() != Some(ledger) || ledger == git {
+                world.git_doubts.add_path(&world.trees.repository, path);
+            }
+            return;
+        };
         if matches!(inside.as_str(), "" | ".git") {
             self.doubt_git(world);
         }
@@ -52,8 +60,22 @@ impl Watching {
     }
 
     pub(crate) fn doubt_git(&mut self, world: &mut World) {
-        world.is_git_stale = true;
+        world.git_doubts = GitDoubts::total();
         self.outdated.insert(GIT_AND_LEDGER.to_owned());
+        self.git_doubted_at = Instant::now();
+    }
+
+    /// No event tells of what another machine writes to a shared disk. So a caller's own worktree is
+    /// always read again, and the other heads once in each interval.
+    pub(crate) fn doubt_caller(&mut self, world: &mut World, directory: &Path) {
+        let own = world.locate(directory).map(|(at, _)| at);
+        if let Some(at) = own {
+            self.doubt(world, at);
+            world.git_doubts.add_checkout(&world.worktrees[at].checkout);
+        }
+        if own.is_none() || self.git_doubted_at.elapsed() >= POLL_INTERVAL {
+            self.doubt_git(world);
+        }
     }
 
     pub(crate) fn doubt_all(&mut self, world: &mut World) {
@@ -105,13 +127,16 @@ impl Watching {
             self.outdated.extend(has_grown.then(|| group.to_owned()));
             has_grown
         };
-        world.is_git_stale |= watch(GIT_AND_LEDGER, &|| {
+        let has_git_grown = watch(GIT_AND_LEDGER, &|| {
             let ledger = std::fs::create_dir_all(ledger).ok().map(|()| ledger.to_owned());
             world.repository().watched_folders().into_iter().chain(ledger).collect()
         });
+        if has_git_grown {
+            world.git_doubts = GitDoubts::total();
+        }
         for worktree in &mut world.worktrees {
             worktree.is_stale |= watch(&worktree.checkout.id, &|| worktree.scanner.folders());
         }
-        world.is_git_stale || world.worktrees.iter().any(|it| it.is_stale)
+        !world.git_doubts.is_empty() || world.worktrees.iter().any(|it| it.is_stale)
     }
 }

@@ -14,7 +14,7 @@ use std::path::Path;
 
 use keelson_index::{Files, Index, MAX_FILE_BYTES, Slot, Tree};
 use keelson_model::{ContentId, Error, RelPath};
-use keelson_workspace::{CommitId, Manifests, Repository};
+use keelson_workspace::{CommitId, GitDoubts, Manifests, Repository};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -32,8 +32,7 @@ pub(crate) struct World {
     /// The main one first.
     pub(crate) worktrees: Vec<Worktree>,
     pub(crate) branches: Branches,
-    /// A ref or the set of worktrees may have changed.
-    pub(crate) is_git_stale: bool,
+    pub(crate) git_doubts: GitDoubts,
     /// The commits that open break records name.
     pub(crate) record_bases: Vec<trees::CommitKey>,
 }
@@ -54,7 +53,7 @@ impl World {
             trees,
             worktrees: Vec::new(),
             branches: Branches::default(),
-            is_git_stale: true,
+            git_doubts: GitDoubts::total(),
             record_bases: Vec::new(),
         }
     }
@@ -100,10 +99,10 @@ impl World {
     /// Brings the index up to date with whatever has been marked stale.
     pub(crate) fn refresh(&mut self) -> Result<Refreshed, Error> {
         let mut refreshed = Refreshed::default();
-        let is_git_stale = self.is_git_stale;
+        let is_git_stale = !self.git_doubts.is_empty();
         if is_git_stale {
             refreshed.saved |= self.follow_checkouts()?;
-            self.is_git_stale = false;
+            self.git_doubts = GitDoubts::default();
         }
         let mut bases = history::Bases::new(
             self.worktrees.first().and_then(|it| it.checkout.branch.clone()),
@@ -147,8 +146,10 @@ impl World {
 
     /// Returns whether a worktree came, went or moved.
     fn follow_checkouts(&mut self) -> Result<bool, Error> {
-        let checkouts = self.trees.repository.checkouts().map_err(Error::failed)?;
-        if checkouts.iter().eq(self.worktrees.iter().map(|it| &it.checkout)) {
+        let before: Vec<_> = self.worktrees.iter().map(|it| &it.checkout).collect();
+        let checkouts = self.repository().checkouts_since(&before, &self.git_doubts);
+        let checkouts = checkouts.map_err(Error::failed)?;
+        if checkouts.iter().eq(before) {
             return Ok(false);
         }
         let mut known = std::mem::take(&mut self.worktrees);

@@ -20,7 +20,9 @@ pub use crate::{
     files::{ReadError, content_id, read_inside, resolve_inside, write_atomically},
     listing::{Exclusions, Listing, is_listed},
     manifests::Manifests,
-    repository::{Base, BranchTip, Checkout, CommitId, Difference, Landings, Repository},
+    repository::{
+        Base, BranchTip, Checkout, CommitId, Difference, GitDoubts, Landings, Repository,
+    },
     scanner::Scanner,
     watcher::{DiskEvent, Watcher},
 };

@@ -3,6 +3,7 @@
 mod branches;
 mod checkouts;
 mod comparison;
+mod doubts;
 mod history;
 mod landings;
 mod rebases;
@@ -23,6 +24,7 @@ pub use self::{
     branches::BranchTip,
     checkouts::Checkout,
     comparison::Difference,
+    doubts::GitDoubts,
     history::{Base, CommitId},
     landings::Landings,
 };

@@ -53,6 +53,15 @@ impl Checkout {
         has("index") || self.head.is_none() && !has("locked")
     }
 
+    /// Nothing if it no longer stands where it did.
+    pub(super) fn read_again(&self, git: &gix::Repository, common: &Path) -> Option<Checkout> {
+        let git_dir = self.git_dir.clone()?;
+        let is_linked = git_dir != common;
+        (!is_linked || linked_root(&git_dir)? == self.root).then_some(())?;
+        let checkout = Checkout::read(git, self.id.clone(), self.root.clone(), git_dir);
+        (!is_linked || checkout.is_filled()).then_some(checkout)
+    }
+
     fn headless(id: String, root: PathBuf) -> Checkout {
         Checkout {
             id,

@@ -1,0 +1,73 @@
+//! What may have changed in git, so that one worker's commit does not make everyone's head be read.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::{Checkout, Repository, history::resolve};
+
+#[derive(Default)]
+pub struct GitDoubts {
+    /// Worktrees may have come or gone.
+    is_total: bool,
+    has_refs: bool,
+    git_dirs: FxHashSet<PathBuf>,
+}
+
+impl GitDoubts {
+    pub fn total() -> GitDoubts {
+        GitDoubts { is_total: true, ..GitDoubts::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.is_total && !self.has_refs && self.git_dirs.is_empty()
+    }
+
+    pub fn add_checkout(&mut self, checkout: &Checkout) {
+        self.git_dirs.extend(checkout.git_dir.clone());
+    }
+
+    /// For a path that was written in one of [`Repository::watched_folders`].
+    pub fn add_path(&mut self, repository: &Repository, path: &Path) {
+        let common = repository.identity();
+        let parts: Vec<_> = path.strip_prefix(common).into_iter().flatten().collect();
+        match parts[..] {
+            [folder, name, _, ..] if folder == "worktrees" => {
+                self.git_dirs.insert(common.join(folder).join(name));
+            }
+            [folder, _, ..] if folder != "worktrees" => self.has_refs = true,
+            // Beside the main worktree's head stand the packed refs of all.
+            [file] if file != "worktrees" => {
+                self.has_refs = true;
+                self.git_dirs.insert(common.to_owned());
+            }
+            _ => self.is_total = true,
+        }
+    }
+}
+
+impl Repository {
+    /// As [`Repository::checkouts`], where they were `known` before `doubts` arose.
+    pub fn checkouts_since(
+        &self,
+        known: &[&Checkout],
+        doubts: &GitDoubts,
+    ) -> Result<Vec<Checkout>> {
+        let is_doubted =
+            |it: &Checkout| it.git_dir.as_ref().is_some_and(|it| doubts.git_dirs.contains(it));
+        let are_known = known.iter().filter(|it| is_doubted(it)).count() == doubts.git_dirs.len();
+        let followed = self.git().filter(|_| are_known && !doubts.is_total).and_then(|git| {
+            let has_moved = |it: &Checkout| {
+                let branch = it.branch.as_ref().filter(|_| doubts.has_refs);
+                branch.is_some_and(|name| resolve(&git, &format!("refs/heads/{name}")) != it.head)
+            };
+            let follow = |&it: &&Checkout| match is_doubted(it) || has_moved(it) {
+                true => it.read_again(&git, self.identity()),
+                false => Some(it.clone()),
+            };
+            known.iter().map(follow).collect()
+        });
+        followed.map_or_else(|| self.checkouts(), Ok)
+    }
+}
