@@ -68,9 +68,9 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
     twins
 }
 
-impl Member<'_> {
+impl<'a> Member<'a> {
     /// When it was written, with its checkout to settle a tie. What has landed comes before all.
-    pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &str) {
+    pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &'a str) {
         let (key, written_at) = self.sighting();
         (swarm.ledger.first_seen.get(&key).copied().unwrap_or(written_at), self.view.checkout)
     }

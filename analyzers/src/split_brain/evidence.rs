@@ -71,7 +71,7 @@ pub(super) fn differences(weights: &Weights, members: &[Member<'_>]) -> Option<S
 }
 
 /// The members start with the one that the finding is about.
-pub(super) fn advice(cx: &Context<'_>, members: &[Member<'_>]) -> String {
+pub(super) fn advice<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
     let graph = cx.view.tree.graph();
     let package = |member: &Member<'_>| graph.named(&member.package()?.name);
     let mut packages: Vec<_> = members.iter().filter_map(package).collect();
@@ -79,9 +79,9 @@ pub(super) fn advice(cx: &Context<'_>, members: &[Member<'_>]) -> String {
     packages.dedup();
     let reaches: Vec<_> = packages.iter().map(|&it| graph.reach(it)).collect();
     let is_reached = |package: usize| reaches.iter().all(|reach| reach[package]);
-    let merit = |member: &&Member<'_>| {
+    let merit = |member: &&Member<'a>| {
         let is_new = member.is_new(member.view.change(), member.view.fork);
-        let age = is_new.then(|| member.seniority(cx.swarm).0);
+        let age = is_new.then(|| member.seniority(cx.swarm));
         (
             !package(member).is_none_or(is_reached),
             !is_in_library(**member),
