@@ -3,7 +3,7 @@
 //! The protocol library hangs up on a malformed message and silently drops one with a raw space in
 //! a URI, so each message is vetted and repaired before the library sees it.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{io, time::Duration};
 
 use anyhow::Result;
 use keelson_engine::{LedgerUrl, Options, Progress, Repository, Service};
@@ -38,16 +38,12 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn start(
-        repository: Repository,
-        state_dir: Option<PathBuf>,
-        is_server: bool,
-    ) -> Result<Host> {
+    /// It adds to `options` what every host needs.
+    pub(crate) fn start(repository: Repository, options: Options) -> Result<Host> {
         let (sender, progress) = watch::channel((0, 0));
         let report = move |it: Progress| _ = sender.send((it.done, it.total));
         let ledger = LedgerUrl::from_env()?;
-        let options =
-            Options { state_dir, ledger, is_server, watch: true, progress: Some(Box::new(report)) };
+        let options = Options { ledger, watch: true, progress: Some(Box::new(report)), ..options };
         let service = Service::start(repository, options)?;
         Ok(Host { service, progress, is_stopping: watch::Sender::new(false) })
     }

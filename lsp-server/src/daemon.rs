@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use keelson_engine::Repository;
+use keelson_engine::{Options, Repository};
 use keelson_model::Error;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{net::UnixListener, task::JoinSet, time};
@@ -31,6 +31,8 @@ pub struct ServeOptions {
     pub idle_timeout: Option<Duration>,
     /// Leave the starter's session, and print a line on standard output once listening.
     pub is_detached: bool,
+    /// As in [`Options`].
+    pub release_memory: fn(),
 }
 
 /// Runs the server in this process, until it has a reason to end.
@@ -53,7 +55,13 @@ pub fn serve(repository: Repository, options: ServeOptions) -> Result<()> {
     address.remove_abandoned_neighbours();
     let identity = repository.identity().to_owned();
     let folder = File::open(&identity)?;
-    let host = Host::start(repository, options.state_dir.clone(), true)?;
+    let engine = Options {
+        state_dir: options.state_dir.clone(),
+        is_server: true,
+        release_memory: Some(options.release_memory),
+        ..Options::default()
+    };
+    let host = Host::start(repository, engine)?;
 
     connection::runtime()?.block_on(async {
         let socket = address.socket();

@@ -118,7 +118,7 @@ fn edits(sample: &Sample, peer: &Peer) -> Result<()> {
 fn crowd(sample: &Sample, peer: &Peer) -> Result<()> {
     let mut main = sample.editor(&sample.root)?;
     let server = sample.check_with_server()?;
-    let alone = process::resident(server)?;
+    let alone = at_rest(server)?;
     let roots: Vec<_> = (0..WORKTREES).map(|at| sample.busy_worktree(at)).collect::<Result<_>>()?;
     let mut crowd = Crowd::join(sample, &roots)?;
     sample.check_with_server()?;
@@ -140,13 +140,15 @@ fn crowd(sample: &Sample, peer: &Peer) -> Result<()> {
 
     drop(crowd);
     roots.iter().try_for_each(|root| sample.remove_worktree(root))?;
-    // The allocator gives pages back a second after they were freed, when it is next at work.
-    for _ in 0..3 {
-        sample.check_with_server()?;
-        std::thread::sleep(Duration::from_secs(2));
-    }
-    let left = process::resident(server)?;
+    sample.check_with_server()?;
+    let left = at_rest(server)?;
     memory_row("Memory once those worktrees are gone, against before", left, alone, "");
     table::rates(rates.into_iter().zip(typed));
     Ok(())
+}
+
+/// The server gives freed memory back once it has had a second with nothing to do.
+fn at_rest(server: u32) -> Result<u64> {
+    std::thread::sleep(Duration::from_secs(3));
+    process::resident(server)
 }

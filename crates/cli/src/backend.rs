@@ -125,9 +125,9 @@ impl Backend {
         let options = Options {
             state_dir: self.caller.state_dir.clone(),
             ledger: LedgerUrl::from_env()?,
-            is_server: false,
             watch: self.watch,
             progress: Some(Box::new(progress::show)),
+            ..Options::default()
         };
         Service::start(self.repository.clone(), options)
     }

@@ -91,7 +91,7 @@ impl Mailbox {
 }
 
 impl Mail {
-    fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         let is_disk_quiet = self.disk.paths.is_empty() && !self.disk.has_lost_events;
         !self.is_urgent() && !self.has_news && is_disk_quiet
     }

@@ -21,6 +21,8 @@ use crate::{
 const SLICE: Duration = Duration::from_millis(20);
 /// However busy the typists keep it, editors that only listen get one part in so many of the time.
 const LISTENERS_SHARE: u32 = 4;
+/// After this long with no mail, freed memory is unlikely to be needed again at once.
+const PAUSE: Duration = Duration::from_secs(1);
 
 struct MainLoop<'a> {
     engine: &'a mut Engine,
@@ -36,18 +38,27 @@ struct MainLoop<'a> {
 /// Drains what has arrived, applies it as one batch, answers, publishes and repeats, so that no
 /// worker's typing can starve another's query.
 #[decision("one-loop", rev = 2)]
-pub(crate) fn run(engine: &mut Engine, mailbox: &Arc<Mailbox>) {
+pub(crate) fn run(engine: &mut Engine, mailbox: &Arc<Mailbox>, release_memory: Option<fn()>) {
     let (typing, turns) = (Typing::new(mailbox.clone()), Turns::new());
     let mut this = MainLoop { engine, mailbox, typing, turns, parked: Vec::new(), applied: Ok(()) };
+    let mut release_at = None::<Instant>;
     loop {
         let next = this.engine.next_publication();
+        let pause = release_at.map(|at| at.saturating_duration_since(Instant::now()));
         let mail = match this.has_request() || next == Some(Duration::ZERO) {
             _ if this.typing.can_advance(this.engine) => {
                 Some(mailbox.take_if_any().unwrap_or_default())
             }
             true => mailbox.take_if_any(),
-            false => Some(mailbox.take(next.into_iter().chain(this.engine.patience()).min())),
+            false => Some(
+                mailbox.take([next, pause, this.engine.patience()].into_iter().flatten().min()),
+            ),
         };
+        if mail.as_ref().is_some_and(|mail| !mail.is_empty()) {
+            release_at = release_memory.map(|_| Instant::now() + PAUSE);
+        } else if release_at.take_if(|at| *at <= Instant::now()).is_some() {
+            release_memory.into_iter().for_each(|release| this.on_every_thread(release));
+        }
         if mail.as_ref().is_some_and(|mail| mail.is_closed) {
             return;
         }
@@ -163,6 +174,14 @@ impl MainLoop<'_> {
         for (job, _) in self.parked.extract_if(.., is_due) {
             self.turns.push(job.origin.clone(), (job, Vec::new()));
         }
+    }
+
+    /// An allocator keeps the pages of a thread that has nothing to do, whoever frees what is in them.
+    fn on_every_thread(&self, run: fn()) {
+        self.typing.on_parsers(run);
+        self.engine.world.on_parsers(run);
+        rayon::spawn_broadcast(move |_| run());
+        run();
     }
 
     fn has_request(&self) -> bool {

@@ -36,6 +36,9 @@ pub struct Options {
     /// Follow the disk between requests.
     pub watch: bool,
     pub progress: Option<OnProgress>,
+    /// Gives the system the memory that the calling thread has freed. Each of the engine's threads
+    /// calls it once work has paused.
+    pub release_memory: Option<fn()>,
 }
 
 pub(crate) type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
@@ -74,12 +77,13 @@ impl Service {
         let (is_watching, unwatched) = mpsc::channel();
         let unwatched = options.watch.then(|| Mutex::new(unwatched));
         let (news, listens) = (mailbox.clone(), options.watch);
+        let release_memory = options.release_memory;
         let mut engine = Engine::open(repository, options, watching)?;
         if listens {
             engine.ledger.listen(move || news.post(|mail| mail.has_news = true));
         }
         let serve = move || {
-            main_loop::run(&mut engine, &inbox);
+            main_loop::run(&mut engine, &inbox, release_memory);
             drop((engine.watching, is_watching));
         };
         let thread =

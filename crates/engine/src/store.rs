@@ -119,6 +119,10 @@ impl Store {
         files.into_iter().flatten().collect()
     }
 
+    pub(crate) fn on_parsers(&self, run: fn()) {
+        self.parsers.spawn_broadcast(move |_| run());
+    }
+
     pub(crate) fn knows(&self, id: ContentId, edition: Edition) -> bool {
         self.summaries.get(&(id, edition)).is_some_and(|it| it.strong_count() > 0)
     }

@@ -95,6 +95,11 @@ impl Typing {
         }
     }
 
+    pub(crate) fn on_parsers(&self, run: fn()) {
+        let pool = LazyCell::get(&self.parsers).into_iter().flatten();
+        pool.for_each(|it| it.spawn_broadcast(move |_| run()));
+    }
+
     /// Whether [`Typing::advance`] has a round to start.
     pub(crate) fn can_advance(&self, engine: &Engine) -> bool {
         self.typists.iter().any(|(&client, typist)| typist.can_start(engine, client))

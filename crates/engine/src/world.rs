@@ -66,6 +66,10 @@ impl World {
         self.index().tree(slot)
     }
 
+    pub(crate) fn on_parsers(&self, run: fn()) {
+        self.trees.store.on_parsers(run);
+    }
+
     /// The innermost worktree that holds a canonical path, and the path within it.
     pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
         // Comparing bytes is far quicker than comparing components, and rules out nearly all.

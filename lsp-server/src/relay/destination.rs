@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use keelson_engine::Repository;
+use keelson_engine::{Options, Repository};
 use keelson_model::{Encoding, request::Caller};
 use lsp_server::{Message, Request, RequestId};
 use serde::Deserialize;
@@ -88,7 +88,8 @@ impl Destination {
 
     fn host_here(&self) -> Result<UnixStream> {
         let state_dir = self.options.caller.state_dir.clone();
-        let host = Host::start(self.repository.clone(), state_dir, false)?;
+        let host =
+            Host::start(self.repository.clone(), Options { state_dir, ..Options::default() })?;
         let runtime = connection::runtime()?;
         let (near, far) = UnixStream::pair()?;
         far.set_nonblocking(true)?;
