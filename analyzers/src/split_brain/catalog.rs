@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     comparison::{BODY, Comparison, Profile},
-    entry::Entry,
+    entry::{Entry, Family},
     index::{Source, SourceKey},
     score::Score,
     tally::Tally,
@@ -98,9 +98,9 @@ impl Catalog {
         due.into_iter().zip(lists).for_each(|(&id, list)| _ = self.slot(id).twins.set(list.into()));
     }
 
-    /// Its copies, itself among them, if they are too many to have been compared in pairs.
+    /// Its near copies, itself among them, if they are too many to have been compared in pairs.
     pub(super) fn crowd(&self, id: EntryId) -> Option<&[EntryId]> {
-        self.postings.get(&shape_key(&self[id])).filter(|it| it.len() > CROWD).map(Vec::as_slice)
+        self.postings.get(&crowd_key(&self[id])).filter(|it| it.len() > CROWD).map(Vec::as_slice)
     }
 
     pub(super) fn compare(&self, a: EntryId, b: EntryId) -> Comparison<'_> {
@@ -172,6 +172,7 @@ impl Catalog {
                 ),
                 Filing::Gram => (2, WORTH_COMPARING / 3.5),
                 Filing::Whole => (2, 1.0),
+                Filing::Crowd => continue,
             };
             list.iter().for_each(|other| shared.of(other.0)[part] += amount);
         }
@@ -276,6 +277,8 @@ enum Filing {
     Term(usize),
     Gram,
     Whole,
+    /// Only to be counted.
+    Crowd,
 }
 
 /// In an order that any two entries agree on, so that both sum what they share alike.
@@ -292,11 +295,14 @@ fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, Filing)> {
         .iter()
         .take(FILED_GRAMS)
         .map(move |&gram| (family.with(u8::MAX).with(gram), Filing::Gram));
-    terms
-        .chain(grams)
-        .chain([family.with(entry.name), shape_key(entry)].map(|key| (key, Filing::Whole)))
+    let wholes = [family.with(entry.name), entry.print.shape.with(entry.family as u8)];
+    let wholes = wholes.map(|key| (key, Filing::Whole));
+    terms.chain(grams).chain(wholes).chain([(crowd_key(entry), Filing::Crowd)])
 }
 
-fn shape_key(entry: &Entry) -> Digest {
-    entry.print.shape.with(entry.family as u8)
+/// Functions that differ only in their literals are one crowd. A table is nothing but its literals.
+fn crowd_key(entry: &Entry) -> Digest {
+    let print = &entry.print;
+    let outline = if entry.family == Family::Function { print.skeleton } else { print.shape };
+    outline.with(u8::MAX).with(entry.family as u8)
 }

@@ -140,13 +140,13 @@ impl<'a> Search<'a> {
         clusters::gather(members.len(), &links, is_ruled_out).into_iter().map(group).collect()
     }
 
-    /// Copies so many that the first and the last are judged for all.
+    /// Near copies so many that the first and the last are judged for all.
     fn crowd(&mut self, seed: Member<'a>, crowd: &[EntryId]) -> Option<Group<'a>> {
         self.visited.extend(crowd);
         let mut members: Vec<_> = crowd.iter().filter_map(|&entry| self.locate(entry)).collect();
         members.sort_by_key(|it| it.place());
         let ends = [members.first(), members.last()].map(|it| *it.unwrap_or(&seed));
-        let score = self.catalog.compare(ends[0].entry, ends[1].entry).score()?.together;
+        let score = self.catalog.compare(ends[0].entry, ends[1].entry).score_of_crowd()?;
         let worth = Worth::of(Founders { members: ends, score, circle: 1.0 }, self.catalog);
         members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
         (members.len() > 1).then_some(Group { members, worth })

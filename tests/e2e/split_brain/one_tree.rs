@@ -179,9 +179,12 @@ fn three_parallel_crates_are_one_finding() {
 }
 
 #[test]
-fn a_crowd_of_copies_is_one_finding() {
+fn a_crowd_of_copies_is_one_finding_even_where_their_constants_differ() {
     let repo = database();
-    let copies: String = (0..300).map(|at| varint_reader(&format!("read_{at}"))).collect();
-    repo.write("wal/src/lib.rs", copies);
-    assert_eq!(twins(&repo).single().locations.len(), 300);
+    for step in [|_| 7, |at| at] {
+        let copy =
+            |at| varint_reader(&format!("read_{at}")).replace("7;", &format!("{};", step(at)));
+        repo.write("wal/src/lib.rs", (0..300).map(copy).collect::<String>());
+        assert_eq!(twins(&repo).single().locations.len(), 300);
+    }
 }

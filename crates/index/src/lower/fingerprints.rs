@@ -135,6 +135,7 @@ impl<'a> Fingerprinter<'a> {
             tokens = &kept;
         }
         print.size = tokens.len() as u32;
+        print.skeleton = print.shape;
         let mut window = [0u32; 4];
         for (at, token) in tokens.iter().enumerate().take(MAX_TOKENS) {
             let kind = |at: usize| tokens.get(at).map_or(EOF, |token| token.kind);
@@ -161,6 +162,7 @@ impl<'a> Fingerprinter<'a> {
                 }
             }
             print.shape = print.shape.with(exact);
+            print.skeleton = print.skeleton.with(if token.kind.is_literal() { 0 } else { exact });
             window = [window[1], window[2], window[3], blanked];
             self.grams
                 .push((window.into_iter().fold(Digest::default(), Digest::with).0 >> 32) as u32);

@@ -10,6 +10,8 @@ use crate::{Digest, Name};
 pub struct Fingerprint {
     /// Equal for two items with the same tokens, whatever they and their locals are called.
     pub shape: Digest,
+    /// Equal also where only their literals differ.
+    pub skeleton: Digest,
     /// The number of tokens in its body.
     pub size: u32,
     /// The smallest hashes of its runs of four tokens, with locals blanked: a sample that two
