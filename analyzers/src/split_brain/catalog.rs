@@ -12,14 +12,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     comparison::{BODY, Comparison, Profile},
-    entry::{Entry, Family},
+    entry::Entry,
     index::{Source, SourceKey},
     score::Score,
     tally::Tally,
     weights::Weights,
 };
 
-const CROWD: usize = 100;
+pub(super) const CROWD: usize = 100;
 /// The runs of tokens that an item is filed under, for copies that use only everyday terms.
 const FILED_GRAMS: usize = 8;
 /// What the lists that two items share must add up to. A whole name or a shape adds 1.
@@ -277,7 +277,7 @@ enum Filing {
     Term(usize),
     Gram,
     Whole,
-    /// Only to be counted.
+    /// For [`Catalog::crowd`] alone.
     Crowd,
 }
 
@@ -300,9 +300,7 @@ fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, Filing)> {
     terms.chain(grams).chain(wholes).chain([(crowd_key(entry), Filing::Crowd)])
 }
 
-/// Functions that differ only in their literals are one crowd. A table is nothing but its literals.
 fn crowd_key(entry: &Entry) -> Digest {
-    let print = &entry.print;
-    let outline = if entry.family == Family::Function { print.skeleton } else { print.shape };
+    let outline = if entry.may_be_template() { entry.print.skeleton } else { entry.print.shape };
     outline.with(u8::MAX).with(entry.family as u8)
 }

@@ -7,7 +7,7 @@ use keelson_index::{
 };
 use keelson_model::RelPath;
 
-use super::index::Source;
+use super::{index::Source, weights::LONG_FUNCTION_TOKENS};
 
 /// Below this many tokens, a function is too short to be worth sharing or to be told from another.
 pub(super) const MIN_FUNCTION_TOKENS: u32 = 18;
@@ -66,6 +66,15 @@ impl Entry {
             .with(self.is_free)
             .with(self.visibility as u8);
         self.print.terms.iter().fold(start, |digest, it| digest.with(it.kind as u8).with(it.name))
+    }
+
+    /// Many of these that differ only in their literals are one function that lacks a parameter.
+    pub(super) fn may_be_template(&self) -> bool {
+        self.family == Family::Function
+            && self.print.size >= LONG_FUNCTION_TOKENS
+            && self.implemented_trait.is_none()
+            && !self.is_conditional
+            && &*self.text != "main"
     }
 
     pub(super) fn calls(&self, other: &Entry) -> bool {

@@ -9,14 +9,17 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     across,
-    catalog::{Catalog, EntryId},
+    catalog::{CROWD, Catalog, EntryId},
     clusters,
     member::Member,
     score::LIKELY,
     standing::Standings,
-    worth::{Founders, Worth},
+    worth::{Founders, Worth, is_set_apart},
 };
 use crate::Context;
+
+/// The least that a crowd of long functions scores, however they are named.
+const TEMPLATE: f32 = 3.0;
 
 pub(super) struct Group<'a> {
     /// Those of the worker's own view by place, and then other workers'.
@@ -125,6 +128,15 @@ impl<'a> Search<'a> {
         let mut circles = vec![1.0f32; members.len()];
         links.iter().flat_map(|&(a, b)| [a, b]).for_each(|at| circles[at] += 1.0);
         let group = |(cluster, founder): (Vec<usize>, usize)| {
+            // A copy that is set apart must not hide the twins among the rest.
+            let counts = |at: usize| {
+                cluster.binary_search(&at).is_ok() && !is_set_apart(members[at], self.catalog)
+            };
+            let among_the_rest = (founder..links.len()).find(|&at| {
+                let (a, b) = links[at];
+                counts(a) && counts(b)
+            });
+            let founder = among_the_rest.unwrap_or(founder);
             let (a, b) = links[founder];
             let founders = Founders {
                 members: [members[a], members[b]],
@@ -145,8 +157,14 @@ impl<'a> Search<'a> {
         self.visited.extend(crowd);
         let mut members: Vec<_> = crowd.iter().filter_map(|&entry| self.locate(entry)).collect();
         members.sort_by_key(|it| it.place());
-        let ends = [members.first(), members.last()].map(|it| *it.unwrap_or(&seed));
-        let score = self.catalog.compare(ends[0].entry, ends[1].entry).score_of_crowd()?;
+        let mut rest = members.iter().filter(|&&it| !is_set_apart(it, self.catalog));
+        let ends = rest.next().zip(rest.next_back()).or(members.first().zip(members.last()))?;
+        let ends = [*ends.0, *ends.1];
+        let is_template = members.len() > CROWD && self.catalog[seed.entry].may_be_template();
+        let scored = self.catalog.compare(ends[0].entry, ends[1].entry).score();
+        let scores =
+            scored.map(|it| it.together).into_iter().chain(is_template.then_some(TEMPLATE));
+        let score = scores.reduce(f32::max)?;
         let worth = Worth::of(Founders { members: ends, score, circle: 1.0 }, self.catalog);
         members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
         (members.len() > 1).then_some(Group { members, worth })

@@ -1,14 +1,13 @@
 //! Judges whether two items do one job.
 //!
-//! A score is the log of the odds that a maintainer would want to hear of the pair. Its weights
-//! come from a logistic regression on the pairs in `tests/labels`.
+//! A score is the log of the odds that they do. Its weights come from a logistic regression on the
+//! pairs in `tests/labels`.
 
 use keelson_index::{Name, TermKind::*, Visibility};
 
 use super::{
     comparison::{BODY, Comparison},
     entry::{Entry, Family},
-    weights::LONG_FUNCTION_TOKENS,
 };
 
 /// From here two items are twins, and a worker who is writing one of them is told.
@@ -17,8 +16,6 @@ pub(super) const LIKELY: f32 = 0.0;
 /// Added where one of the two is private: whoever wrote the other could not use it.
 const PRIVATE: f32 = 1.15;
 const BOTH_PUBLIC: f32 = 0.5;
-/// The least that a crowd of long functions scores.
-const TEMPLATE: f32 = 3.0;
 /// The weight of the base's habit of repeating itself.
 const HABIT: f32 = 0.75;
 
@@ -55,18 +52,6 @@ impl Comparison<'_> {
         let together = likeness + access + HABIT * self.weights.habit();
         let apart = together.max(likeness + PRIVATE);
         (apart >= LIKELY).then_some(Score { together, apart })
-    }
-
-    /// For the two ends of a crowd. However its functions are named, so many long ones that differ
-    /// only in their literals are one function that lacks a parameter.
-    pub(super) fn score_of_crowd(&self) -> Option<f32> {
-        let is_template = |it: &&Entry| {
-            it.family == Family::Function
-                && it.print.size >= LONG_FUNCTION_TOKENS
-                && it.implemented_trait.is_none()
-        };
-        let floor = self.entries.iter().all(is_template).then_some(TEMPLATE);
-        self.score().map(|it| it.together).into_iter().chain(floor).reduce(f32::max)
     }
 
     fn of_functions(&self) -> Option<f32> {

@@ -4,11 +4,11 @@
 //! them. A group's worth is the log of the odds that it deserves attention. Its weights come from a
 //! logistic regression on the groups in `tests/labels`.
 
-use keelson_index::{TermKind::Literal, words};
+use keelson_index::TermKind::Literal;
 
 use super::{
     catalog::Catalog,
-    entry::Family,
+    entry::{Entry, Family},
     member::Member,
     score::{share, sum},
 };
@@ -23,7 +23,7 @@ const SURE: f32 = 2.0;
 /// A shorter function is about as cheap to write again as to import.
 const SUBSTANTIAL_LINES: u32 = 12;
 /// By convention, a folder with one of these words in its name holds no part of the product.
-const AUXILIARY: &str = "test fuzz example bench";
+const AUXILIARY: &str = "test tests testing fuzz example examples bench benches";
 
 #[derive(Clone, Copy)]
 pub(super) struct Worth(f32);
@@ -48,7 +48,6 @@ impl Worth {
             _ => SUBSTANTIAL_LINES,
         };
         let share_a_file = a.is_in(b.view) && a.file_id == b.file_id;
-        let is_aside = !catalog.has_tests && entries.iter().any(|it| is_auxiliary(&it.path));
         Worth(sum([
             (0.45, 1.0),
             (0.73, score),
@@ -61,7 +60,7 @@ impl Worth {
             (-0.83, circle.max(1.0).ln()),
             (-0.48, entries.iter().all(|it| it.is_free).into()),
             (-1.0, entries.iter().any(|it| it.is_conditional).into()),
-            (-3.3, is_aside.into()),
+            (-3.3, entries.iter().any(|it| is_auxiliary(it, catalog)).into()),
         ]))
     }
 
@@ -82,10 +81,17 @@ impl Worth {
     }
 }
 
-/// Such code is built apart from the product, and often could not call its twin.
-fn is_auxiliary(path: &str) -> bool {
-    let (folders, file) = path.rsplit_once('/').unwrap_or(("", path));
-    let is_marker = |word: String| words::of_identifier(AUXILIARY).any(|it| it == word);
-    file == "build.rs" && !folders.split('/').any(|it| it == "src")
-        || words::of_identifier(folders).any(is_marker)
+/// Whether its place alone lowers the worth of any pair that it is in.
+pub(super) fn is_set_apart(member: Member<'_>, catalog: &Catalog) -> bool {
+    let entry = &catalog[member.entry];
+    entry.is_conditional || is_auxiliary(entry, catalog)
+}
+
+/// Such code is built apart from the product, and often could not call its twin. It counts in full
+/// where tests do.
+fn is_auxiliary(entry: &Entry, catalog: &Catalog) -> bool {
+    let (folders, file) = entry.path.rsplit_once('/').unwrap_or(("", &entry.path));
+    let is_build_script = file == "build.rs" && !folders.split('/').any(|it| it == "src");
+    let is_marker = |word: &str| AUXILIARY.split(' ').any(|it| it.eq_ignore_ascii_case(word));
+    !catalog.has_tests && (is_build_script || folders.split(['/', '_', '-']).any(is_marker))
 }

@@ -21,7 +21,7 @@ use crate::{
 const SLICE: Duration = Duration::from_millis(20);
 /// However busy the typists keep it, editors that only listen get one part in so many of the time.
 const LISTENERS_SHARE: u32 = 4;
-/// After this long with no mail, freed memory is unlikely to be needed again at once.
+/// After this long with no work, freed memory is unlikely to be needed again at once.
 const PAUSE: Duration = Duration::from_secs(1);
 
 struct MainLoop<'a> {
@@ -45,7 +45,8 @@ pub(crate) fn run(engine: &mut Engine, mailbox: &Arc<Mailbox>, release_memory: O
     loop {
         let next = this.engine.next_publication();
         let pause = release_at.map(|at| at.saturating_duration_since(Instant::now()));
-        let mail = match this.has_request() || next == Some(Duration::ZERO) {
+        let is_busy = this.has_request() || next == Some(Duration::ZERO);
+        let mail = match is_busy {
             _ if this.typing.can_advance(this.engine) => {
                 Some(mailbox.take_if_any().unwrap_or_default())
             }
@@ -54,15 +55,17 @@ pub(crate) fn run(engine: &mut Engine, mailbox: &Arc<Mailbox>, release_memory: O
                 mailbox.take([next, pause, this.engine.patience()].into_iter().flatten().min()),
             ),
         };
-        if mail.as_ref().is_some_and(|mail| !mail.is_empty()) {
+        if mail.as_ref().is_some_and(|mail| mail.is_closed) {
+            return;
+        }
+        let had_work = is_busy || mail.as_ref().is_some_and(|mail| !mail.is_empty());
+        let revision = this.engine.revision;
+        this.turn(mail);
+        if had_work || this.engine.revision != revision {
             release_at = release_memory.map(|_| Instant::now() + PAUSE);
         } else if release_at.take_if(|at| *at <= Instant::now()).is_some() {
             release_memory.into_iter().for_each(|release| this.on_every_thread(release));
         }
-        if mail.as_ref().is_some_and(|mail| mail.is_closed) {
-            return;
-        }
-        this.turn(mail);
     }
 }
 

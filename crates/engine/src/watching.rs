@@ -41,6 +41,7 @@ impl Watching {
         });
         let Some((at, inside)) = located else {
             self.outdated.insert(GIT_AND_LEDGER.to_owned());
+            // The ledger says nothing of git, unless it was put among git's own files.
             if path.parent() != Some(ledger) || ledger == git {
                 world.git_doubts.add_path(&world.trees.repository, path);
             }

@@ -34,7 +34,7 @@ impl Document {
     /// Whether `version` is owed its diagnostics, even if they are the same as before. A client
     /// may be waiting for them, though it has typed on since.
     pub(super) fn answer(&mut self, version: i32) -> bool {
-        self.answered.replace(version) != Some(version)
+        version <= self.buffer.version && self.answered.replace(version) != Some(version)
     }
 }
 

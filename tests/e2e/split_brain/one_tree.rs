@@ -77,6 +77,10 @@ fn code_that_is_built_apart_from_the_product_counts_as_tests_do() {
         repo.commit("Read varints");
         assert!(twins(&repo).is_empty(), "{path}");
         assert_eq!(repo.findings("duplicates --tests").len(), 1, "{path}");
+
+        repo.write("wal/src/fuzzy/mod.rs", drifted_reader("frame_length"));
+        repo.commit("Read them in the product again");
+        assert_eq!(twins(&repo).single().locations.len(), 3, "{path}");
     }
 }
 

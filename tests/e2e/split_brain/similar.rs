@@ -46,6 +46,7 @@ fn prose_is_matched_by_comments_compounds_and_the_kind_of_answer() {
     let best = |text: &str| repo.json(&format!("similar '{text}'"))["matches"][0]["symbol"].take();
     assert_eq!(best("get the dirty flags of a page"), "page_flags");
     assert_eq!(best("tell whether the flags of a page are dirty"), "needs_write");
+    assert_eq!(best("wait if it is dirty"), "wait");
     assert_eq!(best("look up a frame in the table"), "lookup_frame");
     assert_eq!(best("space out attempts against a thundering herd"), "pause");
 }

@@ -12,7 +12,7 @@ use crate::split_brain::entry::MIN_FUNCTION_TOKENS;
 
 /// So many of the best have their comments read and their twins looked up.
 const SHORTLIST: usize = 200;
-const MAX_COMMENTS: usize = 12;
+const MAX_COMMENTS: usize = 10;
 /// From this many tokens, a body mentions things in passing.
 const TERSE_TOKENS: f32 = 55.0;
 /// From here it does more than the one job that a question describes.
@@ -40,7 +40,7 @@ struct Mentions {
     others: f32,
 }
 
-/// For each item of each shelf. A clue counts by how few items meet it.
+/// From 0 to about 1, for each item of each shelf. A clue counts by how few items meet it.
 pub(super) fn score(clues: &Clues, library: &Library<'_>) -> Vec<f32> {
     let wants_type = clues.ask_for_a_type();
     let mut shelves = library.map(|shelf| Answer::all_on(shelf, clues, wants_type));
@@ -54,9 +54,9 @@ pub(super) fn score(clues: &Clues, library: &Library<'_>) -> Vec<f32> {
         0.36 * all / (answers.len() + 3) as f32 * f32::from(clues.form != Form::Signature)
     };
     let topics: Vec<_> = shelves.iter().map(topic).collect();
-    let score = |answer: &Answer, shelf: usize| {
+    let score = |answer: &Answer, on: usize| {
         let own = met(answer, |it| it.best + 0.14 * it.others.min(1.0));
-        if own > 0.0 { (own + topics[shelf]) * answer.fit / FULL_MARKS } else { 0.0 }
+        if own > 0.0 { (own + topics[on]) * answer.fit / FULL_MARKS } else { 0.0 }
     };
 
     let places: Vec<_> = library.places().collect();
@@ -73,7 +73,7 @@ pub(super) fn score(clues: &Clues, library: &Library<'_>) -> Vec<f32> {
             let at = places[position].1;
             let (answer, (_, detail, print)) = (&mut shelves[on][at], shelf.item(at));
             let echoes = comments(&lines, detail).flat_map(|it| clues.echoes(it));
-            answer.note(0.6 * falloff(print, TERSE_TOKENS, 0.27), echoes);
+            answer.note(0.6 * brevity(print), echoes);
             let boost = if library.has_twin(on, at) { REBUILT } else { 1.0 };
             scores[position] = score(answer, on) * boost;
         }
@@ -141,7 +141,7 @@ impl Answer {
             (name + summary + verdict * f32::from(is_verdict)).exp()
         };
         let mut answer = Answer { mentions: vec![Mentions::default(); clues.all.len()], fit };
-        let brevity = falloff(print, TERSE_TOKENS, 0.27);
+        let brevity = brevity(print);
         for terms in print.terms.chunk_by(|a, b| a.kind == b.kind) {
             answer.note(prominence(terms[0].kind, brevity), terms.iter().flat_map(meets));
         }
@@ -183,12 +183,20 @@ fn fit_of_kind(item: &Item, print: &Fingerprint, wants_type: bool) -> f32 {
     }
 }
 
+fn brevity(print: &Fingerprint) -> f32 {
+    falloff(print, TERSE_TOKENS, 0.27)
+}
+
 /// 1 up to `tokens`, and less for a longer body.
 fn falloff(print: &Fingerprint, tokens: f32, steepness: f32) -> f32 {
     (tokens / print.size as f32).min(1.0).powf(steepness)
 }
 
+/// The first few above it, and the first few in it.
 fn comments<'a>(lines: &[&'a str], detail: &Detail) -> impl Iterator<Item = &'a str> {
-    let own = lines.get(detail.first_line as usize..=detail.last_line as usize).unwrap_or_default();
-    own.iter().filter_map(|line| Some(line.split_once("//")?.1)).take(MAX_COMMENTS)
+    let parts = [detail.first_line..detail.name.line, detail.name.line..detail.last_line + 1];
+    parts.into_iter().flat_map(|part| {
+        let lines = lines.get(part.start as usize..part.end as usize).unwrap_or_default();
+        lines.iter().filter_map(|line| Some(line.split_once("//")?.1)).take(MAX_COMMENTS)
+    })
 }

@@ -105,7 +105,12 @@ fn of_prose(text: &str) -> (Form, Vec<Clue>) {
     let lowered: Vec<_> = pieces.iter().map(|it| it.to_lowercase()).collect();
     let opening = |at: usize| lowered.get(at).map_or("", String::as_str);
     let (form, start) = match (opening(0), opening(1)) {
-        (_, "whether" | "if") if pieces.len() > 2 => (Form::Verdict, 2),
+        ("check" | "decide" | "detect" | "determine" | "see" | "tell" | "test", "if")
+        | (_, "whether")
+            if pieces.len() > 2 =>
+        {
+            (Form::Verdict, 2)
+        }
         ("whether" | "is" | "does" | "are" | "has" | "can", _) => (Form::Verdict, 0),
         _ => (Form::Job, 0),
     };
@@ -117,9 +122,13 @@ fn of_prose(text: &str) -> (Form, Vec<Clue>) {
             compounds.filter_map(|it| words::of_identifier(&it).next()).collect();
         words::of_prose(pieces[at]).map(move |stem| Clue::word(stem, &compounds))
     };
-    let telling =
-        (start..pieces.len()).filter(|&at| !FILLER.split(' ').any(|it| it == lowered[at]));
-    (form, telling.flat_map(clues_at).collect())
+    let is_telling = |&at: &usize| !FILLER.split(' ').any(|it| it == lowered[at]);
+    let clues: Vec<_> = (start..pieces.len()).filter(is_telling).flat_map(clues_at).collect();
+    // A function can be called `once` or `any`.
+    (
+        form,
+        if clues.is_empty() { (start..pieces.len()).flat_map(clues_at).collect() } else { clues },
+    )
 }
 
 fn of_signature(text: &str) -> Vec<Clue> {

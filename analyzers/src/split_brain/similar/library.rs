@@ -59,12 +59,12 @@ impl<'a> Library<'a> {
         self.shelves.par_iter().map(judge).collect()
     }
 
-    pub(super) fn text(&self, shelf: usize) -> Option<String> {
-        (self.cx.swarm.text_of)(&self.shelves[shelf].file)
+    pub(super) fn text(&self, on: usize) -> Option<String> {
+        (self.cx.swarm.text_of)(&self.shelves[on].file)
     }
 
-    pub(super) fn has_twin(&self, shelf: usize, at: usize) -> bool {
-        let (Shelf { id, items, .. }, view) = (&self.shelves[shelf], self.views[shelf]);
+    pub(super) fn has_twin(&self, on: usize, at: usize) -> bool {
+        let (Shelf { id, items, .. }, view) = (&self.shelves[on], self.views[on]);
         let mut entries = self.catalog.entries_in(view.tree, *id).iter();
         entries.find(|it| it.0 == items[at]).is_some_and(|&(_, entry)| {
             let mut twins = self.catalog.twins(entry).iter().filter(|it| it.1.together >= LIKELY);
@@ -72,8 +72,8 @@ impl<'a> Library<'a> {
         })
     }
 
-    pub(super) fn locate(&self, shelf: usize, at: usize) -> Location {
-        let (Shelf { file, items, .. }, view) = (&self.shelves[shelf], self.views[shelf]);
+    pub(super) fn locate(&self, on: usize, at: usize) -> Location {
+        let (Shelf { file, items, .. }, view) = (&self.shelves[on], self.views[on]);
         let location = View::locate_item(file, items[at]);
         let is_own = view.checkout == self.cx.view.checkout;
         if is_own { location } else { view.seen_from_outside(location) }

@@ -28,12 +28,14 @@ pub(super) fn fit(opening: &str, sections: &[Section], budget: usize) -> String 
     }
 }
 
-/// On one line, and cut short within `max` characters.
+/// On one line, and cut short after at most `max` characters.
 pub(super) fn clipped(text: &str, max: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(max) {
         Some((end, _)) => {
-            let between_words = line[..end].rfind(' ').filter(|&space| space > end / 2);
+            let between_words = line[..line.ceil_char_boundary(end + 1)]
+                .rfind(' ')
+                .filter(|&space| space > end / 2);
             format!("{}…", &line[..between_words.unwrap_or(end)])
         }
         None => line,

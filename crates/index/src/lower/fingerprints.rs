@@ -139,7 +139,7 @@ impl<'a> Fingerprinter<'a> {
         let mut window = [0u32; 4];
         for (at, token) in tokens.iter().enumerate().take(MAX_TOKENS) {
             let kind = |at: usize| tokens.get(at).map_or(EOF, |token| token.kind);
-            let (mut exact, mut blanked) = (token.name.0, token.name.0);
+            let (mut exact, mut blanked, mut is_literal) = (token.name.0, token.name.0, false);
             match token.kind {
                 T![,] if tokens.get(at + 1).is_some_and(Token::closes) => continue,
                 IDENT if is_recursion(tokens, at, item) => (exact, blanked) = (1, 1),
@@ -153,6 +153,7 @@ impl<'a> Fingerprinter<'a> {
                 T![>] if at > 0 && kind(at - 1) == T![=] => print.arms += 1,
                 INT_NUMBER if at > 1 && kind(at - 1) == T![.] && kind(at - 2) != T![.] => {}
                 kind if kind.is_literal() => {
+                    is_literal = true;
                     self.add(TermKind::Literal, literal(token, self.source.text(token)))
                 }
                 _ => {
@@ -162,7 +163,7 @@ impl<'a> Fingerprinter<'a> {
                 }
             }
             print.shape = print.shape.with(exact);
-            print.skeleton = print.skeleton.with(if token.kind.is_literal() { 0 } else { exact });
+            print.skeleton = print.skeleton.with(if is_literal { 0 } else { exact });
             window = [window[1], window[2], window[3], blanked];
             self.grams
                 .push((window.into_iter().fold(Digest::default(), Digest::with).0 >> 32) as u32);

@@ -11,7 +11,7 @@ use super::{Checkout, Repository, history::resolve};
 pub struct GitDoubts {
     /// Worktrees may have come or gone.
     is_total: bool,
-    has_refs: bool,
+    refs_may_have_moved: bool,
     git_dirs: FxHashSet<PathBuf>,
 }
 
@@ -21,7 +21,7 @@ impl GitDoubts {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_total && !self.has_refs && self.git_dirs.is_empty()
+        !self.is_total && !self.refs_may_have_moved && self.git_dirs.is_empty()
     }
 
     pub fn add_checkout(&mut self, checkout: &Checkout) {
@@ -36,10 +36,10 @@ impl GitDoubts {
             [folder, name, _, ..] if folder == "worktrees" => {
                 self.git_dirs.insert(common.join(folder).join(name));
             }
-            [folder, _, ..] if folder != "worktrees" => self.has_refs = true,
+            [folder, _, ..] if folder != "worktrees" => self.refs_may_have_moved = true,
             // Beside the main worktree's head stand the packed refs of all.
             [file] if file != "worktrees" => {
-                self.has_refs = true;
+                self.refs_may_have_moved = true;
                 self.git_dirs.insert(common.to_owned());
             }
             _ => self.is_total = true,
@@ -59,7 +59,7 @@ impl Repository {
         let are_known = known.iter().filter(|it| is_doubted(it)).count() == doubts.git_dirs.len();
         let followed = self.git().filter(|_| are_known && !doubts.is_total).and_then(|git| {
             let has_moved = |it: &Checkout| {
-                let branch = it.branch.as_ref().filter(|_| doubts.has_refs);
+                let branch = it.branch.as_ref().filter(|_| doubts.refs_may_have_moved);
                 branch.is_some_and(|name| resolve(&git, &format!("refs/heads/{name}")) != it.head)
             };
             let follow = |&it: &&Checkout| match is_doubted(it) || has_moved(it) {
