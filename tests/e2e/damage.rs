@@ -95,12 +95,13 @@ fn a_damaged_ledger_is_reported_and_kept() {
         bytes[range].fill(byte);
         bytes
     };
-    // The file's header, the schema's version, the page of rows, and a cut.
+    // The file's header, the schema's version, the page of rows, a cut, and all of it.
     let damaged = [
         overwritten(0..16, 7),
         overwritten(60..64, 0),
         overwritten(4096..8192, 7),
         sound[..5000].into(),
+        Vec::new(),
     ];
     for bytes in damaged {
         repo.write(LEDGER, &bytes);

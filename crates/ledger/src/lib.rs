@@ -120,6 +120,7 @@ impl Ledger {
         // A database tells its listeners itself.
         let unannounced = self.replica.generation.filter(|_| self.route.postgres.is_none());
         if let Some(generation) = unannounced.filter(|_| is_stored) {
+            self.route.local().mark_written();
             _ = fs::write(self.directory().join("ledger.stamp"), generation.0.to_string());
         }
         Ok(value)

@@ -48,6 +48,15 @@ impl Sqlite {
         std::fs::rename(&self.file, &kept).map(|()| kept)
     }
 
+    /// SQLite takes a file that was cut to nothing for a new one, so another file says otherwise.
+    pub(crate) fn mark_written(&self) {
+        _ = std::fs::File::create_new(self.written_mark());
+    }
+
+    fn written_mark(&self) -> PathBuf {
+        self.file.with_extension("written")
+    }
+
     /// Also tells whether the tables exist.
     fn begin(&self, flags: OpenFlags, statement: &str) -> Result<(Connection, bool), StoreError> {
         // Even a reader asks to write, to roll back after a writer that was killed. SQLite settles
@@ -61,6 +70,9 @@ impl Sqlite {
             // The tables and the version are written in one transaction.
             0 if connection.table_exists(None::<&str>, "entries")? => {
                 Err(StoreError::Damaged("it has rows and no version".to_owned()))
+            }
+            0 if self.written_mark().exists() => {
+                Err(StoreError::Damaged("it is empty, though it has been written".to_owned()))
             }
             version => Ok((connection, version != 0)),
         }
@@ -81,6 +93,10 @@ impl Store for Sqlite {
     }
 
     fn write(&mut self) -> Result<Box<dyn Transaction + '_>, StoreError> {
+        if !self.file.exists() {
+            // It spoke of a ledger that has been moved away.
+            _ = std::fs::remove_file(self.written_mark());
+        }
         let begin = "PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE";
         let (connection, has_tables) = self.begin(OpenFlags::SQLITE_OPEN_CREATE, begin)?;
         if !has_tables {
