@@ -154,3 +154,30 @@ fn assert_meet(first: &Checkout, second: &Checkout, second_name: &str) {
     let places: Vec<_> = locations.iter().map(|it| (&*it.path, it.worker.as_deref())).collect();
     assert_eq!(places, [("src/first.rs", None), ("src/second.rs", Some(second_name))]);
 }
+
+#[test]
+fn a_separate_git_folder_whose_server_a_linked_worktree_started() {
+    let origin = Repo::new(CRATE);
+    origin.git("clone --quiet --separate-git-dir ../apart.git . ../apart");
+    let apart = origin.beside("apart");
+    let second = apart.worktree("second");
+    second.served().check();
+    apart.served().keelson("claim src/lib.rs").succeeds().says("`main`");
+}
+
+#[test]
+fn a_reftable_is_refused_rather_than_misread() {
+    let repo = Repo::new(CRATE);
+    repo.git("config extensions.refStorage reftable");
+    repo.keelson("claim src/lib.rs").exits(2).says("reftable");
+}
+
+#[test]
+fn the_repositorys_own_excludes_file_counts() {
+    let repo = Repo::new(CRATE);
+    repo.write("../ignored", "large.rs\n");
+    repo.write("src/large.rs", constants(5_000));
+    repo.check().of("megafile").single();
+    repo.git("config core.excludesFile ../ignored");
+    repo.check().assert_none();
+}

@@ -86,3 +86,25 @@ fn a_branch_that_is_moved_from_outside_its_worktree_is_followed() {
     repo.git("update-ref refs/heads/other main");
     assert_eq!(changed(editor.request("keelson/status", json!({}))), 1);
 }
+
+#[test]
+fn changes_that_write_nothing_in_a_worktree_are_followed() {
+    let repo = Repo::new(FIXTURE);
+    let other = repo.worktree("other");
+    repo.write(OURS, varint_reader("decode_uvarint"));
+    other.write(THEIRS, varint_reader("read_varint"));
+    let mut editor = repo.lsp();
+    let mut sees_twin = || !editor.pull(OURS).is_empty();
+    assert!(sees_twin());
+
+    repo.write(".git/info/exclude", "theirs.rs\n");
+    assert!(!sees_twin());
+    other.git(&format!("add --force {THEIRS}"));
+    assert!(sees_twin());
+
+    let away = repo.beside("away");
+    fs::rename(other.root(), away.root()).unwrap();
+    assert!(!sees_twin());
+    fs::rename(away.root(), other.root()).unwrap();
+    repo.served().keelson("check").says("read_varint");
+}

@@ -41,6 +41,11 @@ impl Watching {
         });
         let Some((at, inside)) = located else {
             self.outdated.insert(GIT_AND_LEDGER.to_owned());
+            for at in 0..world.worktrees.len() {
+                if world.worktrees[at].checkout.is_listed_by(path, &git) {
+                    self.doubt(world, at);
+                }
+            }
             // The ledger says nothing of git, unless it was put among git's own files.
             if path.parent() != Some(ledger) || ledger == git {
                 world.git_doubts.add_path(&world.trees.repository, path);
@@ -73,6 +78,9 @@ impl Watching {
         if let Some(at) = own {
             self.doubt(world, at);
             world.git_doubts.add_checkout(&world.worktrees[at].checkout);
+        }
+        if own.is_none() {
+            world.repository().learn_of(directory);
         }
         if own.is_none() || self.git_doubted_at.elapsed() >= POLL_INTERVAL {
             self.doubt_git(world);

@@ -23,6 +23,6 @@ pub use crate::{
     repository::{
         Base, BranchTip, Checkout, CommitId, Difference, GitDoubts, Landings, Repository,
     },
-    scanner::Scanner,
+    scanner::{Scanner, is_ignored},
     watcher::{DiskEvent, Watcher},
 };

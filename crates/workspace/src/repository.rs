@@ -13,10 +13,10 @@ mod trees;
 use std::{
     fs,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use keelson_model::{ContentId, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -39,7 +39,7 @@ struct Shared {
     identity: PathBuf,
     git: Option<gix::ThreadSafeRepository>,
     /// The first worktree, which a bare repository lacks.
-    main_root: Option<PathBuf>,
+    main_root: OnceLock<PathBuf>,
     merge_bases: Mutex<FxHashMap<(CommitId, CommitId), CommitId>>,
     trees: Mutex<trees::Cache>,
     /// Every view asks what the same paths held in the base's same commits.
@@ -65,12 +65,34 @@ impl Repository {
                 return Ok(Repository::new(root.clone(), None, Some(root)));
             }
         };
+        let refs = found.config_snapshot().string("extensions.refStorage");
+        ensure!(
+            refs.is_none_or(|it| it == "files"),
+            "this repository keeps its refs in a reftable, which Keelson cannot read: \
+             run `git refs migrate --ref-format=files` before adding worktrees"
+        );
         let identity = found.common_dir().canonicalize()?;
         let is_linked = found.git_dir().canonicalize()? != identity;
         let main = if is_linked { gix::open(&identity)? } else { found };
         let main_root = main.workdir().filter(|_| !main.is_bare());
-        let main_root = main_root.and_then(|root| root.canonicalize().ok());
+        let main_root =
+            main_root.and_then(|root| root.canonicalize().ok()).filter(|it| has_git_entry(it));
         Ok(Repository::new(identity, Some(main.into_sync()), main_root))
+    }
+
+    /// Git records nowhere whose a `--separate-git-dir` is, so only a caller who stands in that
+    /// checkout can reveal it.
+    pub fn learn_of(&self, directory: &Path) {
+        let seen = self.0.main_root.get().is_none().then(|| Repository::discover(directory).ok());
+        let seen = seen.flatten().filter(|it| it.identity() == self.identity());
+        if let Some(root) = seen.as_ref().and_then(|it| it.0.main_root.get()) {
+            _ = self.0.main_root.set(root.clone());
+        }
+    }
+
+    /// The user's own ignore file, where git's configuration names one.
+    pub(crate) fn excludes_file(&self) -> Option<PathBuf> {
+        self.git()?.config_snapshot().trusted_path("core.excludesFile").ok()?
     }
 
     /// The same from every worktree: git's common directory, or the plain folder.
@@ -103,7 +125,7 @@ impl Repository {
 
     /// Where git takes a remote's relative path from.
     pub(crate) fn home(&self) -> &Path {
-        self.0.main_root.as_deref().unwrap_or(self.identity())
+        self.0.main_root.get().map_or(self.identity(), |it| it)
     }
 
     pub(crate) fn intern(&self, path: &str) -> RelPath {
@@ -125,6 +147,7 @@ impl Repository {
         main_root: Option<PathBuf>,
     ) -> Repository {
         let (merge_bases, trees, blobs, paths) = Default::default();
+        let main_root = main_root.map(OnceLock::from).unwrap_or_default();
         Repository(Arc::new(Shared { identity, git, main_root, merge_bases, trees, blobs, paths }))
     }
 

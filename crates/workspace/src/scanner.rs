@@ -11,6 +11,7 @@ use gix::bstr::ByteSlice;
 use keelson_model::{ContentId, RelPath, Timestamp};
 use rustc_hash::FxHashMap;
 
+pub use self::walk::is_ignored;
 use self::{index::Index, stat::Stat};
 use crate::{Checkout, Listing, ReadError, Repository, content_id, files::read_regular};
 

@@ -33,7 +33,7 @@ impl Repository {
         let Some(git) = self.git() else {
             return Ok(vec![Checkout::headless(MAIN.to_owned(), common.to_owned())]);
         };
-        let main_root = self.0.main_root.as_ref().filter(|root| root.join(".git").exists());
+        let main_root = self.0.main_root.get().filter(|root| root.join(".git").exists());
         let main = main_root.map(|root| (MAIN.to_owned(), root.clone(), common.to_owned()));
         let linked = subfolders(&common.join("worktrees")).into_iter().filter_map(|git_dir| {
             let name = git_dir.file_name()?.to_string_lossy();
@@ -47,6 +47,14 @@ impl Repository {
 }
 
 impl Checkout {
+    /// Whether a write to this one of git's files can change which of its files count.
+    pub fn is_listed_by(&self, path: &Path, common: &Path) -> bool {
+        let is_index =
+            |git_dir: &PathBuf| path.parent() == Some(git_dir) && path.ends_with("index");
+        self.git_dir.as_ref().is_some_and(is_index)
+            || path.strip_prefix(common).is_ok_and(|it| it == Path::new("info/exclude"))
+    }
+
     /// `git worktree add` writes the index last. Until then, every file would seem deleted.
     fn is_filled(&self) -> bool {
         let has = |file| self.git_dir.as_ref().is_some_and(|it| it.join(file).exists());
@@ -95,7 +103,7 @@ impl Checkout {
 }
 
 /// The worktree of `git_dir`, if it still points back.
-fn linked_root(git_dir: &Path) -> Option<PathBuf> {
+pub(super) fn linked_root(git_dir: &Path) -> Option<PathBuf> {
     let entry = git_dir.join(line(&git_dir.join("gitdir"))?);
     let root = entry.parent()?.canonicalize().ok()?;
     let back = root.join(line(&entry)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::{Checkout, Repository, history::resolve};
+use super::{Checkout, Repository, checkouts::linked_root, history::resolve, subfolders};
 
 #[derive(Default)]
 pub struct GitDoubts {
@@ -57,7 +57,8 @@ impl Repository {
         let is_doubted =
             |it: &Checkout| it.git_dir.as_ref().is_some_and(|it| doubts.git_dirs.contains(it));
         let are_known = known.iter().filter(|it| is_doubted(it)).count() == doubts.git_dirs.len();
-        let followed = self.git().filter(|_| are_known && !doubts.is_total).and_then(|git| {
+        let is_same_set = are_known && !doubts.is_total && self.has_just(known);
+        let followed = self.git().filter(|_| is_same_set).and_then(|git| {
             let has_moved = |it: &Checkout| {
                 let branch = it.branch.as_ref().filter(|_| doubts.refs_may_have_moved);
                 branch.is_some_and(|name| resolve(&git, &format!("refs/heads/{name}")) != it.head)
@@ -69,5 +70,13 @@ impl Repository {
             known.iter().map(follow).collect()
         });
         followed.map_or_else(|| self.checkouts(), Ok)
+    }
+
+    /// No watch sees a worktree's folder come back, or the one above it move.
+    fn has_just(&self, known: &[&Checkout]) -> bool {
+        let git_dirs: FxHashSet<_> = known.iter().filter_map(|it| it.git_dir.as_ref()).collect();
+        let is_accounted_for = |it: &PathBuf| git_dirs.contains(it) || linked_root(it).is_none();
+        known.iter().all(|it| it.root.exists())
+            && subfolders(&self.identity().join("worktrees")).iter().all(is_accounted_for)
     }
 }

@@ -58,6 +58,20 @@ pub(super) fn walk(
     entered
 }
 
+/// Whether git would pass over a new file at `path`.
+pub fn is_ignored(repository: &Repository, root: &Path, path: &str) -> bool {
+    let (mut rules, mut place) = (Rules::of(repository, root), root.to_owned());
+    let mut names = path.split('/').peekable();
+    while let Some(name) = names.next() {
+        rules.add(&place, &place.join(".gitignore"));
+        place.push(name);
+        if rules.ignore(&place, names.peek().is_some()) {
+            return true;
+        }
+    }
+    false
+}
+
 /// Another checkout, or build output.
 fn is_foreign(folder: &Path, holds: impl Fn(&str) -> bool) -> bool {
     let is_target = || {
@@ -74,9 +88,12 @@ impl Rules {
     fn of(repository: &Repository, root: &Path) -> Rules {
         let mut rules = Rules::default();
         if repository.is_git() {
-            rules.0.push(Rc::new(GitignoreBuilder::new(root).build_global().0));
-            let exclude = repository.identity().join("info/exclude").canonicalize();
-            exclude.into_iter().for_each(|file| rules.add(root, &file));
+            let named = repository.excludes_file().map(|file| root.join(file));
+            if named.is_none() {
+                rules.0.push(Rc::new(GitignoreBuilder::new(root).build_global().0));
+            }
+            let files = named.into_iter().chain([repository.identity().join("info/exclude")]);
+            files.filter_map(|it| it.canonicalize().ok()).for_each(|it| rules.add(root, &it));
         }
         rules
     }
