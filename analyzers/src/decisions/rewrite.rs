@@ -70,7 +70,11 @@ impl<'a> Page<'a> {
                 )]
             }
             Some(StatusPlace::Section(line)) => {
-                vec![self.with_entry(line, &titled), self.with_paragraph(line, &titled)]
+                let mut forms =
+                    [self.with_entry(line, &titled), self.with_paragraph(line, &titled)];
+                // A date beside the old status is history, and stays where the reader allows.
+                forms.rotate_left(self.line(line).contains(char::is_numeric).into());
+                forms.into()
             }
             None => Vec::from_iter(self.with_key("status", &in_yaml)),
         };
@@ -199,7 +203,12 @@ impl<'a> Page<'a> {
             .find(if is_row { '|' } else { ':' })
             .map_or(text.len(), |at| label + at + 1);
         let rest = text[after..].trim_start_matches(['*', '_']).trim_start();
-        let value = rest.split(if is_row { "|" } else { " <!--" }).next().unwrap_or(rest);
+        let end = match () {
+            () if is_row => "|",
+            () if Some(line) < self.front_matter_end() && !rest.starts_with(['"', '\'']) => " #",
+            () => " <!--",
+        };
+        let value = rest.split(end).next().unwrap_or(rest);
         let start = text.len() - rest.len();
         start..start + value.trim_end().len()
     }
@@ -207,7 +216,15 @@ impl<'a> Page<'a> {
     fn with_value(&self, line: u32, value: &str) -> String {
         let (start, range) = (self.lines[line as usize].start, self.value(line));
         let space = if self.line(line)[..range.start].ends_with([' ', '|']) { "" } else { " " };
-        self.splice(start + range.start..start + range.end, &format!("{space}{value}"))
+        // A value in YAML may go on in indented lines, or as a list.
+        let continues = |&next: &u32| {
+            Some(next) < self.front_matter_end()
+                && (self.line(next).starts_with(' ') || self.line(next).starts_with("- "))
+                && !self.line(line).starts_with(' ')
+        };
+        let last = (line + 1..).take_while(continues).last();
+        let end = last.map_or(start + range.end, |it| self.lines[it as usize].end);
+        self.splice(start + range.start..end, &format!("{space}{value}"))
     }
 
     /// Replaces a line's text, and keeps its list marker.

@@ -185,3 +185,31 @@ fn ack_follows_a_chain_of_successors_and_leaves_the_code_formatted() {
     repo.run("rustfmt", "--check wal/src/lib.rs").succeeds();
     repo.check().assert_none();
 }
+
+#[test]
+fn ack_keeps_a_comment_among_a_links_arguments() {
+    let repo = linked_repo();
+    let link =
+        |rev| format!("#[decision(\n    \"page-size\", // As agreed\n    rev = {rev},\n)]\n");
+    repo.write("pager/src/lib.rs", link(1) + "pub struct Page;\n");
+    repo.append("docs/decisions/page-size.md", "\nPages may grow.\n");
+    repo.keelson("decision revise page-size --why Growth").succeeds();
+    repo.keelson("decision ack page-size pager").succeeds();
+    assert_eq!(repo.read("pager/src/lib.rs"), link(2) + "pub struct Page;\n");
+}
+
+#[test]
+fn supersede_replaces_the_whole_status_and_nothing_beside_it() {
+    let repo = Repo::new("//- adr/new.md\n# New\n");
+    let cases = [
+        ("---\nstatus: accepted # By legal\n---\n# T\n", "status: superseded by new # By legal\n"),
+        ("---\nstatus:\n  - accepted\ndate: 2021\n---\n# T\n", "superseded by new\ndate: 2021\n"),
+        ("# T\n\n## Status\n\nAccepted 2021-03-04\n", "Accepted 2021-03-04\n"),
+    ];
+    for (at, (text, expected)) in cases.into_iter().enumerate() {
+        repo.write(&format!("adr/old{at}.md"), text);
+        repo.keelson(&format!("decision supersede old{at} --by new")).succeeds();
+        let written = repo.read(&format!("adr/old{at}.md"));
+        assert!(written.contains(expected), "{written}");
+    }
+}

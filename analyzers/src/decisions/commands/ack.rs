@@ -179,9 +179,18 @@ fn diff(old: &str, new: &str) -> Vec<String> {
 /// Replaces a link's arguments, laid out as rustfmt would by default.
 fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
     let (lines, span) = (rewrite::line_ranges(text), site.arguments_span());
-    let [start, end] =
-        [span.start, span.end].map(|it| lines[it.line as usize].start + it.bytes as usize);
+    let [start, id_end, end] = [span.start, site.id_span().end, span.end]
+        .map(|it| lines[it.line as usize].start + it.bytes as usize);
     let (before, after, arguments) = (&text[..start], &text[end..], link.to_string());
+    // A `/` after the id can only start a comment, and then the layout is its author's.
+    if let Some(rest) = Some(&text[id_end..end]).filter(|it| it.contains('/')) {
+        let (id, tail) = (Link { rev: 1, ..link.clone() }, rest.trim_end_matches(','));
+        let label = tail.trim_end_matches(|c: char| c.is_ascii_digit());
+        return match label == tail {
+            true => format!("{before}{arguments}{rest}{after}"),
+            false => format!("{before}{id}{label}{}{}{after}", link.rev, &rest[tail.len()..]),
+        };
+    }
     let opening = before.trim_end().rsplit('\n').next().unwrap_or_default();
     let opening = opening.trim_start_matches('\u{feff}');
     let stands_alone = opening.trim_start().starts_with("#[")

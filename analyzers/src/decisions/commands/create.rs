@@ -31,7 +31,8 @@ impl<'a> Commands<'a> {
         let siblings: Vec<_> =
             self.catalogue.records().filter(|it| it.series_folder() == folder).collect();
         let is_same = |it: &Record<'_>| {
-            it.id() == request.id || siblings.contains(it) && slug_of(it.id()) == request.id
+            let is_wanted = |id: &str| id.eq_ignore_ascii_case(&request.id);
+            is_wanted(it.id()) || siblings.contains(it) && is_wanted(slug_of(it.id()))
         };
         if let Some(record) = self.catalogue.records().find(is_same) {
             return Err(Error::refused(format!(
@@ -194,7 +195,7 @@ pub(in crate::decisions) fn check_id(id: &str) -> Result<(), Error> {
     let path = format!("{}/{id}.md", Folders::DEFAULT);
     let is_plain =
         !id.contains(|c: char| c.is_whitespace() || c.is_control() || "#:*?<>|".contains(c));
-    if !is_plain || Link::parse(&format!("\"{id}\"")).is_err() {
+    if !is_plain || id.ends_with(".md") || Link::parse(&format!("\"{id}\"")).is_err() {
         return Err(Error::failed(format!(
             "`{id}` cannot be an id: use words and dashes, as in `page-size`"
         )));
