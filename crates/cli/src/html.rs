@@ -7,7 +7,7 @@ mod treemap;
 
 use std::{fs, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use keelson_model::{Finding, Location, request::*};
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde::Serialize;
@@ -41,6 +41,15 @@ struct Line<'a> {
 /// `file` starts from the caller's directory.
 pub(crate) fn write(mut backend: Backend, file: &Path) -> Result<Done> {
     let path = backend.directory.join(file);
+    let is_html = path.extension().is_some_and(|it| it.to_string_lossy().starts_with("htm"));
+    if !is_html && path.is_file() {
+        let old = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        ensure!(
+            old.is_empty() || old.trim_ascii_start().starts_with(b"<!doctype html>"),
+            "{} exists and is no report: name another file, or delete it first",
+            path.display()
+        );
+    }
     let page = page(&mut backend)?;
     fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
     Ok(Done::saying(format!("Wrote the report to {}.", path.display())))

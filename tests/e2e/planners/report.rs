@@ -26,6 +26,11 @@ fn an_empty_folder_gets_a_page_and_a_bad_path_a_reason() {
     let folder = Repo::without_git("//- notes.md\n");
     folder.keelson("report --html page.html").succeeds();
     assert_holds(&folder.read("page.html"), "there is no history");
+    folder.write("notes.md", "Mine");
+    folder.keelson("report --html notes.md").exits(2).says("is no report");
+    for _ in 0..2 {
+        folder.keelson("report --html page").succeeds();
+    }
     folder.keelson("report --html missing/page.html").exits(2).says("cannot write");
 }
 
