@@ -132,6 +132,12 @@ impl<'db> Resolver<'db> {
         self.modules.mount_of(FileId::new(at))
     }
 
+    /// Whether the Rust file at `path` does not parse, or cannot be read at all.
+    pub(crate) fn is_damaged(&self, path: &str) -> bool {
+        let is_there = || self.layout.binary_search_by(|(it, _)| it.as_str().cmp(path)).is_ok();
+        self.mount_at(path).map_or_else(is_there, |it| self.outline(it).is_damaged)
+    }
+
     /// Where `def` is declared: for a file's module, at its `mod foo;`. A crate's root has no such place.
     pub(crate) fn declaration(&self, def: Def) -> Option<(MountId, ItemId)> {
         def.item.map(|item| (def.mount, item)).or_else(|| {

@@ -135,11 +135,7 @@ impl Diff<'_> {
 
     /// Its file, or one that mounts it, cannot show whether it is still there.
     pub(super) fn is_unreadable(&self, def: Def) -> bool {
-        let is_damaged = |it: Def| {
-            self.new
-                .mount_at(self.old.path_of(it.mount))
-                .is_some_and(|it| self.new.outline(it).is_damaged)
-        };
+        let is_damaged = |it: Def| self.new.is_damaged(self.old.path_of(it.mount));
         let is_generated = || {
             let (scope, name) = (self.old.parent(def)?, self.old.item(def)?.name);
             let now = at_same_path(self.old, scope, self.new)?.def()?;
