@@ -189,3 +189,27 @@ fn whoever_waits_hears_of_a_freeze_that_ends_with_no_split() {
         other.keelson("inbox").says("No notices");
     }
 }
+
+#[test]
+fn whoever_merged_an_exempt_edit_still_hears_of_the_end() {
+    let repo = project();
+    let early = repo.worktree("early");
+    early.replace(FILE, "4096", "512");
+    let (splitter, other) = frozen(&repo);
+    other.replace(FILE, "page + 1", "page + 2");
+    other.check().of("frozen-file").single();
+    other.git("checkout --quiet .");
+    early.commit("Shrink pages");
+    repo.merge("early");
+    other.merge("main");
+    splitter.keelson("thaw pager/src/io.rs").succeeds();
+    other.keelson("inbox").says("no longer frozen");
+}
+
+#[test]
+fn extending_a_freeze_keeps_its_splitter_and_a_stranger_is_pointed_out() {
+    let repo = project();
+    repo.keelson("freeze pager/src/io.rs --why x --for ''").exits(2);
+    repo.keelson("freeze pager/src/io.rs --why x --for spliter").says("no worker `spliter` yet");
+    repo.keelson("freeze pager/src/io.rs --why x").says("for `spliter`");
+}

@@ -210,3 +210,16 @@ fn a_damaged_ledger_stops_claims_but_not_checks() {
     repo.keelson("check").succeeds();
     assert_eq!(fs::read_to_string(ledger).unwrap(), rubbish);
 }
+
+#[test]
+fn a_claim_and_a_freeze_follow_their_worktree_to_another_branch() {
+    let repo = Repo::new(CRATES);
+    let log = repo.worktree("log");
+    log.keelson("claim wal").succeeds();
+    log.keelson("--as helper claim tool").succeeds();
+    repo.keelson("freeze wal/src/lib.rs --why Splitting --for log").succeeds();
+    log.git("switch --quiet --create log-2");
+    log.append("wal/src/lib.rs", "pub fn more() {}\n");
+    log.findings("check --changed").assert_none();
+    assert_eq!(claims(&repo), ["helper tool", "log-2 wal"]);
+}

@@ -94,7 +94,8 @@ impl<'a> Break<'a> {
         let mark = swarm.ledger.sites.get(&self.key(it)).copied();
         let has_record = view.files().get(&self.file.path).is_some();
         let start = if self.landed.is_some() { view.fork } else { self.holder.fork };
-        if !it.may_break()
+        let is_rejected = mark == Some(SiteMark::Rejected) && it.site.fit == Fit::New;
+        if !(it.may_break() || is_rejected)
             || mark == Some(SiteMark::Verified)
             || it.is_migrated_between(start, self.tree())
         {

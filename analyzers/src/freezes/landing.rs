@@ -29,7 +29,7 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
     let Some(base) = splitter.or(swarm.views.first()).and_then(|view| view.base) else { return };
     let on_base = base.tree.files().get(&freeze.path).map(|file| file.id.to_string());
     let is_unsplit = on_base.as_ref().is_some_and(|id| freeze.earlier_versions.contains(id));
-    let is_draft = !is_unsplit && on_base.is_some_and(|id| freeze.drafts.contains(&id));
+    let is_draft = !is_unsplit && on_base.as_ref().is_some_and(|id| freeze.drafts.contains(id));
     // A base that has not been fetched lacks items too, and must not pass for the split.
     let is_behind = || !is_draft && (swarm.predates)(base.commit, freeze);
     let mut updated = freeze.clone();
@@ -44,7 +44,11 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
         updated
             .waiting
             .extend(swarm.live_views().filter(is_stopped).map(|view| view.name().to_owned()));
-        updated.is_lifted = has_landed(&updated, base.tree.files()) && !is_behind();
+        let is_split = has_landed(&updated, base.tree.files());
+        updated.is_lifted = is_split && !is_behind();
+        // An exempt edit has landed. Whoever merges it still waits for the freeze to end.
+        let has_moved_on = !is_split && !is_unsplit && !freeze.earlier_versions.is_empty();
+        updated.earlier_versions.extend(on_base.filter(|_| has_moved_on));
     }
     if updated.is_lifted {
         let concerned = |view: &&View<'_>| {

@@ -58,6 +58,8 @@ impl Delivery {
             if let Some(stored) = stored.filter(|it| it.frozen_at == freeze.frozen_at) {
                 stored.waiting.extend(freeze.waiting.iter().cloned());
                 stored.note_draft(freeze.drafts.first().cloned());
+                let later = freeze.earlier_versions.iter().skip(stored.earlier_versions.len());
+                stored.earlier_versions.extend(later.cloned().collect::<Vec<_>>());
                 stored.is_lifted |= freeze.is_lifted;
             }
         }

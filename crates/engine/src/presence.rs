@@ -69,9 +69,12 @@ pub(crate) fn arrive(
     all: &[Worktree],
     now: Timestamp,
 ) {
-    renew(state, |claim| claim.worker == worker, now);
     let checkout = &here.checkout.id;
     let is_unnamed = worker == here.default_name();
+    if is_unnamed {
+        inherit(state, here, all);
+    }
+    renew(state, |claim| claim.worker == worker, now);
     // A branch's name belongs to the branch's worktree. While it stands alone there, only other
     // clones need a record of it.
     let is_alone = is_unnamed
@@ -94,6 +97,32 @@ pub(crate) fn arrive(
     presence.branch = Some(here.default_name().to_owned());
     if now.since(presence.last_seen) >= RESOLUTION {
         presence.last_seen = now;
+    }
+}
+
+/// Gives a worktree's worker what it held under the name of a branch that it has since left.
+fn inherit(state: &mut LedgerState, here: &Worktree, all: &[Worktree]) {
+    let LedgerState { claims, freezes, presences, .. } = state;
+    let (checkout, heir) = (&here.checkout.id, here.default_name());
+    let is_former = |name: &str| {
+        let has_left = |it: &Presence| it.checkout == *checkout && has_switched(it, here);
+        all.iter().all(|it| it.default_name() != name)
+            && presences.values().filter(|it| it.worker == name).all(has_left)
+    };
+    let orphans = claims.extract_if(.., |_, it| it.checkout == *checkout && is_former(&it.worker));
+    for (_, claim) in orphans.collect::<Vec<_>>() {
+        let claim = Claim { worker: heir.to_owned(), ..claim };
+        claims.insert(Claim::key(heir, &claim.pattern), claim);
+    }
+    for freeze in freezes.values_mut().filter(|it| it.checkout == *checkout) {
+        // One made here for a worker who has yet to turn up goes with this worktree too.
+        let is_promised = freeze.frozen_by != freeze.splitter
+            && (is_former(&freeze.frozen_by)
+                || freeze.frozen_by == heir
+                || presences.contains_key(&format!("{checkout}/{}", freeze.frozen_by)));
+        if !is_promised && is_former(&freeze.splitter) {
+            heir.clone_into(&mut freeze.splitter);
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use keelson_analyzers::{Context, Scope};
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{Error, LedgerState, RelPath, Timestamp, request::Caller};
+use keelson_workspace::is_ignored;
 
 use crate::{ClientId, engine::Engine, snapshot::Text, world::Worktree};
 
@@ -119,6 +120,16 @@ impl<'a> Session<'a> {
             .map_err(Error::failed)
     }
 
+    /// Nobody would see a new file that git ignores, and no commit would hold it.
+    pub(crate) fn refuse_ignored(&self, path: &RelPath) -> Result<(), Error> {
+        let (world, worktree) = (&self.engine.world, self.worktree());
+        let is_new = world.tree(&worktree.saved).files().get(path).is_none();
+        match is_new && is_ignored(world.repository(), &worktree.root, path) {
+            true => Err(ignored(path)),
+            false => Ok(()),
+        }
+    }
+
     /// Replaces a file in the caller's worktree, atomically. The index follows before the reply.
     pub(crate) fn write_file(&mut self, path: &RelPath, text: &str) -> Result<(), Error> {
         if self.is_outside {
@@ -128,6 +139,10 @@ impl<'a> Session<'a> {
         keelson_workspace::write_atomically(&self.worktree().root, path, text.as_bytes())
             .map_err(Error::failed)
     }
+}
+
+pub(crate) fn ignored(path: &str) -> Error {
+    Error::refused(format!("git ignores `{path}`, so no commit would hold it: change .gitignore"))
 }
 
 /// With symbolic links resolved, as worktrees' roots are, even where the path's end does not exist.

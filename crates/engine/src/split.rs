@@ -15,19 +15,20 @@ use keelson_model::{
     Error, RelPath,
     request::{Done, PlanSplit, Proposal, SplitSubject},
 };
-use keelson_workspace::Repository;
+use keelson_workspace::{Repository, is_ignored};
 
 use self::{
     check::{Baseline, Checker},
     journal::Journal,
 };
-use crate::Requester;
+use crate::{Requester, session};
 
 /// Each draft settles some imports for good. Real files take two to five.
 const MAX_DRAFTS: usize = 16;
 
 /// A worktree in which no other split is under way, for as long as this is held.
 pub struct Splitter {
+    repository: Repository,
     root: PathBuf,
     journal: Journal,
 }
@@ -39,7 +40,8 @@ impl Splitter {
         let root = roots.filter(|root| directory.starts_with(root)).max();
         let root = root
             .ok_or_else(|| Error::failed("this command writes files: run it inside a worktree"))?;
-        Ok(Splitter { journal: Journal::lock(&root).map_err(Error::failed)?, root })
+        let journal = Journal::lock(&root).map_err(Error::failed)?;
+        Ok(Splitter { repository: repository.clone(), root, journal })
     }
 
     /// Undoes a split that was killed, if there is one.
@@ -65,6 +67,10 @@ impl Splitter {
                 "cannot split `{path}`: it is in no package, so Cargo cannot check it"
             ))
         })?;
+        let mut new_files = plan.proposal.parts.iter().map(|it| &it.path).filter(|&it| it != path);
+        if let Some(part) = new_files.find(|it| is_ignored(&self.repository, &self.root, it)) {
+            return Err(session::ignored(part));
+        }
         let root = self.root.clone();
         let checker = Checker { root: &root, package, stop };
         let outcome = thread::scope(|scope| {

@@ -44,7 +44,11 @@ pub fn verify(requester: &mut impl Requester, id: &str) -> Result<Verification, 
         sites.map(|site| site.key.clone()).collect()
     };
     let (accepted, rejected) = (sites(Verdict::Clean), sites(Verdict::Broken));
-    requester.send(RecordVerify { accepted, rejected })?;
+    let errors = verification.crates.iter().flat_map(|it| &it.errors);
+    let faulty: BTreeSet<_> = errors.filter_map(|it| it.path.as_deref()).collect();
+    let reopened = plan.edited.iter().filter(|(path, _)| faulty.contains(path.as_str()));
+    let reopened = reopened.map(|(_, site)| site.key.clone()).collect();
+    requester.send(RecordVerify { accepted, rejected, reopened })?;
     Ok(verification)
 }
 

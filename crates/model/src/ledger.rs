@@ -73,7 +73,7 @@ pub struct Freeze {
     pub waiting: BTreeSet<String>,
     /// The file's items when it was frozen.
     pub items: Vec<String>,
-    /// Its contents on the base then and before, newest first.
+    /// Its contents on the base then and before, newest first, and then those that landed unsplit.
     pub earlier_versions: Vec<String>,
     /// The base's tip then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -127,6 +127,8 @@ pub enum SiteMark {
     Unmigrated,
     /// The compiler accepted it together with the break.
     Verified,
+    /// It was edited, and the compiler still found errors in its file.
+    Rejected,
 }
 
 impl LedgerState {
@@ -148,6 +150,13 @@ impl LedgerState {
         let mut rows: Vec<_> = self.notices.values().filter(is_open).collect();
         rows.sort_by_key(|row| row.created_at);
         rows.into_iter().map(|row| row.notice.clone()).collect()
+    }
+}
+
+impl Claim {
+    /// Its row's key. No name holds a tab.
+    pub fn key(worker: &str, pattern: &str) -> String {
+        format!("{worker}\t{pattern}")
     }
 }
 

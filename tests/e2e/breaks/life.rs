@@ -210,6 +210,44 @@ fn a_file_that_does_not_parse_removes_nothing() {
     let repo = Repo::new(CRATES);
     repo.write("pager/src/lib.rs", "pub fn (page: u32) -> u32 {\r\n");
     repo.findings("impact").assert_none();
+    repo.write("pager/src/lib.rs", b"// Saved as Latin-1: caf\xe9\n");
+    repo.findings("impact").assert_none();
+}
+
+#[test]
+fn the_compiler_reopens_a_site_that_was_migrated_wrongly() {
+    let repo = Repo::new(CRATES);
+    let (cora, mia) = (owner(&repo, "cora", "pager"), owner(&repo, "mia", "middle"));
+    add_parameter(&cora);
+    cora.replace("top/src/lib.rs", "read(2)", "read(2, true)");
+    cora.keelson(DECLARE).succeeds();
+    cora.commit("Skip the cache");
+    mia.merge("cora");
+    mia.replace("middle/src/lib.rs", "read(1)", "read(1, 1)");
+    assert!(inbox(&mia).is_empty());
+
+    mia.keelson("break verify cached-reads").exits(1);
+    assert_eq!(inbox(&mia), [["middle/src/lib.rs:2"]]);
+    cora.keelson("break close cached-reads").exits(1);
+    mia.replace("middle/src/lib.rs", "read(1, 1)", "read(1, true)");
+    assert!(inbox(&mia).is_empty());
+}
+
+#[test]
+fn a_record_is_not_written_over_a_damaged_one_or_where_git_ignores_it() {
+    let repo = Repo::new(CRATES);
+    add_parameter(&repo);
+    repo.write(".gitignore", ".keelson/\n");
+    repo.keelson(DECLARE).exits(1).says("git ignores");
+    repo.remove(".gitignore");
+    repo.keelson(DECLARE).succeeds();
+
+    const RECORD: &str = ".keelson/breaks/cached-reads.toml";
+    repo.append(RECORD, "oops[\n");
+    for command in [DECLARE, "break close cached-reads"] {
+        repo.keelson(command).exits(2).says("cannot be read");
+    }
+    assert!(repo.read(RECORD).ends_with("oops[\n"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use keelson_analyzers::{
     Context,
     breakage::{self, Break, Complaint, breaks, census},
 };
+use keelson_index::Content;
 use keelson_model::{
     Error, RelPath, SiteMark, count, list,
     request::{
@@ -41,6 +42,7 @@ impl Handler for DeclareBreak {
         let record = session.read(Text::Saved, |cx| draft(cx, &id, &items))?;
         let migrate = migrate.filter(|it| !it.trim().is_empty()).or(record.migrate.clone());
         let record = BreakRecord { why: why.trim().to_owned(), migrate, ..record };
+        session.refuse_ignored(&path)?;
         session.write_file(&path, &record.to_toml())?;
         session.engine.refresh()?;
 
@@ -112,6 +114,7 @@ impl Handler for PlanVerify {
                 packages,
                 scratch,
                 sites: census.keys(),
+                edited: census.edited,
             })
         })
     }
@@ -121,7 +124,10 @@ impl Handler for RecordVerify {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
         session.update_ledger(|state, _| {
             state.sites.extend(self.accepted.iter().map(|key| (key.clone(), SiteMark::Verified)));
-            state.sites.extend(self.rejected.iter().map(|key| (key.clone(), SiteMark::Unmigrated)));
+            for key in &self.rejected {
+                state.sites.entry(key.clone()).or_insert(SiteMark::Unmigrated);
+            }
+            state.sites.extend(self.reopened.iter().map(|key| (key.clone(), SiteMark::Rejected)));
             Ok(())
         })?;
         Ok(Done {
@@ -196,6 +202,7 @@ impl Handler for ExplainErrors {
 
 /// The record that declaring `id` would write, still without its reason.
 fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRecord, Error> {
+    refuse_damaged(cx, id)?;
     let earlier =
         breaks(cx.swarm, Some(cx.view)).into_iter().find(|it| it.id.eq_ignore_ascii_case(id));
     if let Some(Break { record, landed, id: taken, holder, .. }) = earlier
@@ -234,10 +241,22 @@ fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRec
 }
 
 fn find<'a>(cx: &'a Context<'a>, id: &str) -> Result<Break<'a>, Error> {
+    refuse_damaged(cx, id)?;
     let found = breaks(cx.swarm, Some(cx.view)).into_iter().find(|it| it.id == id);
     found.ok_or_else(|| {
         Error::failed(format!("there is no break `{id}`: `keelson break list` shows them all"))
     })
+}
+
+/// A record that cannot be read is neither absent nor free to be written over.
+fn refuse_damaged(cx: &Context<'_>, id: &str) -> Result<(), Error> {
+    let file = record_path(id).ok().and_then(|path| cx.view.files().get(&path));
+    match file.map(|it| (&it.path, &it.content)) {
+        Some((path, Content::Break(record))) if let Err(cause) = &**record => Err(Error::failed(
+            format!("break record `{path}` cannot be read: {cause}. Mend it, or delete it"),
+        )),
+        _ => Ok(()),
+    }
 }
 
 fn record_path(id: &str) -> Result<RelPath, Error> {

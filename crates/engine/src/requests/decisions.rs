@@ -27,6 +27,7 @@ impl Handler for request::NewDecision {
             if session.read_file(path)?.is_some() {
                 return Err(Error::refused(format!("`{path}` exists already")));
             }
+            session.refuse_ignored(path)?;
         }
         session.carry_out(plan)
     }

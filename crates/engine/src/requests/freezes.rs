@@ -24,7 +24,16 @@ impl Handler for FreezeFile {
         if why.is_empty() {
             return Err(Error::failed("a freeze needs a reason: say why with --why"));
         }
-        let splitter = self.splitter.unwrap_or_else(|| session.worker.clone());
+        if self.splitter.as_ref().is_some_and(|it| it.trim().is_empty()) {
+            return Err(Error::failed("`--for` needs the name of a worker"));
+        }
+        let (state, now) = (&session.engine.state, session.engine.now);
+        let held = state.freezes.get(path.as_str()).filter(|it| it.is_live(now));
+        let splitter = self.splitter.or(held.map(|it| it.splitter.clone()));
+        let splitter = splitter.unwrap_or_else(|| session.worker.clone());
+        let is_known = splitter == session.worker
+            || state.presences.values().any(|it| it.worker == splitter)
+            || session.read(Text::Saved, |cx| cx.swarm.view_of(&splitter).is_some());
         let mut freeze = session.read(Text::Saved, |cx| draft(session, cx, path, splitter, why))?;
         let ttl = self.ttl_ms.map_or(DEFAULT_TTL, Duration::from_millis);
         let now = session.update_ledger(|state, now| {
@@ -50,6 +59,9 @@ impl Handler for FreezeFile {
             "Froze `{}` for `{}`, for {left} or until its change reaches the base.",
             freeze.path, freeze.splitter
         );
+        if !is_known {
+            message.push_str(&format!("\nThere is no worker `{}` yet.", freeze.splitter));
+        }
         if !freeze.exempt.is_empty() {
             let workers: Vec<_> =
                 freeze.exempt.values().map(|worker| format!("`{worker}`")).collect();

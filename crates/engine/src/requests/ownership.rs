@@ -37,7 +37,7 @@ impl Handler for ClaimPaths {
                 let (worker, checkout) = (worker.clone(), checkout.clone());
                 let expires_at = now.after(Duration::from_millis(ttl_ms));
                 let claim = Claim { worker, pattern, globs, except, checkout, ttl_ms, expires_at };
-                state.claims.insert(key(&claim.worker, &claim.pattern), claim.clone());
+                state.claims.insert(Claim::key(&claim.worker, &claim.pattern), claim.clone());
                 claim
             };
             Ok(Claimed { now, claims: wanted.into_iter().map(grant).collect() })
@@ -77,7 +77,9 @@ impl Handler for Release {
             if named.is_empty() {
                 released.clone_from(&own);
             }
-            released.iter().for_each(|pattern| _ = state.claims.remove(&key(&worker, pattern)));
+            released
+                .iter()
+                .for_each(|pattern| _ = state.claims.remove(&Claim::key(&worker, pattern)));
             Ok((released, own))
         })?;
         Ok(Done::saying(match released {
@@ -193,16 +195,11 @@ fn yield_claims(state: &mut LedgerState, worker: &str, now: Timestamp) -> Vec<St
     let own = state.live_claims(now).filter(|claim| claim.worker == worker);
     let contested = own.filter(|it| obstacles(state, worker, Area::of(it), now).next().is_some());
     let patterns: Vec<_> = contested.map(|claim| claim.pattern.clone()).collect();
-    patterns.iter().for_each(|pattern| _ = state.claims.remove(&key(worker, pattern)));
+    patterns.iter().for_each(|pattern| _ = state.claims.remove(&Claim::key(worker, pattern)));
     patterns
 }
 
 pub(crate) fn holding(Claim { worker, pattern, expires_at, .. }: &Claim, now: Timestamp) -> String {
     let left = expires_at.distance_from(now);
     format!("`{worker}` holds `{pattern}`, which expires in {left} unless they keep working")
-}
-
-/// No name holds a tab.
-fn key(worker: &str, pattern: &str) -> String {
-    format!("{worker}\t{pattern}")
 }

@@ -73,6 +73,9 @@ pub struct VerifyPlan {
     pub scratch: PathBuf,
     /// The open sites, to hand back once the compiler has accepted their crates.
     pub sites: Vec<SiteKey>,
+    /// The sites that an edit has closed, each with its file, for the compiler to open again.
+    #[serde(default)]
+    pub edited: Vec<(RelPath, SiteKey)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -94,6 +97,8 @@ pub struct SiteKey {
 /// The second half of `break verify`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RecordVerify {
+    #[serde(default)]
+    pub reopened: Vec<String>,
     pub accepted: Vec<String>,
     pub rejected: Vec<String>,
 }
