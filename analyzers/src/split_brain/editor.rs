@@ -12,6 +12,7 @@ use crate::Context;
 
 const COLUMN_WIDTH: usize = 48;
 const MAX_ROWS: usize = 40;
+const CONTEXT_ROWS: usize = 2;
 
 pub(super) fn definitions(cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Location> {
     let twins = twins_at(cx, file, cursor).map(|(_, twins)| twins).unwrap_or_default();
@@ -76,17 +77,42 @@ fn side_by_side(left: &[&str], right: &[&str]) -> String {
             (false, false) => (left[l], ' ', right[r]),
         };
         (l, r) = (l + usize::from(mark != '>'), r + usize::from(mark != '<'));
-        rows.push(
-            format!("{:COLUMN_WIDTH$} {mark} {}", clipped(ours), clipped(theirs))
-                .trim_end()
-                .to_owned(),
-        );
+        rows.push((ours, mark, theirs));
     }
-    if rows.len() > MAX_ROWS {
-        let hidden = rows.drain(MAX_ROWS..).len();
-        rows.push(format!("… {hidden} more"));
+    // Where all will not fit, the differences come first.
+    let is_near_difference = |at: usize| {
+        rows[at.saturating_sub(CONTEXT_ROWS)..]
+            .iter()
+            .take(2 * CONTEXT_ROWS + 1)
+            .any(|it| it.1 != ' ')
+    };
+    let is_folded = rows.len() > MAX_ROWS && rows.iter().any(|it| it.1 != ' ');
+    let mut shown = Vec::<String>::new();
+    for (at, &(ours, mark, theirs)) in rows.iter().enumerate() {
+        if !is_folded || at == 0 || is_near_difference(at) {
+            shown.push(row(ours, mark, theirs));
+        } else if shown.last().is_some_and(|it| it != "…") {
+            shown.push("…".to_owned());
+        }
     }
-    rows.join("\n")
+    if shown.len() > MAX_ROWS {
+        let hidden = shown.drain(MAX_ROWS..).len();
+        shown.push(format!("… {hidden} more"));
+    }
+    shown.join("\n")
+}
+
+/// Two long lines start a little before their first difference.
+fn row(ours: &str, mark: char, theirs: &str) -> String {
+    let common = ours.chars().zip(theirs.chars()).take_while(|(a, b)| a == b).count();
+    let is_hidden = mark == '|' && common > COLUMN_WIDTH - 8;
+    let [ours, theirs] = [ours, theirs].map(|line| match is_hidden {
+        true => {
+            clipped(&['…'].into_iter().chain(line.chars().skip(common - 16)).collect::<String>())
+        }
+        false => clipped(line),
+    });
+    format!("{ours:COLUMN_WIDTH$} {mark} {theirs}").trim_end().to_owned()
 }
 
 fn clipped(line: &str) -> String {

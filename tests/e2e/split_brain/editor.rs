@@ -36,3 +36,22 @@ fn an_unsaved_twin_of_another_workers_code_can_be_seen_visited_and_waived() {
     editor.change(PATH, &format!("{waiver}{text}"));
     assert_eq!(editor.pull(PATH), []);
 }
+
+#[test]
+fn the_hover_shows_a_difference_at_the_end_of_a_long_line_in_a_long_function() {
+    let function = |last: &str| {
+        let steps = (0..60).map(|at| format!("    total = mix(total, page[{at}]);\n"));
+        let end = format!("finish(total, page.len(), page.first(), page.last(), {last})");
+        format!(
+            "pub fn checksum(page: &[u8]) -> u32 {{\n{}    {end}\n}}\n",
+            steps.collect::<String>()
+        )
+    };
+    let repo = database();
+    repo.write("pager/src/lib.rs", function("1111"));
+    repo.write("wal/src/lib.rs", function("2222"));
+    let mut editor = repo.lsp();
+    let name = editor.position("wal/src/lib.rs", 0, 9);
+    let hover = editor.request("textDocument/hover", name)["contents"]["value"].to_string();
+    assert!(hover.contains("2222)") && hover.contains("1111)"), "{hover}");
+}
