@@ -19,7 +19,7 @@ const MIN_SCORE: f32 = 0.15;
 pub fn similar(cx: &Context<'_>, text: &str, limit: usize) -> Vec<Match> {
     let library = Library::of(cx);
     let scores = match snippet::read(text) {
-        Some(entry) => snippet::score(&entry, &library),
+        Some(drafts) => snippet::score(&drafts, &library),
         None => answers::score(&Clues::read(text), &library),
     };
     let mut ranked: Vec<_> =

@@ -23,6 +23,9 @@ fn words_signatures_and_snippets_search_the_base_and_every_change() {
         r#""decode_uvarint" "storage""#
     );
     assert_eq!(best(&varint_reader("take")), r#""decode_uvarint" "storage""#);
+    assert_eq!(best("0x7f"), r#""decode_uvarint" "storage""#);
+    let draft = varint_reader("take") + &ESCAPE.replace("escape_html", "quote");
+    assert_eq!(best(&draft), r#""escape_html" null"#);
     assert_eq!(best("schedule garbage collection"), "null null");
     assert_eq!(best(&"{(".repeat(20_000)), "null null");
     asker.keelson("similar ' '").exits(2);

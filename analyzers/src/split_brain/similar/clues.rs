@@ -120,7 +120,12 @@ fn of_prose(text: &str) -> (Form, Vec<Clue>) {
         let compounds = joined.filter(|it| !it.contains('_'));
         let compounds: Vec<_> =
             compounds.filter_map(|it| words::of_identifier(&it).next()).collect();
-        words::of_prose(pieces[at]).map(move |stem| Clue::word(stem, &compounds))
+        // A fingerprint has each number in decimal.
+        let hexadecimal =
+            lowered[at].strip_prefix("0x").and_then(|it| u128::from_str_radix(it, 16).ok());
+        let word = hexadecimal.map_or(pieces[at].to_owned(), |it| it.to_string());
+        let stems: Vec<_> = words::of_prose(&word).collect();
+        stems.into_iter().map(move |stem| Clue::word(stem, &compounds))
     };
     let is_telling = |&at: &usize| !FILLER.split(' ').any(|it| it == lowered[at]);
     let clues: Vec<_> = (start..pieces.len()).filter(is_telling).flat_map(clues_at).collect();

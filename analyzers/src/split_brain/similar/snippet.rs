@@ -1,5 +1,7 @@
 //! Reads a question as code, and scores items against it.
 
+use std::cmp::Reverse;
+
 use keelson_index::{ItemKind, Summary, TermKind};
 use keelson_model::{Edition, RelPath};
 
@@ -9,8 +11,10 @@ use crate::split_brain::{
     entry::Entry,
 };
 
-/// The largest item in `text`, or its statements as a function. Nothing if it is no code.
-pub(super) fn read(text: &str) -> Option<Entry> {
+const MAX_ITEMS: usize = 16;
+
+/// The largest items in `text`, or its statements as a function. Nothing if it is no code.
+pub(super) fn read(text: &str) -> Option<Vec<Entry>> {
     text.contains(['{', ';', '=']).then_some(())?;
     let largest = |text: &str| {
         let summary = Summary::of(text, Edition::default()).ok()?;
@@ -25,7 +29,10 @@ pub(super) fn read(text: &str) -> Option<Entry> {
             .ids()
             .filter(is_outermost)
             .filter_map(|id| Entry::of(&RelPath::default(), &summary, id));
-        entries.max_by_key(|entry| entry.print.size)
+        let mut entries: Vec<_> = entries.collect();
+        entries.sort_by_key(|entry| Reverse(entry.print.size));
+        entries.truncate(MAX_ITEMS);
+        (!entries.is_empty()).then_some(entries)
     };
     let is_item = text.split_whitespace().any(|word| matches!(word, "fn" | "struct" | "enum"));
     let read = || {
@@ -38,22 +45,28 @@ pub(super) fn read(text: &str) -> Option<Entry> {
     })
 }
 
-/// From 0 to 1, for each item of each shelf.
-pub(super) fn score(entry: &Entry, library: &Library<'_>) -> Vec<f32> {
+/// From 0 to 1, for each item of each shelf: how like it is to the nearest of `drafts`.
+pub(super) fn score(drafts: &[Entry], library: &Library<'_>) -> Vec<f32> {
     let weights = &library.catalog.weights;
-    let profile = Profile::of(entry, weights);
-    let likeness = |other: Entry| {
-        let their_profile = Profile::of(&other, weights);
-        let comparison = Comparison::new((entry, &profile), (&other, &their_profile), weights);
-        let likeness = 0.35 * comparison.cosine(BODY)
-            + 0.1 * comparison.cosine(&[TermKind::Literal])
-            + 0.25 * comparison.overlap
-            + 0.2 * comparison.names.likeness
-            + 0.1 * comparison.cosine(&[TermKind::Input, TermKind::Output]);
-        if comparison.is_copy() { likeness.max(0.95) } else { likeness }
+    let drafts: Vec<_> = drafts.iter().map(|it| (it, Profile::of(it, weights))).collect();
+    let nearest = |other: Entry| {
+        let theirs = Profile::of(&other, weights);
+        let compare = |(draft, ours): &(&Entry, Profile)| {
+            likeness(&Comparison::new((draft, ours), (&other, &theirs), weights))
+        };
+        drafts.iter().map(compare).fold(0.0, f32::max)
     };
     let scores = |shelf: &Shelf| -> Vec<_> {
-        (0..shelf.len()).map(|at| shelf.entry(at).map_or(0.0, likeness)).collect()
+        (0..shelf.len()).map(|at| shelf.entry(at).map_or(0.0, nearest)).collect()
     };
     library.map(scores).concat()
+}
+
+fn likeness(comparison: &Comparison<'_>) -> f32 {
+    let likeness = 0.35 * comparison.cosine(BODY)
+        + 0.1 * comparison.cosine(&[TermKind::Literal])
+        + 0.25 * comparison.overlap
+        + 0.2 * comparison.names.likeness
+        + 0.1 * comparison.cosine(&[TermKind::Input, TermKind::Output]);
+    if comparison.is_copy() { likeness.max(0.95) } else { likeness }
 }
