@@ -14,7 +14,7 @@ use self::{
     clash::{Clash, Kind},
     neighbours::Neighbours,
 };
-use crate::{Context, Peer, Scope, View, analyzer::Analyzer};
+use crate::{Context, Peer, Scope, analyzer::Analyzer};
 
 pub(crate) struct Collisions;
 
@@ -51,22 +51,11 @@ pub fn among_all(cx: &Context<'_>) -> (Vec<Finding>, Vec<Standing>) {
             if !seen.insert(places) {
                 continue;
             }
-            findings.push(if is_own { finding } else { reported(finding, view) });
+            findings.push(if is_own { finding } else { view.told_to_a_third(finding) });
         }
     }
     findings.sort_by(Finding::by_importance);
     (findings, order::merge_order(standings))
-}
-
-/// Another worker's finding, told to a third.
-fn reported(finding: Finding, view: &View<'_>) -> Finding {
-    let placed = |it: Location| if it.worker.is_some() { it } else { view.seen_from_outside(it) };
-    Finding {
-        id: keelson_model::stable_id([&finding.id, view.name()]),
-        locations: finding.locations.into_iter().map(placed).collect(),
-        is_mine: false,
-        ..finding
-    }
 }
 
 /// With `named`, the messages are for a third worker, and name the view's own side too.

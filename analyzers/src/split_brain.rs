@@ -4,6 +4,7 @@
 //! are alike. A check only picks out the pairs that its own view, or two workers' changes, hold.
 
 mod across;
+mod advice;
 mod catalog;
 mod clusters;
 mod comparison;
@@ -30,7 +31,7 @@ use keelson_model::{
     request::Grouping,
 };
 
-use self::catalog::Catalog;
+use self::{across::Twin, catalog::Catalog, member::Member};
 pub use self::{index::TwinIndex, similar::similar};
 use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
 
@@ -45,6 +46,27 @@ pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Fin
             shown.map(|it| report::finding(cx, catalog, it)).collect()
         }
     }
+}
+
+/// The twins between two other workers, each as its later writer is told of it.
+pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    let others = cx.swarm.live_views().filter(|it| it.checkout != cx.view.checkout);
+    for view in others.filter(|it| !it.change().files.is_empty()) {
+        let theirs = cx.swarm.context(view, Scope::Working(&[]));
+        let Some(catalog) = catalog_for(&theirs, false) else { continue };
+        let is_news = |group: &&groups::Group<'_>| {
+            let is_in_third =
+                |it: &Member<'_>| cx.swarm.view_of(it.view.name()).is_some() && !it.is_in(view);
+            group.members.iter().any(is_in_third)
+                && group.members.iter().all(|it| !it.is_in(cx.view))
+                && report::is_latest(&theirs, group)
+        };
+        let groups = groups::find(&theirs, catalog, theirs.scoped_files());
+        let found = groups.iter().filter(is_news).map(|it| report::finding(&theirs, catalog, it));
+        findings.extend(found.map(|it| view.told_to_a_third(it)));
+    }
+    findings
 }
 
 /// The view's own members of each confident group that has one in `files`.
@@ -70,7 +92,10 @@ impl Analyzer for SplitBrain {
         {
             let cx = swarm.context(view, Scope::Working(&[]));
             let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog));
-            outbox.first_seen.extend(twins.into_iter().flatten().map(|twin| twin.ours.sighting()));
+            for Twin { ours, .. } in twins.into_iter().flatten() {
+                let (written_at, _) = ours.seniority(swarm);
+                outbox.first_seen.extend(ours.sightings().map(|key| (key, written_at)));
+            }
         }
     }
 

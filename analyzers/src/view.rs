@@ -3,7 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use keelson_index::{Change, File, FileId, Files, Flags, ItemId, Place, Tree};
-use keelson_model::{Config, ConfigError, Location, RelPath, Span, Timestamp};
+use keelson_model::{Config, ConfigError, Finding, Location, RelPath, Span, Timestamp};
 
 /// A worktree's files, with one editor's unsaved text on top or with none, or else a branch's.
 #[derive(Clone)]
@@ -153,6 +153,19 @@ impl<'a> View<'a> {
     /// The start of a file.
     pub fn locate_file(file: &File) -> Location {
         View::locate_span(file, Span::default())
+    }
+
+    /// One of its worker's findings, for someone whom it does not concern.
+    pub(crate) fn told_to_a_third(&self, finding: Finding) -> Finding {
+        let placed =
+            |it: Location| if it.worker.is_some() { it } else { self.seen_from_outside(it) };
+        Finding {
+            id: keelson_model::stable_id([&finding.id, self.name()]),
+            locations: finding.locations.into_iter().map(placed).collect(),
+            is_mine: false,
+            fixes: Vec::new(),
+            ..finding
+        }
     }
 
     /// One of its places, as another worker is shown it.

@@ -47,6 +47,7 @@ fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
         targets: vec![target],
         dependencies: Vec::new(),
         features: Vec::new(),
+        is_proc_macro: false,
     };
     Some(Contents {
         files: Files::new(vec![Arc::new(file)]),

@@ -55,7 +55,8 @@ fn the_sighting_of_a_twin_goes_with_its_worktree_or_a_while_after_the_twin() {
     let mut sightings_after = |have_aged: bool| {
         write(&mut ledger, |state| make_old(state.first_seen.values_mut().filter(|_| have_aged)));
         repo.check();
-        read(&mut ledger).first_seen.len()
+        // Each is kept by its place and by its shape.
+        read(&mut ledger).first_seen.len() / 2
     };
     assert_eq!(sightings_after(false), 3);
     repo.remove_worktree(&workers[2]);

@@ -71,13 +71,19 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
 impl<'a> Member<'a> {
     /// When it was written, with its checkout to settle a tie. What has landed comes before all.
     pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &'a str) {
-        let (key, written_at) = self.sighting();
-        (swarm.ledger.first_seen.get(&key).copied().unwrap_or(written_at), self.view.checkout)
+        let seen = self.sightings().into_iter().filter_map(|key| swarm.ledger.first_seen.get(&key));
+        let written_at =
+            seen.min().copied().unwrap_or_else(|| self.view.written_at(&self.file.path));
+        (written_at, self.view.checkout)
     }
 
-    /// What the ledger keeps, so that a later edit to its file does not make it the newer twin.
-    pub(super) fn sighting(self) -> (String, Timestamp) {
-        let key = format!("{}:{}:{:x}", self.view.checkout, self.file.path, self.detail().key.0);
-        (key, self.view.written_at(&self.file.path))
+    /// The keys under which the ledger keeps that time: one outlasts an edit to it, and the other
+    /// a rename or a move.
+    pub(super) fn sightings(self) -> [String; 2] {
+        let (checkout, path) = (self.view.checkout, &self.file.path);
+        [
+            format!("{checkout}:{path}:{:x}", self.detail().key.0),
+            format!("{checkout}::{:x}", self.print().shape.0),
+        ]
     }
 }

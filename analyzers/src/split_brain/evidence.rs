@@ -1,14 +1,12 @@
-//! Says why twins match, where they disagree, and which to keep.
+//! Says why twins match, and where they disagree.
 
-use std::cmp::Reverse;
-
-use keelson_index::{ItemKind, Term, TermKind, Visibility};
-use keelson_model::{CrateGraph, TargetKind, count, list};
+use keelson_index::{ItemKind, Term, TermKind};
+use keelson_model::{count, list};
+use rustc_hash::FxHashSet;
 
 use super::{member::Member, weights::Weights};
-use crate::Context;
 
-/// Terms of one kind that are named in a note.
+/// Terms of one kind that are named in a note, and versions that get a note.
 const SHOWN: usize = 3;
 
 pub(super) fn agreement(weights: &Weights, a: Member<'_>, b: Member<'_>) -> String {
@@ -37,12 +35,19 @@ pub(super) fn agreement(weights: &Weights, a: Member<'_>, b: Member<'_>) -> Stri
     format!("they share {}", reasons.join("; "))
 }
 
-/// Between the first two members. Nothing for copies.
-pub(super) fn differences(weights: &Weights, members: &[Member<'_>]) -> Option<String> {
-    let &[a, b, ..] = members else { return None };
-    if a.print().shape == b.print().shape {
-        return None;
-    }
+/// A note for each of a few other versions of the first member. Nothing for copies.
+pub(super) fn differences(weights: &Weights, members: &[Member<'_>]) -> Vec<String> {
+    let mut shapes = FxHashSet::default();
+    let mut versions = members.iter().filter(|it| shapes.insert(it.print().shape));
+    let Some(&first) = versions.next() else { return Vec::new() };
+    let note = |(at, &other): (usize, &Member<'_>)| {
+        let who = if at == 0 { "they differ" } else { "another differs" };
+        format!("{who}: {}", difference(weights, first, other, members))
+    };
+    versions.take(SHOWN).enumerate().map(note).collect()
+}
+
+fn difference(weights: &Weights, a: Member<'_>, b: Member<'_>, members: &[Member<'_>]) -> String {
     let only = |ours: Member<'_>, theirs: Member<'_>| {
         let is_own = |term: Term| {
             let is_variant =
@@ -58,92 +63,29 @@ pub(super) fn differences(weights: &Weights, members: &[Member<'_>]) -> Option<S
             terms(TermKind::Operator),
             extra("extra `if`", ours.print().branches, theirs.print().branches),
             extra("extra match arm", ours.print().arms, theirs.print().arms),
+            extra("extra `!`", ours.print().negations, theirs.print().negations),
             terms(TermKind::Field),
             terms(TermKind::Callee),
             terms(TermKind::Type),
+            terms(TermKind::Input),
+            terms(TermKind::Output),
         ];
         let parts: Vec<_> = parts.into_iter().flatten().take(3).collect();
         (!parts.is_empty())
             .then(|| format!("only {} has {}", label(ours, members), parts.join(", ")))
     };
     let sides: Vec<_> = [only(a, b), only(b, a)].into_iter().flatten().collect();
-    (!sides.is_empty()).then(|| format!("they differ: {}", sides.join("; ")))
-}
-
-/// The members start with the one that the finding is about.
-pub(super) fn advice<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
-    let graph = cx.view.tree.graph();
-    let package = |member: &Member<'_>| graph.named(&member.package()?.name);
-    let mut packages: Vec<_> = members.iter().filter_map(package).collect();
-    packages.sort_unstable();
-    packages.dedup();
-    let reaches: Vec<_> = packages.iter().map(|&it| graph.reach(it)).collect();
-    let is_reached = |package: usize| reaches.iter().all(|reach| reach[package]);
-    let merit = |member: &&Member<'a>| {
-        let is_new = member.is_new(member.view.change(), member.view.fork);
-        let age = is_new.then(|| member.seniority(cx.swarm));
-        (
-            !package(member).is_none_or(is_reached),
-            !is_in_library(**member),
-            age,
-            Reverse(member.item().visibility),
-        )
-    };
-    // Among equals the last wins, so that the subject is the one to go.
-    let Some(&keeper) = members.iter().rev().min_by_key(merit) else { return String::new() };
-    let name = label(keeper, members);
-    if !package(&keeper).is_none_or(is_reached) {
-        return shared_home(graph, &packages, is_reached, &name);
+    if sides.is_empty() {
+        let other = label(b, members);
+        return format!(
+            "{other} has the same constants, operators and calls, but arranges them or its variables otherwise"
+        );
     }
-    let needed = if packages.len() > 1 { Visibility::Public } else { Visibility::Restricted };
-    let is_spread = members.iter().any(|it| it.file.path != keeper.file.path);
-    let widen = match needed {
-        _ if !is_spread || keeper.item().visibility >= needed => "",
-        Visibility::Public => ", make it `pub`",
-        _ => ", make it `pub(crate)`",
-    };
-    match keeper.view.branch.filter(|_| !keeper.is_in(cx.view)) {
-        Some(branch) => format!("keep {name}{widen}, and use it once `{branch}` is merged"),
-        None => format!("keep {name}{widen}, and use it in place of the rest"),
-    }
-}
-
-/// For twins none of whose crates is a dependency of all the others.
-fn shared_home(
-    graph: &CrateGraph,
-    packages: &[usize],
-    is_reached: impl Fn(usize) -> bool,
-    name: &str,
-) -> String {
-    let is_built_on_by_another =
-        |&it: &usize| packages.iter().any(|&other| other != it && graph.reach(other)[it]);
-    let crates = list(packages.iter().map(|&it| &graph.packages[it].name));
-    let common = (0..graph.packages.len()).filter(|&it| is_reached(it));
-    let relation = if packages.iter().any(is_built_on_by_another) {
-        "is a dependency of all the others"
-    } else {
-        "depends on another"
-    };
-    match common.max_by_key(|&it| graph.height(it)) {
-        Some(home) => format!(
-            "none of {crates} {relation}: move {name} to `{}`, which all of them reach",
-            graph.packages[home].name
-        ),
-        None => format!(
-            "none of {crates} {relation}, and they share no crate: move {name} to a new one"
-        ),
-    }
-}
-
-fn is_in_library(member: Member<'_>) -> bool {
-    let krate = member.view.tree.modules().of_file(member.file_id).and_then(|it| it.krate);
-    krate
-        .zip(member.package())
-        .is_none_or(|(krate, package)| package.targets[krate.target].kind == TargetKind::Lib)
+    sides.join("; ")
 }
 
 /// Its name, and its place where the name alone could be another's.
-fn label(member: Member<'_>, among: &[Member<'_>]) -> String {
+pub(super) fn label(member: Member<'_>, among: &[Member<'_>]) -> String {
     let mut namesakes =
         among.iter().filter(|it| it.entry != member.entry && it.name() == member.name()).peekable();
     match namesakes.peek().is_some() {
@@ -173,6 +115,8 @@ fn rarest(
         TermKind::Field if member.item().kind == ItemKind::Enum => "variant",
         TermKind::Field => "field",
         TermKind::Operator => "operator",
+        TermKind::Input => "parameter type",
+        TermKind::Output => "result type",
         _ => "name",
     };
     let plural = if terms.len() > 1 { "s" } else { "" };

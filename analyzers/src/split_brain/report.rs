@@ -2,7 +2,7 @@
 
 use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
 
-use super::{catalog::Catalog, evidence, groups::Group, member::Member};
+use super::{advice, catalog::Catalog, evidence, groups::Group, member::Member};
 use crate::Context;
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
@@ -43,14 +43,14 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     Finding {
         severity: if is_warning { Severity::Warning } else { Severity::Info },
         is_mine,
-        weight: weight(&members, is_across, differences.is_some()),
+        weight: weight(&members, is_across, !differences.is_empty()),
         notes: [evidence::agreement(&catalog.weights, subject, counterpart)]
             .into_iter()
             .chain(differences)
             .collect(),
         help: Some(format!(
             "{}; if both are meant, say `// keelson: allow(split-brain): WHY` above one",
-            evidence::advice(cx, &members)
+            advice::of(cx, &members)
         )),
         fixes: own
             .take(8)
@@ -58,6 +58,12 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
             .collect(),
         ..Finding::new(Rule::SplitBrain, &identity, message, locations)
     }
+}
+
+/// Whether this worker wrote its twin after every other worker in the group.
+pub(super) fn is_latest(cx: &Context<'_>, group: &Group<'_>) -> bool {
+    let written = group.members.iter().filter(|it| !it.is_in(cx.view) || is_being_written(cx, it));
+    written.max_by_key(|it| it.seniority(cx.swarm)).is_some_and(|it| it.is_in(cx.view))
 }
 
 fn is_being_written(cx: &Context<'_>, member: &Member<'_>) -> bool {
@@ -119,13 +125,13 @@ fn weight(members: &[Member<'_>], is_across_workers: bool, has_drifted: bool) ->
 }
 
 fn waiver(member: Member<'_>, twin: Member<'_>) -> Fix {
-    let (detail, twin) = (member.detail(), twin.name());
+    let (detail, twin) = (member.detail(), evidence::label(twin, &[member, twin]));
     let indent = " ".repeat(detail.indent as usize);
     let text =
-        format!("{indent}// keelson: allow(split-brain): kept apart from `{twin}` on purpose\n");
+        format!("{indent}// keelson: allow(split-brain): kept apart from {twin} on purpose\n");
     let span = Span::empty(Point::line_start(detail.first_line));
     Fix {
-        title: format!("Waive: keep `{}` apart from `{twin}`", member.name()),
+        title: format!("Waive: keep `{}` apart from {twin}", member.name()),
         edits: vec![Edit { path: member.file.path.clone(), span, text }],
     }
 }

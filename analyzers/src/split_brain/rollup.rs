@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
+use keelson_index::ItemKind;
 use keelson_model::{Finding, Rule, Severity, count, list, request::Grouping};
 
 use super::{clusters, groups::Group, member::Member};
@@ -90,7 +91,8 @@ fn summarize(
             list(groups.iter().map(|group| group.members[0].name()))
         )],
         help: Some(
-            "give what they share one owner; `keelson duplicates` lists each twin".to_owned(),
+            "give what they share one owner; `keelson duplicates` has the surer twins one by one"
+                .to_owned(),
         ),
         weight: lines,
         ..Finding::new(Rule::SplitBrain, cluster, message, locations)
@@ -109,5 +111,9 @@ fn container(cx: &Context<'_>, member: Member<'_>, by: Grouping) -> String {
         }
         _ => member.file.path.to_string(),
     };
+    let outline = &member.summary.outline;
+    let around = outline.ancestors(member.item().parent).map(|it| &outline[it]);
+    let inline = around.filter(|it| by == Grouping::Module && it.kind == ItemKind::Module);
+    let name = name + &inline.fold(String::new(), |path, it| format!("::{}{path}", it.text));
     if member.is_in(cx.view) { name } else { format!("{name} ({})", member.view.name()) }
 }

@@ -1,6 +1,6 @@
 //! What the places of two like items in one tree say of whether the likeness is meant.
 
-use keelson_index::{FileId, Flags, Name};
+use keelson_index::{FileId, Flags, ItemKind, Mount, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{catalog::Catalog, entry::Family, member::Member};
@@ -26,17 +26,22 @@ impl<'a> Standings<'a> {
     }
 
     /// What to take from their score. Nothing where their places rule the pair out.
-    pub(super) fn discount(&mut self, a: Member<'_>, b: Member<'_>) -> Option<f32> {
+    pub(super) fn discount<'m>(&mut self, a: Member<'m>, b: Member<'m>) -> Option<f32> {
         if a.nests_with(b) || are_alternatives(a, b) {
             return None;
         }
-        Some(if a.file_id == b.file_id && self.may_be_siblings(a, b) {
-            ADJACENT * nearness(a.detail().name.line.abs_diff(b.detail().name.line))
-        } else if a.file_id != b.file_id && self.catalog[a.entry].family == Family::Function {
-            PARALLEL * self.parallelism(a, b)
-        } else {
-            0.0
-        })
+        Some(
+            if a.file_id == b.file_id
+                && !are_copies_in_two_modules(a, b)
+                && self.may_be_siblings(a, b)
+            {
+                ADJACENT * nearness(a.detail().name.line.abs_diff(b.detail().name.line))
+            } else if a.file_id != b.file_id && self.catalog[a.entry].family == Family::Function {
+                PARALLEL * self.parallelism(a, b)
+            } else {
+                0.0
+            },
+        )
     }
 
     /// Siblings share a type or a word. Near copies that share neither were not written as a row.
@@ -66,19 +71,33 @@ impl<'a> Standings<'a> {
     }
 }
 
+/// Inline modules stand for files here, and nobody writes a row of siblings across files.
+fn are_copies_in_two_modules(a: Member<'_>, b: Member<'_>) -> bool {
+    let outline = &a.summary.outline;
+    let module = |it: Member<'_>| {
+        outline.ancestors(it.item().parent).find(|&id| outline[id].kind == ItemKind::Module)
+    };
+    a.print().shape == b.print().shape && module(a) != module(b)
+}
+
 /// From 1 for items in sight of each other to 0, on a logarithmic scale.
 fn nearness(lines: u32) -> f32 {
     ((OUT_OF_SIGHT / lines.max(1) as f32).ln() / (OUT_OF_SIGHT / IN_SIGHT).ln()).clamp(0.0, 1.0)
 }
 
-/// Namesakes in two modules that each have a `cfg` and one parent, as `sys::unix` and `sys::windows`.
-fn are_alternatives(a: Member<'_>, b: Member<'_>) -> bool {
+/// Namesakes in two modules that each have a `cfg` and one parent, as `sys::unix` and `sys::windows`,
+/// or in two files that `cfg_attr` gives to one module.
+fn are_alternatives<'a>(a: Member<'a>, b: Member<'a>) -> bool {
     let is_gated =
         |flags: Flags| flags.contains(Flags::CONDITIONAL) && !flags.contains(Flags::TEST);
-    let home = |member: Member<'_>| {
-        let mount = member.view.tree.modules().of_file(member.file_id)?;
-        let parent = mount.path.rsplit_once("::").map_or("", |(parent, _)| parent);
-        is_gated(mount.flags).then(|| (mount.krate, parent.to_owned()))
-    };
-    a.item().name == b.item().name && home(a).is_some_and(|it| Some(it) == home(b))
+    let mount = |it: Member<'a>| it.view.tree.modules().of_file(it.file_id);
+    let Some((ours, theirs)) = mount(a).zip(mount(b)) else { return false };
+    let parent = |it: &'a Mount| it.path.rsplit_once("::").map_or("", |(parent, _)| parent);
+    let is_one_module = a.file_id != b.file_id && ours.is_declared_with(theirs);
+    let are_gated = a.file_id != b.file_id
+        && is_gated(ours.flags | a.item().flags)
+        && is_gated(theirs.flags | b.item().flags);
+    a.item().name == b.item().name
+        && ours.krate == theirs.krate
+        && (is_one_module || are_gated && parent(ours) == parent(theirs))
 }

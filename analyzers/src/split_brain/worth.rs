@@ -22,6 +22,7 @@ const SURE: f32 = 2.0;
 
 /// A shorter function is about as cheap to write again as to import.
 const SUBSTANTIAL_LINES: u32 = 12;
+const SUBSTANTIAL_MEMBERS: usize = 5;
 /// By convention, a folder with one of these words in its name holds no part of the product.
 const AUXILIARY: &str = "test tests testing fuzz example examples bench benches";
 
@@ -48,6 +49,10 @@ impl Worth {
             _ => SUBSTANTIAL_LINES,
         };
         let share_a_file = a.is_in(b.view) && a.file_id == b.file_id;
+        let is_one_type = matches!(entries[0].family, Family::Struct | Family::Enum)
+            && entries[0].name == entries[1].name
+            && comparison.is_copy()
+            && comparison.shared_members >= SUBSTANTIAL_MEMBERS;
         Worth(sum([
             (0.45, 1.0),
             (0.73, score),
@@ -55,6 +60,7 @@ impl Worth {
             (1.1, share(lines as f32, SUBSTANTIAL_LINES as f32).ln()),
             // Shared constants are knowledge, which must not come to differ.
             (0.47, share(comparison.shared.of(&[Literal]), 2.0)),
+            (0.5, is_one_type.into()),
             // Whoever wrote the second saw the first, so the differences are meant.
             (-1.5, f32::from(share_a_file) * (1.0 - comparison.overlap)),
             (-0.83, circle.max(1.0).ln()),

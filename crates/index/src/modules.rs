@@ -99,6 +99,13 @@ impl ModuleTree {
     }
 }
 
+impl Mount {
+    /// Whether one `mod` names both, as it does under two `cfg_attr`s.
+    pub fn is_declared_with(&self, other: &Mount) -> bool {
+        self.parent.is_some() && self.parent == other.parent
+    }
+}
+
 impl MountId {
     pub(crate) fn index(self) -> usize {
         self.0 as usize

@@ -21,6 +21,9 @@ pub struct Package {
     /// Only those on packages of this graph.
     pub dependencies: Vec<Dependency>,
     pub features: Vec<String>,
+    /// Its library can export nothing but macros.
+    #[serde(default)]
+    pub is_proc_macro: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

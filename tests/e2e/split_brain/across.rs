@@ -8,7 +8,7 @@ use std::{
 use keelson_model::Severity;
 
 use super::{ESCAPE, UVARINT, database, drifted_reader, symbols, twins};
-use crate::support::{Checkout, varint_reader};
+use crate::support::{Checkout, Repo, varint_reader};
 
 fn write_a_minute_ago(checkout: &Checkout, path: &str, text: &str) {
     checkout.write(path, text);
@@ -39,6 +39,41 @@ fn the_later_writer_is_warned_and_the_earlier_informed() {
     storage.append("pager/src/lib.rs", "pub fn unrelated() {}\n");
     assert_eq!(twins(&storage).single().severity, Severity::Info);
     assert_eq!(twins(&log).single().severity, Severity::Warning);
+
+    storage.write("pager/src/lib.rs", "");
+    storage.write("core/src/lib.rs", UVARINT.replace("decode_uvarint", "read_uvarint"));
+    assert_eq!(twins(&storage).single().severity, Severity::Info);
+}
+
+#[test]
+fn a_planner_sees_each_twin_between_workers_once() {
+    let repo = database();
+    for (name, folder) in [("a", "core"), ("b", "pager"), ("c", "wal")] {
+        repo.worktree(name).write(&format!("{folder}/src/lib.rs"), varint_reader("read_varint"));
+    }
+    let mut finding = repo.findings("duplicates").single();
+    finding.owners.sort();
+    assert_eq!(finding.owners, ["a", "b", "c"]);
+    assert!(finding.locations.iter().all(|it| it.worker.is_some()));
+    repo.beside("a").findings("duplicates").single();
+}
+
+#[test]
+fn twins_in_two_new_crates_are_sent_to_a_crate_that_both_have() {
+    let repo = Repo::new("//- core/src/lib.rs crate:base");
+    let workers = ["left", "right"].map(|name| {
+        let worker = repo.worktree(name);
+        let dependency = "[dependencies]\nbase = { path = '../core' }";
+        let manifest = format!("[package]\nname = '{name}'\nedition = '2024'\n{dependency}\n");
+        worker.write(&format!("{name}/Cargo.toml"), manifest);
+        worker.replace("Cargo.toml", "members = [", &format!("members = ['{name}', "));
+        worker.write(&format!("{name}/src/lib.rs"), varint_reader("read_varint"));
+        worker
+    });
+    for worker in workers {
+        let help = twins(&worker).single().help.unwrap();
+        assert!(help.contains("to `base`, which all of them reach"), "{help}");
+    }
 }
 
 #[test]

@@ -32,6 +32,64 @@ fn a_drifted_copy_says_where_it_disagrees_and_which_to_keep() {
 }
 
 #[test]
+fn every_kind_of_drift_is_named_for_every_version() {
+    let (repo, reader) = (database(), varint_reader("read_varint"));
+    repo.write("core/src/lib.rs", &reader);
+    repo.write("pager/src/lib.rs", reader.replace("byte & 0x80 == 0", "!(byte & 0x80 == 0)"));
+    repo.write("wal/src/lib.rs", reader.replace("shift >= 64", "64 >= shift"));
+    let text = twins(&repo).single().full_message();
+    for part in ["`pager/src/lib.rs` has 1 extra `!`", "`wal/src/lib.rs` has the same constants"] {
+        assert!(text.contains(part), "{text}");
+    }
+}
+
+#[test]
+fn the_advice_is_one_that_can_compile() {
+    let reader = varint_reader("read_varint");
+    let private = reader.replace("pub ", "");
+    let cases = [
+        (["core/src/main.rs", "wal/src/lib.rs"], "move it to the library of `base`"),
+        (["wal/src/lib.rs", "wal/src/main.rs"], "make it `pub`,"),
+        (["wal/src/a.rs", "wal/src/b.rs"], "make it `pub(crate)`"),
+    ];
+    for (paths, expected) in cases {
+        let repo = database();
+        paths.into_iter().for_each(|path| repo.write(path, &private));
+        let help = twins(&repo).single().help.unwrap();
+        assert!(help.contains(expected), "{help}");
+    }
+    let repo = database();
+    repo.append("core/Cargo.toml", "[lib]\nproc-macro = true\n");
+    ["pager/src/lib.rs", "wal/src/lib.rs"].into_iter().for_each(|path| repo.write(path, &reader));
+    assert!(twins(&repo).single().help.unwrap().contains("to a new one"));
+}
+
+#[test]
+fn files_for_two_platforms_are_left_alone() {
+    let by_attribute = "#[cfg_attr(unix, path = \"unix.rs\")]\n\
+                        #[cfg_attr(windows, path = \"windows.rs\")]\nmod sys;\n";
+    for (root, is_gated_within) in [(by_attribute, false), ("mod unix;\nmod windows;\n", true)] {
+        let repo = database();
+        repo.write("wal/src/lib.rs", root);
+        for platform in ["unix", "windows"] {
+            let gate =
+                if is_gated_within { format!("#![cfg({platform})]\n") } else { String::new() };
+            repo.write(&format!("wal/src/{platform}.rs"), gate + ESCAPE);
+        }
+        assert!(twins(&repo).is_empty(), "{root}");
+    }
+}
+
+#[test]
+fn a_large_type_that_stands_twice_is_reported_in_settled_code() {
+    let repo = database();
+    let token = "pub enum Token { Select, From, Where, Name(String), Number(i64), Comma, Star }";
+    ["pager/src/lib.rs", "wal/src/lib.rs"].into_iter().for_each(|path| repo.write(path, token));
+    repo.commit("Lex twice");
+    assert_eq!(symbols(&twins(&repo).single()), ["Token", "Token"]);
+}
+
+#[test]
 fn a_reimplementation_a_type_and_a_table_are_found() {
     let repo = database();
     let header = "pub struct Header { pub magic: u32, pub page_size: u16, pub checksum: u64 }\n";
@@ -180,6 +238,11 @@ fn three_parallel_crates_are_one_finding() {
     let by_module = repo.findings("duplicates --by module").single();
     assert!(by_module.message.contains("`wal::codec`"), "{}", by_module.message);
     assert_eq!(by_module.locations.len(), 6);
+
+    let repo = database();
+    repo.write("wal/src/lib.rs", format!("mod one {{\n{ESCAPE}}}\nmod two {{\n{ESCAPE}}}\n"));
+    let inline = repo.findings("duplicates --by module").single();
+    assert!(inline.message.contains("`wal::one` and `wal::two`"), "{}", inline.message);
 }
 
 #[test]

@@ -14,8 +14,11 @@ const DEFAULT_MATCHES: usize = 10;
 impl Handler for Duplicates {
     fn handle(self, session: &mut Session<'_>) -> Result<Findings, Error> {
         session.read(Text::Live, |cx| {
-            let findings = cx.finish(split_brain::find(cx, self.by, self.tests));
-            session.report(cx, findings, &self.filter)
+            let mut findings = split_brain::find(cx, self.by, self.tests);
+            if self.by.is_none() {
+                findings.extend(split_brain::between_others(cx));
+            }
+            session.report(cx, cx.finish(findings), &self.filter)
         })
     }
 }

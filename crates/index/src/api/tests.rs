@@ -57,6 +57,7 @@ fn library(choices: &[bool]) -> Contents {
         targets: vec![target],
         dependencies: Vec::new(),
         features: Vec::new(),
+        is_proc_macro: false,
     };
     let graph = Arc::new(CrateGraph { packages: vec![package] });
     Contents {

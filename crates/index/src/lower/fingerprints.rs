@@ -151,6 +151,9 @@ impl<'a> Fingerprinter<'a> {
                 T![if] => print.branches += 1,
                 T![;] => print.statements += 1,
                 T![>] if at > 0 && kind(at - 1) == T![=] => print.arms += 1,
+                T![!] if kind(at + 1) != T![=] && kind(at.wrapping_sub(1)) != IDENT => {
+                    print.negations += 1
+                }
                 INT_NUMBER if at > 1 && kind(at - 1) == T![.] && kind(at - 2) != T![.] => {}
                 kind if kind.is_literal() => {
                     is_literal = true;

@@ -19,9 +19,10 @@ pub struct Fingerprint {
     pub grams: Box<[u32]>,
     /// Sorted, and each only once.
     pub terms: Box<[Term]>,
-    /// How many `if`s and match arms it has.
+    /// How many `if`s, match arms and `!`s before a value it has.
     pub branches: u16,
     pub arms: u16,
+    pub negations: u16,
     pub statements: u16,
 }
 

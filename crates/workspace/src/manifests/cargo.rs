@@ -122,6 +122,7 @@ fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
             targets: found.targets.iter().filter_map(target).collect(),
             dependencies: Vec::new(),
             features: found.features.keys().cloned().collect(),
+            is_proc_macro: found.targets.iter().any(cargo_metadata::Target::is_proc_macro),
         };
         let requirements = found.dependencies.iter().map(requirement).collect();
         let values = found.features.values().flatten().map(String::as_str);

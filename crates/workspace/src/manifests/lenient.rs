@@ -114,6 +114,8 @@ impl Parsed<'_> {
             targets,
             dependencies: Vec::new(),
             features: features.entries().map(|(name, _)| name.to_owned()).collect(),
+            is_proc_macro: own.get("lib").get("proc-macro").0.and_then(DeValue::as_bool)
+                == Some(true),
         };
 
         let mut requirements = Vec::new();
