@@ -15,6 +15,7 @@ const IMAGINED_ITEMS: u32 = 1_000;
 const IMAGINED_USES: u32 = 150;
 /// The share of a swarm's long functions that are copies of one in another file.
 const USUAL_COPIES: f32 = 0.01;
+const FREEST_HABIT: f32 = 0.5;
 /// A shorter function can equal another by chance.
 pub(super) const LONG_FUNCTION_TOKENS: u32 = 40;
 
@@ -35,6 +36,7 @@ pub(super) struct Weights {
     uses: FxHashMap<Term, u32>,
     items: u32,
     habit: f32,
+    tidiness: f32,
 }
 
 /// An item's terms, weighed.
@@ -65,7 +67,9 @@ impl Weights {
         }
         let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
         let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
-        Weights { uses, items, habit: (share / USUAL_COPIES).ln().clamp(-1.2, 0.5) }
+        let habit = (share / USUAL_COPIES).ln().clamp(-1.2, FREEST_HABIT);
+        let real_share = 1.0 - IMAGINED_ITEMS as f32 / functions as f32;
+        Weights { uses, items, habit, tidiness: (FREEST_HABIT - habit) * real_share }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -84,6 +88,11 @@ impl Weights {
     /// where people share them. In a tidy base a mere likeness is more often meant.
     pub(super) fn habit(&self) -> f32 {
         self.habit
+    }
+
+    /// From 0, for a base that copies freely or is too small to tell, to about 1.5.
+    pub(super) fn tidiness(&self) -> f32 {
+        self.tidiness
     }
 
     pub(super) fn vector(&self, print: &Fingerprint) -> Vector {

@@ -13,7 +13,7 @@ use super::{
     score::{share, sum},
 };
 
-/// From here a group in settled code is reported.
+/// From here, at the least, a group in settled code is reported.
 const WORTH_A_LOOK: f32 = 0.7;
 /// From here a worker who is adding to it is warned.
 const CONFIDENT: f32 = 1.5;
@@ -27,7 +27,11 @@ const SUBSTANTIAL_MEMBERS: usize = 5;
 const AUXILIARY: &str = "test tests testing fuzz example examples bench benches";
 
 #[derive(Clone, Copy)]
-pub(super) struct Worth(f32);
+pub(super) struct Worth {
+    log_odds: f32,
+    /// From here it deserves a look.
+    bar: f32,
+}
 
 /// The closest pair of a group.
 #[derive(Clone, Copy)]
@@ -53,7 +57,7 @@ impl Worth {
             && entries[0].name == entries[1].name
             && comparison.is_copy()
             && comparison.shared_members >= SUBSTANTIAL_MEMBERS;
-        Worth(sum([
+        let log_odds = sum([
             (0.45, 1.0),
             (0.73, score),
             (0.35, catalog.weights.habit()),
@@ -67,23 +71,26 @@ impl Worth {
             (-0.48, entries.iter().all(|it| it.is_free).into()),
             (-1.0, entries.iter().any(|it| it.is_conditional).into()),
             (-3.3, entries.iter().any(|it| is_auxiliary(it, catalog)).into()),
-        ]))
+        ]);
+        // A large and tidy base has few sure twins to outweigh the doubtful ones, so it takes a
+        // higher bar to keep the whole list worth reading.
+        Worth { log_odds, bar: WORTH_A_LOOK + (0.75 * catalog.weights.tidiness()).min(0.5) }
     }
 
     pub(super) fn deserves_a_look(self) -> bool {
-        self.0 >= WORTH_A_LOOK
+        self.log_odds >= self.bar
     }
 
     pub(super) fn is_confident(self) -> bool {
-        self.0 >= CONFIDENT
+        self.log_odds >= CONFIDENT
     }
 
     pub(super) fn is_sure(self) -> bool {
-        self.0 >= SURE
+        self.log_odds >= SURE
     }
 
     pub(super) fn max(self, other: Worth) -> Worth {
-        Worth(self.0.max(other.0))
+        Worth { log_odds: self.log_odds.max(other.log_odds), ..self }
     }
 }
 
