@@ -55,16 +55,16 @@ fn the_sighting_of_a_twin_goes_with_its_worktree_or_a_while_after_the_twin() {
     let mut sightings_after = |have_aged: bool| {
         write(&mut ledger, |state| make_old(state.first_seen.values_mut().filter(|_| have_aged)));
         repo.check();
-        // Each is kept by its place and by its shape.
-        read(&mut ledger).first_seen.len() / 2
+        read(&mut ledger).first_seen.len()
     };
-    assert_eq!(sightings_after(false), 3);
+    // Each twin is kept by its place and by its shape.
+    assert_eq!(sightings_after(false), 6);
     repo.remove_worktree(&workers[2]);
-    assert_eq!(sightings_after(false), 2);
+    assert_eq!(sightings_after(false), 4);
     workers[1].git("stash --include-untracked");
-    assert_eq!(sightings_after(false), 2, "the twin may come back");
+    assert_eq!(sightings_after(false), 4, "the twin may come back");
     workers[1].git("stash pop");
-    assert_eq!(sightings_after(true), 2, "they are still twins");
+    assert_eq!(sightings_after(true), 4, "they are still twins");
     workers[1].remove("src/m1.rs");
     assert_eq!(sightings_after(false), 0);
 }

@@ -95,8 +95,8 @@ fn are_alternatives<'a>(a: Member<'a>, b: Member<'a>) -> bool {
     let parent = |it: &'a Mount| it.path.rsplit_once("::").map_or("", |(parent, _)| parent);
     let is_one_module = a.file_id != b.file_id && ours.is_declared_with(theirs);
     let are_gated = a.file_id != b.file_id
-        && is_gated(ours.flags | a.item().flags)
-        && is_gated(theirs.flags | b.item().flags);
+        && (is_gated(ours.flags) || a.summary.is_conditional)
+        && (is_gated(theirs.flags) || b.summary.is_conditional);
     a.item().name == b.item().name
         && ours.krate == theirs.krate
         && (is_one_module || are_gated && parent(ours) == parent(theirs))

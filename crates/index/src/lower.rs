@@ -108,6 +108,7 @@ impl<'a> Lowering<'a> {
             waivers: marks::waivers(source, &outline, &self.details),
             complaints: complaints::find(&source.comments),
             is_generated: marks::is_generated(source),
+            is_conditional: self.inherited.contains(Flags::CONDITIONAL) && !is_test,
             lines,
             test_lines: tests.map(|it| it.last_line + 1 - it.first_line).sum::<u32>().min(lines),
             outline: Arc::new(outline),

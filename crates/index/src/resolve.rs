@@ -134,6 +134,7 @@ impl<'db> Resolver<'db> {
 
     /// Whether the Rust file at `path` does not parse, or cannot be read at all.
     pub(crate) fn is_damaged(&self, path: &str) -> bool {
+        // Every file that can be read has a mount.
         let is_there = || self.layout.binary_search_by(|(it, _)| it.as_str().cmp(path)).is_ok();
         self.mount_at(path).map_or_else(is_there, |it| self.outline(it).is_damaged)
     }

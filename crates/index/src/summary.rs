@@ -40,6 +40,8 @@ pub struct Summary {
     pub test_lines: u32,
     /// Its first comment says that a program wrote it.
     pub is_generated: bool,
+    /// It starts with `#![cfg(..)]`.
+    pub is_conditional: bool,
     pub(crate) wide: WideChars,
     /// These two are another version's where there are `edits`: read them through their methods.
     pub(crate) code: Arc<Code>,

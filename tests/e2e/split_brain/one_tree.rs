@@ -78,6 +78,10 @@ fn files_for_two_platforms_are_left_alone() {
         }
         assert!(twins(&repo).is_empty(), "{root}");
     }
+    let repo = database();
+    let gated = format!("#[cfg(feature = \"io\")]\n{}", varint_reader("read_varint"));
+    ["wal/src/a.rs", "wal/src/b.rs"].into_iter().for_each(|path| repo.write(path, &gated));
+    twins(&repo).single();
 }
 
 #[test]
@@ -204,6 +208,8 @@ fn a_waiver_needs_a_reason_and_a_twin() {
         repo.check().places(),
         ["bad-waiver wal/src/lib.rs:1", "split-brain pager/src/lib.rs:1"]
     );
+    repo.write("wal/src/lib.rs", waived(": frozen */").replacen("//", "/*", 1));
+    repo.check().assert_none();
     repo.write("wal/src/lib.rs", waived(": the log's format is frozen"));
     repo.check().assert_none();
     repo.write("pager/src/lib.rs", "");

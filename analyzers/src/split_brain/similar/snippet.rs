@@ -16,7 +16,7 @@ const MAX_ITEMS: usize = 16;
 /// The largest items in `text`, or its statements as a function. Nothing if it is no code.
 pub(super) fn read(text: &str) -> Option<Vec<Entry>> {
     text.contains(['{', ';', '=']).then_some(())?;
-    let largest = |text: &str| {
+    let items_in = |text: &str| {
         let summary = Summary::of(text, Edition::default()).ok()?;
         let is_outermost = |&id: &_| {
             summary
@@ -36,8 +36,8 @@ pub(super) fn read(text: &str) -> Option<Vec<Entry>> {
     };
     let is_item = text.split_whitespace().any(|word| matches!(word, "fn" | "struct" | "enum"));
     let read = || {
-        largest(text)
-            .or_else(|| (!is_item).then(|| largest(&format!("fn f() {{ {text} }}"))).flatten())
+        items_in(text)
+            .or_else(|| (!is_item).then(|| items_in(&format!("fn f() {{ {text} }}"))).flatten())
     };
     std::thread::scope(|scope| {
         let parser = std::thread::Builder::new().stack_size(Summary::STACK_BYTES);

@@ -100,8 +100,9 @@ pub(super) fn is_generated(source: &Source<'_>) -> bool {
 
 /// The rules and the reason.
 fn read_waiver<'a>(comment: &Comment<'a>) -> Option<(&'a str, &'a str)> {
-    let text = comment.text.trim_start_matches(['/', '*', '!']);
-    let (word, rest) = text.trim_end_matches("*/").split_once(':')?;
+    let block = || comment.text.strip_prefix("/*")?.strip_suffix("*/");
+    let text = comment.text.strip_prefix("//").or_else(block)?;
+    let (word, rest) = text.strip_prefix('!').unwrap_or(text).split_once(':')?;
     word.trim().eq_ignore_ascii_case("keelson").then_some(())?;
     rest.trim_start().strip_prefix("allow")?.trim_start().strip_prefix('(')?.split_once(')')
 }
