@@ -102,6 +102,7 @@ fn add_worker(state: &mut LedgerState, name: &str, now: Timestamp) {
         checkout: checkout.clone(),
         ttl_ms: 1_800_000,
         expires_at: now,
+        follows_branch: true,
     };
     state.claims.insert(format!("{name}\t{}", claim.pattern), claim);
     let branch = Some(worker.clone());

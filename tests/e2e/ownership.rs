@@ -222,4 +222,16 @@ fn a_claim_and_a_freeze_follow_their_worktree_to_another_branch() {
     log.append("wal/src/lib.rs", "pub fn more() {}\n");
     log.findings("check --changed").assert_none();
     assert_eq!(claims(&repo), ["helper tool", "log-2 wal"]);
+    log.git("switch --quiet --create log-3");
+    log.keelson("thaw wal/src/lib.rs").succeeds();
+}
+
+#[test]
+fn a_branch_that_moves_to_its_own_worktree_keeps_its_claim() {
+    let repo = Repo::new(CRATES);
+    repo.git("switch --quiet --create log");
+    repo.keelson("claim wal").succeeds();
+    repo.git("switch --quiet main");
+    repo.check();
+    assert_eq!(claims(&repo), ["log wal"]);
 }

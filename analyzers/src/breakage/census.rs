@@ -1,8 +1,8 @@
 //! Every open site of one break, each judged in the view of the worker who must migrate it.
 
 use keelson_model::{
-    Finding, Location, Notice, RelPath, Rule, SiteMark,
-    request::{BreakStatus, OpenSites, SiteKey},
+    Finding, Location, Notice, Rule, SiteMark,
+    request::{BreakStatus, EditedSite, OpenSites, SiteKey},
 };
 use keelson_records::ApiChange;
 
@@ -18,8 +18,8 @@ pub struct Census<'a> {
     swarm: &'a Swarm<'a>,
     declared: Break<'a>,
     open: Vec<OpenSite<'a>>,
-    /// The certain sites that their workers' edits have closed, each with its file.
-    pub edited: Vec<(RelPath, SiteKey)>,
+    /// The certain sites that their workers' edits have closed.
+    pub edited: Vec<EditedSite>,
     /// The views whose work must be merged to see the break through, the author's first.
     pub involved: Vec<&'a View<'a>>,
 }
@@ -100,8 +100,8 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
             if let Some(stage) = declared.stage(swarm, view, &it) {
                 census.add(view, worker, stage, &it);
             } else if it.is_certain() && it.is_written_in(view.own_change()) {
-                let (package, key) = (package_of(view, &it).0, declared.key(&it));
-                census.edited.push((it.file.path.clone(), SiteKey { package, key }));
+                let (key, path) = (declared.key(&it), it.file.path.clone());
+                census.edited.extend(it.unit_lines().map(|lines| EditedSite { key, path, lines }));
             }
         }
         if is_involved && census.involved.iter().all(|it| it.checkout != view.checkout) {
@@ -224,11 +224,12 @@ impl<'a> Census<'a> {
     }
 
     fn add(&mut self, view: &View<'_>, owner: &str, stage: Stage, it: &Use<'a>) {
-        let (package, height) = package_of(view, it);
+        let graph = view.tree.graph();
+        let package = graph.package_of(&it.file.path);
         self.open.push(OpenSite {
             owner: owner.to_owned(),
-            package,
-            height,
+            package: package.map(|at| graph.packages[at].name.clone()).unwrap_or_default(),
+            height: package.map_or(0, |at| graph.height(at)),
             stage,
             change: it.change,
             is_certain: it.is_certain(),
@@ -236,11 +237,4 @@ impl<'a> Census<'a> {
             key: self.declared.key(it),
         });
     }
-}
-
-/// The name of the site's package, and how many crates that is built on.
-fn package_of(view: &View<'_>, it: &Use<'_>) -> (String, usize) {
-    let graph = view.tree.graph();
-    let package = graph.package_of(&it.file.path);
-    package.map(|at| (graph.packages[at].name.clone(), graph.height(at))).unwrap_or_default()
 }

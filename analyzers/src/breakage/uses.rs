@@ -1,5 +1,7 @@
 //! The sites of some changes in one view, and whose they are.
 
+use std::ops::RangeInclusive;
+
 use keelson_index::{Change, Detail, Digest, File, FileId, Fit, Site, Tree};
 use keelson_model::{Certainty, Claim, Edit, Location, request::OwnerSource};
 use keelson_records::ApiChange;
@@ -141,8 +143,12 @@ impl<'a> Use<'a> {
     }
 
     /// Lines start at 1.
+    pub(super) fn unit_lines(&self) -> Option<RangeInclusive<u32>> {
+        self.detail().map(|it| it.first_line + 1..=it.last_line + 1)
+    }
+
     pub(super) fn unit_spans(&self, line: u32) -> bool {
-        self.detail().is_some_and(|it| (it.first_line + 1..=it.last_line + 1).contains(&line))
+        self.unit_lines().is_some_and(|lines| lines.contains(&line))
     }
 
     pub(super) fn version(&self) -> Option<Version> {

@@ -28,8 +28,9 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
     let splitter = swarm.view_of(&freeze.splitter);
     let Some(base) = splitter.or(swarm.views.first()).and_then(|view| view.base) else { return };
     let on_base = base.tree.files().get(&freeze.path).map(|file| file.id.to_string());
-    let is_unsplit = on_base.as_ref().is_some_and(|id| freeze.earlier_versions.contains(id));
-    let is_draft = !is_unsplit && on_base.as_ref().is_some_and(|id| freeze.drafts.contains(id));
+    let is_draft = on_base.as_ref().is_some_and(|id| freeze.drafts.contains(id));
+    let is_unsplit =
+        !is_draft && on_base.as_ref().is_some_and(|id| freeze.earlier_versions.contains(id));
     // A base that has not been fetched lacks items too, and must not pass for the split.
     let is_behind = || !is_draft && (swarm.predates)(base.commit, freeze);
     let mut updated = freeze.clone();

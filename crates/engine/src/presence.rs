@@ -100,27 +100,33 @@ pub(crate) fn arrive(
     }
 }
 
-/// Gives a worktree's worker what it held under the name of a branch that it has since left.
+/// Gives a worktree's worker what it held under the name of a branch that it has since left. One
+/// that has gone back to the base has put its task down, and the branch may be taken up elsewhere.
 fn inherit(state: &mut LedgerState, here: &Worktree, all: &[Worktree]) {
-    let LedgerState { claims, freezes, presences, .. } = state;
     let (checkout, heir) = (&here.checkout.id, here.default_name());
+    if here.position.base.as_ref().is_some_and(|base| base.branch == heir) {
+        return;
+    }
+    let LedgerState { claims, freezes, presences, rivals, .. } = state;
     let is_former = |name: &str| {
         let has_left = |it: &Presence| it.checkout == *checkout && has_switched(it, here);
         all.iter().all(|it| it.default_name() != name)
             && presences.values().filter(|it| it.worker == name).all(has_left)
     };
-    let orphans = claims.extract_if(.., |_, it| it.checkout == *checkout && is_former(&it.worker));
-    for (_, claim) in orphans.collect::<Vec<_>>() {
+    let is_left =
+        |it: &Claim| it.follows_branch && it.checkout == *checkout && is_former(&it.worker);
+    for (_, claim) in claims.extract_if(.., |_, it| is_left(it)).collect::<Vec<_>>() {
+        // Only as a rival may it share what it has claimed.
+        let group = rivals.remove(&claim.worker);
+        rivals.extend(group.map(|group| (heir.to_owned(), group)));
         let claim = Claim { worker: heir.to_owned(), ..claim };
         claims.insert(Claim::key(heir, &claim.pattern), claim);
     }
-    for freeze in freezes.values_mut().filter(|it| it.checkout == *checkout) {
-        // One made here for a worker who has yet to turn up goes with this worktree too.
-        let is_promised = freeze.frozen_by != freeze.splitter
-            && (is_former(&freeze.frozen_by)
-                || freeze.frozen_by == heir
-                || presences.contains_key(&format!("{checkout}/{}", freeze.frozen_by)));
-        if !is_promised && is_former(&freeze.splitter) {
+    for freeze in freezes.values_mut() {
+        if freeze.follows_branch && freeze.checkout == *checkout && is_former(&freeze.splitter) {
+            if freeze.frozen_by == freeze.splitter {
+                heir.clone_into(&mut freeze.frozen_by);
+            }
             heir.clone_into(&mut freeze.splitter);
         }
     }

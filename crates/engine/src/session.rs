@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use keelson_analyzers::{Context, Scope};
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{Error, LedgerState, RelPath, Timestamp, request::Caller};
+use keelson_records::shell_word;
 use keelson_workspace::is_ignored;
 
 use crate::{ClientId, engine::Engine, snapshot::Text, world::Worktree};
@@ -120,14 +121,14 @@ impl<'a> Session<'a> {
             .map_err(Error::failed)
     }
 
-    /// Nobody would see a new file that git ignores, and no commit would hold it.
-    pub(crate) fn refuse_ignored(&self, path: &RelPath) -> Result<(), Error> {
+    /// Nobody sees a new file that git ignores, and no commit holds it.
+    pub(crate) fn caution_if_ignored(&self, path: &RelPath) -> Option<String> {
         let (world, worktree) = (&self.engine.world, self.worktree());
         let is_new = world.tree(&worktree.saved).files().get(path).is_none();
-        match is_new && is_ignored(world.repository(), &worktree.root, path) {
-            true => Err(ignored(path)),
-            false => Ok(()),
-        }
+        (is_new && is_ignored(world.repository(), &worktree.root, path)).then(|| {
+            let word = shell_word(path);
+            format!("git ignores `{path}`, so it counts only after `git add --force {word}`")
+        })
     }
 
     /// Replaces a file in the caller's worktree, atomically. The index follows before the reply.
@@ -139,10 +140,6 @@ impl<'a> Session<'a> {
         keelson_workspace::write_atomically(&self.worktree().root, path, text.as_bytes())
             .map_err(Error::failed)
     }
-}
-
-pub(crate) fn ignored(path: &str) -> Error {
-    Error::refused(format!("git ignores `{path}`, so no commit would hold it: change .gitignore"))
 }
 
 /// With symbolic links resolved, as worktrees' roots are, even where the path's end does not exist.

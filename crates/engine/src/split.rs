@@ -21,7 +21,7 @@ use self::{
     check::{Baseline, Checker},
     journal::Journal,
 };
-use crate::{Requester, session};
+use crate::Requester;
 
 /// Each draft settles some imports for good. Real files take two to five.
 const MAX_DRAFTS: usize = 16;
@@ -69,7 +69,9 @@ impl Splitter {
         })?;
         let mut new_files = plan.proposal.parts.iter().map(|it| &it.path).filter(|&it| it != path);
         if let Some(part) = new_files.find(|it| is_ignored(&self.repository, &self.root, it)) {
-            return Err(session::ignored(part));
+            return Err(Error::refused(format!(
+                "cannot split `{path}`: git ignores `{part}`, so a commit would lose its code"
+            )));
         }
         let root = self.root.clone();
         let checker = Checker { root: &root, package, stop };

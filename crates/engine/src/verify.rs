@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use keelson_model::{
     Error, RelPath,
-    request::{PlanVerify, RecordVerify, VerifyPlan},
+    request::{EditedSite, PlanVerify, RecordVerify, VerifyPlan},
 };
 
 pub use self::report::Verification;
@@ -45,9 +45,11 @@ pub fn verify(requester: &mut impl Requester, id: &str) -> Result<Verification, 
     };
     let (accepted, rejected) = (sites(Verdict::Clean), sites(Verdict::Broken));
     let errors = verification.crates.iter().flat_map(|it| &it.errors);
-    let faulty: BTreeSet<_> = errors.filter_map(|it| it.path.as_deref()).collect();
-    let reopened = plan.edited.iter().filter(|(path, _)| faulty.contains(path.as_str()));
-    let reopened = reopened.map(|(_, site)| site.key.clone()).collect();
+    let faults: Vec<_> = errors.filter_map(|it| it.path.as_deref().zip(it.line)).collect();
+    let is_faulty = |site: &&EditedSite| {
+        faults.iter().any(|(path, line)| *path == site.path.as_str() && site.lines.contains(line))
+    };
+    let reopened = plan.edited.iter().filter(is_faulty).map(|site| site.key.clone()).collect();
     requester.send(RecordVerify { accepted, rejected, reopened })?;
     Ok(verification)
 }

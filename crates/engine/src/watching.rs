@@ -42,7 +42,7 @@ impl Watching {
         let Some((at, inside)) = located else {
             self.outdated.insert(GIT_AND_LEDGER.to_owned());
             for at in 0..world.worktrees.len() {
-                if world.worktrees[at].checkout.is_listed_by(path, &git) {
+                if world.worktrees[at].checkout.listing_depends_on(path, &git) {
                     self.doubt(world, at);
                 }
             }

@@ -55,6 +55,9 @@ pub struct Claim {
     pub checkout: String,
     pub ttl_ms: u64,
     pub expires_at: Timestamp,
+    /// Its worker is named after the checkout's branch, so it passes to the next branch there.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_branch: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +85,9 @@ pub struct Freeze {
     pub drafts: Vec<String>,
     /// The split has landed. The row stays, to tell those who waited.
     pub is_lifted: bool,
+    /// As in [`Claim`], of its splitter.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub follows_branch: bool,
 }
 
 /// A worker's last request from a checkout.
@@ -127,8 +133,6 @@ pub enum SiteMark {
     Unmigrated,
     /// The compiler accepted it together with the break.
     Verified,
-    /// It was edited, and the compiler still found errors in its file.
-    Rejected,
 }
 
 impl LedgerState {
@@ -157,6 +161,14 @@ impl Claim {
     /// Its row's key. No name holds a tab.
     pub fn key(worker: &str, pattern: &str) -> String {
         format!("{worker}\t{pattern}")
+    }
+}
+
+impl SiteMark {
+    /// The key that marks an edited site in which the compiler still found an error. It is a row of
+    /// its own, since an earlier release that shares the ledger could not read a third kind of mark.
+    pub fn reopening_key(site: &str) -> String {
+        format!("{site}/reopened")
     }
 }
 

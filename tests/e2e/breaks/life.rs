@@ -230,15 +230,17 @@ fn the_compiler_reopens_a_site_that_was_migrated_wrongly() {
     assert_eq!(inbox(&mia), [["middle/src/lib.rs:2"]]);
     cora.keelson("break close cached-reads").exits(1);
     mia.replace("middle/src/lib.rs", "read(1, 1)", "read(1, true)");
+    mia.append("middle/src/lib.rs", "pub fn own() -> u8 { \"mistake\" }\n");
+    mia.keelson("break verify cached-reads").exits(1);
     assert!(inbox(&mia).is_empty());
 }
 
 #[test]
-fn a_record_is_not_written_over_a_damaged_one_or_where_git_ignores_it() {
+fn declaring_points_out_an_ignored_record_and_spares_a_damaged_one() {
     let repo = Repo::new(CRATES);
     add_parameter(&repo);
     repo.write(".gitignore", ".keelson/\n");
-    repo.keelson(DECLARE).exits(1).says("git ignores");
+    repo.keelson(DECLARE).succeeds().says("told nobody: git ignores");
     repo.remove(".gitignore");
     repo.keelson(DECLARE).succeeds();
 

@@ -42,7 +42,7 @@ impl Handler for DeclareBreak {
         let record = session.read(Text::Saved, |cx| draft(cx, &id, &items))?;
         let migrate = migrate.filter(|it| !it.trim().is_empty()).or(record.migrate.clone());
         let record = BreakRecord { why: why.trim().to_owned(), migrate, ..record };
-        session.refuse_ignored(&path)?;
+        let caution = session.caution_if_ignored(&path);
         session.write_file(&path, &record.to_toml())?;
         session.engine.refresh()?;
 
@@ -62,8 +62,14 @@ impl Handler for DeclareBreak {
             owners => format!("told {}", list(owners)),
         };
         let changes = count(record.changes.len(), "change");
-        let message =
-            format!("Declared break `{id}` for {changes}; {told}. Commit {path} with the change.");
+        let message = match caution {
+            Some(caution) => {
+                format!("Wrote break `{id}` for {changes}, and told nobody: {caution}.")
+            }
+            None => format!(
+                "Declared break `{id}` for {changes}; {told}. Commit {path} with the change."
+            ),
+        };
         Ok(Done { message, files: vec![path] })
     }
 }
@@ -124,10 +130,9 @@ impl Handler for RecordVerify {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
         session.update_ledger(|state, _| {
             state.sites.extend(self.accepted.iter().map(|key| (key.clone(), SiteMark::Verified)));
-            for key in &self.rejected {
-                state.sites.entry(key.clone()).or_insert(SiteMark::Unmigrated);
-            }
-            state.sites.extend(self.reopened.iter().map(|key| (key.clone(), SiteMark::Rejected)));
+            let reopened = self.reopened.iter().map(|key| SiteMark::reopening_key(key));
+            let unmigrated = self.rejected.iter().cloned().chain(reopened);
+            state.sites.extend(unmigrated.map(|key| (key, SiteMark::Unmigrated)));
             Ok(())
         })?;
         Ok(Done {

@@ -21,13 +21,13 @@ impl Handler for request::NewDecision {
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let (today, _time) = now.split_once('T').unwrap_or_default();
         let _turn = session.wait_for_turn()?;
-        let plan = session.decisions(|commands| commands.create(&self, today))?;
+        let mut plan = session.decisions(|commands| commands.create(&self, today))?;
         // A file that git ignores, or that is excluded, is in no index.
         for (path, _) in &plan.files {
             if session.read_file(path)?.is_some() {
                 return Err(Error::refused(format!("`{path}` exists already")));
             }
-            session.refuse_ignored(path)?;
+            plan.message.extend(session.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
         }
         session.carry_out(plan)
     }

@@ -29,6 +29,7 @@ impl Handler for FreezeFile {
         }
         let (state, now) = (&session.engine.state, session.engine.now);
         let held = state.freezes.get(path.as_str()).filter(|it| it.is_live(now));
+        let names_splitter = self.splitter.is_some();
         let splitter = self.splitter.or(held.map(|it| it.splitter.clone()));
         let splitter = splitter.unwrap_or_else(|| session.worker.clone());
         let is_known = splitter == session.worker
@@ -46,6 +47,9 @@ impl Handler for FreezeFile {
                         "{}; that ends in {left}",
                         freezes::refusal(held).0
                     )));
+                }
+                if !names_splitter && held.splitter != freeze.splitter {
+                    return Err(Error::refused("the freeze has just changed hands: try again"));
                 }
                 // Freezing again extends it, and must not excuse edits made in the meantime.
                 (freeze.exempt, freeze.waiting) = (held.exempt.clone(), held.waiting.clone());
@@ -103,6 +107,7 @@ fn draft(
         items: freezes::item_names(file),
         exempt: under_way.map(|view| (view.checkout.to_owned(), view.name().to_owned())).collect(),
         checkout: home.to_owned(),
+        follows_branch: worktree.is_some_and(|view| view.branch == Some(&splitter)),
         frozen_by: cx.worker.to_owned(),
         base_commit: cx.view.base.map(|base| base.commit.to_owned()),
         earlier_versions,

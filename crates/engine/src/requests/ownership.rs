@@ -26,6 +26,7 @@ impl Handler for ClaimPaths {
         let wanted = self.patterns.iter().map(|typed| territory(session, typed));
         let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
         let (worker, checkout) = (session.worker.clone(), session.worktree().checkout.id.clone());
+        let follows_branch = worker == session.worktree().default_name();
         session.update_ledger(|state, now| {
             state.claims.retain(|_, claim| claim.expires_at > now);
             let refusals: Vec<_> =
@@ -36,7 +37,16 @@ impl Handler for ClaimPaths {
             let grant = |Territory { pattern, globs, except }| {
                 let (worker, checkout) = (worker.clone(), checkout.clone());
                 let expires_at = now.after(Duration::from_millis(ttl_ms));
-                let claim = Claim { worker, pattern, globs, except, checkout, ttl_ms, expires_at };
+                let claim = Claim {
+                    worker,
+                    pattern,
+                    globs,
+                    except,
+                    checkout,
+                    ttl_ms,
+                    expires_at,
+                    follows_branch,
+                };
                 state.claims.insert(Claim::key(&claim.worker, &claim.pattern), claim.clone());
                 claim
             };

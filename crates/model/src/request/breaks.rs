@@ -1,6 +1,6 @@
 //! Requests for a break's life.
 
-use std::path::PathBuf;
+use std::{ops::RangeInclusive, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -73,9 +73,8 @@ pub struct VerifyPlan {
     pub scratch: PathBuf,
     /// The open sites, to hand back once the compiler has accepted their crates.
     pub sites: Vec<SiteKey>,
-    /// The sites that an edit has closed, each with its file, for the compiler to open again.
     #[serde(default)]
-    pub edited: Vec<(RelPath, SiteKey)>,
+    pub edited: Vec<EditedSite>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -94,13 +93,24 @@ pub struct SiteKey {
     pub key: String,
 }
 
+/// A site that an edit has closed, and that an error in its item opens again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EditedSite {
+    pub key: String,
+    pub path: RelPath,
+    /// Those of its item, from 1.
+    pub lines: RangeInclusive<u32>,
+}
+
 /// The second half of `break verify`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RecordVerify {
-    #[serde(default)]
-    pub reopened: Vec<String>,
+    /// The keys of the open sites in crates that compiled, and in those that did not.
     pub accepted: Vec<String>,
     pub rejected: Vec<String>,
+    /// Those of the edited sites that have errors.
+    #[serde(default)]
+    pub reopened: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -48,7 +48,7 @@ impl Repository {
 
 impl Checkout {
     /// Whether a write to this one of git's files can change which of its files count.
-    pub fn is_listed_by(&self, path: &Path, common: &Path) -> bool {
+    pub fn listing_depends_on(&self, path: &Path, common: &Path) -> bool {
         let is_index =
             |git_dir: &PathBuf| path.parent() == Some(git_dir) && path.ends_with("index");
         self.git_dir.as_ref().is_some_and(is_index)

@@ -57,7 +57,7 @@ impl Repository {
         let is_doubted =
             |it: &Checkout| it.git_dir.as_ref().is_some_and(|it| doubts.git_dirs.contains(it));
         let are_known = known.iter().filter(|it| is_doubted(it)).count() == doubts.git_dirs.len();
-        let is_same_set = are_known && !doubts.is_total && self.has_just(known);
+        let is_same_set = are_known && !doubts.is_total && self.has_same_worktrees(known);
         let followed = self.git().filter(|_| is_same_set).and_then(|git| {
             let has_moved = |it: &Checkout| {
                 let branch = it.branch.as_ref().filter(|_| doubts.refs_may_have_moved);
@@ -73,7 +73,7 @@ impl Repository {
     }
 
     /// No watch sees a worktree's folder come back, or the one above it move.
-    fn has_just(&self, known: &[&Checkout]) -> bool {
+    fn has_same_worktrees(&self, known: &[&Checkout]) -> bool {
         let git_dirs: FxHashSet<_> = known.iter().filter_map(|it| it.git_dir.as_ref()).collect();
         let is_accounted_for = |it: &PathBuf| git_dirs.contains(it) || linked_root(it).is_none();
         known.iter().all(|it| it.root.exists())
