@@ -1,8 +1,8 @@
 //! Judges whether a maintainer would act on a group of twins.
 //!
 //! Two items can do one job and still be too slight to share, or stand where nobody could share
-//! them. A group's worth is the log of the odds that it deserves attention. Its weights come from a
-//! logistic regression on the groups in `tests/labels`.
+//! them. A group's worth is the log of the odds that it deserves attention. Its weights, all but
+//! that for a copied type, come from a logistic regression on the groups in `tests/labels`.
 
 use keelson_index::TermKind::Literal;
 
