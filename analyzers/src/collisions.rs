@@ -113,11 +113,9 @@ fn finding(cx: &Context<'_>, clashes: &[Clash<'_>], named: Option<&str>) -> Find
     let help = match (peer.is_base, peer.view.branch) {
         (true, Some(branch)) => format!("merge `{branch}` now, while the difference is small"),
         _ => {
-            let [ours, theirs] =
-                [cx.view.name(), peer.view.name()].map(keelson_records::shell_word);
-            format!(
-                "agree who lands first; `keelson collisions --brief {ours} {theirs}` shows both sides"
-            )
+            let workers = [cx.view.name(), peer.view.name()];
+            let brief = keelson_records::shell_command("keelson collisions --brief", &workers, "");
+            format!("agree who lands first; `{brief}` shows both sides")
         }
     };
     let locations = std::iter::once(ours).chain(clashes.iter().map(|it| &it.theirs)).cloned();

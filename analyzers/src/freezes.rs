@@ -5,7 +5,7 @@ mod passes;
 
 use keelson_index::{FileChange, Files};
 use keelson_model::{Finding, Freeze, Location, Rule, Severity};
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 
 pub use self::landing::item_names;
 use crate::{Context, Outbox, Swarm, View, analyzer::Analyzer};
@@ -78,8 +78,8 @@ pub fn refusal(freeze: &Freeze) -> (String, String) {
     let message = format!("`{path}` is frozen while `{splitter}` splits it: {why}");
     let help = format!(
         "undo this edit or put the code in another file; `keelson inbox --wait` says when the \
-         freeze ends. If `{splitter}` has stopped, run `keelson thaw {} --force`",
-        shell_word(path)
+         freeze ends. If `{splitter}` has stopped, run `{}`",
+        shell_command("keelson thaw", &[path], "--force")
     );
     (message, help)
 }

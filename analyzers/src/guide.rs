@@ -72,7 +72,7 @@ pub fn draft(cx: &Context<'_>, text: &str) -> Result<Note, Error> {
             Some(worker) => format!("It is in the change of `{worker}`"),
             None => "To correct it or add to it, edit that file".to_owned(),
         };
-        let Note { path, text, .. } = known;
+        let (path, text) = (&known.path, keelson_model::one_line(&known.text));
         return Err(Error::refused(format!("`{path}` says nearly the same:\n{text}\n{next}.")));
     }
     let budget = cx.view.config.guide.max_lines as usize;

@@ -106,8 +106,8 @@ impl<'a> Megafile<'a> {
         Finding {
             notes: notes.into_iter().flatten().collect(),
             help: Some(format!(
-                "put new code in a module of its own, or see `keelson split {}`",
-                keelson_records::shell_word(path)
+                "put new code in a module of its own, or see `{}`",
+                keelson_records::shell_command("keelson split", &[path], "")
             )),
             is_mine: *added > 0,
             // The lines that its editors have had to find their way through.

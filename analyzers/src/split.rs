@@ -1,14 +1,15 @@
 //! Divides a file into child modules.
 //!
 //! The parts are private children of the file's module, which re-exports what was visible, so no
-//! path changes and no other file is touched. Only the compiler knows which traits a body needs:
-//! a first draft imports too much, and [`Mends`] carries its answers into the next.
+//! path changes and no other file is touched. Only the compiler knows what a name means: a first
+//! draft imports everything, and [`Evidence`] carries the compiler's answers into the next.
 
 mod cluster;
+mod evidence;
 mod imports;
 mod layout;
-mod mends;
 mod names;
+mod neighbours;
 mod scope;
 mod subject;
 mod text;
@@ -21,11 +22,11 @@ use keelson_model::{
     request::{Part, Proposal, SplitSubject},
 };
 
-use self::{imports::Import, layout::Layout};
 pub use self::{
-    mends::{Complaint, Mends},
+    evidence::{Complaint, Evidence},
     subject::subject,
 };
+use self::{imports::Import, layout::Layout};
 
 /// A longer part would be the next file to split.
 const MAX_PART_LINES: usize = 800;
@@ -42,17 +43,15 @@ pub struct Draft {
     longest: Option<(String, usize)>,
     /// Those that the split controls, dropped ones included.
     imports: Vec<Import>,
-    /// The file that declares it.
-    parent: Option<RelPath>,
 }
 
 /// The subject's own file comes first.
-pub fn draft(subject: &SplitSubject, mends: &Mends) -> Result<Vec<Draft>, Error> {
+pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, Error> {
     let refuse = |why: String| Error::refused(format!("cannot split `{}`: {why}", subject.path));
     let subject = SplitSubject { text: text::normalised(&subject.text), ..subject.clone() };
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
-    let (drafts, obstacle) = divide(&subject, cap, mends, 0).map_err(refuse)?;
+    let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;
     // Imports do not count, so that pruning them cannot change the verdict.
     match obstacle.filter(|it| it.kept * 2 > lines || drafts.len() == 1) {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
@@ -88,6 +87,12 @@ pub fn propose(subject: &SplitSubject, drafts: &[Draft]) -> Proposal {
     }
 }
 
+impl PartialEq for Draft {
+    fn eq(&self, other: &Draft) -> bool {
+        (&self.path, &self.text) == (&other.path, &other.text)
+    }
+}
+
 impl Draft {
     /// With the subject's line ends, and its byte-order mark if this is its file.
     pub fn bytes(&self, subject: &SplitSubject) -> String {
@@ -107,22 +112,23 @@ struct Obstacle {
 fn divide(
     subject: &SplitSubject,
     cap: usize,
-    mends: &Mends,
+    evidence: &Evidence,
     depth: usize,
 ) -> Result<(Vec<Draft>, Option<Obstacle>), String> {
     let anatomy = Anatomy::of(&subject.text, subject.edition)?;
-    let layout = Layout::new(subject, &anatomy, cap);
-    let (mut drafts, mut obstacles) = (write::files(&layout, mends), layout.obstacles());
+    let lent = subject.macros.iter().filter_map(|it| Anatomy::of(it, subject.edition).ok());
+    let lent: Vec<_> = lent.flat_map(|it| it.pieces).collect();
+    let layout = Layout::new(subject, &anatomy, &lent, cap);
+    let (mut drafts, mut obstacles) = (write::files(&layout, evidence), layout.obstacles());
     for (piece, module) in layout.modules() {
         // Moving a body out whole cannot break it. Dividing it can, so it must be compiled here.
         let is_unchecked = scope::is_unchecked(&piece.conditions);
         let cap = if depth < MAX_DEPTH && !is_unchecked { cap } else { usize::MAX };
-        let (mut inner, mut obstacle) = divide(&module, cap, mends, depth + 1)?;
+        let (mut inner, mut obstacle) = divide(&module, cap, evidence, depth + 1)?;
         if is_unchecked {
             let cause = format!("`mod {}` may be for another platform", piece.name);
             obstacle = Some(Obstacle { kept: module.text.lines().count(), cause });
         }
-        inner[0].parent = Some(subject.path.clone());
         drafts.append(&mut inner);
         obstacles.extend(obstacle);
     }

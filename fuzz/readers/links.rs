@@ -8,7 +8,7 @@ pub(crate) fn read(text: &str) {
     if let Ok(link) = Link::parse(text) {
         assert_is_a_stem(&link.id);
         // `ack` and the quick fixes write a link back.
-        assert_eq!(Link::parse(&link.to_string()), Ok(link));
+        assert_eq!(Link::parse(&link.to_string()).ok(), Some(link));
     }
     if let Ok(mark) = BreakMark::parse(text) {
         assert_is_a_stem(&mark.id);

@@ -34,6 +34,7 @@ pub(crate) fn caller(given: Caller, defaults: &Caller) -> Caller {
         worker: given.worker.or_else(|| defaults.worker.clone()),
         state_dir: given.state_dir.or_else(|| defaults.state_dir.clone()),
         ledger: given.ledger.or_else(|| defaults.ledger.clone()),
+        umask: given.umask.or(defaults.umask),
     }
 }
 
@@ -57,6 +58,7 @@ pub(crate) fn file_operations(capabilities: &lsp::ClientCapabilities) -> FileOpe
     FileOperations {
         creates: has(lsp::ResourceOperationKind::Create),
         moves: has(lsp::ResourceOperationKind::Rename),
+        checks_versions: edits.is_some_and(|it| it.document_changes == Some(true)),
     }
 }
 

@@ -11,7 +11,7 @@ mod requests;
 
 use std::sync::OnceLock;
 
-use keelson_engine::{ClientId, Editor};
+use keelson_engine::{ClientId, Editor, Purpose};
 use keelson_model::{Error, request::Caller};
 use serde_json::Value;
 use tokio::{sync::oneshot, task::JoinSet};
@@ -77,6 +77,7 @@ impl Session {
     async fn ask<T: Send + 'static, U>(
         &self,
         uri: &lsp::Uri,
+        purpose: Purpose,
         question: impl FnOnce(&Editor<'_>) -> T + Send + 'static,
         convert: impl FnOnce(&Converter<'_>, T) -> U,
     ) -> jsonrpc::Result<Option<U>> {
@@ -84,12 +85,15 @@ impl Session {
             return Ok(None);
         };
         let (sender, answer) = oneshot::channel();
-        let question = |it: &Editor<'_>| (it.root().to_owned(), question(it));
-        let _ticket =
-            self.host.service.ask(editor, file.clone(), question, |it| _ = sender.send(it));
+        let question =
+            |it: &Editor<'_>| (it.root().to_owned(), it.versions().to_vec(), question(it));
+        let reply = |it| _ = sender.send(it);
+        let _ticket = self.host.service.ask(editor, file.clone(), purpose, question, reply);
         let answer = answer.await.map_err(unanswered)?;
         let documents = self.documents.lock();
-        Ok(answer.map(|(root, answer)| convert(&documents.converter(&root, &file), answer)))
+        Ok(answer.map(|(root, versions, answer)| {
+            convert(&Converter { versions: &versions, ..documents.converter(&root, &file) }, answer)
+        }))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use keelson_model::{
@@ -78,6 +78,8 @@ pub(crate) fn initialize_result(
 pub(crate) struct FileOperations {
     pub(crate) creates: bool,
     pub(crate) moves: bool,
+    /// It takes edits that name the version of the document that they are for.
+    pub(crate) checks_versions: bool,
 }
 
 /// Converts what the engine says about one file, for one client.
@@ -90,6 +92,8 @@ pub(crate) struct Converter<'a> {
     /// The file's worktree.
     pub(crate) root: &'a Path,
     pub(crate) file: &'a Path,
+    /// Those of the open files, when the engine answered.
+    pub(crate) versions: &'a [(PathBuf, i32)],
 }
 
 impl Converter<'_> {
@@ -222,7 +226,7 @@ impl Converter<'_> {
         Some(lsp::Location::new(self.spellings.uri(&path)?, self.range(location.span)))
     }
 
-    /// Plain `changes`, which every client applies, unless a file must be created or moved.
+    /// Plain `changes` have no versions, so they go only to a client that takes nothing else.
     fn workspace_edit(
         &self,
         edits: &[Edit],
@@ -241,7 +245,9 @@ impl Converter<'_> {
                 .or_default()
                 .push(lsp::TextEdit::new(self.range(*span), text.clone()));
         }
-        if moved.is_none() && !files.keys().any(|path| is_new(path)) {
+        let exists = |path: &&RelPath| self.root.join(&***path).exists();
+        let is_versioned = self.file_operations.checks_versions && files.keys().all(exists);
+        if !is_versioned && moved.is_none() && !files.keys().any(|path| is_new(path)) {
             let changes = files.into_iter().map(|(path, edits)| Some((uri(path)?, edits)));
             return changes.collect::<Option<HashMap<_, _>>>().map(lsp::WorkspaceEdit::new);
         }
@@ -252,8 +258,10 @@ impl Converter<'_> {
                 let file = lsp::CreateFile { uri: uri(path)?, options: None, annotation_id: None };
                 operations.push(Operation::Op(ResourceOp::Create(file)));
             }
+            let file = self.root.join(&**path);
+            let version = self.versions.iter().find(|(open, _)| *open == file).map(|it| it.1);
             let text_document =
-                lsp::OptionalVersionedTextDocumentIdentifier { uri: uri(path)?, version: None };
+                lsp::OptionalVersionedTextDocumentIdentifier { uri: uri(path)?, version };
             let edits = edits.into_iter().map(lsp::OneOf::Left).collect();
             operations.push(Operation::Edit(lsp::TextDocumentEdit { text_document, edits }));
         }

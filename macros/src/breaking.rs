@@ -2,45 +2,57 @@
 
 use std::fs;
 
-use keelson_records::{BREAKS_FOLDER, BreakMark, BreakRecord, shell_word};
-use proc_macro::{Delimiter, Group, Span, TokenStream, TokenTree};
+use keelson_records::{BREAKS_FOLDER, BreakMark, BreakRecord, shell_command};
+use proc_macro::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::Span;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Ident, ReturnType, parse_quote_spanned};
 
 use crate::{
-    item::{Item, is_punct},
+    header::{Header, Kind},
+    output::{self, prepend},
     package,
-    tokens::{self, code, code_at, concat, quoted, refill},
     tracker::Tracker,
 };
 
 pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let (arguments, span) = tokens::arguments(arguments);
-    let read = BreakMark::parse(&arguments).map_err(|error| error.to_string());
-    match read.and_then(|mark| Ok((read_record(&mark.id)?, mark))) {
-        Ok((Some((record, tracker)), mark)) => {
-            let note =
-                format!("break `{}` by {}: {}", mark.id, record.author, record.explanation());
-            let item = Item::new(item);
-            match mark.removed {
-                true if item.keyword() == "fn" => uncallable(item, &note, span, tracker),
-                true if mark.has_reason || record.closed => configured_out(item, "any()", span),
-                true => configured_out(item, &format!("feature = {}", quoted(&note)), span),
-                false if record.closed => item.attach(&tracker, TokenStream::new()),
-                false => changed(item, &mark, &note, span, tracker),
-            }
-        }
-        Ok((None, mark)) if mark.removed => TokenStream::new(),
-        Ok((None, _)) => item,
-        Err(message) => concat(tokens::error(&message, span), item),
+    let span = output::id_span(&arguments);
+    let mark = syn::parse::<BreakMark>(arguments).map_err(|error| error.to_string());
+    let (mark, record, tracker) = match mark.and_then(|mark| Ok((read_record(&mark.id)?, mark))) {
+        Ok((Some((record, tracker)), mark)) => (mark, record, tracker),
+        Ok((None, mark)) if mark.removed => return TokenStream::new(),
+        Ok((None, _)) => return item,
+        Err(message) => return prepend(output::error(&message, span), item),
+    };
+    let note = format!("break `{}` by {}: {}", mark.id, record.author, record.explanation());
+    let header = match Header::of(&item) {
+        Ok(header) => header,
+        Err(error) => return prepend(output::error(&error.to_string(), error.span()), item),
+    };
+    let tracker = if header.allows_a_sibling() { tracker.item() } else { tracker.attribute() };
+    if !mark.removed {
+        let item = if record.closed { item } else { changed(item, &header, &mark, &note, span) };
+        return prepend(tracker, item);
+    }
+    if let Some(stub) = uncallable(header, &note, span) {
+        return prepend(tracker, stub);
+    }
+    // For a missing item, the compiler quotes the line of its gate. It also names the gate's
+    // feature, whatever that name holds, at the price of a warning that no macro can silence.
+    if mark.has_reason || record.closed {
+        prepend(quote_spanned!(span=> #[cfg(any())]), item)
+    } else {
+        let mut feature = proc_macro2::Literal::string(&note);
+        feature.set_span(span);
+        prepend(quote_spanned!(span=> #[cfg(feature = #feature)]), item)
     }
 }
 
 fn read_record(id: &str) -> Result<Option<(BreakRecord, Tracker)>, String> {
     let Some(ancestry) = package::ancestry() else { return Ok(None) };
     let path = ancestry.break_record(id).ok_or_else(|| {
-        format!(
-            "no break record `{BREAKS_FOLDER}/{id}.toml`: run `keelson break declare {} --why TEXT`",
-            shell_word(id)
-        )
+        let declare = shell_command("keelson break declare", &[id], "--why TEXT");
+        format!("no break record `{BREAKS_FOLDER}/{id}.toml`: run `{declare}`")
     })?;
     let text = fs::read_to_string(&path).map_err(|error| error.to_string());
     let record = text.and_then(|text| BreakRecord::parse(&text));
@@ -49,101 +61,77 @@ fn read_record(id: &str) -> Result<Option<(BreakRecord, Tracker)>, String> {
 }
 
 fn changed(
-    mut item: Item,
+    mut item: TokenStream,
+    header: &Header,
     mark: &BreakMark,
     note: &str,
     span: Span,
-    tracker: Tracker,
 ) -> TokenStream {
-    let mut attributes = TokenStream::new();
-    if item.keyword() == "trait" {
-        let note = quoted(&note.replace('{', "{{").replace('}', "}}"));
-        attributes.extend(code(&format!("#[diagnostic::on_unimplemented(note = {note})]")));
-    }
     if !mark.has_reason {
-        attributes.extend(deprecation(&item, note));
-    } else if let Some(name) = item.name() {
-        // The compiler quotes an enum from its first word, and anything else at its name.
-        let first = item.tokens.iter().position(|token| matches!(token, TokenTree::Ident(_)));
-        let quoted_from = first.filter(|_| item.keyword() == "enum").unwrap_or(name);
-        point_at(&mut item.tokens[quoted_from], span);
+        item = prepend(deprecation(header, note), item);
+    } else if let Some(word) = &header.quoted_word {
+        item = point_at(item, word, span);
     }
-    concat(attributes, item.attach(&tracker, TokenStream::new()))
+    if matches!(header.kind, Kind::Trait) {
+        let note = note.replace('{', "{{").replace('}', "}}");
+        item = prepend(quote!(#[diagnostic::on_unimplemented(note = #note)]), item);
+    }
+    item
 }
 
 /// The compiler explains a missing item, but not a missing method, and a macro cannot tell the two
 /// apart. So a function stays, with one more parameter of a type that has no values.
-fn uncallable(mut item: Item, note: &str, span: Span, tracker: Tracker) -> TokenStream {
-    let Some((name, (at, group))) = item.name().and_then(|it| Some((it, parameters(&item, it)?)))
-    else {
-        return configured_out(item, "any()", span);
+fn uncallable(header: Header, note: &str, span: Span) -> Option<TokenStream> {
+    let deprecation = deprecation(&header, note);
+    let Header { attributes, visibility, kind: Kind::Function(mut signature), .. } = header else {
+        return None;
     };
-    point_at(&mut item.tokens[name], span);
-    let is_closed = group.stream().into_iter().last().is_none_or(|it| is_punct(&it, ','));
-    let comma = if is_closed { "" } else { "," };
-    let extra = code_at(&format!("{comma} removed_by_break: ::core::convert::Infallible"), span);
-    item.tokens[at] = refill(&group, concat(group.stream(), extra));
-
-    item.tokens.pop();
-    let bounds = item.tokens.iter().position(|token| is_word(token, "where"));
-    let returned = at + 1..bounds.unwrap_or(item.tokens.len());
+    signature.ident.set_span(signature.ident.span().located_at(span));
+    let never = quote!(::core::convert::Infallible);
+    signature.inputs.push(parse_quote_spanned!(span=> removed_by_break: #never));
     // No body could supply an `impl Trait`.
-    if item.tokens[returned.clone()].iter().any(mentions_impl) {
-        item.tokens.splice(returned, code_at("-> !", span));
+    if matches!(&signature.output, ReturnType::Type(_, it) if mentions_impl(it.to_token_stream())) {
+        signature.output = parse_quote_spanned!(span=> -> !);
     }
-    item.tokens.extend(code_at("{ match removed_by_break {} }", span));
-    let attributes = code("#[doc(hidden)] #[allow(unused, missing_docs, clippy::all)]");
-    let attributes = concat(attributes, deprecation(&item, note));
-    concat(attributes, item.attach(&tracker, TokenStream::new()))
-}
-
-/// The first parentheses after a function's name and generics, and their position.
-fn parameters(item: &Item, name: usize) -> Option<(usize, Group)> {
-    let mut angles = 0;
-    for at in name + 1..item.tokens.len() {
-        match &item.tokens[at] {
-            token if is_punct(token, '<') => angles += 1,
-            token if is_punct(token, '>') && !is_punct(&item.tokens[at - 1], '-') => angles -= 1,
-            TokenTree::Group(it) if it.delimiter() == Delimiter::Parenthesis && angles == 0 => {
-                return Some((at, it.clone()));
-            }
-            _ => {}
-        }
-    }
-    None
-}
-
-/// For a missing item, the compiler quotes the line of its gate. It also names the gate's feature,
-/// whatever that name holds, at the price of a warning that no macro can silence.
-fn configured_out(item: Item, condition: &str, span: Span) -> TokenStream {
-    let gate = format!("#[cfg({condition})]");
-    concat(code_at(&gate, span), item.tokens.into_iter().collect())
+    let body = quote_spanned!(span=> { match removed_by_break {} });
+    let stub = quote! {
+        #[doc(hidden)]
+        #[allow(unused, missing_docs, clippy::all)]
+        #deprecation
+        #(#attributes)*
+        #visibility #signature #body
+    };
+    Some(stub.into())
 }
 
 /// A warning at each use. The compiler takes one to an item, and ignores those in a trait's impl.
-fn deprecation(item: &Item, note: &str) -> TokenStream {
-    let is_deprecation = |token: &TokenTree| {
-        matches!(token, TokenTree::Group(it) if it.delimiter() == Delimiter::Bracket
-            && it.stream().into_iter().next().is_some_and(|it| is_word(&it, "deprecated")))
-    };
-    if item.tokens.iter().any(is_deprecation) {
-        return TokenStream::new();
+fn deprecation(header: &Header, note: &str) -> proc_macro2::TokenStream {
+    if header.attributes.iter().any(|attribute| attribute.path().is_ident("deprecated")) {
+        return quote!();
     }
-    code(&format!("#[allow(useless_deprecated)] #[deprecated(note = {})]", quoted(note)))
+    quote!(#[allow(useless_deprecated)] #[deprecated(note = #note)])
 }
 
-fn mentions_impl(token: &TokenTree) -> bool {
-    match token {
-        TokenTree::Group(group) => group.stream().into_iter().any(|it| mentions_impl(&it)),
-        token => is_word(token, "impl"),
+fn mentions_impl(tokens: proc_macro2::TokenStream) -> bool {
+    tokens.into_iter().any(|token| match token {
+        proc_macro2::TokenTree::Group(group) => mentions_impl(group.stream()),
+        proc_macro2::TokenTree::Ident(word) => word == "impl",
+        _ => false,
+    })
+}
+
+/// "Defined here" quotes one word's line, so that word moves to the attribute's line. No brackets
+/// are opened, and an item that holds a `macro_rules!` fragment outside brackets is left as it is.
+fn point_at(item: TokenStream, word: &Ident, span: Span) -> TokenStream {
+    let mut tokens: Vec<_> = item.clone().into_iter().collect();
+    let is_fragment = |token: &TokenTree| matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::None);
+    if tokens.iter().any(is_fragment) {
+        return item;
     }
-}
-
-fn is_word(token: &TokenTree, word: &str) -> bool {
-    matches!(token, TokenTree::Ident(ident) if ident.to_string() == word)
-}
-
-/// "Defined here" quotes one token's line, so that token moves to the attribute's line.
-fn point_at(token: &mut TokenTree, span: Span) {
-    token.set_span(token.span().located_at(span));
+    let is_word =
+        |token: &TokenTree| matches!(token, TokenTree::Ident(it) if *word == it.to_string());
+    if let Some(token) = tokens.iter_mut().find(|token| is_word(token)) {
+        token.set_span(token.span().located_at(span.unwrap()));
+    }
+    tokens.into_iter().collect()
 }

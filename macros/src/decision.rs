@@ -9,39 +9,34 @@ use std::{
 };
 
 use keelson_records::{Document, Link, Markup, Stale, Unreadable, Verdict, judge, nearest};
-use proc_macro::{Span, TokenStream};
+use proc_macro::TokenStream;
+use quote::quote;
 
-use crate::{
-    item::{Item, Room},
-    package,
-    tokens::{self, code_at, concat, quoted},
-    tracker::Tracker,
-};
+use crate::{header::Header, output, package, tracker::Tracker};
 
 pub(crate) fn attribute(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    let (arguments, span) = tokens::arguments(arguments);
-    match check(&arguments) {
-        Ok(Some(Passed { tracker, warning })) => {
-            let item = Item::new(item);
-            let warning = warning.map(|message| match item.room() {
-                Room::AttributeOnly => print_warning(&message, span),
-                _ => warning_item(&message, span),
-            });
-            item.attach(&tracker, warning.unwrap_or_default())
-        }
-        Ok(None) => item,
-        Err(message) => concat(tokens::error(&message, span), item),
-    }
+    let allows_a_sibling = Header::of(&item).is_ok_and(|header| header.allows_a_sibling());
+    let track = if allows_a_sibling { Tracker::item } else { Tracker::attribute };
+    output::prepend(expand(arguments, track), item)
 }
 
 pub(crate) fn freestanding(arguments: TokenStream) -> TokenStream {
-    let (arguments, span) = tokens::arguments(arguments);
-    match check(&arguments) {
+    expand(arguments, Tracker::item).into()
+}
+
+fn expand(
+    arguments: TokenStream,
+    track: fn(&Tracker) -> proc_macro2::TokenStream,
+) -> proc_macro2::TokenStream {
+    let span = output::id_span(&arguments);
+    match check(arguments) {
         Ok(Some(Passed { tracker, warning })) => {
-            concat(tracker.item(), warning.map(|it| warning_item(&it, span)).unwrap_or_default())
+            let warning = warning.map(|message| output::warning(&message, span));
+            let tracker = track(&tracker);
+            quote!(#warning #tracker)
         }
-        Ok(None) => TokenStream::new(),
-        Err(message) => tokens::error(&message, span),
+        Ok(None) => quote!(),
+        Err(message) => output::error(&message, span),
     }
 }
 
@@ -51,8 +46,8 @@ struct Passed {
 }
 
 /// Nothing in a package that has no records to check against.
-fn check(arguments: &str) -> Result<Option<Passed>, String> {
-    let link = Link::parse(arguments).map_err(|error| error.to_string())?;
+fn check(arguments: TokenStream) -> Result<Option<Passed>, String> {
+    let link = syn::parse::<Link>(arguments).map_err(|error| error.to_string())?;
     let Some(ancestry) = package::ancestry() else { return Ok(None) };
     let Some(found) = ancestry.decision(&link.id) else {
         let decisions = ancestry.decisions();
@@ -96,19 +91,4 @@ fn judge_file(link: &Link, path: &Path) -> Result<Verdict, String> {
     let verdict = judge(link, &document);
     parsed.insert(at, Parsed { path: path.into(), bytes, document });
     Ok(verdict)
-}
-
-/// Stable Rust gives a macro no warnings of its own, but the use of a deprecated item is one.
-fn warning_item(message: &str, span: Span) -> TokenStream {
-    let note = quoted(message);
-    let source = format!(
-        "const _: () = {{ #[deprecated(note = {note})] const UNSEALED: () = (); UNSEALED }};"
-    );
-    code_at(&source, span)
-}
-
-/// For an item with no room for code. Cargo shows what the compiler's process prints.
-fn print_warning(message: &str, span: Span) -> TokenStream {
-    eprintln!("warning: {message}\n --> {}:{}:{}", span.file(), span.line(), span.column());
-    TokenStream::new()
 }

@@ -5,9 +5,9 @@
 
 mod breaking;
 mod decision;
-mod item;
+mod header;
+mod output;
 mod package;
-mod tokens;
 mod tracker;
 
 use proc_macro::TokenStream;

@@ -1,52 +1,38 @@
-//! Code that makes Cargo rebuild when a file changes, in the two forms that items have room for.
+//! Code that makes Cargo rebuild a crate when a file changes.
 //!
 //! `env!` expands its second argument and discards it, so the file is tracked but never copied into
-//! the crate's metadata. `KEELSON_WORKTREE`, which `keelson init` sets, differs in each worktree, so
-//! a copied target folder does not go on watching the original's files.
+//! the crate's metadata.
 
-use std::{env, path::Path};
+use std::path::Path;
 
-use proc_macro::TokenStream;
+use proc_macro2::TokenStream;
+use quote::quote;
 
-use crate::tokens::{code, quoted};
+// A target folder that is copied from another worktree would go on watching that worktree's files.
+// `keelson init` gives this variable another value in each worktree, so Cargo rebuilds this crate
+// there, and with it every crate that has a link.
+const _: Option<&str> = option_env!("KEELSON_WORKTREE");
 
 pub(crate) struct Tracker {
-    /// A call that includes the file's text.
-    include: String,
+    /// An expression that reads the file, and expands to a string literal.
+    read: TokenStream,
 }
 
 impl Tracker {
     pub(crate) fn of(path: &Path) -> Tracker {
-        Tracker { include: format!("::core::include_str!({})", quoted(&path.to_string_lossy())) }
+        let path = path.to_string_lossy();
+        Tracker { read: quote!(::core::env!("CARGO_PKG_NAME", ::core::include_str!(#path))) }
     }
 
-    /// Each macro call in it costs the compiler time at every link, so it has as few as will do.
-    pub(crate) fn item(&self) -> TokenStream {
-        let include = &self.include;
-        code(&if has_worktree() {
-            format!(r#"const _: &str = ::core::env!("KEELSON_WORKTREE", {include});"#)
-        } else {
-            format!(
-                r#"const _: (&str, ::core::option::Option<&str>) = (
-                    ::core::env!("CARGO_PKG_VERSION_PRE", {include}),
-                    ::core::option_env!("KEELSON_WORKTREE"),
-                );"#
-            )
-        })
-    }
-
+    /// The compiler expands the value of a tool's attribute and then ignores it. Never put this on
+    /// `macro_rules!`, where the compiler crashes, or on a macro's call, where it is an error.
     pub(crate) fn attribute(&self) -> TokenStream {
-        let variable = if has_worktree() { "KEELSON_WORKTREE" } else { "CARGO_PKG_NAME" };
-        code(&format!(
-            r#"#[cfg_attr(not(doc), doc = ::core::env!(
-                "CARGO_PKG_VERSION_PRE",
-                ::core::concat!({}, ::core::env!("{variable}")),
-            ))]"#,
-            self.include
-        ))
+        let read = &self.read;
+        quote!(#[rustfmt::keelson = #read])
     }
-}
 
-fn has_worktree() -> bool {
-    env::var_os("KEELSON_WORKTREE").is_some()
+    pub(crate) fn item(&self) -> TokenStream {
+        let read = &self.read;
+        quote!(const _: &::core::primitive::str = #read;)
+    }
 }

@@ -4,81 +4,81 @@
 
 use keelson_macros::{decision, decision as follows, decision_link};
 
-decision_link!("macro-without-syn");
+decision_link!("transparent-links");
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 extern crate alloc;
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 use alloc::vec::Vec;
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 #[derive(Debug, Clone, PartialEq)]
-#[follows("seal-format#decision")]
-#[cfg_attr(test, keelson_macros::decision("seal-format"))]
+#[follows("seal-format#decision", rev = 2)]
+#[cfg_attr(test, keelson_macros::decision("seal-format", rev = 2))]
 struct Page<T = u8>(Vec<T>);
 
 #[derive(Clone, Copy)]
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 enum Kind {
     Leaf = 7,
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 union Word {
     _whole: u16,
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 type Bytes = Page<u8>;
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 const SIZES: &[fn() -> usize] = &[|| 4096, one::<1>];
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 static NAME: Option<&(dyn Fn() -> &'static str + Sync)> = Some(&|| "page");
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 const fn one<const N: usize>() -> usize {
     #![allow(clippy::let_and_return)]
-    decision_link!("macro-without-syn");
+    decision_link!("transparent-links");
     let one = N;
     one
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 trait Store {
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     const SIZE: usize;
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     type Item;
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     fn first(&self) -> Self::Item;
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     fn size(&self) -> usize {
         Self::SIZE
     }
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 impl Store for Bytes {
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     const SIZE: usize = 8;
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     type Item = u8;
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     fn first(&self) -> u8 {
         self.0[0]
     }
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 mod inline {
     #![allow(clippy::all)]
     pub(crate) const TWO: u8 = 2;
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 macro_rules! linked {
     ($id:literal, $visibility:vis $name:ident -> $type:ty $body:block) => {
         #[decision($id)]
@@ -86,34 +86,34 @@ macro_rules! linked {
     };
 }
 
-linked!("macro-without-syn", pub(crate) three -> u8 { 3 });
+linked!("transparent-links", pub(crate) three -> u8 { 3 });
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 #[async_trait::async_trait]
 trait Remote {
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     async fn fetch(&self) -> u8;
 }
 
 #[async_trait::async_trait]
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 impl Remote for Bytes {
-    #[decision("macro-without-syn")]
+    #[decision("transparent-links")]
     async fn fetch(&self) -> u8 {
         self.first()
     }
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 #[tokio::main(flavor = "current_thread")]
-#[decision("seal-format")]
+#[decision("seal-format", rev = 2)]
 async fn fetch(remote: &dyn Remote) -> u8 {
     remote.fetch().await
 }
 
-#[decision("macro-without-syn")]
+#[decision("transparent-links")]
 #[test]
-#[decision("seal-format")]
+#[decision("seal-format", rev = 2)]
 fn linked_items_behave_as_they_would_unlinked() {
     let page = Page(vec![5]);
     assert_eq!((page.clone().first(), page.size(), fetch(&page)), (5, 8, 5));

@@ -7,6 +7,7 @@ mod collisions;
 mod cpu;
 mod labels;
 mod ledger;
+mod links;
 mod macro_cost;
 mod megafiles;
 mod sites;
@@ -26,6 +27,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("ledger", "WORKERS...", ledger::run),
     ("macro", "", macro_cost::run),
+    ("links", "CRATE[:FEATURES]...", links::run),
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
     ("split", "[doctests] CRATE...", split::run),

@@ -4,7 +4,6 @@ use std::{fs, os::unix::fs::symlink, sync::mpsc};
 
 use keelson_workspace::{
     DiskEvent, Exclusions, Listing, ReadError, Repository, Scanner, Watcher, content_id,
-    write_atomically,
 };
 
 use crate::support::{Checkout, Repo};
@@ -181,21 +180,6 @@ fn exclusions_can_be_added_and_taken_back() {
     for path in ["vendor/ours/src/lib.rs", "src/vendor/mod.rs", "crates/target/src/lib.rs"] {
         assert!(!exclusions.excludes(path), "{path}");
     }
-}
-
-#[test]
-fn a_write_stays_inside_the_worktree() {
-    let repo = Repo::new(FILES);
-    let outside = repo.beside("outside");
-    outside.write("kept.md", "kept");
-    symlink(outside.root(), repo.path("out")).unwrap();
-    for path in ["out/kept.md", "out/new/a.md", "../outside/kept.md"] {
-        assert!(write_atomically(repo.root(), &path.into(), b"lost").is_err(), "{path}");
-    }
-    assert_eq!(fs::read_dir(outside.root()).unwrap().count(), 1);
-    assert_eq!(outside.read("kept.md"), "kept");
-    write_atomically(repo.root(), &"new/deep/a.md".into(), b"new").unwrap();
-    assert_eq!(repo.read("new/deep/a.md"), "new");
 }
 
 #[test]

@@ -5,6 +5,7 @@ mod commands;
 mod conflicts;
 mod editor;
 mod planners;
+mod transparency;
 mod verdicts;
 
 use keelson_records::{Document, SealKind};

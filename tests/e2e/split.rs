@@ -1,5 +1,7 @@
 //! `split` and `split --apply`, judged by Cargo.
 
+mod meaning;
+
 use std::{
     collections::BTreeMap,
     fs::{self, File},
@@ -112,12 +114,16 @@ fn a_split_keeps_behaviour_paths_and_comments() {
     }
     // Code for another platform keeps its import, though the compiler here calls that unused.
     let varints = repo.read("src/store/varint.rs");
-    assert!(
-        varints.contains("#[cfg(target_os = \"redox\")]\nuse std::collections::BTreeMap;"),
-        "{varints}"
+    let gated =
+        "#[cfg(target_os = \"redox\")]\n#[allow(unused_imports)]\nuse std::collections::BTreeMap;";
+    assert!(varints.contains(gated), "{varints}");
+    // Only the part that names what a macro defines sees the file's whole scope.
+    assert!(varints.contains("use super::*;"), "{varints}");
+    assert_eq!(
+        all.matches("use super::*;").count(),
+        1 + STORE.matches("use super::*;").count(),
+        "{all}"
     );
-    assert!(!varints.contains("::*"), "{varints}");
-    assert!(!repo.path(".keelson-split.json").exists());
 }
 
 #[test]
@@ -240,9 +246,8 @@ fn what_cannot_be_split_is_refused_with_the_reason() {
 #[test]
 fn a_split_that_does_not_compile_is_undone() {
     let repo = package();
-    let check =
-        "const _: () = assert!(include_bytes!(\"store.rs\").len() > 4000, \"too short\");\n";
-    repo.append("src/lib.rs", check);
+    let check = r#"assert!(!std::fs::exists("src/store").unwrap(), "too short")"#;
+    repo.write("build.rs", format!("fn main() {{ {check} }}\n"));
     let before = snapshot(&repo);
     repo.keelson("split src/store.rs --apply").exits(1).says("too short").says("as it was");
     assert_eq!(snapshot(&repo), before);
@@ -263,7 +268,8 @@ fn held_split(repo: &Repo) -> (Running, File) {
     let (sender, opened) = std::sync::mpsc::channel();
     std::thread::spawn(move || sender.send(File::create(pipe).unwrap()));
     let pipe = opened.recv_timeout(crate::support::DEADLINE).unwrap();
-    assert_ne!(repo.read("src/store.rs"), STORE);
+    let changes = repo.git("status --porcelain -- . :!Cargo.lock");
+    assert_eq!(changes, " M src/store.rs\n?? src/store/");
     (split, pipe)
 }
 

@@ -18,6 +18,7 @@ const LAYERS: &[(&str, &str)] = &[
     ("crates/index", "keelson-index"),
     ("analyzers", "keelson-analyzers"),
     ("crates/workspace", "keelson-workspace"),
+    ("crates/exec", "keelson-exec"),
     ("crates/ledger", "keelson-ledger"),
     ("crates/engine", "keelson-engine"),
     ("lsp-server", "keelson-lsp"),
@@ -28,7 +29,7 @@ const LAYERS: &[(&str, &str)] = &[
 const CONFINED: &[(&str, &[&str])] = &[
     ("keelson-index", &["keelson-analyzers", "keelson-engine"]),
     ("keelson-analyzers", &["keelson-engine"]),
-    ("keelson-workspace", &["keelson-engine"]),
+    ("keelson-workspace", &["keelson-exec", "keelson-engine"]),
     ("keelson-ledger", &["keelson-engine"]),
     ("ra_ap_parser", &["keelson-index"]),
     ("gix", &["keelson-workspace"]),

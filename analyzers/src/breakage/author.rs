@@ -142,7 +142,12 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         Finding {
             notes: wording::declarations(change),
             help: Some(format!(
-                "run `keelson break declare {id} --why '…' --migrate '…'`, or keep the old item as well"
+                "run `{}`, or keep the old item as well",
+                keelson_records::shell_command(
+                    "keelson break declare",
+                    &[&id],
+                    "--why '…' --migrate '…'"
+                )
             )),
             is_mine: true,
             owners: workers,

@@ -65,8 +65,8 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         );
         let help = match (peer.is_base, peer.view.branch) {
             (true, Some(branch)) => format!(
-                "it has landed: run `git merge {}`, then migrate it",
-                keelson_records::shell_word(branch)
+                "it has landed: run `{}`, then migrate it",
+                keelson_records::shell_command("git merge", &[branch], "")
             ),
             _ => "nothing to do yet: the reason comes when the break is declared".to_owned(),
         };

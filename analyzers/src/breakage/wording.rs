@@ -1,7 +1,7 @@
 //! How changes and breaks are put into words.
 
 use keelson_model::{count, list};
-use keelson_records::{ApiChange, ChangeKind, Reach, shell_word};
+use keelson_records::{ApiChange, ChangeKind, Reach, shell_command};
 
 use super::{Break, records::Stage};
 
@@ -87,19 +87,20 @@ pub(super) fn announcement(declared: &Break<'_>, changes: &[&ApiChange]) -> Stri
 }
 
 pub(super) fn next_step(declared: &Break<'_>, stage: Stage, is_read_elsewhere: bool) -> String {
-    let verify = format!("keelson break verify {}", shell_word(declared.id));
+    let verify = shell_command("keelson break verify", &[declared.id], "");
+    let merge = |branch| shell_command("git merge", &[branch], "");
     match (stage, declared.branch()) {
         (Stage::Due, _) => format!("due: migrate it, then run `{verify}`"),
         (Stage::Pending, Some(branch)) if declared.landed.is_some() => {
-            format!("pending: run `git merge {}` first, then migrate it", shell_word(branch))
+            format!("pending: run `{}` first, then migrate it", merge(branch))
         }
         // Another clone has the branch only under its remote's name.
         (Stage::Pending, Some(branch)) if is_read_elsewhere || declared.holder.root.is_none() => {
             format!("pending: fetch and merge branch `{branch}` once it is pushed, then migrate it")
         }
         (Stage::Pending, Some(branch)) => format!(
-            "pending: run `git merge {}` once the change is committed there, then migrate it",
-            shell_word(branch)
+            "pending: run `{}` once the change is committed there, then migrate it",
+            merge(branch)
         ),
         (Stage::Pending, None) => format!(
             "pending: migrate it once you have merged the work of `{}`",

@@ -6,7 +6,7 @@ mod report;
 mod seal;
 mod supersede;
 
-use keelson_model::{Error, RelPath, list};
+use keelson_model::{Error, FileChange, RelPath, list};
 use keelson_records::{Document, Link, Stale, nearest};
 
 pub(super) use self::create::check_id;
@@ -31,7 +31,7 @@ pub trait Worktree {
 /// The files to write, and what to say once they are written.
 #[derive(Debug, Default)]
 pub struct Plan {
-    pub files: Vec<(RelPath, String)>,
+    pub files: Vec<FileChange>,
     pub message: String,
 }
 

@@ -146,7 +146,7 @@ impl<'a> Open<'a> {
         }
         let relink =
             |site: &Site<'_>| site.relink(&Link { id: new.to_owned(), ..site.link.clone() });
-        let mut edits: Vec<_> = self.catalogue.sites_of(record).map(relink).collect();
+        let mut edits: Vec<_> = self.catalogue.sites_of(record).flat_map(relink).collect();
         let cites = |&other: &Record<'a>| {
             self.catalogue.successor(other) == Some(record)
                 || self.catalogue.predecessors(other).any(|it| it == record)

@@ -62,8 +62,7 @@ fn stale_link<'a>(
 }
 
 fn fixes<'a>(catalogue: &Catalogue<'a>, site: &Site<'a>, stale: &Stale) -> Vec<Fix> {
-    let relink =
-        |link: Link| Fix { title: format!("Link to {link}"), edits: vec![site.relink(&link)] };
+    let relink = |link: Link| Fix { title: format!("Link to {link}"), edits: site.relink(&link) };
     match stale {
         Stale::NoDocument { nearest } => {
             let records = nearest.iter().filter_map(|id| catalogue.linked(id, &site.file.path));

@@ -1,7 +1,7 @@
 //! Links that hold today, and will fail once another worker's change is merged.
 
 use keelson_model::{Finding, Rule, Severity};
-use keelson_records::{Stale, Verdict, shell_word};
+use keelson_records::{Stale, Verdict, shell_command};
 
 use super::{
     catalogue::{Catalogue, Changed, Record},
@@ -82,8 +82,8 @@ impl Pending<'_> {
             _ => format!("worker `{}`", view.name()),
         };
         let ack = format!(
-            "check this code against it, then run `keelson decision ack {}`",
-            shell_word(id)
+            "check this code against it, then run `{}`",
+            shell_command("keelson decision ack", &[id], "")
         );
         let relink = || "link this code to a live decision, or remove the link".to_owned();
         let (news, step) = match &self.stale {

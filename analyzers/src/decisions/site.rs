@@ -44,8 +44,16 @@ impl<'a> Site<'a> {
         format!("{}\0{}\0{:?}\0{}", self.file.path, self.link.id, self.unit_key(), same.count())
     }
 
-    pub(super) fn relink(&self, link: &Link) -> Edit {
-        Edit { path: self.file.path.clone(), span: self.arguments_span(), text: link.to_string() }
+    /// Only the id and the number change, so comments among the arguments stay.
+    pub(super) fn relink(&self, link: &Link) -> Vec<Edit> {
+        let edit = |span, text| Edit { path: self.file.path.clone(), span, text };
+        match self.written.rev {
+            None => vec![edit(self.id_span(), link.to_string())],
+            Some(rev) => vec![
+                edit(self.id_span(), Link { rev: 1, ..link.clone() }.to_string()),
+                edit(self.summary.span(rev), link.rev.to_string()),
+            ],
+        }
     }
 
     /// Whether another tree has the same link on the same item.

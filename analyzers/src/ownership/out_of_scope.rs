@@ -2,7 +2,7 @@
 
 use keelson_index::FileChange;
 use keelson_model::{Claim, Finding, Location, Rule};
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 
 use crate::{Context, View, analyzer::Analyzer};
 
@@ -64,9 +64,9 @@ fn finding(view: &View<'_>, change: &FileChange, claim: &Claim) -> Finding {
     let verb = if change.after.is_some() { "edits" } else { "deletes" };
     let message = format!("this change {verb} `{path}`, inside `{worker}`'s claim on `{pattern}`");
     let help = format!(
-        "leave it to `{worker}`, or ask them to run `keelson release {}`; if you are migrating it \
+        "leave it to `{worker}`, or ask them to run `{}`; if you are migrating it \
          for an API change, run `keelson break declare ID --why TEXT`",
-        shell_word(pattern)
+        shell_command("keelson release", &[pattern], "")
     );
     Finding {
         owners: vec![worker.clone()],

@@ -17,26 +17,29 @@ pub(super) struct Import {
     pub(super) fate: Fate,
 }
 
-/// Why an import that the compiler calls unused may still be needed.
+/// What the code in an import's file shows of its need for it.
 #[derive(Clone, Default)]
 pub(super) struct Need {
+    pub(super) is_named: bool,
     /// Code under each of these `cfg` predicates names it.
     pub(super) conditions: BTreeSet<String>,
+    /// Code can use it without naming it: it may be a trait, or it is a glob.
+    pub(super) may_be_unnamed: bool,
     /// Code that cannot be seen through may use it.
     pub(super) is_unsure: bool,
 }
 
-/// An import only ever moves down this list, so mending comes to an end.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(super) enum Fate {
     #[default]
     Plain,
-    /// Under the conditions of the code that names it.
-    Gated,
+    /// With these attributes, which make the compiler say whether it is used.
+    Probed(Vec<String>),
+    /// Where any of these `cfg` predicates holds.
+    Gated(BTreeSet<String>),
+    /// Under `#[allow(unused_imports)]`, and perhaps gated too.
+    Tolerated(Option<BTreeSet<String>>),
     Dropped,
-    ForTests,
-    /// Under `#[allow(unused_imports)]`.
-    Tolerated,
 }
 
 impl Import {
@@ -55,40 +58,25 @@ impl Import {
             && self.path.iter().filter(is_named).eq(leaf.path.iter().filter(is_named))
     }
 
-    /// The compiler's advice on a missing trait names it, but not its alias or its glob.
-    pub(super) fn is_named_in(&self, words: &BTreeSet<&str>) -> bool {
-        let last = self.path.iter().rfind(|it| *it != "self");
-        last.into_iter().chain(&self.alias).any(|it| it != "_" && words.contains(it.as_str()))
-    }
-
-    pub(super) fn when_unused(&self) -> Fate {
-        let conditions = &self.need.conditions;
-        match self.fate {
-            _ if self.need.is_unsure => Fate::Tolerated,
-            Fate::Plain if !conditions.is_empty() => Fate::Gated,
-            Fate::Plain | Fate::Dropped => Fate::Dropped,
-            Fate::Gated if conditions.iter().eq(["test"]) => Fate::Dropped,
-            Fate::Gated | Fate::ForTests | Fate::Tolerated => Fate::Tolerated,
-        }
-    }
-
-    pub(super) fn when_missed(&self) -> Option<Fate> {
-        match self.fate {
-            Fate::Plain | Fate::Tolerated => None,
-            Fate::Dropped => Some(Fate::ForTests),
-            Fate::Gated | Fate::ForTests => Some(Fate::Tolerated),
-        }
+    /// Where it is probably used, if it is not used in every build.
+    pub(super) fn likely_conditions(&self) -> BTreeSet<String> {
+        let named = &self.need.conditions;
+        if named.is_empty() { BTreeSet::from(["test".to_owned()]) } else { named.clone() }
     }
 
     fn all_attributes(&self) -> Vec<String> {
-        let added = match self.fate {
-            Fate::Plain | Fate::Dropped => None,
-            Fate::Gated => combined("any", &self.need.conditions).map(|it| format!("#[cfg({it})]")),
-            Fate::ForTests => Some("#[cfg(test)]".to_owned()),
-            Fate::Tolerated => Some("#[allow(unused_imports)]".to_owned()),
+        let gate = |conditions| combined("any", conditions).map(|it| format!("#[cfg({it})]"));
+        let mut added = match &self.fate {
+            Fate::Plain | Fate::Dropped => Vec::new(),
+            Fate::Probed(attributes) => attributes.clone(),
+            Fate::Gated(conditions) => Vec::from_iter(gate(conditions)),
+            Fate::Tolerated(conditions) => {
+                let gate = conditions.as_ref().and_then(gate);
+                gate.into_iter().chain(["#[allow(unused_imports)]".to_owned()]).collect()
+            }
         };
-        let added = added.filter(|it| !self.attributes.contains(it));
-        self.attributes.iter().cloned().chain(added).collect()
+        added.retain(|it| !self.attributes.contains(it));
+        [self.attributes.clone(), added].concat()
     }
 }
 

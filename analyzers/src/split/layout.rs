@@ -26,8 +26,14 @@ pub(super) struct Layout<'a> {
 pub(super) type Home = Option<usize>;
 
 impl<'a> Layout<'a> {
-    pub(super) fn new(subject: &'a SplitSubject, anatomy: &'a Anatomy, cap: usize) -> Layout<'a> {
-        let units = units::cut(subject, anatomy, cap);
+    /// `lent` are the macros of other files.
+    pub(super) fn new(
+        subject: &'a SplitSubject,
+        anatomy: &'a Anatomy,
+        lent: &[Piece],
+        cap: usize,
+    ) -> Layout<'a> {
+        let units = units::cut(subject, anatomy, lent, cap);
         let homes = vec![None; units.len()];
         let mut layout = Layout { subject, anatomy, units, homes, parts: Vec::new() };
         if layout.lines(None) > cap {
@@ -160,6 +166,8 @@ impl<'a> Layout<'a> {
         let text = text::edited(&self.subject.text, body, edits);
         let has_files = piece.kind == PieceKind::Module { has_files: true };
         let (reached, mentioned) = (&self.subject.reached, &self.subject.mentioned);
+        let own_macros = self.anatomy.pieces.iter().filter(|it| units::is_macro(it));
+        let own_macros = own_macros.map(|it| self.subject.text[it.range.clone()].to_owned());
         SplitSubject {
             text: format!("{}\n", text.trim()),
             edition: self.subject.edition,
@@ -167,6 +175,7 @@ impl<'a> Layout<'a> {
             folder: format!("{}{}/", self.subject.folder, piece.name.trim_start_matches("r#")),
             reached: if has_files { reached.clone() } else { BTreeSet::new() },
             mentioned: if has_files { mentioned.clone() } else { BTreeSet::new() },
+            macros: self.subject.macros.iter().cloned().chain(own_macros).collect(),
             lends_macros: piece.has_attribute("macro_use"),
             path,
             ..SplitSubject::default()

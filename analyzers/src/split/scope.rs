@@ -6,7 +6,7 @@ use keelson_index::{Mention, Piece, PieceKind, Role, UseLeaf};
 use keelson_model::{Edition, request::SplitSubject};
 
 use super::{
-    Mends,
+    Evidence,
     imports::{Fate, Import, Need, combined},
     layout::{Home, Layout},
     units::Unit,
@@ -17,19 +17,17 @@ const CHECKED_WORDS: &[&str] = &["all", "any", "doc", "docsrs", "feature", "not"
 
 pub(super) struct Scope<'a> {
     layout: &'a Layout<'a>,
-    mends: &'a Mends,
+    evidence: &'a Evidence,
     /// The items of each name. They share a home.
     defined: BTreeMap<&'a str, (Home, Vec<&'a Piece>)>,
-    /// The names that the file's code spells, apart from its imports.
-    spelled: BTreeSet<&'a str>,
 }
 
 /// What one file's code asks of its module's scope.
 #[derive(Default)]
 pub(super) struct Needs {
     names: BTreeMap<String, Need>,
-    /// All that any of its code is under.
-    conditions: BTreeSet<String>,
+    /// The `cfg` predicate of each stretch of its code that has one.
+    pub(super) conditions: BTreeSet<String>,
 }
 
 /// Whether it may be a path through the subject's module.
@@ -39,7 +37,7 @@ pub(super) fn leads_here(mention: &Mention, subject: &SplitSubject) -> bool {
 }
 
 impl<'a> Scope<'a> {
-    pub(super) fn new(layout: &'a Layout<'a>, mends: &'a Mends) -> Scope<'a> {
+    pub(super) fn new(layout: &'a Layout<'a>, evidence: &'a Evidence) -> Scope<'a> {
         let mut defined = BTreeMap::<_, (Home, Vec<_>)>::new();
         // From the 2018 edition on, the root's `extern crate` names are in scope everywhere.
         let has_prelude =
@@ -58,44 +56,35 @@ impl<'a> Scope<'a> {
                 defined.entry(piece.name.as_str()).or_insert((home, Vec::new())).1.push(piece);
             }
         }
-        let code = layout.units.iter().filter(|it| it.piece.kind != PieceKind::Use);
-        let spelled = code.flat_map(|it| &it.mentions).map(|it| it.name.as_str()).collect();
-        Scope { layout, mends, defined, spelled }
+        Scope { layout, evidence, defined }
     }
 
     pub(super) fn imports_of_part(&self, home: Home) -> Vec<Import> {
-        let mut needs = self.needs(home);
+        let needs = self.needs(home);
         let mut imports = self.items_from_elsewhere(home, &needs);
         for (piece, leaf) in self.leaves() {
             let name = leaf.name();
             let is_macro =
                 |it: &Unit<'_>| super::units::is_macro(it.piece) && it.piece.name == name;
             // The import of an item's name brings in all that has it.
-            if self.defined.contains_key(name)
-                || leaf.path == [name] && self.layout.units.iter().any(is_macro)
+            let is_covered = name == "*" || self.defined.contains_key(name);
+            let is_own_macro = leaf.path == [name] && self.layout.units.iter().any(is_macro);
+            if !is_covered && !is_own_macro && !links_a_crate(leaf) && self.is_offered(name, &needs)
             {
-                continue;
-            }
-            // Code that needs a conditional trait is conditional itself.
-            let may_call = piece.conditions.is_empty()
-                || piece.conditions.iter().any(|it| needs.shares_condition(it))
-                || self.is_blind(name) && needs.has_unchecked_code();
-            if needs.names.contains_key(name) || may_be_trait(name) && may_call {
                 let kept =
                     piece.attributes.iter().filter(|it| matches!(&*it.name, "cfg" | "allow"));
                 let attributes = kept.map(|it| it.text.clone()).collect();
                 let import =
                     Import { attributes, ..Import::new(self.rebased(leaf), leaf.alias.clone()) };
-                imports.push(self.judged(import, name, home, &needs));
+                imports.push(self.judged(import, name, may_be_trait(name), home, &needs));
             }
         }
-        // What is left of the names that the compiler missed, a macro defines.
-        for name in self.mends.unresolved(&self.layout.path(home)) {
-            if !self.defined.contains_key(name) && !self.leaves().any(|it| it.1.name() == name) {
-                needs.names.entry(name.to_owned()).or_default();
-                let import = Import::new(vec!["super".to_owned(), name.to_owned()], None);
-                imports.push(self.judged(import, name, home, &needs));
-            }
+        // Only this gives the names from globs and macros, each hiding what it hides in the file.
+        let has_unseen_names = self.leaves().any(|it| it.1.name() == "*")
+            || self.layout.units.iter().any(Unit::may_define_unseen_names);
+        if has_unseen_names || self.evidence.is_thorough() {
+            let import = Import::new(vec!["super".to_owned(), "*".to_owned()], None);
+            imports.push(self.judged(import, "*", has_unseen_names, home, &needs));
         }
         imports
     }
@@ -110,19 +99,11 @@ impl<'a> Scope<'a> {
                 needs.add(mention, false);
             }
         }
-        for import in parts.iter().flatten().filter(|it| it.fate != Fate::Dropped) {
-            if let [first, name, ..] = &import.path[..]
-                && first == "super"
-            {
-                let is_plain = import.fate == Fate::Plain && import.attributes.is_empty();
-                needs.names.entry(name.clone()).or_default().is_unsure |= !is_plain;
-            }
-        }
-        for name in &subject.reached {
+        // A part's import must resolve even in the builds that are not tried here.
+        let through_here = parts.iter().flatten().filter(|it| it.fate != Fate::Dropped);
+        let through_here = through_here.filter(|it| it.path[0] == "super").map(|it| &it.path[1]);
+        for name in through_here.chain(&subject.reached) {
             needs.names.entry(name.clone()).or_default().is_unsure = true;
-        }
-        for name in self.mends.all_unresolved() {
-            needs.names.entry(name.to_owned()).or_default();
         }
         needs
     }
@@ -133,7 +114,11 @@ impl<'a> Scope<'a> {
             let attributes = piece.attributes.iter().map(|it| it.text.clone()).collect();
             let import =
                 Import { attributes, ..Import::new(leaf.path.clone(), leaf.alias.clone()) };
-            self.judged(import, leaf.name(), None, needs)
+            let is_kept = links_a_crate(leaf) || self.layout.parts.is_empty();
+            if is_kept {
+                return import;
+            }
+            self.judged(import, leaf.name(), may_be_trait(leaf.name()), None, needs)
         };
         piece.imports.iter().filter(|_| piece.access.text.is_empty()).map(import).collect()
     }
@@ -149,7 +134,11 @@ impl<'a> Scope<'a> {
                 [start].into_iter().chain(part).chain([name]).map(str::to_owned).collect();
             let is_exported = home.is_none() && !is_private;
             let is_trait = pieces.iter().any(|it| it.kind == PieceKind::Trait);
-            if !is_exported && !is_trait && !needs.names.contains_key(name) {
+            if !(is_exported
+                || is_trait
+                || needs.names.contains_key(name)
+                || self.evidence.is_thorough())
+            {
                 continue;
             }
             // Rival definitions may differ in visibility.
@@ -161,7 +150,7 @@ impl<'a> Scope<'a> {
                 let attributes = self.attributes_for(name, &pieces, is_exported);
                 let visibility = visibility.to_owned();
                 let import = Import { attributes, visibility, ..Import::new(path.clone(), None) };
-                imports.push(self.judged(import, name, home, needs));
+                imports.push(self.judged(import, name, is_trait, home, needs));
             }
         }
         imports
@@ -184,7 +173,7 @@ impl<'a> Scope<'a> {
         attributes
     }
 
-    fn needs(&self, home: Home) -> Needs {
+    pub(super) fn needs(&self, home: Home) -> Needs {
         let mut needs = Needs::default();
         for unit in self.layout.units_in(home) {
             let piece = unit.piece;
@@ -199,6 +188,7 @@ impl<'a> Scope<'a> {
             }
             // Another file's macro may put its arguments under any condition.
             let is_opaque = piece.kind == PieceKind::MacroCall && unit.is_pinned;
+            needs.conditions.extend(unit.mentions.iter().filter_map(condition_of));
             for mention in
                 unit.mentions.iter().filter(|it| matches!(it.role, Role::Bare | Role::Macro))
             {
@@ -209,24 +199,28 @@ impl<'a> Scope<'a> {
                 }
             }
         }
-        for name in self.mends.unresolved(&self.layout.path(home)) {
-            needs.names.entry(name.to_owned()).or_default();
-        }
         needs
     }
 
-    fn judged(&self, import: Import, name: &str, home: Home, needs: &Needs) -> Import {
-        let mut need = needs.names.get(name).cloned().unwrap_or_default();
-        // A path that others could use stays, whether or not they do today.
-        need.is_unsure |= !import.visibility.is_empty();
-        need.is_unsure |= self.is_blind(name) && needs.has_unchecked_code();
-        let fate = self.mends.fate(&self.layout.path(home), &import);
-        Import { need, fate, ..import }
+    /// Whether a part starts out with one of the file's imports.
+    fn is_offered(&self, name: &str, needs: &Needs) -> bool {
+        self.evidence.is_thorough() || needs.names.contains_key(name)
     }
 
-    /// No name in the code shows where it is used: it is a glob, or a trait for its methods.
-    fn is_blind(&self, name: &str) -> bool {
-        name == "*" || may_be_trait(name) && !self.spelled.contains(name)
+    fn judged(
+        &self,
+        import: Import,
+        name: &str,
+        may_be_unnamed: bool,
+        home: Home,
+        needs: &Needs,
+    ) -> Import {
+        let need = Need { may_be_unnamed, ..needs.names.get(name).cloned().unwrap_or_default() };
+        let import = Import { need, ..import };
+        Import {
+            fate: self.evidence.fate(&self.layout.path(home), &import, &needs.conditions),
+            ..import
+        }
     }
 
     /// The path of one of the file's imports, as a part must write it.
@@ -235,8 +229,6 @@ impl<'a> Scope<'a> {
         let is_bound = |it: &UseLeaf| it.name() == first && it.path[0] != first;
         let is_local = self.defined.contains_key(first) || self.leaves().any(|it| is_bound(it.1));
         let (start, skipped) = match first {
-            // The file's own glob passes the names on.
-            "super" if leaf.path[1..] == ["*"] => ("super", 1),
             "super" if subject.module.len() == 1 => ("crate", 1),
             "super" => ("super", 0),
             "self" => ("super", 1),
@@ -256,18 +248,20 @@ impl Needs {
     fn add(&mut self, mention: &Mention, is_opaque: bool) {
         let need = self.names.entry(mention.name.clone()).or_default();
         need.is_unsure |= is_opaque || mention.conditions.iter().any(|it| it.contains('$'));
-        need.conditions.extend(combined("all", &mention.conditions));
-        self.conditions.extend(mention.conditions.iter().cloned());
+        need.is_named = true;
+        need.conditions.extend(condition_of(mention));
+        self.conditions.extend(condition_of(mention));
     }
+}
 
-    /// As code under `test` does with `any(test, unix)`, and the other way round.
-    fn shares_condition(&self, predicate: &str) -> bool {
-        self.conditions.iter().any(|it| it.contains(predicate) || predicate.contains(it.as_str()))
-    }
+/// Nothing for one that holds a macro's variable, and so cannot be written elsewhere.
+fn condition_of(mention: &Mention) -> Option<String> {
+    combined("all", &mention.conditions).filter(|it| !it.contains(['$', '#']))
+}
 
-    fn has_unchecked_code(&self) -> bool {
-        is_unchecked(&self.conditions)
-    }
+/// `use name as _;` makes Cargo link a crate that nothing else names.
+fn links_a_crate(leaf: &UseLeaf) -> bool {
+    leaf.path.len() == 1 && leaf.name() == "_"
 }
 
 /// Code under these may be for another platform, where the compiler cannot be asked.
@@ -277,7 +271,7 @@ pub(super) fn is_unchecked<'a>(conditions: impl IntoIterator<Item = &'a String>)
     words.any(|word| !word.is_empty() && !CHECKED_WORDS.contains(&word))
 }
 
+/// It matters only for code that no build compiles. The compiler answers for the rest.
 fn may_be_trait(name: &str) -> bool {
-    matches!(name, "*" | "_")
-        || name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+    matches!(name, "*" | "_") || name.starts_with(char::is_uppercase)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use keelson_index::{Anatomy, FileId, ItemKind, Mount, Role, Summary};
 use keelson_model::{ContentId, Error, Package, RelPath, TargetKind, request::SplitSubject};
 
-use super::{scope, text};
+use super::{neighbours, scope, text};
 use crate::Context;
 
 /// Earlier versions are parsed for the request, so both their number and their size are bounded.
@@ -55,6 +55,10 @@ pub fn subject(
         ..SplitSubject::default()
     };
     let text_of = |id: FileId| read(&files[id].path, files[id].id).unwrap_or_default();
+    if let Some(claim) = neighbours::claim_on(cx, path, mount, text_of) {
+        return Err(Error::refused(format!("cannot split `{path}`: {claim}, and would break")));
+    }
+    subject.macros = neighbours::macros(cx, &subject, mount, text_of);
     for (_, other) in modules.mounts().filter(|(_, it)| it.krate == mount.krate) {
         if is_below(other, mount) {
             add_descendant(&mut subject, &text_of(other.file));

@@ -33,22 +33,29 @@ pub(super) struct Unit<'a> {
     /// The `impl` that it is cut from.
     pub(super) owner: Option<&'a Piece>,
     pub(super) lines: usize,
-    /// Its own, and those of the file's macros that it calls.
+    /// Its own, and those of the workspace's macros that it calls.
     pub(super) mentions: BTreeSet<Mention>,
     pub(super) is_pinned: bool,
     /// An inline module whose body gets a file of its own.
     pub(super) is_extracted: bool,
 }
 
-pub(super) fn cut<'a>(subject: &SplitSubject, anatomy: &'a Anatomy, cap: usize) -> Vec<Unit<'a>> {
+pub(super) fn cut<'a>(
+    subject: &SplitSubject,
+    anatomy: &'a Anatomy,
+    lent: &[Piece],
+    cap: usize,
+) -> Vec<Unit<'a>> {
     let lines = |piece: &Piece| subject.text[piece.range.clone()].lines().count();
     let is_long = subject.text.lines().count() > cap;
     let macros: Vec<_> = anatomy.pieces.iter().filter(|it| is_macro(it)).collect();
     let unit = |piece: &'a Piece, owner: Option<&'a Piece>| {
-        let (mentions, is_bound) = expand(piece, &macros);
+        let (mentions, is_bound) = expand(piece, &macros, lent);
         let is_extracted =
             is_long && lines(piece) >= MIN_MODULE_LINES && can_have_file(piece, subject, anatomy);
-        let is_pinned = is_bound || must_stay(piece, owner.is_some(), &macros);
+        let is_pinned = is_bound
+            || precedes_a_lender(piece, &mentions, anatomy, lent)
+            || must_stay(piece, owner.is_some(), &macros);
         let lines = if is_extracted { 1 } else { lines(piece) };
         Unit { piece, owner, lines, mentions, is_pinned, is_extracted }
     };
@@ -98,6 +105,16 @@ impl Unit<'_> {
         }
     }
 
+    /// Whether a macro in it may add names to the module's scope.
+    pub(super) fn may_define_unseen_names(&self) -> bool {
+        let is_macro_input =
+            matches!(self.piece.kind, PieceKind::MacroCall | PieceKind::Type | PieceKind::Trait);
+        self.owner.is_none()
+            && self.is_pinned
+            && is_macro_input
+            && must_stay(self.piece, false, &[])
+    }
+
     pub(super) fn calls(&self, name: &str) -> bool {
         self.mentions.iter().any(|it| it.name == name && it.role == Role::Macro)
     }
@@ -127,18 +144,20 @@ fn is_inert(piece: &Piece) -> bool {
 
 /// A macro's names are looked up where it is called. Also says whether one of the macros would
 /// mean something else in another module.
-fn expand(piece: &Piece, macros: &[&Piece]) -> (BTreeSet<Mention>, bool) {
+fn expand(piece: &Piece, macros: &[&Piece], lent: &[Piece]) -> (BTreeSet<Mention>, bool) {
     let (mut mentions, mut is_bound) = (BTreeSet::new(), false);
     let (mut queue, mut expanded) = (piece.mentions.clone(), BTreeSet::new());
     while let Some(mention) = queue.pop() {
-        let called =
-            macros.iter().filter(|it| mention.role == Role::Macro && it.name == mention.name);
-        for (nth, called) in called.enumerate() {
-            let is_relative = called.anchors.iter().any(|it| !matches!(it, Anchor::Include(_)));
-            is_bound |= is_relative || nth > 0 && called.conditions.is_empty();
-            is_bound |= called.range.start > piece.range.start;
+        let is_called = |it: &&Piece| mention.role == Role::Macro && it.name == mention.name;
+        for (nth, own) in macros.iter().copied().filter(is_called).enumerate() {
+            is_bound |= nth > 0 && own.conditions.is_empty() || own.range.start > piece.range.start;
+        }
+        for (nth, called) in
+            macros.iter().copied().chain(lent).enumerate().filter(|it| is_called(&it.1))
+        {
+            is_bound |= called.anchors.iter().any(|it| !matches!(it, Anchor::Include(_)));
             // Keyed by depth as well, since the outermost call is under the fewest conditions.
-            if expanded.insert((called.range.start, mention.conditions.len().min(1))) {
+            if expanded.insert((nth, mention.conditions.len().min(1))) {
                 queue.extend(called.mentions.iter().map(|inner| {
                     let added =
                         inner.conditions.iter().filter(|it| !mention.conditions.contains(it));
@@ -152,9 +171,30 @@ fn expand(piece: &Piece, macros: &[&Piece]) -> (BTreeSet<Mention>, bool) {
     (mentions, is_bound)
 }
 
+/// The parts are declared below every `#[macro_use]` module, where its macros hide earlier ones.
+fn precedes_a_lender(
+    piece: &Piece,
+    mentions: &BTreeSet<Mention>,
+    anatomy: &Anatomy,
+    lent: &[Piece],
+) -> bool {
+    let later = anatomy.pieces.iter().filter(|it| it.range.start > piece.range.start);
+    later.filter(|it| it.has_attribute("macro_use")).any(|module| {
+        let may_define = |name: &String| match module.body {
+            Some(_) => module.mentions.iter().any(|it| it.name == *name && it.role == Role::Bare),
+            None => lent.iter().any(|it| it.name == *name),
+        };
+        mentions.iter().any(|it| it.role == Role::Macro && may_define(&it.name))
+    })
+}
+
 fn must_stay(piece: &Piece, is_member: bool, macros: &[&Piece]) -> bool {
     let attributes = || piece.attributes.iter();
+    // Nothing tells what the code in an included file refers to.
+    let includes_code =
+        piece.mentions.iter().any(|it| it.name == "include" && it.role == Role::Macro);
     piece.anchors.contains(&Anchor::Fixed)
+        || includes_code
         || match piece.kind {
             PieceKind::Function => {
                 piece.name == "main" || attributes().any(|it| it.name.starts_with("proc_macro"))

@@ -6,21 +6,32 @@ use keelson_index::{Access, Anchor, Piece, PieceKind};
 use keelson_model::list;
 
 use super::{
-    Draft, Mends,
+    Draft, Evidence,
     imports::{self, Fate, Import, combined},
     layout::{Home, Layout},
-    scope::Scope,
+    scope::{Needs, Scope},
     text::{self, Edit, append},
     units::{self, Unit},
 };
 
 /// The subject's file, and then each part.
-pub(super) fn files(layout: &Layout<'_>, mends: &Mends) -> Vec<Draft> {
-    let scope = Scope::new(layout, mends);
+pub(super) fn files(layout: &Layout<'_>, evidence: &Evidence) -> Vec<Draft> {
+    let scope = Scope::new(layout, evidence);
     let imports: Vec<_> = layout.all_homes().skip(1).map(|it| scope.imports_of_part(it)).collect();
-    let mut drafts = vec![Writer::new(layout, mends, None).parent(&scope, &imports)];
-    let parts = layout.all_homes().skip(1).zip(imports);
-    drafts.extend(parts.map(|(home, imports)| Writer::new(layout, mends, home).part(imports)));
+    let needs = scope.needs_of_parent(&imports);
+    let own = scope.items_from_elsewhere(None, &needs);
+    let kept = imports.iter().flatten().chain(&own).filter(|it| it.fate != Fate::Dropped);
+    let imported: BTreeSet<_> =
+        kept.filter(|it| it.path.len() > 2).map(|it| it.path[2].clone()).collect();
+    let writer = |home| Writer::new(layout, evidence, &imported, home);
+
+    let mut drafts = vec![writer(None).parent(&scope, &needs, own)];
+    drafts[0].text += &evidence.condition_probes(&needs.conditions);
+    for (home, imports) in layout.all_homes().skip(1).zip(imports) {
+        let mut part = writer(home).part(imports);
+        part.text += &evidence.condition_probes(&scope.needs(home).conditions);
+        drafts.push(part);
+    }
     drafts
 }
 
@@ -30,23 +41,29 @@ struct Writer<'a> {
     home: Home,
     /// The names that code in other files mentions.
     elsewhere: BTreeSet<&'a str>,
+    /// The items that one of the files imports from a part.
+    imported: &'a BTreeSet<String>,
     text: String,
     /// The divided `impl` that is open.
     block: Option<&'a Piece>,
 }
 
 impl<'a> Writer<'a> {
-    fn new(layout: &'a Layout<'a>, mends: &'a Mends, home: Home) -> Writer<'a> {
+    fn new(
+        layout: &'a Layout<'a>,
+        evidence: &'a Evidence,
+        imported: &'a BTreeSet<String>,
+        home: Home,
+    ) -> Writer<'a> {
         let others = layout.placed().filter(|it| it.1 != home).flat_map(|it| &it.0.mentions);
         let others = others.map(|it| &it.name).chain(&layout.subject.mentioned);
-        let elsewhere = others.map(String::as_str).chain(mends.widened()).collect();
+        let elsewhere = others.map(String::as_str).chain(evidence.widened()).collect();
         let source = &layout.subject.text;
-        Writer { layout, source, home, elsewhere, text: String::new(), block: None }
+        Writer { layout, source, home, elsewhere, imported, text: String::new(), block: None }
     }
 
-    fn parent(mut self, scope: &Scope<'_>, parts: &[Vec<Import>]) -> Draft {
-        let (layout, needs) = (self.layout, scope.needs_of_parent(parts));
-        let mut imports = scope.items_from_elsewhere(None, &needs);
+    fn parent(mut self, scope: &Scope<'_>, needs: &Needs, mut imports: Vec<Import>) -> Draft {
+        let (layout, parts) = (self.layout, &self.layout.parts);
         let declarations: BTreeSet<_> = (0..parts.len()).map(|it| self.declaration(it)).collect();
         let declarations: String = declarations.into_iter().map(|it| it.1).collect();
         let mut added = Some(format!("{declarations}\n{}", imports::write(&imports)));
@@ -57,7 +74,7 @@ impl<'a> Writer<'a> {
                 append(&mut self.text, &added, true);
                 is_apart = !parts.is_empty();
             }
-            let own = scope.imports_of_use(unit.piece, &needs);
+            let own = scope.imports_of_use(unit.piece, needs);
             if own.iter().any(|it| it.fate != Fate::Plain) {
                 self.close();
                 let rewritten = self.rewritten_use(unit.piece, &own);
@@ -95,7 +112,6 @@ impl<'a> Writer<'a> {
             longest: longest.map(|it| (it.label(), it.lines)),
             path: self.layout.path(self.home),
             items: items.map(Unit::label).filter(|it| seen.insert(it.clone())).collect(),
-            parent: self.home.map(|_| self.layout.subject.path.clone()),
             text: self.text,
             imports,
         }
@@ -154,7 +170,10 @@ impl<'a> Writer<'a> {
         if unit.defined().is_some() || unit.owner.is_some() {
             // A type can reach other files without being named there.
             let is_type = matches!(piece.kind, PieceKind::Type | PieceKind::Trait);
-            edits.extend(self.widened(&piece.access, is_type || is_shared(&piece.name)));
+            let is_imported = unit.owner.is_none() && self.imported.contains(&piece.name);
+            edits.extend(
+                self.widened(&piece.access, is_type || is_imported || is_shared(&piece.name)),
+            );
         }
         for member in &piece.members {
             edits.extend(self.widened(&member.access, is_shared(&member.name)));

@@ -9,6 +9,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use keelson_engine::{LedgerUrl, Options, Repository, Requester, Reviewed, Service};
+use keelson_exec::{Writer, own_umask};
 use keelson_lsp::{Client, Failure};
 use keelson_model::{
     Config, Error,
@@ -63,6 +64,11 @@ impl Backend {
         let roots = self.repository.checkouts()?.into_iter().map(|it| it.root);
         let root = roots.filter(|root| self.directory.starts_with(root)).max();
         root.context("this command needs a worktree: run it inside one")
+    }
+
+    /// For the files that a command writes itself.
+    pub(crate) fn writer(&self) -> Result<Writer> {
+        Writer::lock(&self.repository, own_umask())
     }
 
     /// Uses the shared server only if it is already running.
@@ -152,6 +158,7 @@ pub(crate) fn caller(global: &Global) -> Result<Caller> {
         worker: global.worker.clone().filter(|name| !name.is_empty()),
         state_dir: state_dir()?,
         ledger: LedgerUrl::from_env()?.map(|url| url.address()),
+        umask: Some(own_umask()),
     })
 }
 

@@ -243,9 +243,7 @@ fn merges(command: MergeCommand, mut backend: Backend, output: Output) -> Result
             backend.send(FreezeFile { path: file, why, splitter, ttl_ms: ttl.map(milliseconds) })?
         }
         MergeCommand::Thaw { file, force } => backend.send(Thaw { path: file, force })?,
-        MergeCommand::Hook(HookCommand::Install { undo }) => {
-            git_hook::install(&backend.directory, undo)?
-        }
+        MergeCommand::Hook(HookCommand::Install { undo }) => git_hook::install(&backend, undo)?,
         MergeCommand::Hook(HookCommand::ClaudeCode | HookCommand::Cursor | HookCommand::Codex) => {
             unreachable!("`main` answers these, before anything can fail")
         }

@@ -12,7 +12,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use keelson_exec::Change;
 use keelson_model::request::{Done, Staged};
+
+use crate::{
+    backend::Backend,
+    setup::receipt::{Receipt, ReceiptFile},
+};
 
 const SHEBANG: &str = "#!/bin/sh\n";
 /// Only a refusal stops the commit: a fault of Keelson's own, or its absence, must not.
@@ -44,31 +50,32 @@ pub(crate) fn staged(directory: &Path) -> Result<Vec<Staged>> {
 }
 
 /// Git resolves the hook's path, so `core.hooksPath` holds.
-pub(crate) fn install(directory: &Path, undo: bool) -> Result<Done> {
-    let path = git_path(directory, "hooks/pre-commit")?;
-    let shown = path.display();
-    let existing = match fs::read_to_string(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => SHEBANG.to_owned(),
-        read => read.with_context(|| {
+pub(crate) fn install(backend: &Backend, undo: bool) -> Result<Done> {
+    let path = git_path(&backend.directory, "hooks/pre-commit")?;
+    let (shown, writer) = (path.display(), backend.writer()?);
+    let before = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => None,
+        read => Some(read.with_context(|| {
             format!("cannot add to {shown}; have it run `keelson hook pre-commit`")
-        })?,
+        })?),
     };
-    let script = match (undo, existing.contains(CALL)) {
+    let (script, receipts) =
+        (before.as_deref().unwrap_or(SHEBANG), ReceiptFile::of(&writer, &path)?);
+    let (after, receipt) = match (undo, script.contains(CALL)) {
         (false, true) => return Ok(Done::saying(format!("{shown} already runs Keelson."))),
         (true, false) => return Ok(Done::saying(format!("{shown} does not run Keelson."))),
-        (true, true) => existing.replacen(CALL, "", 1),
-        (false, false) => with_call(&existing).with_context(|| format!("cannot add to {shown}"))?,
-    };
-    if script == SHEBANG {
-        fs::remove_file(&path)?;
-    } else {
-        let is_new = !path.exists();
-        fs::create_dir_all(path.parent().context("git named no hooks folder")?)?;
-        fs::write(&path, script).with_context(|| format!("cannot write {shown}"))?;
-        if is_new {
-            fs::set_permissions(&path, fs::Permissions::from_mode(0o755))?;
+        (true, true) => {
+            let remainder = script.replacen(CALL, "", 1);
+            (receipts.for_remainder(&remainder).map_or(Some(remainder), |it| it.original), None)
         }
-    }
+        (false, false) => {
+            let after = with_call(script).with_context(|| format!("cannot add to {shown}"))?;
+            let remainder = after.replacen(CALL, "", 1);
+            (Some(after), Some(Receipt { original: before.clone(), remainder, made_folder: false }))
+        }
+    };
+    let hook = Change::at(&path, before.as_deref(), after.as_deref())?.with_mode(0o777);
+    writer.apply(&backend.directory, &[receipts.replace(receipt)?, hook])?;
     let is_disabled = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 == 0);
     let caveat = if is_disabled { " Git ignores it until it is executable." } else { "" };
     Ok(Done::saying(format!(
@@ -84,10 +91,15 @@ pub(crate) fn is_installed(directory: &Path) -> Result<bool> {
 
 /// The call goes first, since a hook may end in `exec` or `exit`.
 fn with_call(script: &str) -> Result<String> {
-    let Some((shebang, rest)) = script.split_once('\n').filter(|(line, _)| line.starts_with("#!"))
-    else {
+    ensure!(
+        !script.starts_with('\u{feff}')
+            && !script.lines().next().is_some_and(|it| script[it.len()..].starts_with('\r')),
+        "it has CRLF line ends or a byte-order mark, which a shell cannot run; save it without them"
+    );
+    if !script.starts_with("#!") {
         return Ok(format!("{CALL}{script}"));
-    };
+    }
+    let (shebang, rest) = script.split_once('\n').unwrap_or((script, ""));
     if !shebang.split(['/', ' ']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
     {
         bail!(

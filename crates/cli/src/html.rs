@@ -8,6 +8,7 @@ mod treemap;
 use std::{fs, path::Path};
 
 use anyhow::{Context, Result, ensure};
+use keelson_exec::Change;
 use keelson_model::{Finding, Location, request::*};
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde::Serialize;
@@ -17,6 +18,9 @@ use crate::{backend::Backend, render};
 /// Of each list of findings.
 const MAX_FINDINGS: usize = 10;
 const MAX_QUOTED_LINES: usize = 30;
+/// What the head of every report holds.
+const REPORT_MARKS: [&str; 2] =
+    [r#"content="default-src 'none'; style-src 'unsafe-inline'">"#, ": Keelson report</title>"];
 
 #[derive(Serialize)]
 struct Twins<'a> {
@@ -41,18 +45,34 @@ struct Line<'a> {
 /// `file` starts from the caller's directory.
 pub(crate) fn write(mut backend: Backend, file: &Path) -> Result<Done> {
     let path = backend.directory.join(file);
-    let is_html = path.extension().is_some_and(|it| it.to_string_lossy().starts_with("htm"));
-    if !is_html && path.is_file() {
-        let old = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(
-            old.is_empty() || old.trim_ascii_start().starts_with(b"<!doctype html>"),
-            "{} exists and is no report: name another file, or delete it first",
-            path.display()
-        );
-    }
+    let shown = path.display();
+    ensure!(
+        path.parent().is_some_and(Path::is_dir),
+        "cannot write {shown}: there is no such folder"
+    );
     let page = page(&mut backend)?;
-    fs::write(&path, page).with_context(|| format!("cannot write {}", path.display()))?;
-    Ok(Done::saying(format!("Wrote the report to {}.", path.display())))
+    if path.exists() && !path.is_file() {
+        // Such as `/dev/stdout`, which holds nothing to lose.
+        fs::write(&path, page).with_context(|| format!("cannot write {shown}"))?;
+    } else {
+        let writer = backend.writer()?;
+        let before = path.is_file().then(|| read_report(&path)).transpose()?;
+        let change = Change::at(&path, before.as_deref(), Some(&page))?;
+        writer.apply(&backend.directory, &[change])?;
+    }
+    Ok(Done::saying(format!("Wrote the report to {shown}.")))
+}
+
+/// The text of a file that may be replaced: an earlier report, or an empty file.
+fn read_report(path: &Path) -> Result<String> {
+    let bytes = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let is_report = |text: &String| {
+        let head = text.split_once("<style>").unwrap_or_default().0;
+        text.is_empty() || REPORT_MARKS.iter().all(|mark| head.contains(mark))
+    };
+    String::from_utf8(bytes).ok().filter(is_report).with_context(|| {
+        format!("{} exists and is no report: name another file, or delete it first", path.display())
+    })
 }
 
 fn page(backend: &mut Backend) -> Result<String> {

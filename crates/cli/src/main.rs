@@ -32,6 +32,7 @@ use crate::{args::Args, output::Output};
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    keelson_exec::own_umask();
     let Args { global, command } = match Args::try_parse() {
         Ok(args) => args,
         Err(error) if error.use_stderr() && agent_hook::is_asked_for() => {

@@ -11,7 +11,10 @@ use keelson_model::{Error, ErrorKind};
 use serde::Serialize;
 use serde_json::json;
 
-use crate::{args::Format, render::printable};
+use crate::{
+    args::Format,
+    render::{printable, printable_line},
+};
 
 /// Raised only if a field is renamed or removed.
 const SCHEMA: u32 = 1;
@@ -36,7 +39,8 @@ impl Output {
             error.downcast_ref().is_some_and(|it: &Error| it.kind == ErrorKind::Refused);
         let (kind, status) = if is_refusal { ("refused", 1) } else { ("failed", 2) };
         let message = format!("{error:#}");
-        _ = writeln!(io::stderr(), "error: {}", printable(&message));
+        // Later lines are indented, so that no name in the message can start one.
+        _ = writeln!(io::stderr(), "error: {}", printable(&message).replace('\n', "\n  "));
         if self.format == Format::Json {
             _ = print_json(&json!({ "error": { "kind": kind, "message": message } }));
         }
@@ -75,5 +79,5 @@ pub(crate) fn print(text: &str) -> Result<()> {
 }
 
 pub(crate) fn note(message: impl Display) {
-    _ = writeln!(io::stderr(), "note: {message}");
+    _ = writeln!(io::stderr(), "note: {}", printable_line(&message.to_string()));
 }

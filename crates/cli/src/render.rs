@@ -12,22 +12,23 @@ pub(crate) mod sarif;
 pub(crate) mod swarm;
 
 use keelson_model::{
-    Certainty, Finding, Location,
+    Certainty, Finding, Location, one_line,
     request::{Done, Matches},
 };
 
 pub(crate) fn done(done: &Done) -> String {
     let unnamed = done.files.iter().filter(|path| !done.message.contains(path.as_str()));
     let files = unnamed.map(|path| format!("  wrote {path}"));
-    lines(std::iter::once(done.message.trim_end().to_owned()).chain(files))
+    lines(done.message.trim_end().lines().map(str::to_owned).chain(files))
 }
 
 pub(crate) fn matches(Matches { matches }: &Matches) -> String {
     if matches.is_empty() {
         return "Nothing similar was found.".to_owned();
     }
-    lines(matches.iter().map(|it| {
-        format!("{:>3.0}%  {}\n      {}", it.score * 100.0, place(&it.location), it.signature)
+    lines(matches.iter().flat_map(|it| {
+        let heading = format!("{:>3.0}%  {}", it.score * 100.0, place(&it.location));
+        [heading, format!("      {}", it.signature)]
     }))
 }
 
@@ -37,10 +38,15 @@ pub(crate) fn printable(text: &str) -> String {
     text.replace("\r\n", "\n").replace(is_unsafe, "\u{fffd}")
 }
 
+/// The same for text that must stay on its line.
+pub(crate) fn printable_line(text: &str) -> String {
+    printable(&one_line(text))
+}
+
 /// "wal/src/frame.rs:40 `read_varint` (worker `log`)".
 fn place(location: &Location) -> String {
     let symbol = location.symbol.as_ref().map(|symbol| format!(" `{symbol}`"));
-    format!("{location}{}{}", symbol.unwrap_or_default(), qualifiers(location))
+    one_line(&format!("{location}{}{}", symbol.unwrap_or_default(), qualifiers(location)))
 }
 
 /// What a reader must know before trusting a path and a line, in brackets after a space.
@@ -60,8 +66,9 @@ fn anchor(finding: &Finding) -> (Option<&Location>, Vec<&Location>) {
     (own.map(|index| others.remove(index)), others)
 }
 
-fn lines(lines: impl IntoIterator<Item = String>) -> String {
-    lines.into_iter().map(|line| line + "\n").collect()
+/// Each stays one line, whatever names and reasons it holds.
+pub(crate) fn lines(lines: impl IntoIterator<Item = String>) -> String {
+    lines.into_iter().map(|line| one_line(&line) + "\n").collect()
 }
 
 /// Columns as wide as their cells.

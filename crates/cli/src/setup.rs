@@ -2,15 +2,23 @@
 
 mod clients;
 mod json;
+pub(crate) mod receipt;
 mod toml;
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
-use keelson_engine::{read_inside, write_atomically};
+use keelson_engine::read_inside;
+use keelson_exec::{Change, Writer};
 use keelson_model::{RelPath, request::Done};
 
-use self::clients::{ConfigFile, Entry};
+use self::{
+    clients::{ConfigFile, Entry},
+    receipt::{Receipt, ReceiptFile},
+};
 use crate::{args::Client, backend::Backend, git_hook};
 
 const MAX_BYTES: u64 = 1 << 20;
@@ -37,8 +45,10 @@ enum Found {
 /// One file's change, before it is written.
 struct Draft {
     path: RelPath,
-    /// Nothing where the file stays as it is, and empty where it goes.
-    text: Option<String>,
+    /// To the file and to its receipt. None if the file stays as it is.
+    changes: Vec<Change>,
+    /// A folder that `setup` made for a file that now goes.
+    spare_folder: Option<PathBuf>,
     report: Vec<String>,
 }
 
@@ -49,22 +59,25 @@ pub(crate) struct Connection {
     pub(crate) files: Vec<&'static str>,
 }
 
-/// Nothing is written unless every file can be read.
+/// Every file changes, or none does.
 pub(crate) fn run(backend: &Backend, client: Client, undo: bool) -> Result<Done> {
     if client == Client::Git {
-        return git_hook::install(&backend.directory, undo);
+        return git_hook::install(backend, undo);
     }
-    let root = backend.root()?;
+    let (root, writer) = (backend.root()?, backend.writer()?);
     let drafts = clients::files(client, &root).into_iter().map(|file| {
-        draft(&root, &file, undo).with_context(|| format!("cannot change {}", file.path))
+        draft(&writer, &root, &file, undo).with_context(|| format!("cannot change {}", file.path))
     });
+    let drafts = drafts.collect::<Result<Vec<_>>>()?;
+    let changes: Vec<_> = drafts.iter().flat_map(|draft| draft.changes.clone()).collect();
+    writer.apply(&root, &changes)?;
     let (mut lines, mut files) = (Vec::new(), Vec::new());
-    for Draft { path, text, report } in drafts.collect::<Result<Vec<_>>>()? {
-        if let Some(text) = text {
-            store(&root, &path, &text)?;
-            files.push(path.clone());
+    for Draft { path, changes, spare_folder, report } in drafts {
+        if let Some(folder) = spare_folder.filter(|it| is_empty_folder(it)) {
+            fs::remove_dir(folder)?;
         }
         lines.extend((!report.is_empty()).then(|| format!("{path}\n{}", report.join("\n"))));
+        files.extend((!changes.is_empty()).then_some(path));
     }
     let name = client.name();
     lines.push(match (undo, files.is_empty()) {
@@ -82,7 +95,7 @@ pub(crate) fn run(backend: &Backend, client: Client, undo: bool) -> Result<Done>
 pub(crate) fn connection(root: &Path, client: Client) -> Result<Connection> {
     let mut connection = Connection { present: 0, wanted: 0, files: Vec::new() };
     for file in clients::files(client, root) {
-        let document = parse(&file, &read(root, &file)?);
+        let document = parse(&file, read_inside(root, file.path, MAX_BYTES)?.as_deref());
         let document = document.with_context(|| format!("cannot read {}", file.path))?;
         let found = file.entries.iter().map(|entry| document.find(entry));
         connection.present += found.filter(|&it| it != Found::Nothing).count();
@@ -92,9 +105,10 @@ pub(crate) fn connection(root: &Path, client: Client) -> Result<Connection> {
     Ok(connection)
 }
 
-fn draft(root: &Path, file: &ConfigFile, undo: bool) -> Result<Draft> {
-    let before = read(root, file)?;
-    let mut document = parse(file, &before)?;
+fn draft(writer: &Writer, root: &Path, file: &ConfigFile, undo: bool) -> Result<Draft> {
+    let before = read_inside(root, file.path, MAX_BYTES)?;
+    let mut document = parse(file, before.as_deref())?;
+    let is_first = file.entries.iter().all(|entry| document.find(entry) != Found::Ours);
     let (mut report, mut has_changed) = (Vec::new(), false);
     for entry in &file.entries {
         match (document.find(entry), undo) {
@@ -112,39 +126,49 @@ fn draft(root: &Path, file: &ConfigFile, undo: bool) -> Result<Draft> {
             (Found::Ours, false) | (Found::Nothing, true) => {}
         }
     }
-    let after = document.to_string();
-    let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-    let is_blank = squeezed(&after) == squeezed(file.blank);
-    let text = has_changed.then(|| if is_blank { String::new() } else { respell(&after, &before) });
-    Ok(Draft { path: file.path.into(), text, report })
-}
-
-fn read(root: &Path, file: &ConfigFile) -> Result<String> {
-    let text = read_inside(root, file.path, MAX_BYTES)?.filter(|it| !it.trim().is_empty());
-    Ok(text.unwrap_or_else(|| file.blank.to_owned()))
-}
-
-fn parse(file: &ConfigFile, text: &str) -> Result<Box<dyn Document>> {
-    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-    Ok(match file.path.ends_with(".toml") {
-        true => Box::new(toml::Toml::parse(&text)?),
-        false => Box::new(json::Json::parse(&text)?),
-    })
-}
-
-/// With the byte-order mark and the line ends of `original`.
-fn respell(text: &str, original: &str) -> String {
-    let mark = if original.starts_with('\u{feff}') { "\u{feff}" } else { "" };
-    let line_end = if original.contains("\r\n") { "\r\n" } else { "\n" };
-    format!("{mark}{}", text.replace('\n', line_end))
-}
-
-fn store(root: &Path, path: &RelPath, text: &str) -> Result<()> {
-    if !text.is_empty() {
-        return write_atomically(root, path, text.as_bytes());
+    let mut draft =
+        Draft { path: file.path.into(), changes: Vec::new(), spare_folder: None, report };
+    if !has_changed {
+        return Ok(draft);
     }
-    fs::remove_file(root.join(&**path)).with_context(|| format!("cannot remove {path}"))?;
-    // This fails, as it should, where the folder holds anything else.
-    _ = fs::remove_dir(root.join(path.folder()));
-    Ok(())
+    let (text, folder) = (document.to_string(), root.join(draft.path.folder()));
+    let receipts = ReceiptFile::of(writer, &root.join(file.path))?;
+    let mut after = Some(text.clone());
+    if undo {
+        if let Some(Receipt { original, made_folder, .. }) = receipts.for_remainder(&text) {
+            (after, draft.spare_folder) = (original, made_folder.then_some(folder));
+        }
+        draft.changes.push(receipts.replace(None)?);
+    } else if is_first {
+        let remainder = without_entries(file, &text)?;
+        let receipt =
+            Receipt { original: before.clone(), remainder, made_folder: !folder.exists() };
+        draft.changes.push(receipts.replace(Some(receipt))?);
+    }
+    draft.changes.push(Change::inside(root, file.path, before.as_deref(), after.as_deref())?);
+    Ok(draft)
+}
+
+/// What `--undo` would leave of `text`.
+fn without_entries(file: &ConfigFile, text: &str) -> Result<String> {
+    let mut document = parse(file, Some(text))?;
+    for entry in &file.entries {
+        if document.find(entry) == Found::Ours {
+            document.remove(entry);
+        }
+    }
+    Ok(document.to_string())
+}
+
+fn parse(file: &ConfigFile, text: Option<&str>) -> Result<Box<dyn Document>> {
+    let text = keelson_records::normalize(text.unwrap_or_default());
+    let text = if text.trim().is_empty() { file.blank } else { &text };
+    if file.path.ends_with(".toml") {
+        return Ok(Box::new(toml::Toml::parse(text)?));
+    }
+    Ok(Box::new(json::Json::parse(text)?))
+}
+
+fn is_empty_folder(folder: &Path) -> bool {
+    fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
 }

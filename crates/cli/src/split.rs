@@ -40,7 +40,7 @@ pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Resu
     if !args.apply {
         return output.reply(backend.query(PlanSplit { file })?.proposal, describe);
     }
-    let mut splitter = lock(&backend)?;
+    let splitter = lock(&backend)?;
     let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
         signal_hook::flag::register(signal, stop.clone())?;

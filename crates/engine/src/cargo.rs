@@ -113,9 +113,11 @@ fn describe(Reason { id, author, why, migrate, record }: &Reason) -> String {
     lines.push(("why", why.clone()));
     lines.extend(migrate.clone().map(|migrate| ("migrate", migrate)));
     let line = |(label, text): (&str, String)| {
-        // A record is someone else's text, and must not steer the terminal.
-        let text = text.trim().replace(|c: char| c.is_control() && c != '\n', " ");
-        format!("  = {label}: {}\n", text.replace('\n', "\n    "))
+        // A record is someone else's text, and must neither steer the terminal nor start a line.
+        format!(
+            "  = {label}: {}\n",
+            keelson_model::one_line(text.trim()).replace(char::is_control, " ")
+        )
     };
     lines.into_iter().map(line).collect()
 }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use keelson_analyzers::{Context, Scope, Swarm};
-use keelson_model::{Finding, RelPath, request::Caller};
+use keelson_model::{ContentId, Error, Finding, RelPath, request::Caller};
 
 use self::publishing::Freshness;
 use crate::{engine::Engine, presence, session::canonical, typing::Edit, world::Overlay};
@@ -39,11 +39,18 @@ struct Client {
     caller: Caller,
     home: Option<PathBuf>,
     publish: Box<dyn Fn(Published) + Send>,
-    /// By the path that the client gave, each with its canonical path and version.
-    open: BTreeMap<PathBuf, (PathBuf, i32)>,
+    /// By the path that the client gave.
+    open: BTreeMap<PathBuf, OpenFile>,
     freshness: Freshness,
     /// It has sent something that the ledger has yet to hear of.
     has_spoken: bool,
+}
+
+struct OpenFile {
+    /// Its canonical path.
+    real: PathBuf,
+    buffer: Buffer,
+    id: ContentId,
 }
 
 impl Clients {
@@ -54,6 +61,12 @@ impl Clients {
 
     pub(crate) fn is_any_waiting(&self) -> bool {
         self.0.values().any(|client| client.freshness.is_waiting())
+    }
+
+    /// The version of each of its open files, by the path that it gave.
+    pub(crate) fn versions(&self, client: ClientId) -> Vec<(PathBuf, i32)> {
+        let open = self.0.get(&client).into_iter().flat_map(|client| &client.open);
+        open.map(|(path, file)| (path.clone(), file.buffer.version)).collect()
     }
 
     pub(crate) fn caller(&self, client: ClientId) -> Option<&Caller> {
@@ -83,14 +96,50 @@ impl Engine {
 
     pub(crate) fn apply_edit(&mut self, id: ClientId, Edit { path, real, buffer }: Edit) {
         let Some(client) = self.clients.0.get_mut(&id) else { return };
-        let real = client.open.remove(&path).map_or(real, |(known, _)| known);
-        if let Some((worktree, inside)) = self.world.locate(&real) {
-            let overlay = self.world.worktrees[worktree].overlays.entry(id).or_default();
-            overlay.set(inside, buffer.as_ref().map(|(it, id)| (it.text.clone(), *id)));
-        }
-        client.open.extend(buffer.map(|(it, _)| (path, (real, it.version))));
+        let real = client.open.remove(&path).map_or(real, |known| known.real);
+        let text = buffer.as_ref().map(|(buffer, id)| (buffer.text.clone(), *id));
+        client
+            .open
+            .extend(buffer.map(|(buffer, id)| (path, OpenFile { real: real.clone(), buffer, id })));
         client.freshness.note_waiting();
         client.has_spoken = true;
+        self.lay_over(id, &real, text);
+    }
+
+    /// Runs `ask` with every open file as the client has it. Otherwise one that nobody is typing in
+    /// follows the disk, and an edit that is worked out from that would garble the buffer.
+    pub(crate) fn with_buffers<T>(
+        &mut self,
+        id: ClientId,
+        ask: impl FnOnce(&Engine) -> T,
+    ) -> Result<T, Error> {
+        let mut behind = Vec::new();
+        for file in self.clients.0.get(&id).into_iter().flat_map(|client| client.open.values()) {
+            let Some((at, path)) = self.world.locate(&file.real) else { continue };
+            let worktree = &self.world.worktrees[at];
+            let saved = self.world.tree(&worktree.saved).files().get(&path).map(|it| it.id);
+            let is_typed = worktree.overlays.get(&id).is_some_and(|it| it.text(file.id).is_some());
+            if !is_typed && saved != Some(file.id) {
+                behind.push((file.real.clone(), (file.buffer.text.clone(), file.id)));
+            }
+        }
+        if behind.is_empty() {
+            return Ok(ask(self));
+        }
+        for (real, text) in &behind {
+            self.lay_over(id, real, Some(text.clone()));
+        }
+        let answer = self.refresh().map(|()| ask(self));
+        for (real, _) in &behind {
+            self.lay_over(id, real, None);
+        }
+        self.refresh().and(answer)
+    }
+
+    fn lay_over(&mut self, id: ClientId, real: &Path, text: Option<(Arc<str>, ContentId)>) {
+        if let Some((worktree, inside)) = self.world.locate(real) {
+            self.world.worktrees[worktree].overlays.entry(id).or_default().set(inside, text);
+        }
     }
 
     /// Notes in the ledger where the editors that have just spoken are at work.
@@ -100,7 +149,7 @@ impl Engine {
             .filter(|client| self.ledger.accepts(client.caller.state_dir.as_deref()).is_ok())
             .filter(|client| self.ledger.accepts_address(client.caller.ledger.as_deref()).is_ok())
             .filter_map(|client| {
-                let places = client.open.values().map(|(real, _)| real).chain(&client.home);
+                let places = client.open.values().map(|file| &file.real).chain(&client.home);
                 let (at, _) = places.into_iter().find_map(|path| self.world.locate(path))?;
                 let unnamed = || self.world.worktrees[at].default_name().to_owned();
                 Some((at, client.caller.worker.clone().unwrap_or_else(unnamed)))
@@ -129,7 +178,7 @@ impl Engine {
         let here = client
             .open
             .values()
-            .filter_map(|(real, _)| self.world.locate(real))
+            .filter_map(|file| self.world.locate(&file.real))
             .filter(|it| it.0 == at);
         let open: Vec<_> = here.map(|(_, path)| path).chain(also.cloned()).collect();
         let view = self.view(worktree, Some(id));
@@ -139,7 +188,7 @@ impl Engine {
 
     /// All that a client should show now.
     fn published(&self, swarm: &Swarm<'_>, id: ClientId, client: &Client) -> Published {
-        let places = client.home.iter().chain(client.open.values().map(|(real, _)| real));
+        let places = client.home.iter().chain(client.open.values().map(|file| &file.real));
         let mut entered: Vec<_> =
             places.filter_map(|path| Some(self.world.locate(path)?.0)).collect();
         entered.sort();
@@ -150,11 +199,7 @@ impl Engine {
         };
         Published {
             worktrees: entered.into_iter().filter_map(findings).collect(),
-            versions: client
-                .open
-                .iter()
-                .map(|(path, &(_, version))| (path.clone(), version))
-                .collect(),
+            versions: self.clients.versions(id),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Questions about one file of an editor's own view.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use keelson_analyzers::Context;
 use keelson_index::FileId;
@@ -17,11 +17,25 @@ pub struct Editor<'a> {
     path: &'a RelPath,
     /// Nothing for a file that no analyzer reads.
     file: Option<FileId>,
+    versions: Vec<(PathBuf, i32)>,
+}
+
+/// What an editor does with an answer.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Reading,
+    /// It applies the answer to its buffers, so that must be worked out from them.
+    Editing,
 }
 
 impl Editor<'_> {
     pub fn root(&self) -> &Path {
         self.root
+    }
+
+    /// The versions of the client's open files that answers are for.
+    pub fn versions(&self) -> &[(PathBuf, i32)] {
+        &self.versions
     }
 
     /// Those that are marked in this file.
@@ -72,7 +86,8 @@ impl Engine {
         let (at, path) = self.world.locate(&canonical(path))?;
         let root = &self.world.worktrees[at].root;
         self.as_client(&self.swarm(Text::Live), client, at, Some(&path), |cx| {
-            question(&Editor { cx, root, path: &path, file: cx.view.files().find(&path) })
+            let (file, versions) = (cx.view.files().find(&path), self.clients.versions(client));
+            question(&Editor { cx, root, path: &path, file, versions })
         })
     }
 }

@@ -1,14 +1,13 @@
 //! The mutable state, which only the service's loop touches.
 
 use std::{
-    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use keelson_analyzers::split_brain::TwinIndex;
 use keelson_ledger::Ledger;
-use keelson_model::{Error, LedgerState, Timestamp, stable_id};
+use keelson_model::{Error, LedgerState, Timestamp};
 use keelson_workspace::{Fetcher, Manifests, Repository};
 
 use crate::{
@@ -45,7 +44,7 @@ impl Engine {
         options: Options,
         watching: Watching,
     ) -> Result<Engine, Error> {
-        let default_dir = default_state_dir(&repository);
+        let default_dir = repository.default_state_dir();
         let ledger = sharing::open_ledger(&repository, &options);
         let cache = options
             .state_dir
@@ -161,15 +160,4 @@ impl Engine {
         let until_expiry = self.next_expiry.map(|expiry| expiry.since(self.ledger.now()));
         until_expiry.into_iter().chain(self.watching.poll_interval()).min()
     }
-}
-
-/// Without git there is no place of the repository's own, and the folder must stay untouched.
-pub(crate) fn default_state_dir(repository: &Repository) -> PathBuf {
-    if repository.is_git() {
-        return repository.identity().join("keelson");
-    }
-    let home = || std::env::home_dir().map(|home| home.join(".local/state"));
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).or_else(home);
-    let name = stable_id([&*repository.identity().to_string_lossy()]);
-    state.unwrap_or_else(std::env::temp_dir).join("keelson").join(name)
 }

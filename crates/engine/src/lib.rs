@@ -32,12 +32,12 @@ mod world;
 
 pub use keelson_ledger::LedgerUrl;
 use keelson_model::{Error, request::Request};
-pub use keelson_workspace::{Repository, read_inside, write_atomically};
+pub use keelson_workspace::{Repository, read_inside};
 
 pub use crate::{
     cargo::cargo,
     clients::{Buffer, ClientId, Published},
-    editor::Editor,
+    editor::{Editor, Purpose},
     review::{Reviewed, review},
     service::{Options, Progress, Service, Ticket},
     session::canonical,

@@ -68,6 +68,7 @@ pub(crate) fn dispatch<R: Request>(
 }
 
 fn serve<R: Handler>(mut session: Session<'_>, request: R) -> Result<Outcome<R>, Error> {
+    session.undo_unfinished_write()?;
     if let Some(error) = session.worktree().config_error().filter(|_| !R::TOLERATES_BAD_CONFIG) {
         return Err(Error::failed(error));
     }

@@ -18,7 +18,7 @@ use keelson_model::{
 use keelson_workspace::{DiskEvent, Repository, Watcher};
 
 use crate::{
-    Buffer, ClientId, Editor, LedgerUrl, Published,
+    Buffer, ClientId, Editor, LedgerUrl, Published, Purpose,
     engine::Engine,
     job::{Job, Origin, Run, bug, contain},
     mailbox::Mailbox,
@@ -140,16 +140,19 @@ impl Service {
         &self,
         client: ClientId,
         path: PathBuf,
+        purpose: Purpose,
         question: impl FnOnce(&Editor<'_>) -> T + Send + 'static,
         reply: impl FnOnce(Option<T>) + Send + 'static,
     ) -> Ticket {
         let run = Run(Box::new(move |engine| {
-            reply(
-                engine
-                    .and_then(|engine| contain(|| Ok(engine.ask(client, &path, question))))
-                    .ok()
-                    .flatten(),
-            );
+            let ask = |engine: &Engine| engine.ask(client, &path, question);
+            let answer = engine.and_then(|engine| {
+                contain(|| match purpose {
+                    Purpose::Reading => Ok(ask(engine)),
+                    Purpose::Editing => engine.with_buffers(client, ask),
+                })
+            });
+            reply(answer.ok().flatten());
             None
         }));
         self.submit(Origin { client: Some(client), directory: None, worker: None }, run)

@@ -3,10 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use keelson_analyzers::{Context, Scope};
+use keelson_exec::{Change, Writer, own_umask};
 use keelson_index::MAX_FILE_BYTES;
-use keelson_model::{Error, LedgerState, RelPath, Timestamp, request::Caller};
-use keelson_records::shell_word;
-use keelson_workspace::is_ignored;
+use keelson_model::{
+    ContentId, Error, FileChange, LedgerState, RelPath, Timestamp, request::Caller,
+};
+use keelson_records::shell_command;
+use keelson_workspace::{content_id, is_ignored};
 
 use crate::{ClientId, engine::Engine, snapshot::Text, world::Worktree};
 
@@ -21,6 +24,7 @@ pub(crate) struct Session<'a> {
     folder: RelPath,
     state_dir: Option<PathBuf>,
     ledger: Option<String>,
+    umask: u32,
 }
 
 impl<'a> Session<'a> {
@@ -50,12 +54,11 @@ impl<'a> Session<'a> {
         let worker = named
             .filter(|name| !name.is_empty())
             .unwrap_or_else(|| world.worktrees[at].default_name().to_owned());
-        if worker.len() > 200 || worker.contains(char::is_control) {
-            return Err(Error::failed("a worker's name is one line of at most 200 bytes"));
-        }
+        check_worker_name(&worker)?;
         let state_dir = caller.state_dir.clone().or(usual.state_dir);
         let ledger = caller.ledger.clone().or(usual.ledger);
-        Ok(Session { engine, worker, is_outside, at, client, folder, state_dir, ledger })
+        let umask = caller.umask.or(usual.umask).unwrap_or_else(own_umask);
+        Ok(Session { engine, worker, is_outside, at, client, folder, state_dir, ledger, umask })
     }
 
     pub(crate) fn worktree(&self) -> &Worktree {
@@ -121,25 +124,75 @@ impl<'a> Session<'a> {
             .map_err(Error::failed)
     }
 
+    /// The same, for a change that was worked out from the index. It fails if the two differ.
+    pub(crate) fn read_indexed(&self, path: &RelPath) -> Result<String, Error> {
+        let indexed = self.indexed_id(path);
+        let text = self.read_file(path)?;
+        // Git's id for a file that it checks out with CRLF is that of the text with LF.
+        let is_indexed = |text: &String| {
+            [text, &text.replace("\r\n", "\n")]
+                .iter()
+                .any(|it| Some(content_id(it.as_bytes())) == indexed)
+        };
+        let cause =
+            if text.is_some() { "has just changed: try again" } else { "is not checked out" };
+        text.filter(is_indexed).ok_or_else(|| Error::failed(format!("`{path}` {cause}")))
+    }
+
+    pub(crate) fn indexed_id(&self, path: &RelPath) -> Option<ContentId> {
+        self.engine.world.tree(&self.worktree().saved).files().get(path).map(|file| file.id)
+    }
+
     /// Nobody sees a new file that git ignores, and no commit holds it.
     pub(crate) fn caution_if_ignored(&self, path: &RelPath) -> Option<String> {
         let (world, worktree) = (&self.engine.world, self.worktree());
-        let is_new = world.tree(&worktree.saved).files().get(path).is_none();
+        let is_new = self.indexed_id(path).is_none();
         (is_new && is_ignored(world.repository(), &worktree.root, path)).then(|| {
-            let word = shell_word(path);
-            format!("git ignores `{path}`, so it counts only after `git add --force {word}`")
+            let add = shell_command("git add --force", &[path], "");
+            format!("git ignores `{path}`, so it counts only after `{add}`")
         })
     }
 
-    /// Replaces a file in the caller's worktree, atomically. The index follows before the reply.
-    pub(crate) fn write_file(&mut self, path: &RelPath, text: &str) -> Result<(), Error> {
+    /// Waits until no other process writes, and then reads the worktree afresh.
+    pub(crate) fn writer(&mut self) -> Result<Writer, Error> {
         if self.is_outside {
             return Err(Error::failed("this command writes files: run it inside a worktree"));
         }
+        let root = self.worktree().root.clone();
+        let writer = Writer::lock(self.engine.world.repository(), self.umask)?;
         self.engine.watching.doubt(&mut self.engine.world, self.at);
-        keelson_workspace::write_atomically(&self.worktree().root, path, text.as_bytes())
-            .map_err(Error::failed)
+        self.engine.refresh()?;
+        let located = self.engine.world.locate(&root);
+        (self.at, _) =
+            located.ok_or_else(|| Error::failed("the worktree has just been removed"))?;
+        Ok(writer)
     }
+
+    /// Changes files in the caller's worktree, all or none. The index follows before the reply.
+    pub(crate) fn write(&mut self, writer: &Writer, files: &[FileChange]) -> Result<(), Error> {
+        self.engine.watching.doubt(&mut self.engine.world, self.at);
+        let root = &self.worktree().root;
+        let change = |FileChange { path, before, after }: &FileChange| {
+            Change::inside(root, path, before.as_deref(), Some(after))
+        };
+        let changes = files.iter().map(change).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(writer.apply(root, &changes)?)
+    }
+
+    /// No answer may rest on files that a killed command left half written.
+    pub(crate) fn undo_unfinished_write(&mut self) -> Result<(), Error> {
+        if !self.is_outside && Writer::has_unfinished_write(self.engine.world.repository()) {
+            self.writer()?;
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn check_worker_name(name: &str) -> Result<(), Error> {
+    if name.len() > 200 || name.contains(char::is_control) {
+        return Err(Error::failed("a worker's name is one line of at most 200 bytes"));
+    }
+    Ok(())
 }
 
 /// With symbolic links resolved, as worktrees' roots are, even where the path's end does not exist.

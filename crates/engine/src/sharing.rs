@@ -11,9 +11,7 @@ use keelson_model::{
 use keelson_workspace::Repository;
 
 use crate::{
-    Options,
-    engine::default_state_dir,
-    presence,
+    Options, presence,
     requests::ownership::{holding, obstacles},
     world::World,
 };
@@ -26,7 +24,7 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
 pub(crate) struct Lead(i64);
 
 pub(crate) fn open_ledger(repository: &Repository, options: &Options) -> Ledger {
-    let ledger = Ledger::open(&default_state_dir(repository), options.state_dir.as_deref());
+    let ledger = Ledger::open(&repository.default_state_dir(), options.state_dir.as_deref());
     let Some(url) = options.ledger.clone() else { return ledger };
     let repository = repository.clone();
     ledger.shared(Sharing { url, default_name: Box::new(move || default_name(&repository)) })

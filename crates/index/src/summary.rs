@@ -77,6 +77,8 @@ pub struct Place {
 pub struct LinkSite {
     pub arguments: Box<str>,
     pub id: Place,
+    /// The number after `rev =`.
+    pub rev: Option<Place>,
     /// The last token between the parentheses.
     pub last: Place,
 }

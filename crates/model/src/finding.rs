@@ -95,6 +95,15 @@ pub struct Edit {
     pub text: String,
 }
 
+/// A file's whole new text, and the text from which that was worked out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: RelPath,
+    /// Nothing for a new file.
+    pub before: Option<String>,
+    pub after: String,
+}
+
 impl Finding {
     /// `identity` is whatever tells this finding from the rule's others.
     pub fn new(
@@ -132,7 +141,7 @@ impl Finding {
     /// Everything in one text, for readers that are shown nothing else.
     pub fn full_message(&self) -> String {
         let parts = std::iter::once(&self.message).chain(&self.notes).chain(&self.help);
-        parts.map(String::as_str).collect::<Vec<_>>().join("\n")
+        parts.map(|part| crate::one_line(part)).collect::<Vec<_>>().join("\n")
     }
 }
 

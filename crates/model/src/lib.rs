@@ -19,7 +19,7 @@ pub use crate::{
     config::{Config, ConfigError, ConfigKey},
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorKind},
-    finding::{Certainty, Edit, Finding, Fix, Location, Severity, stable_id},
+    finding::{Certainty, Edit, FileChange, Finding, Fix, Location, Severity, stable_id},
     history::{Depth, Landing, Touch},
     ledger::{
         Claim, ELSEWHERE, Freeze, LedgerState, Notice, NoticeRow, Presence, SiteMark, Timestamp,
@@ -27,5 +27,5 @@ pub use crate::{
     },
     path::{ContentId, PathSet, RelPath},
     rule::Rule,
-    text::{Encoding, Point, Span, WideChars, count, list},
+    text::{Encoding, Point, Span, WideChars, count, list, one_line},
 };

@@ -34,6 +34,8 @@ pub struct Caller {
     pub state_dir: Option<PathBuf>,
     /// The ledger that its `KEELSON_LEDGER_URL` names, with no user or password.
     pub ledger: Option<String>,
+    /// The caller's umask, which the files that it has the server create obey.
+    pub umask: Option<u32>,
 }
 
 /// A request's parameters on the wire.

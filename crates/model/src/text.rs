@@ -98,10 +98,18 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// With a space for each line break. Names and reasons pass through this on their way into a line
+/// of output, so that they cannot start one of their own.
+pub fn one_line(text: &str) -> String {
+    let is_break = |c| matches!(c, '\n'..='\r' | '\u{85}' | '\u{2028}' | '\u{2029}');
+    text.replace("\r\n", " ").replace(is_break, " ")
+}
+
 /// "`a`, `b` and `c`", cut short after four.
 pub fn list(names: impl IntoIterator<Item = impl Display>) -> String {
     const SHOWN: usize = 4;
-    let mut names: Vec<String> = names.into_iter().map(|name| format!("`{name}`")).collect();
+    let mut names: Vec<String> =
+        names.into_iter().map(|name| format!("`{}`", one_line(&name.to_string()))).collect();
     if names.len() > SHOWN {
         let hidden = names.drain(SHOWN - 1..).len();
         names.push(format!("{hidden} more"));

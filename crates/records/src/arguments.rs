@@ -1,6 +1,16 @@
-//! The arguments of `#[decision(..)]` and `#[breaking(..)]`, read from their source text.
+//! The arguments of `#[decision(..)]` and `#[breaking(..)]`.
 
 use std::fmt;
+
+use syn::{
+    Error, LitInt, LitStr, Result, Token,
+    parse::{Parse, ParseStream},
+};
+
+mod keyword {
+    syn::custom_keyword!(removed);
+    syn::custom_keyword!(rev);
+}
 
 /// What `#[decision("page-size#overflow", rev = 2)]` asks for.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,95 +30,89 @@ pub struct BreakMark {
     pub has_reason: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ArgumentError(&'static str);
-
 impl Link {
-    pub fn parse(arguments: &str) -> Result<Link, ArgumentError> {
-        const USAGE: ArgumentError =
-            ArgumentError("expected `(\"doc-id\")` or `(\"doc-id\", rev = 2)`");
-        let (target, rest) = string(arguments).ok_or(USAGE)?;
-        let (id, heading) = match target.split_once('#') {
+    /// Reads the source text between the attribute's parentheses.
+    pub fn parse(arguments: &str) -> Result<Link> {
+        syn::parse_str(arguments)
+    }
+}
+
+impl Parse for Link {
+    fn parse(input: ParseStream<'_>) -> Result<Link> {
+        let usage = input.error(r#"expected `("doc-id")` or `("doc-id", rev = 2)`"#);
+        let bad_rev = input.error("`rev` takes a whole number from 1");
+        let target = input.parse::<LitStr>().map_err(|_| usage.clone())?;
+        let mut rev = 1;
+        if next_argument(input) && input.peek(keyword::rev) && input.peek2(Token![=]) {
+            input.parse::<keyword::rev>()?;
+            input.parse::<Token![=]>()?;
+            let number = input.parse::<LitInt>().and_then(|it| it.base10_parse());
+            rev = number.ok().filter(|&rev| rev > 0).ok_or(bad_rev)?;
+            next_argument(input);
+        }
+        if !input.is_empty() {
+            return Err(usage);
+        }
+        let value = target.value();
+        let (id, heading) = match value.split_once('#') {
             Some((id, heading)) => (id, Some(heading.to_owned())),
-            None => (target, None),
+            None => (&*value, None),
         };
-        let rest = rest.trim();
-        let rev = match rest.strip_suffix(',').unwrap_or(rest).trim_end() {
-            "" => 1,
-            rest => {
-                let (key, value) = rest.split_once('=').ok_or(USAGE)?;
-                if key.strip_prefix(',').map(str::trim) != Some("rev") {
-                    return Err(USAGE);
-                }
-                let rev = value.trim().parse().ok().filter(|&rev| rev > 0);
-                rev.ok_or(ArgumentError("`rev` takes a whole number from 1"))?
-            }
-        };
-        Ok(Link { id: plain_id(id)?, heading, rev })
+        Ok(Link { id: plain_id(id, &target)?, heading, rev })
     }
 }
 
 /// The arguments as they stand between the attribute's parentheses.
 impl fmt::Display for Link {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let heading = self.heading.as_ref().map(|it| format!("#{it}")).unwrap_or_default();
-        // `parse` reads no escapes, so only a raw string can hold these.
-        if heading.contains(['"', '\\']) {
-            let fence = "#".repeat(heading.matches('#').count());
-            write!(f, "r{fence}\"{}{heading}\"{fence}", self.id)?;
-        } else {
-            write!(f, "\"{}{heading}\"", self.id)?;
+        match &self.heading {
+            Some(heading) => write!(f, "{:?}", format!("{}#{heading}", self.id))?,
+            None => write!(f, "{:?}", self.id)?,
         }
         if self.rev > 1 { write!(f, ", rev = {}", self.rev) } else { Ok(()) }
     }
 }
 
 impl BreakMark {
-    pub fn parse(arguments: &str) -> Result<BreakMark, ArgumentError> {
-        const USAGE: ArgumentError = ArgumentError(
-            "expected `(\"break-id\")`, then optionally `removed`, then optionally the reason \
-             as a string",
-        );
-        let (id, mut rest) = string(arguments).ok_or(USAGE)?;
-        let mut mark = BreakMark { id: plain_id(id)?, removed: false, has_reason: false };
-        while !matches!(rest.trim(), "" | ",") {
-            let argument = rest.trim_start().strip_prefix(',').ok_or(USAGE)?.trim_start();
-            if let Some(after) = argument.strip_prefix("removed") {
-                (mark.removed, rest) = (true, after);
-            } else {
-                (mark.has_reason, rest) = (true, string(argument).ok_or(USAGE)?.1);
-            }
-        }
-        Ok(mark)
+    /// Reads the source text between the attribute's parentheses.
+    pub fn parse(arguments: &str) -> Result<BreakMark> {
+        syn::parse_str(arguments)
     }
 }
 
-impl fmt::Display for ArgumentError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
+impl Parse for BreakMark {
+    fn parse(input: ParseStream<'_>) -> Result<BreakMark> {
+        let usage = input.error(
+            "expected `(\"break-id\")`, then optionally `removed`, then optionally the reason as \
+             a string",
+        );
+        let id = input.parse::<LitStr>().map_err(|_| usage.clone())?;
+        let (mut removed, mut has_reason) = (false, false);
+        while next_argument(input) {
+            if input.parse::<Option<keyword::removed>>()?.is_some() {
+                removed = true;
+            } else {
+                input.parse::<LitStr>().map_err(|_| usage.clone())?;
+                has_reason = true;
+            }
+        }
+        if !input.is_empty() {
+            return Err(usage);
+        }
+        Ok(BreakMark { id: plain_id(&id.value(), &id)?, removed, has_reason })
     }
+}
+
+/// Steps over a comma, and says whether an argument follows it.
+fn next_argument(input: ParseStream<'_>) -> bool {
+    input.parse::<Token![,]>().is_ok() && !input.is_empty()
 }
 
 /// An id becomes part of a file name, so it must not be able to leave its folder.
-fn plain_id(id: &str) -> Result<String, ArgumentError> {
-    if id.is_empty() || id.starts_with('.') || id.contains(['/', '\\', '"']) {
-        return Err(ArgumentError("an id is a file's stem, with no folder and no escapes"));
+fn plain_id(id: &str, literal: &LitStr) -> Result<String> {
+    let is_forbidden = |c: char| matches!(c, '/' | '\\' | '"') || c.is_control();
+    if id.is_empty() || id.starts_with('.') || id.contains(is_forbidden) {
+        return Err(Error::new(literal.span(), "an id is a file's stem, with no folder"));
     }
     Ok(id.to_owned())
-}
-
-/// Splits a leading string literal, plain or raw, from what follows it.
-fn string(text: &str) -> Option<(&str, &str)> {
-    let text = text.trim_start();
-    if let Some(raw) = text.strip_prefix('r') {
-        let (hashes, body) = raw.split_at(raw.len() - raw.trim_start_matches('#').len());
-        return body.strip_prefix('"')?.split_once(&format!("\"{hashes}"));
-    }
-    let body = text.strip_prefix('"')?;
-    let mut escaped = false;
-    body.split_once(|c| {
-        let closes = c == '"' && !escaped;
-        escaped = c == '\\' && !escaped;
-        closes
-    })
 }

@@ -97,7 +97,7 @@ impl BreakRecord {
             None => return Err("it has no `version`".to_owned()),
         }
         let mut record = BreakRecord {
-            author: required(&fields, "author")?,
+            author: required(&fields, "author")?.replace(char::is_control, " "),
             why: (fields.string("why")?.filter(|it| !it.trim().is_empty()))
                 .ok_or("it gives no reason: fill in `why`")?,
             migrate: fields.string("migrate")?,

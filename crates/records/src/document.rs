@@ -7,12 +7,15 @@ pub(crate) mod front_matter;
 mod lifecycle;
 mod seal;
 mod status;
+mod structure;
 
-use std::fmt;
+use std::{borrow::Cow, fmt};
+
+use unicode_normalization::UnicodeNormalization;
 
 use self::blocks::{BlockKind, Markdown};
 pub use self::{
-    digest::Digest,
+    digest::{Digest, SealVersion},
     lifecycle::{Lifecycle, Reference, StatusPlace},
     seal::{Seal, SealError, SealKind},
     status::Status,
@@ -28,8 +31,10 @@ pub struct Document {
     pub seals: Vec<Seal>,
     /// The first seal that could not be read.
     pub seal_error: Option<SealError>,
-    /// The digest of the text as it stands now.
+    /// The digest of the text as it stands now, in the version of the next seal.
     pub digest: Digest,
+    /// The same in version 1, if a seal has that version.
+    digest_v1: Option<Digest>,
     /// It only says where the record went, so it is no decision itself.
     pub is_redirect: bool,
 }
@@ -59,8 +64,10 @@ impl Document {
         str::from_utf8(bytes).map(Document::parse).map_err(|_| Unreadable::NotUtf8)
     }
 
-    pub fn parse(text: &str) -> Document {
-        let markdown = Markdown::parse(&crate::normalize(text));
+    pub fn parse(saved: &str) -> Document {
+        let text = crate::normalize(saved);
+        let composed = composed(&text);
+        let markdown = Markdown::parse(&composed, SealVersion::V2);
         let (mut seals, mut seal_error) = (Vec::new(), None);
         for comment in &markdown.seals {
             match Seal::parse(comment) {
@@ -68,6 +75,14 @@ impl Document {
                 Err(error) => seal_error = seal_error.or(Some(error)),
             }
         }
+        let digest_v1 =
+            seals.iter().any(|seal| seal.digest.version == SealVersion::V1).then(|| {
+                // Footnotes and composition are all that the two versions parse differently.
+                if composed == text && !text.contains("[^") {
+                    return Digest::of(&markdown, SealVersion::V1);
+                }
+                Digest::of_text(saved, SealVersion::V1)
+            });
         Document {
             title: title(&markdown),
             lifecycle: Lifecycle::read(&markdown),
@@ -75,7 +90,8 @@ impl Document {
             headings: headings(&markdown),
             seals,
             seal_error,
-            digest: Digest::of(&markdown),
+            digest: Digest::of(&markdown, SealVersion::V2),
+            digest_v1,
             is_redirect: is_redirect(&markdown),
         }
     }
@@ -100,21 +116,33 @@ impl Document {
     }
 
     pub fn is_edited(&self) -> bool {
-        self.last_seal().is_some_and(|seal| seal.digest != self.digest)
+        self.last_seal().is_some_and(|seal| !self.has_digest(seal.digest))
+    }
+
+    fn has_digest(&self, digest: Digest) -> bool {
+        digest == self.digest || Some(digest) == self.digest_v1
+    }
+
+    /// Seals of different versions are of one text if both fit the text as it stands.
+    fn is_one_text(&self, a: &Seal, b: &Seal) -> bool {
+        a.digest == b.digest || self.has_digest(a.digest) && self.has_digest(b.digest)
     }
 
     /// Two branches each made the current revision, from different texts.
     pub fn has_rival_seals(&self) -> bool {
         let current = self.rev();
         let mut rivals = self.revisions().filter(|seal| seal.rev == current);
-        rivals.next().is_some_and(|first| rivals.any(|other| other.digest != first.digest))
+        rivals.next().is_some_and(|first| rivals.any(|other| !self.is_one_text(first, other)))
     }
 
     /// The seal with which an `earlier` text took this one's revision, if this one has lost it.
     pub fn dropped_rival<'a>(&self, earlier: &'a Document) -> Option<&'a Seal> {
         let rev = self.last_seal()?.rev;
-        let is_kept = |digest| self.seals.iter().any(|seal| seal.digest == digest);
-        earlier.revisions().find(|seal| seal.rev == rev && !is_kept(seal.digest))
+        let is_kept = |seal: &Seal| {
+            let is_same_text = earlier.digest == self.digest && earlier.has_digest(seal.digest);
+            is_same_text || self.seals.iter().any(|it| it.digest == seal.digest)
+        };
+        earlier.revisions().find(|seal| seal.rev == rev && !is_kept(seal))
     }
 
     /// The seals that each began a revision.
@@ -131,7 +159,7 @@ impl Document {
 
     /// Finds a heading by its anchor or by its text.
     pub fn heading(&self, name: &str) -> Option<&Heading> {
-        let wanted = anchor(name);
+        let wanted = anchor(&composed(name));
         self.headings.iter().find(|heading| heading.anchor == wanted)
     }
 }
@@ -144,6 +172,11 @@ impl fmt::Display for Unreadable {
             Unreadable::OtherMarkup(markup) => write!(f, "it is {markup}; convert it to Markdown"),
         }
     }
+}
+
+/// In Unicode's normalisation form C.
+fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() { text.into() } else { text.nfc().collect::<String>().into() }
 }
 
 fn title(markdown: &Markdown) -> Option<String> {

@@ -1,8 +1,8 @@
 //! Reads decisions and break records, and judges links to them.
 //!
 //! The macro and the server share this crate, so they cannot disagree on a verdict. It is built
-//! for every user of the macro: keep it light, and let it know nothing of git, Cargo or Rust
-//! syntax. Only [`disk`] does I/O.
+//! for every user of the macro: keep it light, and let it know nothing of git or Cargo.
+//! Only [`disk`] does I/O.
 
 mod arguments;
 mod breaks;
@@ -10,19 +10,21 @@ pub mod disk;
 mod document;
 mod folders;
 mod nearest;
+mod shell;
 mod toml;
 mod verdict;
 
 pub use crate::{
-    arguments::{ArgumentError, BreakMark, Link},
+    arguments::{BreakMark, Link},
     breaks::{ApiChange, BREAKS_FOLDER, BreakRecord, ChangeKind, Reach},
     document::{
-        Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, Status,
-        StatusPlace, Unreadable,
+        Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, SealVersion,
+        Status, StatusPlace, Unreadable,
     },
     folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
     nearest::nearest,
-    verdict::{Stale, Verdict, judge, shell_word},
+    shell::{shell_command, shell_option, shell_word},
+    verdict::{Stale, Verdict, judge},
 };
 
 /// Text as Keelson reads it everywhere: no byte-order mark, and `\n` for a line end.

@@ -1,6 +1,6 @@
 //! Whether a link still holds, judged from the linked document alone.
 
-use crate::{Document, Link, Seal, SealError, SealKind, Status, nearest};
+use crate::{Document, Link, Seal, SealError, SealKind, Status, nearest, shell_command};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Verdict {
@@ -38,9 +38,9 @@ impl Verdict {
         match self {
             Verdict::Holds => None,
             Verdict::Unsealed(seal) => Some(format!(
-                "decision `{id}` has no seal, so an edit to it would go unnoticed: run `keelson \
-                 decision seal {}`, or append this line to it: {seal}",
-                shell_word(&link.id),
+                "decision `{id}` has no seal, so an edit to it would go unnoticed: run `{}`, or \
+                 append this line to it: {seal}",
+                shell_command("keelson decision seal", &[&link.id], ""),
                 id = link.id,
             )),
             Verdict::Stale(stale) => Some(stale.message(link)),
@@ -56,7 +56,9 @@ impl Stale {
     }
 
     pub fn message(&self, link: &Link) -> String {
-        let (id, word) = (&link.id, shell_word(&link.id));
+        let id = &link.id;
+        let ack = shell_command("keelson decision ack", &[id], "");
+        let revise = |options| shell_command("keelson decision revise", &[id], options);
         match self {
             Stale::NoDocument { nearest } => format!("no decision `{id}`{}", suggest(nearest)),
             Stale::Unreadable { cause } => format!("decision `{id}` cannot be read: {cause}"),
@@ -66,7 +68,7 @@ impl Stale {
             }
             Stale::Retired { status, successor: Some(successor) } => format!(
                 "decision `{id}` is {status}, and its successor is `{successor}`: check this code \
-                 against it, then run `keelson decision ack {word}`"
+                 against it, then run `{ack}`"
             ),
             Stale::Retired { status, successor: None } => format!(
                 "decision `{id}` is {status}, with no successor: link this code to a live \
@@ -75,12 +77,14 @@ impl Stale {
             Stale::BadSeal(error) => format!("decision `{id}` {error}"),
             Stale::RivalSeals { rev } => format!(
                 "decision `{id}` has rival seals for revision {rev}: reconcile its text, then run \
-                 `keelson decision revise {word} --why TEXT`"
+                 `{}`",
+                revise("--why TEXT")
             ),
             Stale::Edited => format!(
-                "decision `{id}` was edited since its last seal: run `keelson decision revise \
-                 {word} --why TEXT` if its meaning changed, or `keelson decision revise {word} \
-                 --editorial` if not"
+                "decision `{id}` was edited since its last seal: run `{}` if its meaning \
+                 changed, or `{}` if not",
+                revise("--why TEXT"),
+                revise("--editorial")
             ),
             Stale::OtherRevision { current, .. } if *current < link.rev => format!(
                 "decision `{id}` is at revision {current}, but this links revision {}: merge the \
@@ -92,7 +96,7 @@ impl Stale {
                     since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
                 format!(
                     "decision `{id}` is at revision {current}, but this links revision {} ({}): \
-                     check this code against it, then run `keelson decision ack {word}`",
+                     check this code against it, then run `{ack}`",
                     link.rev,
                     reasons.join("; ")
                 )
@@ -129,13 +133,4 @@ fn suggest(nearest: &[String]) -> String {
         return String::new();
     }
     format!("; did you mean `{}`?", nearest.join("`, `"))
-}
-
-/// Agents paste suggested commands into a shell, and a file's stem can hold anything.
-pub fn shell_word(word: &str) -> String {
-    if word.chars().all(|c| c.is_alphanumeric() || "-_.+/:@".contains(c)) {
-        word.to_owned()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

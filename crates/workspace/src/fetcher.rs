@@ -1,5 +1,7 @@
 //! Fetches every remote at an interval, with the user's own `git`, on a thread of its own.
 
+mod tracking;
+
 use std::{
     io::{self, Seek},
     os::unix::process::CommandExt,
@@ -13,8 +15,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use rustc_hash::FxHashSet;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use self::tracking::{Created, REFLOG_ACTION, Tracking};
 use crate::{Repository, repository::lock};
 
 /// A fetch that takes longer is taken to hang.
@@ -30,12 +34,11 @@ const NO_PROMPTS: [(&str, &str); 5] = [
     ("SSH_ASKPASS_REQUIRE", "force"),
 ];
 
-/// Nothing changes but the remote's own remote-tracking branches, whatever is configured: with a
-/// mirror's refspec, pruning would delete local branches.
-const FETCH: [&str; 9] = [
+/// Nothing changes but the remote's own remote-tracking branches, whatever is configured: a mirror's
+/// refspec would overwrite local branches.
+const FETCH: [&str; 8] = [
     "fetch",
     "--quiet",
-    "--prune",
     "--refmap=",
     "--no-tags",
     "--no-prune-tags",
@@ -83,10 +86,8 @@ fn fetch_all(repository: &Repository, dropped: &Receiver<()>) -> Vec<String> {
     let failure = |remote: &String| {
         let cause =
             without_credentials(&format!("{:#}", fetch(repository, remote, dropped).err()?));
-        let word = keelson_records::shell_word(remote);
-        Some(format!(
-            "cannot fetch `{remote}`, so its branches may be old: {cause}; try `git fetch {word}`"
-        ))
+        let retry = keelson_records::shell_command("git fetch", &[remote], "");
+        Some(format!("cannot fetch `{remote}`, so its branches may be old: {cause}; try `{retry}`"))
     };
     match repository.remotes() {
         Ok(remotes) => remotes.iter().filter_map(failure).collect(),
@@ -95,16 +96,36 @@ fn fetch_all(repository: &Repository, dropped: &Receiver<()>) -> Vec<String> {
 }
 
 fn fetch(repository: &Repository, remote: &str, dropped: &Receiver<()>) -> Result<()> {
-    // Not a pipe, which a lingering SSH connection would hold open.
-    let mut log = tempfile::tempfile()?;
+    let git = |arguments: &[&str]| run_git(repository, arguments, dropped);
+    let Tracking { refspecs, prunes, created } = Tracking::of(repository, remote)?;
+    // A ref that the user's own fetch made may be the last to hold its commits.
+    if !prunes && !created.is_empty() {
+        let listing = git(&["ls-remote", "--heads", "--", remote])?;
+        let live: FxHashSet<_> = listing.lines().filter_map(|it| it.split('\t').nth(1)).collect();
+        for Created { reference, source, commit } in &created {
+            if !live.contains(source.as_str()) {
+                git(&["update-ref", "-d", reference, commit])?;
+            }
+        }
+    }
+    let mut arguments = FETCH.to_vec();
+    arguments.extend([if prunes { "--prune" } else { "--no-prune" }, "--", remote]);
+    arguments.extend(refspecs.iter().map(String::as_str));
+    git(&arguments).map(drop)
+}
+
+/// Returns what git printed.
+fn run_git(repository: &Repository, arguments: &[&str], dropped: &Receiver<()>) -> Result<String> {
+    // Not pipes, which a lingering SSH connection would hold open.
+    let [mut output, mut log] = [tempfile::tempfile()?, tempfile::tempfile()?];
     let mut git = Command::new("git")
-        .args(["-c", "credential.interactive=false"])
-        .args(FETCH)
-        .args(["--", remote, &format!("+refs/heads/*:refs/remotes/{remote}/*")])
+        .args(["-c", "credential.interactive=false", "-c", "core.logAllRefUpdates=true"])
+        .args(arguments)
         .envs(NO_PROMPTS)
+        .env("GIT_REFLOG_ACTION", REFLOG_ACTION)
         .current_dir(repository.home())
         .stdin(Stdio::null())
-        .stdout(Stdio::null())
+        .stdout(output.try_clone()?)
         .stderr(log.try_clone()?)
         .process_group(0)
         .spawn()
@@ -119,7 +140,8 @@ fn fetch(repository: &Repository, remote: &str, dropped: &Receiver<()>) -> Resul
         }
     }
     if git.wait()?.success() {
-        return Ok(());
+        output.rewind()?;
+        return Ok(io::read_to_string(output)?);
     }
     log.rewind()?;
     bail!("{}", io::read_to_string(log)?.lines().next().unwrap_or("git gave no reason"))

@@ -1,10 +1,10 @@
-//! Names, reads and writes single files.
+//! Names and reads single files.
 
 use std::{
     fmt,
-    fs::{self, File, Permissions},
-    io::{self, Read, Write},
-    os::unix::fs::{FileTypeExt, PermissionsExt},
+    fs::File,
+    io::{self, Read},
+    os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
@@ -48,28 +48,6 @@ pub fn read_inside(root: &Path, path: &str, max_bytes: u64) -> Result<Option<Str
         bytes => String::from_utf8(bytes?).ok().context("it is not UTF-8").map(Some),
     };
     read().map_err(|cause| anyhow!("cannot read `{path}`: {cause}"))
-}
-
-/// Replaces a file in one step, so that no reader sees half of it. It makes the folders, keeps the
-/// file's mode, and follows symbolic links only within `root`.
-pub fn write_atomically(root: &Path, path: &RelPath, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let target = resolve_inside(root, path)?;
-        let folder = target.parent().unwrap_or(root);
-        fs::create_dir_all(folder)?;
-        let mut draft = tempfile::Builder::new()
-            .prefix(".keelson-")
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        draft.write_all(bytes)?;
-        if let Ok(metadata) = target.metadata() {
-            draft.as_file().set_permissions(metadata.permissions())?;
-        }
-        draft.as_file().sync_data()?;
-        draft.persist(&target).map_err(|failure| failure.error)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", root.join(path.as_str()).display()))
 }
 
 /// Opens only regular files, since a named pipe would block for ever.

@@ -2,7 +2,7 @@
 //!
 //! It says which checkouts exist, which files each holds and what packages they form. It knows
 //! nothing of Rust syntax or findings, reaches no network except through a [`Fetcher`], and changes
-//! nothing in a checkout except through [`write_atomically`].
+//! nothing in a checkout.
 
 mod cache;
 mod fetcher;
@@ -17,7 +17,7 @@ mod watcher;
 pub use crate::{
     cache::Cache,
     fetcher::Fetcher,
-    files::{ReadError, content_id, read_inside, resolve_inside, write_atomically},
+    files::{ReadError, content_id, read_inside, resolve_inside},
     listing::{Exclusions, Listing, is_listed},
     manifests::Manifests,
     repository::{

@@ -77,7 +77,15 @@ impl Documents {
 
     pub(super) fn converter<'a>(&'a self, root: &'a Path, file: &'a Path) -> Converter<'a> {
         let Documents { encoding, file_operations, errors_only, .. } = *self;
-        Converter { encoding, file_operations, errors_only, spellings: &self.spellings, root, file }
+        Converter {
+            encoding,
+            file_operations,
+            errors_only,
+            spellings: &self.spellings,
+            root,
+            file,
+            versions: &[],
+        }
     }
 
     fn store(&mut self, path: PathBuf, text: String, version: i32) -> Buffer {

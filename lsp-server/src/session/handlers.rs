@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use keelson_engine::Buffer;
+use keelson_engine::{
+    Buffer,
+    Purpose::{Editing, Reading},
+};
 use keelson_model::{editor::Cursor, list};
 use serde::Deserialize;
 use serde_json::Value;
@@ -99,7 +102,8 @@ impl LanguageServer for Session {
         params: lsp::DocumentDiagnosticParams,
     ) -> Result<lsp::DocumentDiagnosticReportResult> {
         let uri = &params.text_document.uri;
-        let items = self.ask(uri, |it| it.findings(), |to, it| to.diagnostics(&it)).await?;
+        let items =
+            self.ask(uri, Reading, |it| it.findings(), |to, it| to.diagnostics(&it)).await?;
         let mut report = lsp::RelatedFullDocumentDiagnosticReport::default();
         report.full_document_diagnostic_report.items = items.unwrap_or_default();
         Ok(lsp::DocumentDiagnosticReport::Full(report).into())
@@ -107,7 +111,8 @@ impl LanguageServer for Session {
 
     async fn hover(&self, params: lsp::HoverParams) -> Result<Option<lsp::Hover>> {
         let (uri, at) = self.place(&params.text_document_position_params);
-        let hover = self.ask(uri, move |it| it.hover(at()), |to, it| it.map(|it| to.hover(it)));
+        let hover =
+            self.ask(uri, Reading, move |it| it.hover(at()), |to, it| it.map(|it| to.hover(it)));
         Ok(hover.await?.flatten())
     }
 
@@ -118,6 +123,7 @@ impl LanguageServer for Session {
         let (uri, at) = self.place(&params.text_document_position);
         let items = self.ask(
             uri,
+            Editing,
             move |it| it.completions(at()),
             |to, all| all.into_iter().map(|it| to.completion(it)).collect(),
         );
@@ -129,13 +135,14 @@ impl LanguageServer for Session {
         params: lsp::GotoDefinitionParams,
     ) -> Result<Option<lsp::GotoDefinitionResponse>> {
         let (uri, at) = self.place(&params.text_document_position_params);
-        let found = self.ask(uri, move |it| it.definitions(at()), |to, it| to.locations(&it));
+        let found =
+            self.ask(uri, Reading, move |it| it.definitions(at()), |to, it| to.locations(&it));
         Ok(found.await?.map(lsp::GotoDefinitionResponse::Array))
     }
 
     async fn references(&self, params: lsp::ReferenceParams) -> Result<Option<Vec<lsp::Location>>> {
         let (uri, at) = self.place(&params.text_document_position);
-        self.ask(uri, move |it| it.references(at()), |to, it| to.locations(&it)).await
+        self.ask(uri, Reading, move |it| it.references(at()), |to, it| to.locations(&it)).await
     }
 
     /// Without it, an editor that also runs rust-analyzer asks for every new name twice.
@@ -144,7 +151,8 @@ impl LanguageServer for Session {
         params: lsp::TextDocumentPositionParams,
     ) -> Result<Option<lsp::PrepareRenameResponse>> {
         let (uri, at) = self.place(&params);
-        let found = self.ask(uri, move |it| it.renamable(at()), |to, it| Some(to.renamable(it?)));
+        let found =
+            self.ask(uri, Editing, move |it| it.renamable(at()), |to, it| Some(to.renamable(it?)));
         Ok(found.await?.flatten())
     }
 
@@ -152,6 +160,7 @@ impl LanguageServer for Session {
         let (uri, at) = self.place(&params.text_document_position);
         let edit = self.ask(
             uri,
+            Editing,
             move |it| it.rename(at(), &params.new_name),
             |to, it| it?.map_or(Ok(None), |it| to.rename(it)),
         );
@@ -161,6 +170,7 @@ impl LanguageServer for Session {
     async fn code_lens(&self, params: lsp::CodeLensParams) -> Result<Option<Vec<lsp::CodeLens>>> {
         let lenses = self.ask(
             &params.text_document.uri,
+            Reading,
             |it| it.lenses(),
             |to, all| all.into_iter().map(|it| to.lens(it)).collect(),
         );
@@ -175,7 +185,8 @@ impl LanguageServer for Session {
             return Ok(None);
         }
         let uri = &params.text_document.uri;
-        self.ask(uri, |it| it.findings(), |to, it| to.code_actions(&it, params.range)).await
+        self.ask(uri, Editing, |it| it.findings(), |to, it| to.code_actions(&it, params.range))
+            .await
     }
 
     /// A click on a lens, in a client that does not list the locations itself.

@@ -16,7 +16,7 @@ fn two_workers_notes_merge() {
         repo.merge(branch);
     }
     let list = repo.keelson("guide list").says("2 notes, with 3 of 50 lines");
-    list.says("  Run the pager tests last:\n  they leave").never_says("worker");
+    list.says("  | Run the pager tests last:\n  | they leave").never_says("worker");
     repo.check().assert_none();
 }
 
@@ -49,7 +49,7 @@ fn a_full_guide_says_what_could_go() {
     );
     storage.keelson("guide add 'Snapshots are immutable'").succeeds();
     repo.keelson(NOTE).exits(1).says("4 of its 4 lines, 1 of them in other workers' changes").says(
-        "`.keelson/guide/stale.md` could go: it names `pager/src/cache.rs`, which does not exist\n\
+        "`.keelson/guide/stale.md` could go: it names `pager/src/cache.rs`, which does not exist\n  \
          `.keelson/guide/long.md` could go: it takes 2 lines",
     );
     repo.remove(".keelson/guide/stale.md");

@@ -47,6 +47,27 @@ fn pushed_branches_come_and_go_by_themselves() {
 }
 
 #[test]
+fn a_fetch_deletes_only_the_refs_that_it_made() {
+    let (repo, cloud) = two_clones(SETTINGS);
+    for branch in ["mine", "pages"] {
+        push(&cloud, branch, grow_pages);
+    }
+    cloud.git("push --quiet origin HEAD:refs/pull/7/head");
+    repo.git("config --add remote.origin.fetch +refs/pull/*/head:refs/remotes/origin/pr/*");
+    repo.git("config --add remote.origin.fetch ^refs/heads/pages");
+    repo.git("fetch --quiet");
+    let refs =
+        || repo.git("for-each-ref --format=%(refname:lstrip=3) refs/remotes").replace('\n', " ");
+    repo.served().check();
+    push(&cloud, "later", grow_pages);
+    ask_until(|| refs() == "later main mine pr/7");
+    cloud.git("push --quiet origin :mine :later");
+    ask_until(|| refs() == "main mine pr/7");
+    repo.git("config fetch.prune true");
+    ask_until(|| refs() == "main pr/7");
+}
+
+#[test]
 fn a_failed_fetch_shows_in_status_without_its_credentials() {
     let (repo, _cloud) = two_clones(SETTINGS);
     let complaint = "denied at https://secret@host with prompts=$GIT_TERMINAL_PROMPT";

@@ -144,3 +144,25 @@ fn quick_fixes_seal_revise_ack_and_correct() {
     editor.change(PAGER, "#[decision(\"page-szie\")]\npub struct Page;\n");
     assert_eq!(new_texts(&fixes(&mut editor, PAGER, 0)), ["\"page-size\", rev = 2"]);
 }
+
+#[test]
+fn an_edit_is_for_the_buffer_and_names_its_version() {
+    let repo = linked_repo();
+    repo.replace(PAGER, "\"page-size\"", "\"page-size\", /* Checked. */ rev = 1");
+    repo.keelson("decision revise page-size --why Larger").succeeds();
+    let capabilities = json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } });
+    let mut editor = repo.lsp_with(json!({ "capabilities": capabilities }));
+    editor.open(PAGER);
+    editor.wait_for_rule(PAGER, "stale-link");
+    // The editor does not reload the file.
+    repo.write(PAGER, format!("// One more line.\n{}", repo.read(PAGER)));
+    repo.served().check();
+
+    let offered = fixes(&mut editor, PAGER, 1);
+    let change = &offered[0]["edit"]["documentChanges"][0];
+    assert!(change["textDocument"]["version"].is_number(), "{offered}");
+    let number = &change["edits"][1];
+    assert_eq!(number["range"]["start"], json!({ "line": 1, "character": 45 }), "{offered}");
+    assert_eq!(number["newText"], "2");
+    assert_eq!(repo.served().check().of("stale-link").places()[0], format!("stale-link {PAGER}:3"));
+}

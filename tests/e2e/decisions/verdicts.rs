@@ -9,6 +9,9 @@ use serde_json::Value;
 use super::{TEXT, sealed};
 use crate::support::Repo;
 
+const VERSION_1: &str =
+    "# Page size\n\nPages are 4 KiB.\n\n<!-- keelson v1 rev=1 digest=0de3e24e689b -->\n";
+
 struct Row {
     /// The crate's name. It has a folder of decisions to itself.
     name: &'static str,
@@ -32,6 +35,8 @@ fn table() -> Vec<Row> {
     let error = |text| Some((Error, text));
     vec![
         row("holds", &first, r#""pages""#, None),
+        row("version_1", VERSION_1, r#""pages""#, None),
+        row("escapes", &first, r#""p\x61ges", /* The first. */ rev = 0x1"#, None),
         row("heading", &first, r#""pages#overflow""#, None),
         row("later", &second, r#""pages", rev = 2"#, None),
         row("editorial", &editorial, r#""pages""#, None),
@@ -46,14 +51,15 @@ fn table() -> Vec<Row> {
         row("rejected", &status("rejected"), r#""pages""#, error("is rejected")),
         row("deprecated", &status("deprecated"), r#""pages""#, error("is deprecated")),
         row("edited", &edited, r#""pages""#, error("was edited since its last seal")),
+        row("version_1_edited", &VERSION_1.replace("4 KiB", "8 KiB"), r#""pages""#, error("was edited")),
         row("behind", &third, r#""pages""#, error("(rev 2: Pages grow; rev 3: Once more)")),
         row("ahead", &first, r#""pages", rev = 2"#, error("is at revision 1, but this links revision 2")),
         row("rivals", &rivals, r#""pages", rev = 2"#, error("rival seals for revision 2")),
-        row("newer", &first.replace("v1", "v2"), r#""pages""#, error("upgrade Keelson")),
+        row("newer", &first.replace("keelson v2", "keelson v3"), r#""pages""#, error("upgrade Keelson")),
         row("arguments", &first, r#""pages", rev = 0"#, error("a whole number from 1")),
         Row { file: "pages.rst", ..row("markup", &first, r#""pages""#, error("it is reStructuredText")) },
         Row { document: b"# Gr\xf6\xdfe\n".to_vec(), ..row("latin", "", r#""pages""#, error("not UTF-8")) },
-        row("unsealed", TEXT, r#""pages""#, Some((Warning, "append this line to it: <!-- keelson v1 rev=1"))),
+        row("unsealed", TEXT, r#""pages""#, Some((Warning, "append this line to it: <!-- keelson v2 rev=1"))),
     ]
 }
 
@@ -101,10 +107,9 @@ fn check_table(spell: fn(&[u8]) -> Vec<u8>) {
             panic!("{name}: {findings:?}\n{build}")
         };
         assert!(finding.message.contains(text), "{name}: {}", finding.message);
-        assert!(
-            message["message"].as_str().unwrap().ends_with(&finding.message),
-            "{name}: {message}"
-        );
+        // A macro can give a warning's text only as a note.
+        let said = if severity == Error { message } else { &message["children"][0] };
+        assert_eq!(said["message"], finding.message, "{name}: {message}");
         assert_eq!(
             (finding.severity, message["level"].as_str()),
             (severity, Some(severity.as_str()))

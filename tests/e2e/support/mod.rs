@@ -23,6 +23,7 @@
 mod checkout;
 mod database;
 mod fixture;
+pub(crate) mod linking;
 mod lsp;
 mod repo;
 mod run;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-use keelson_model::{Error, RelPath, count, list};
+use keelson_model::{Error, FileChange, Point, RelPath, count, list, one_line};
 use keelson_records::{Document, Link, Verdict};
 
 use super::{Commands, Plan};
@@ -60,13 +60,16 @@ impl<'a> Commands<'a> {
                 list(others)
             ));
         }
-        let mut plan = Plan::saying(lines.join("\n"));
+        let mut plan =
+            Plan::saying(lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n"));
         for in_file in moves.chunk_by(|(a, _), (b, _)| a.file.path == b.file.path) {
             let path = &in_file[0].0.file.path;
-            let text = self.worktree.read(path)?;
-            let moved =
-                in_file.iter().rev().fold(text, |text, (site, link)| relink(&text, site, link));
-            plan.files.push((path.clone(), moved));
+            let before = self.worktree.read(path)?;
+            let mut after = before.clone();
+            for (site, link) in in_file.iter().rev() {
+                after = relink(&after, site, link);
+            }
+            plan.files.push(FileChange { path: path.clone(), before: Some(before), after });
         }
         Ok(plan)
     }
@@ -179,17 +182,16 @@ fn diff(old: &str, new: &str) -> Vec<String> {
 /// Replaces a link's arguments, laid out as rustfmt would by default.
 fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
     let (lines, span) = (rewrite::line_ranges(text), site.arguments_span());
-    let [start, id_end, end] = [span.start, site.id_span().end, span.end]
-        .map(|it| lines[it.line as usize].start + it.bytes as usize);
+    let offset = |point: Point| lines[point.line as usize].start + point.bytes as usize;
+    let [start, id_end, end] = [span.start, site.id_span().end, span.end].map(offset);
     let (before, after, arguments) = (&text[..start], &text[end..], link.to_string());
     // A `/` after the id can only start a comment, and then the layout is its author's.
-    if let Some(rest) = Some(&text[id_end..end]).filter(|it| it.contains('/')) {
-        let (id, tail) = (Link { rev: 1, ..link.clone() }, rest.trim_end_matches(','));
-        let label = tail.trim_end_matches(|c: char| c.is_ascii_digit());
-        return match label == tail {
-            true => format!("{before}{arguments}{rest}{after}"),
-            false => format!("{before}{id}{label}{}{}{after}", link.rev, &rest[tail.len()..]),
-        };
+    if text[id_end..end].contains('/') {
+        let mut text = text.to_owned();
+        for edit in site.relink(link).iter().rev() {
+            text.replace_range(offset(edit.span.start)..offset(edit.span.end), &edit.text);
+        }
+        return text;
     }
     let opening = before.trim_end().rsplit('\n').next().unwrap_or_default();
     let opening = opening.trim_start_matches('\u{feff}');

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use keelson_model::{Error, RelPath, request::NewDecision};
+use keelson_model::{Error, FileChange, RelPath, request::NewDecision};
 use keelson_records::{
-    Folders, Link, POINTER_FILES, StatusPlace, is_template, number_of, shell_word,
+    Folders, Link, POINTER_FILES, StatusPlace, is_template, number_of, shell_command,
 };
 
 use super::{Commands, Plan};
@@ -59,13 +59,13 @@ impl<'a> Commands<'a> {
         }
         let path = RelPath::from(format!("{folder}{id}.md"));
         let mut message = format!(
-            "Created {path}\nWrite it, then run `keelson decision seal {}`",
-            shell_word(&id)
+            "Created {path}\nWrite it, then run `{}`",
+            shell_command("keelson decision seal", &[&id], "")
         );
         if let Some(note) = self.elsewhere(&id) {
             message += &format!("\nAnother {note}");
         }
-        Ok(Plan { files: vec![(path, text)], message })
+        Ok(Plan { files: vec![FileChange { path, before: None, after: text }], message })
     }
 
     /// In the nearest home that has any: the folder that a pointer file names, else the fullest.
@@ -195,7 +195,7 @@ pub(in crate::decisions) fn check_id(id: &str) -> Result<(), Error> {
     let path = format!("{}/{id}.md", Folders::DEFAULT);
     let is_plain =
         !id.contains(|c: char| c.is_whitespace() || c.is_control() || "#:*?<>|".contains(c));
-    if !is_plain || id.ends_with(".md") || Link::parse(&format!("\"{id}\"")).is_err() {
+    if !is_plain || id.ends_with(".md") || Link::parse(&format!("{id:?}")).is_err() {
         return Err(Error::failed(format!(
             "`{id}` cannot be an id: use words and dashes, as in `page-size`"
         )));

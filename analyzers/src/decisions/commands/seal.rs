@@ -1,8 +1,8 @@
 //! `decision seal` and `decision revise`.
 
 use keelson_macros::decision;
-use keelson_model::{Error, count};
-use keelson_records::{Document, Link, Seal, SealKind, Stale, shell_word};
+use keelson_model::{Error, FileChange, count};
+use keelson_records::{Document, Link, Seal, SealKind, SealVersion, Stale, shell_command};
 
 use super::{Commands, Plan};
 use crate::decisions::{catalogue::Record, rewrite};
@@ -14,6 +14,13 @@ impl Commands<'_> {
         check_seals(record, document)?;
         if document.is_edited() {
             return Err(refusal(record, Stale::Edited));
+        }
+        if has_old_seal(document) {
+            let message = format!(
+                "Sealed `{id}` again, in version 2 of the seal format; links stay at revision {}",
+                document.rev()
+            );
+            return self.append(record, &document.next_seal(SealKind::Editorial), message);
         }
         if !document.seals.is_empty() {
             return Ok(Plan::saying(format!(
@@ -37,7 +44,7 @@ impl Commands<'_> {
             return Err(refusal(record, Stale::BadSeal(error.clone())));
         }
         let is_repeat = document.last_seal().is_some_and(|seal| seal.why() == Some(&why));
-        if is_repeat && !document.is_edited() && !document.has_rival_seals() {
+        if is_repeat && is_unchanged(document) && !document.has_rival_seals() {
             return Ok(Plan::saying(format!(
                 "`{id}` is at revision {} already, for that reason",
                 document.rev()
@@ -45,7 +52,7 @@ impl Commands<'_> {
         }
         let seal = document.next_seal(SealKind::Revision { why: Some(why) });
         let mut message = format!("Revised `{id}` to revision {}", seal.rev);
-        if !document.seals.is_empty() && !document.is_edited() {
+        if !document.seals.is_empty() && is_unchanged(document) {
             message += ", with its text unchanged";
         }
         self.append(record, &seal, message + &self.links_to_move(record))
@@ -56,9 +63,9 @@ impl Commands<'_> {
         match self.catalogue.sites_of(record).count() {
             0 => String::new(),
             links => format!(
-                "\n{} must move: each owner checks its code, then runs `keelson decision ack {}`",
+                "\n{} must move: each owner checks its code, then runs `{}`",
                 count(links, "link"),
-                shell_word(record.id())
+                shell_command("keelson decision ack", &[record.id()], "")
             ),
         }
     }
@@ -69,7 +76,7 @@ impl Commands<'_> {
         if document.seals.is_empty() {
             return self.seal(record.path());
         }
-        if !document.is_edited() {
+        if is_unchanged(document) {
             return Ok(Plan::saying(format!("`{id}` has not changed since its last seal")));
         }
         let message =
@@ -78,12 +85,13 @@ impl Commands<'_> {
     }
 
     fn append(&self, record: Record<'_>, seal: &Seal, message: String) -> Result<Plan, Error> {
-        let text = with_seal(record, self.worktree.read(record.path())?, seal)?;
-        Ok(Plan { files: vec![(record.path().clone(), text)], message })
+        let (path, before) = (record.path().clone(), self.worktree.read(record.path())?);
+        let after = with_seal(record, before.clone(), seal)?;
+        Ok(Plan { files: vec![FileChange { path, before: Some(before), after }], message })
     }
 }
 
-#[decision("seal-format")]
+#[decision("seal-format", rev = 2)]
 pub(super) fn with_seal(
     record: Record<'_>,
     mut text: String,
@@ -98,6 +106,15 @@ pub(super) fn with_seal(
         )));
     }
     Ok(text)
+}
+
+fn has_old_seal(document: &Document) -> bool {
+    document.last_seal().is_some_and(|seal| seal.digest.version == SealVersion::V1)
+}
+
+/// A seal of version 1 misses some edits, so it cannot show that there was none.
+fn is_unchanged(document: &Document) -> bool {
+    !document.is_edited() && !has_old_seal(document)
 }
 
 fn check_seals(record: Record<'_>, document: &Document) -> Result<(), Error> {

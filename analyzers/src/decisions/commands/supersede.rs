@@ -1,6 +1,6 @@
 //! `decision supersede`, which records the succession on both sides.
 
-use keelson_model::{Error, list};
+use keelson_model::{Error, FileChange, list};
 use keelson_records::{Document, SealKind};
 
 use super::{Commands, Plan, seal::with_seal};
@@ -32,7 +32,6 @@ impl<'a> Commands<'a> {
             list(old.iter().map(|it| it.id())),
             new.id()
         ));
-        // The successor comes first: if a write fails, running it again finishes the job.
         let uncited =
             old.iter().filter(|&&old| !self.catalogue.predecessors(new).any(|it| it == old));
         let citations: Vec<_> = uncited.map(|&old| cite(new, old)).collect();
@@ -80,7 +79,7 @@ impl<'a> Commands<'a> {
         if edited.is_edited() && !page.document.is_edited() {
             text = with_seal(record, text, &edited.next_seal(SealKind::Editorial))?;
         }
-        plan.files.push((path.clone(), text));
+        plan.files.push(FileChange { path: path.clone(), before: Some(before), after: text });
         Ok(())
     }
 }

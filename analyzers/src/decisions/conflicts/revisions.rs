@@ -2,7 +2,7 @@
 
 use keelson_macros::decision;
 use keelson_model::{Finding, Severity};
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 
 use super::Conflict;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-#[decision("seal-format#consequences")]
+#[decision("seal-format#consequences", rev = 2)]
 pub(super) fn rival_seals(record: Record<'_>) -> Option<Conflict<'_>> {
     let rev = record.document().filter(|it| it.has_rival_seals() && !record.is_retired())?.rev();
     let message = format!("decision `{}` has rival seals for revision {rev}", record.id());
@@ -63,9 +63,8 @@ fn dropped_since<'a>(
 }
 
 pub(super) fn conflict(record: Record<'_>, message: String) -> Conflict<'_> {
-    let word = shell_word(record.id());
-    let help =
-        format!("reconcile the two texts, then run `keelson decision revise {word} --why TEXT`");
+    let revise = shell_command("keelson decision revise", &[record.id()], "--why TEXT");
+    let help = format!("reconcile the two texts, then run `{revise}`");
     Conflict {
         kind: "revision".to_owned(),
         records: vec![record],

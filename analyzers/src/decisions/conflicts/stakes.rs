@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use keelson_model::{Severity, list};
-use keelson_records::{number_of, shell_word};
+use keelson_records::{number_of, shell_command};
 
 use super::{
     Conflict,
@@ -62,10 +62,10 @@ impl<'a> Stake<'a> {
 
     pub(super) fn conflict(&self, records: Vec<Record<'a>>) -> Conflict<'a> {
         let ids = list(records.iter().map(|record| record.id()));
-        let words: Vec<_> = records.iter().map(|record| shell_word(record.id())).collect();
+        let names: Vec<_> = records.iter().map(|record| record.id()).collect();
         let supersede = format!(
-            "settle it in one decision, then run `keelson decision supersede {} --by NEW`",
-            words.join(" ")
+            "settle it in one decision, then run `{}`",
+            shell_command("keelson decision supersede", &names, "--by NEW")
         );
         let (kind, message, help) = match self {
             Stake::Id(id) => {

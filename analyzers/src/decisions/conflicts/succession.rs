@@ -1,7 +1,7 @@
 //! Supersessions that only one side records, or that go round in a circle.
 
 use keelson_model::{Severity, list};
-use keelson_records::{Status, shell_word};
+use keelson_records::{Status, shell_command, shell_option};
 
 use super::Conflict;
 use crate::decisions::catalogue::{Catalogue, Record};
@@ -48,11 +48,8 @@ fn one_sided<'a>(old: Record<'a>, new: Record<'a>, witness: Record<'a>) -> Confl
             format!("`{old_id}` is superseded by `{new_id}`, which does not say so"),
         )
     };
-    let help = format!(
-        "run `keelson decision supersede {} --by {}`",
-        shell_word(old_id),
-        shell_word(new_id)
-    );
+    let by = shell_option("--by", new_id);
+    let help = format!("run `{}`", shell_command("keelson decision supersede", &[old_id], &by));
     Conflict {
         kind: format!("only {}", witness.id()),
         records: vec![old, new],

@@ -1,7 +1,7 @@
 //! What an agent reads: its brief, its news, and the field guide. Every character costs it context.
 
 use keelson_model::{
-    Claim, Finding, Location, Notice, count, list,
+    Claim, Finding, Location, Notice, count, list, one_line,
     request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, Note, Tidings},
 };
 
@@ -34,7 +34,7 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     let (status, everything) = ("keelson status", "keelson brief --format json");
     let sections = [
         section("Your claims:", claims, claim, status),
-        section("Your inbox:", &open.notices, notice, "keelson inbox"),
+        Section { heading: "Your inbox:", ..notices(&open.notices) },
         Section { heading: "Open in your change:", ..findings(untold) },
         section("Decisions that govern your code:", decisions, decision, "keelson decision list"),
         section("Frozen files:", freezes, |it| freeze(it, worker), status),
@@ -58,20 +58,17 @@ pub(crate) fn guide(Guide { notes, max_lines }: &Guide) -> String {
     }
     let entry = |it: &Note| {
         let from = it.worker.as_ref().map(|worker| format!(" (worker `{worker}`)"));
-        format!("{}{}\n  {}", it.path, from.unwrap_or_default(), it.text.replace('\n', "\n  "))
+        let text = it.text.lines().map(|line| format!("  | {line}"));
+        Vec::from_iter([format!("{}{}", it.path, from.unwrap_or_default())].into_iter().chain(text))
     };
     let used: usize = notes.iter().map(|it| it.lines).sum();
-    let total = format!("\n{}, with {used} of {max_lines} lines.", count(notes.len(), "note"));
-    lines(notes.iter().map(entry).chain([total]))
+    let total = format!("{}, with {used} of {max_lines} lines.", count(notes.len(), "note"));
+    lines(notes.iter().flat_map(entry).chain([String::new(), total]))
 }
 
 fn told(opening: &str, tidings: &Tidings) -> Option<String> {
     let is_untold = |it: &&Notice| !tidings.findings.iter().any(|by| overlap(it, by));
-    let notices = tidings.notices.iter().filter(is_untold).map(notice).collect();
-    let sections = [
-        findings(&tidings.findings),
-        Section { heading: "", entries: notices, rest: "keelson inbox" },
-    ];
+    let sections = [findings(&tidings.findings), notices(tidings.notices.iter().filter(is_untold))];
     (!tidings.marks.is_empty()).then(|| fit(opening, &sections, NEWS_BUDGET))
 }
 
@@ -88,7 +85,7 @@ fn section<T>(
     entry: impl Fn(&T) -> String,
     rest: &'static str,
 ) -> Section {
-    Section { heading, entries: items.iter().map(entry).collect(), rest }
+    Section { heading, entries: items.iter().map(|it| one_line(&entry(it))).collect(), rest }
 }
 
 /// Those with the same words share an entry.
@@ -109,9 +106,18 @@ fn findings<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Section {
     Section { heading: "", entries: same.map(entry).collect(), rest: "keelson check --changed" }
 }
 
+fn notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Section {
+    Section {
+        heading: "",
+        entries: notices.into_iter().map(notice).collect(),
+        rest: "keelson inbox",
+    }
+}
+
 fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
     let mut text = message.lines();
     let (what, next) = (text.next().unwrap_or_default(), text.next_back());
+    let from = one_line(from);
     let parts =
         std::iter::once(format!("notice {id}, {rule}, from `{from}`: {}", clipped(what, 400)))
             .chain(places(locations.iter().collect()))

@@ -36,7 +36,7 @@ pub(crate) fn detail(detail: &DecisionDetail) -> String {
             .iter()
             .filter_map(|it| it.why.as_ref().map(|why| format!("  revision {}: {why}", it.rev))),
     );
-    text.push(format!("\n{}", count(sites.len(), "link")));
+    text.extend([String::new(), count(sites.len(), "link")]);
     text.extend(sites.iter().map(site));
     lines(text)
 }

@@ -3,7 +3,7 @@
 use annotate_snippets::{AnnotationKind, Element, Level, Origin, Renderer, Snippet};
 use keelson_model::{Finding, Location, Severity, count};
 
-use super::{printable, qualifiers};
+use super::{printable_line, qualifiers};
 
 pub(crate) fn annotated(finding: &Finding, max_places: usize) -> String {
     let level = match finding.severity {
@@ -11,7 +11,7 @@ pub(crate) fn annotated(finding: &Finding, max_places: usize) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Info => Level::INFO,
     };
-    let title = level.primary_title(printable(&finding.message)).id(finding.rule.name());
+    let title = level.primary_title(printable_line(&finding.message)).id(finding.rule.name());
     let places = finding.locations.iter().take(max_places).enumerate();
     let hidden = finding.locations.len().saturating_sub(max_places);
     let hidden =
@@ -19,18 +19,18 @@ pub(crate) fn annotated(finding: &Finding, max_places: usize) -> String {
     let notes = hidden.iter().chain(&finding.notes);
     let group = title
         .elements(places.map(|(index, location)| place(location, index == 0)))
-        .elements(notes.map(|note| Level::NOTE.message(printable(note))))
-        .elements(finding.help.iter().map(|help| Level::HELP.message(printable(help))));
+        .elements(notes.map(|note| Level::NOTE.message(printable_line(note))))
+        .elements(finding.help.iter().map(|help| Level::HELP.message(printable_line(help))));
     Renderer::styled().render(&[group]) + "\n"
 }
 
 fn place(location: &Location, is_first: bool) -> Element<'_> {
-    let path = printable(&location.path);
+    let path = printable_line(&location.path);
     let is_whole_file = (location.line, location.column, location.end_column) == (1, 1, 1);
     let Some(line) = location.excerpt.as_ref().filter(|_| !is_whole_file) else {
         // The renderer has no label for a bare place, so it goes in the path.
         let label = location.label.as_ref().map(|label| format!(": {label}")).unwrap_or_default();
-        return Origin::path(printable(&format!("{location}{}{label}", qualifiers(location))))
+        return Origin::path(printable_line(&format!("{location}{}{label}", qualifiers(location))))
             .into();
     };
     let offset = |column: u32| {
@@ -39,7 +39,7 @@ fn place(location: &Location, is_first: bool) -> Element<'_> {
     };
     let start = offset(location.column);
     let label = format!("{}{}", location.label.as_deref().unwrap_or(""), qualifiers(location));
-    let label = Some(printable(label.trim_start())).filter(|label| !label.is_empty());
+    let label = Some(printable_line(label.trim_start())).filter(|label| !label.is_empty());
     let kind = if is_first { AnnotationKind::Primary } else { AnnotationKind::Context };
     let annotation = kind.span(start..offset(location.end_column).max(start)).label(label);
     let snippet = Snippet::source(line).path(path).line_start(location.line as usize);

@@ -12,7 +12,7 @@ pub(crate) fn log(findings: &[Finding]) -> Value {
     let rules = Rule::ALL.iter().map(|rule| {
         json!({
             "id": rule.name(),
-            "fullDescription": { "text": rule.explanation() },
+            "fullDescription": message(rule.explanation()),
             "defaultConfiguration": { "level": level(rule.level()) },
         })
     });
@@ -34,7 +34,7 @@ pub(crate) fn log(findings: &[Finding]) -> Value {
 fn result(finding: &Finding) -> Value {
     let (own, others) = anchor(finding);
     let related = others.into_iter().enumerate().map(|(id, location)| {
-        let mut related = json!({ "id": id, "message": { "text": place(location) } });
+        let mut related = json!({ "id": id, "message": message(&place(location)) });
         // A viewer would look for another worker's lines in this checkout.
         if location.worker.is_none() {
             related["physicalLocation"] = physical(location);
@@ -44,11 +44,25 @@ fn result(finding: &Finding) -> Value {
     json!({
         "ruleId": finding.rule.name(),
         "level": level(finding.severity),
-        "message": { "text": finding.full_message() },
+        "message": message(&finding.full_message()),
         "locations": Value::from_iter(own.map(|it| json!({ "physicalLocation": physical(it) }))),
         "relatedLocations": Value::from_iter(related),
         "partialFingerprints": { "keelson/v1": finding.id },
     })
+}
+
+/// In SARIF's plain text, brackets make a link and braces a placeholder.
+fn message(text: &str) -> Value {
+    let mut escaped = String::new();
+    for c in text.chars() {
+        match c {
+            '\\' | '[' | ']' => escaped.push('\\'),
+            '{' | '}' => escaped.push(c),
+            _ => {}
+        }
+        escaped.push(c);
+    }
+    json!({ "text": escaped })
 }
 
 fn physical(location: &Location) -> Value {

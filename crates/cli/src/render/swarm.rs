@@ -31,7 +31,7 @@ pub(crate) fn status(status: &SwarmStatus) -> String {
         let heading = ["FROZEN", "SPLITTER", "EXPIRES IN", "WAITING"];
         parts.push(table_with_heading(heading, status.freezes.iter().map(row)));
     }
-    parts.extend(status.problems.iter().map(|problem| format!("problem: {problem}\n")));
+    parts.extend(status.problems.iter().map(|problem| lines([format!("problem: {problem}")])));
     parts.join("\n")
 }
 
@@ -96,7 +96,10 @@ pub(crate) fn merge_order(order: &[keelson_model::request::Standing]) -> String 
             [] => "merges cleanly".to_owned(),
             others => format!("collides with {}", keelson_model::list(others)),
         };
-        format!("\n{place:>4}. `{}`: {behind} behind, {meets}", standing.worker)
+        format!(
+            "\n{place:>4}. `{}`: {behind} behind, {meets}",
+            keelson_model::one_line(&standing.worker)
+        )
     });
     if order.is_empty() {
         String::new()

@@ -12,7 +12,7 @@ const TIMEOUT: u32 = 30;
 
 pub(super) struct ConfigFile {
     pub(super) path: &'static str,
-    /// What a new file starts as. One that is no more than this again is removed.
+    /// What a new file starts as.
     pub(super) blank: &'static str,
     pub(super) entries: Vec<Entry>,
 }

@@ -2,10 +2,10 @@
 
 use keelson_analyzers::{Scope, briefing, freezes, guide};
 use keelson_model::{
-    Error, Freeze,
+    Error, FileChange, Freeze,
     request::{AddNote, Brief, Briefing, Done, GuardEdit, Guide, ListNotes, News, Tidings},
 };
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 
 use super::Handler;
 use crate::{session::Session, snapshot::Text};
@@ -49,18 +49,20 @@ impl Handler for GuardEdit {
         });
         Err(Error::refused(format!(
             "{}\nPut the code in another file, or do other work until a notice says that the freeze \
-             has ended. If `{}` has stopped, run `keelson thaw {} --force`.",
+             has ended. If `{}` has stopped, run `{}`.",
             freezes::refusal(freeze).0,
             freeze.splitter,
-            shell_word(&freeze.path)
+            shell_command("keelson thaw", &[&freeze.path], "--force")
         )))
     }
 }
 
 impl Handler for AddNote {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
+        let writer = session.writer()?;
         let note = session.read(Text::Saved, |cx| guide::draft(cx, &self.text))?;
-        session.write_file(&note.path, &format!("{}\n", note.text))?;
+        let (path, after) = (note.path.clone(), format!("{}\n", note.text));
+        session.write(&writer, &[FileChange { path, before: None, after }])?;
         let message = format!("Wrote {}. Commit it with your change.", note.path);
         Ok(Done { message, files: vec![note.path] })
     }

@@ -1,5 +1,7 @@
 //! A break's life.
 
+mod record_text;
+
 use std::path::Path;
 
 use keelson_analyzers::{
@@ -8,13 +10,13 @@ use keelson_analyzers::{
 };
 use keelson_index::Content;
 use keelson_model::{
-    Error, RelPath, SiteMark, count, list,
+    Error, FileChange, RelPath, SiteMark, count, list,
     request::{
         Breaks, CloseBreak, DeclareBreak, Done, ExplainErrors, Explanations, Findings, Impact,
         ListBreaks, PlanVerify, RecordVerify, VerifyPart, VerifyPlan,
     },
 };
-use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord, shell_word};
+use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord, shell_command};
 
 use super::Handler;
 use crate::{
@@ -39,11 +41,18 @@ impl Handler for DeclareBreak {
         if why.trim().is_empty() {
             return Err(Error::failed("`--why` is empty: the owners of broken code will read it"));
         }
+        let writer = session.writer()?;
         let record = session.read(Text::Saved, |cx| draft(cx, &id, &items))?;
         let migrate = migrate.filter(|it| !it.trim().is_empty()).or(record.migrate.clone());
         let record = BreakRecord { why: why.trim().to_owned(), migrate, ..record };
         let caution = session.caution_if_ignored(&path);
-        session.write_file(&path, &record.to_toml())?;
+        let before = session.indexed_id(&path).map(|_| session.read_indexed(&path)).transpose()?;
+        let after = match &before {
+            Some(before) => record_text::updated(before, &record)?,
+            None => record.to_toml(),
+        };
+        session.write(&writer, &[FileChange { path: path.clone(), before, after }])?;
+        drop(writer);
         session.engine.refresh()?;
 
         let mut owners = session.read(Text::Saved, |cx| {
@@ -145,6 +154,7 @@ impl Handler for RecordVerify {
 impl Handler for CloseBreak {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
         let id = &self.id;
+        let writer = session.writer()?;
         let closing = session.read(Text::Saved, |cx| {
             let declared = find(cx, id)?;
             if declared.record.closed {
@@ -154,10 +164,10 @@ impl Handler for CloseBreak {
             let open: Vec<_> = census.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
             if !open.is_empty() {
                 return Err(Error::refused(format!(
-                    "break `{id}` still has {}: {}. Migrate them, or run `keelson break verify {}` if they compile as they are",
+                    "break `{id}` still has {}: {}. Migrate them, or run `{}` if they compile as they are",
                     count(open.len(), "open site"),
                     list(&open),
-                    shell_word(id),
+                    shell_command("keelson break verify", &[id], ""),
                 )));
             }
             if cx.view.files().get(&declared.file.path).is_none() {
@@ -177,7 +187,10 @@ impl Handler for CloseBreak {
                 files: Vec::new(),
             });
         };
-        session.write_file(&path, &record.to_toml())?;
+        let before = session.read_indexed(&path)?;
+        let after = record_text::updated(&before, &record)?;
+        session
+            .write(&writer, &[FileChange { path: path.clone(), before: Some(before), after }])?;
         Ok(Done {
             message: format!("Closed break `{id}`. Commit {path}.{caution}"),
             files: vec![path],

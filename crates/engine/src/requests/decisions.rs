@@ -3,12 +3,13 @@
 use std::{fs, time::SystemTime};
 
 use keelson_analyzers::decisions::commands::{self, Commands, Plan};
+use keelson_exec::Writer;
 use keelson_model::{
-    Error, RelPath,
+    Error, FileChange, RelPath,
     request::{self, Decisions, Done},
 };
 use keelson_records::Document;
-use keelson_workspace::{CommitId, content_id, resolve_inside};
+use keelson_workspace::{CommitId, resolve_inside};
 
 use super::Handler;
 use crate::{session::Session, snapshot::Text};
@@ -20,34 +21,35 @@ impl Handler for request::NewDecision {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let (today, _time) = now.split_once('T').unwrap_or_default();
-        let _turn = session.wait_for_turn()?;
+        // The lock also makes processes pick their numbers one at a time.
+        let writer = session.writer()?;
         let mut plan = session.decisions(|commands| commands.create(&self, today))?;
         // A file that git ignores, or that is excluded, is in no index.
-        for (path, _) in &plan.files {
+        for FileChange { path, .. } in &plan.files {
             if session.read_file(path)?.is_some() {
                 return Err(Error::refused(format!("`{path}` exists already")));
             }
             plan.message.extend(session.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
         }
-        session.carry_out(plan)
+        session.write_plan(&writer, plan)
     }
 }
 
 impl Handler for request::SealDecision {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
-        session.carry_out(session.decisions(|commands| commands.seal(&self.id))?)
+        session.carry_out(|commands| commands.seal(&self.id))
     }
 }
 
 impl Handler for request::ReviseDecision {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
-        session.carry_out(session.decisions(|it| it.revise(&self.id, self.why.as_deref()))?)
+        session.carry_out(|it| it.revise(&self.id, self.why.as_deref()))
     }
 }
 
 impl Handler for request::Supersede {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
-        session.carry_out(session.decisions(|commands| commands.supersede(&self.old, &self.by))?)
+        session.carry_out(|commands| commands.supersede(&self.old, &self.by))
     }
 }
 
@@ -55,7 +57,7 @@ impl Handler for request::AckDecision {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
         let paths: Vec<_> =
             self.paths.iter().map(|it| session.path(it)).collect::<Result<_, _>>()?;
-        session.carry_out(session.decisions(|commands| commands.ack(&self.id, &paths))?)
+        session.carry_out(|commands| commands.ack(&self.id, &paths))
     }
 }
 
@@ -84,37 +86,27 @@ impl Session<'_> {
         self.read(Text::Saved, |cx| run(&Commands::new(cx, self, folder.trim_start_matches('/'))))
     }
 
-    /// Processes pick numbers one at a time. The lock is on git's folder, which all worktrees
-    /// share, and the system lifts it however the process ends.
-    fn wait_for_turn(&self) -> Result<Option<fs::File>, Error> {
-        let repository = self.engine.world.repository();
-        let folder = repository.identity();
-        let lock = || fs::File::open(folder).and_then(|it| it.lock().map(|()| it));
-        (repository.is_git().then(lock).transpose())
-            .map_err(|error| Error::failed(format!("cannot lock {}: {error}", folder.display())))
+    fn carry_out(
+        &mut self,
+        command: impl FnOnce(&Commands<'_>) -> Result<Plan, Error>,
+    ) -> Result<Done, Error> {
+        let writer = self.writer()?;
+        let plan = self.decisions(command)?;
+        self.write_plan(&writer, plan)
     }
 
-    fn carry_out(&mut self, plan: Plan) -> Result<Done, Error> {
-        plan.files.iter().try_for_each(|(path, text)| self.write_file(path, text))?;
-        let files = plan.files.into_iter().map(|(path, _)| path).collect();
-        Ok(Done { message: plan.message, files })
+    fn write_plan(&mut self, writer: &Writer, plan: Plan) -> Result<Done, Error> {
+        self.write(writer, &plan.files)?;
+        Ok(Done {
+            message: plan.message,
+            files: plan.files.into_iter().map(|it| it.path).collect(),
+        })
     }
 }
 
 impl commands::Worktree for Session<'_> {
     fn read(&self, path: &RelPath) -> Result<String, Error> {
-        let indexed =
-            self.engine.world.tree(&self.worktree().saved).files().get(path).map(|it| it.id);
-        let text = self.read_file(path)?;
-        // Git's id for a file that it checks out with CRLF is that of the text with LF.
-        let is_indexed = |text: &String| {
-            [text, &text.replace("\r\n", "\n")]
-                .iter()
-                .any(|it| Some(content_id(it.as_bytes())) == indexed)
-        };
-        let cause =
-            if text.is_some() { "has just changed: try again" } else { "is not checked out" };
-        text.filter(is_indexed).ok_or_else(|| Error::failed(format!("`{path}` {cause}")))
+        self.read_indexed(path)
     }
 
     fn markdown_in(&self, folder: &str) -> Vec<(String, String)> {

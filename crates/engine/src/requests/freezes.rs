@@ -8,10 +8,13 @@ use keelson_model::{
     Error, Freeze, RelPath, list,
     request::{Done, FreezeFile, GuardCommit, Staged, Thaw},
 };
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 
 use super::Handler;
-use crate::{session::Session, snapshot::Text};
+use crate::{
+    session::{Session, check_worker_name},
+    snapshot::Text,
+};
 
 const DEFAULT_TTL: Duration = Duration::from_hours(4);
 /// How many of the base's commits a revert may reach back over.
@@ -27,6 +30,7 @@ impl Handler for FreezeFile {
         if self.splitter.as_ref().is_some_and(|it| it.trim().is_empty()) {
             return Err(Error::failed("`--for` needs the name of a worker"));
         }
+        self.splitter.as_deref().map(check_worker_name).transpose()?;
         let (state, now) = (&session.engine.state, session.engine.now);
         let held = state.freezes.get(path.as_str()).filter(|it| it.is_live(now));
         let names_splitter = self.splitter.is_some();
@@ -126,9 +130,9 @@ impl Handler for Thaw {
                 None => Ok(Done::saying(format!("`{path}` is not frozen."))),
                 Some(freeze) if !self.force && !freeze.is_held_by(&worker) => {
                     Err(Error::refused(format!(
-                        "{}. To lift it anyway, run `keelson thaw {} --force`",
+                        "{}. To lift it anyway, run `{}`",
                         freezes::refusal(freeze).0,
-                        shell_word(&path)
+                        shell_command("keelson thaw", &[&path], "--force")
                     )))
                 }
                 Some(freeze) => {

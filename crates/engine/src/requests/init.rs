@@ -1,7 +1,7 @@
 //! `init`: adopts a repository. It adds only what is missing, so it can be run again.
 
 use keelson_model::{
-    Config, Error, RelPath, count, list,
+    Config, Error, FileChange, RelPath, count, list,
     request::{Done, Init},
 };
 use keelson_records::Folders;
@@ -39,16 +39,15 @@ const WORKTREE_COMMENT: &str =
 
 impl Handler for Init {
     fn handle(self, session: &mut Session<'_>) -> Result<Done, Error> {
-        let config = RelPath::from(Config::FILE_NAME);
-        let mut writes = Vec::new();
-        if session.read_file(&config)?.is_none() {
-            writes.push((config, CONFIG.to_owned()));
+        let writer = session.writer()?;
+        let path = RelPath::from(Config::FILE_NAME);
+        let mut changes = Vec::new();
+        if session.read_file(&path)?.is_none() {
+            changes.push(FileChange { path, before: None, after: CONFIG.to_owned() });
         }
-        writes.extend(cargo_config(session)?);
-        for (path, text) in &writes {
-            session.write_file(path, text)?;
-        }
-        let files: Vec<_> = writes.into_iter().map(|(path, _)| path).collect();
+        changes.extend(cargo_config(session)?);
+        session.write(&writer, &changes)?;
+        let files: Vec<_> = changes.into_iter().map(|it| it.path).collect();
         let wrote = if files.is_empty() {
             "Already set up.".to_owned()
         } else {
@@ -76,7 +75,7 @@ impl Handler for Init {
 }
 
 /// Cargo's configuration with the variable that the macro reads, unless it has it.
-pub(super) fn cargo_config(session: &Session<'_>) -> Result<Option<(RelPath, String)>, Error> {
+pub(super) fn cargo_config(session: &Session<'_>) -> Result<Option<FileChange>, Error> {
     // Where both exist, Cargo reads only the one with no extension.
     let old_name = RelPath::from(".cargo/config");
     let path = if session.read_file(&old_name)?.is_some() {
@@ -84,7 +83,8 @@ pub(super) fn cargo_config(session: &Session<'_>) -> Result<Option<(RelPath, Str
     } else {
         ".cargo/config.toml".into()
     };
-    let text = session.read_file(&path)?.unwrap_or_default();
+    let before = session.read_file(&path)?;
+    let text = before.as_deref().unwrap_or_default();
     let unreadable =
         |cause: &dyn std::fmt::Display| Error::failed(format!("cannot add to `{path}`: {cause}"));
     let mut document: DocumentMut = text.parse().map_err(|error| unreadable(&error))?;
@@ -102,6 +102,5 @@ pub(super) fn cargo_config(session: &Session<'_>) -> Result<Option<(RelPath, Str
     if let Some(mut key) = env.key_mut(WORKTREE_VARIABLE).filter(|_| !is_inline) {
         key.leaf_decor_mut().set_prefix(WORKTREE_COMMENT);
     }
-    let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    Ok(Some((path, keelson_records::normalize(&document.to_string()).replace('\n', line_end))))
+    Ok(Some(FileChange { path, before, after: document.to_string() }))
 }

@@ -1,6 +1,6 @@
 //! `split`: the plan. It is carried out in the command's own process.
 
-use keelson_analyzers::split::{self, Mends};
+use keelson_analyzers::split::{self, Evidence};
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{
     Error, RelPath,
@@ -21,7 +21,7 @@ impl Handler for PlanSplit {
         };
         let (subject, package) =
             session.read(Text::Saved, |cx| split::subject(cx, &path, text, read))?;
-        let proposal = split::propose(&subject, &split::draft(&subject, &Mends::default())?);
+        let proposal = split::propose(&subject, &split::draft(&subject, &Evidence::default())?);
         Ok(SplitPlan { proposal, package, subject })
     }
 }

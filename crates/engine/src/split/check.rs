@@ -37,7 +37,7 @@ pub(super) struct Baseline {
 pub(super) struct Report {
     pub(super) complaints: Vec<Complaint>,
     warnings: Vec<(Warning, String)>,
-    failure: Option<String>,
+    pub(super) failure: Option<String>,
     /// The files that the compiler read, where it left a list of them.
     sources: Option<BTreeSet<RelPath>>,
 }
@@ -77,7 +77,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn check(&self, arguments: &[&str]) -> Result<Report, Error> {
-        let (succeeded, stdout, stderr) = self.run(arguments)?;
+        let (succeeded, stdout, stderr) =
+            self.run(&[&["check", "--quiet", "--message-format=json"], arguments].concat())?;
         let mut report = Report::default();
         for message in Message::parse_stream(stdout.as_bytes()).flatten() {
             match message {
@@ -90,12 +91,24 @@ impl Checker<'_> {
         Ok(report)
     }
 
+    /// The files that `cargo package` would publish, unless it fails or would publish them all.
+    pub(super) fn packaged_files(&self) -> Result<Option<BTreeSet<RelPath>>, Error> {
+        let manifest = fs::read_to_string(self.root.join(&*self.package.manifest));
+        if !manifest.is_ok_and(|text| text.contains("include") || text.contains("exclude")) {
+            return Ok(None);
+        }
+        let (succeeded, listing, _) = self.run(&["package", "--list", "--allow-dirty"])?;
+        let files =
+            listing.lines().filter_map(|it| RelPath::join(self.package.manifest.folder(), it));
+        Ok(succeeded.then(|| files.collect()))
+    }
+
     /// Its output goes to files, so that nothing blocks while `stop` is watched.
     fn run(&self, arguments: &[&str]) -> Result<(bool, String, String), Error> {
         let run = || {
             let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
             let mut command = cargo::command(&self.root.join(self.package.manifest.folder()));
-            command.args(["check", "--quiet", "--message-format=json"]).args(arguments);
+            command.args(arguments);
             // In a workspace's root, Cargo would take the default members instead.
             if self.package.manifest == self.package.workspace {
                 command.args(["--package", &self.package.name]);
@@ -134,10 +147,9 @@ impl Checker<'_> {
                 path,
                 start: (span.line_start, span.column_start),
                 end: (span.line_end, span.column_end),
-                is_error,
                 code: code.to_owned(),
                 message: diagnostic.message.clone(),
-                rendered: rendered.to_owned(),
+                notes: diagnostic.children.iter().map(|it| it.message.clone()).collect(),
             }));
         }
     }

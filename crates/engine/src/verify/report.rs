@@ -3,7 +3,7 @@
 use std::fmt;
 
 use keelson_model::{count, list};
-use keelson_records::shell_word;
+use keelson_records::shell_command;
 use serde::Serialize;
 
 /// How many of a crate's errors the text shows. JSON has them all.
@@ -55,12 +55,14 @@ pub(super) struct ErrorReport {
 
 impl fmt::Display for Verification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (id, word) = (&self.id, shell_word(&self.id));
+        let id = &self.id;
+        let [verify, close] =
+            ["keelson break verify", "keelson break close"].map(|it| shell_command(it, &[id], ""));
         let outcome = if self.passed { "passes" } else { "fails" };
         writeln!(f, "break `{id}` {outcome} with the work of {}", list(&self.workers))?;
         if let Some(Conflict { worker, paths }) = &self.conflict {
             writeln!(f, "  the work of `{worker}` has conflicts in {}", list(paths))?;
-            return write!(f, "merge and resolve them, then run `keelson break verify {word}`");
+            return write!(f, "merge and resolve them, then run `{verify}`");
         }
         let (clean, others): (Vec<_>, Vec<_>) =
             self.crates.iter().partition(|it| it.status == Verdict::Clean);
@@ -69,8 +71,8 @@ impl fmt::Display for Verification {
             writeln!(f, "  clean    {}", list(clean.iter().map(|it| &it.name)))?;
         }
         match self.passed {
-            true => write!(f, "next: `keelson break close {word}`"),
-            false => write!(f, "fix the errors, then run `keelson break verify {word}`"),
+            true => write!(f, "next: `{close}`"),
+            false => write!(f, "fix the errors, then run `{verify}`"),
         }
     }
 }

@@ -96,6 +96,10 @@ impl<'a> Scanner<'a> {
                     Some(Anchor::Path(start..start + token.len as usize))
                 }
                 "module_path" | "file" if is_call => Some(Anchor::Fixed),
+                // As in `#[serde(with = "super::codec")]`.
+                text if text.starts_with("\"self::") || text.starts_with("\"super::") => {
+                    Some(Anchor::Fixed)
+                }
                 "include" | "include_str" | "include_bytes" if is_call => {
                     let path =
                         self.text(at + 3).split_once('"').filter(|_| self.kind(at + 3) == STRING);

@@ -48,7 +48,8 @@ pub(super) fn links(source: &Source<'_>, outline: &Outline) -> Box<[LinkSite]> {
             let arguments = &tokens[open + 1..source.group_end(open) - 1];
             if arguments.iter().all(|token| token.kind != T![$]) {
                 let (id, last) = (place(&arguments[0]), place(&arguments[arguments.len() - 1]));
-                links.push(LinkSite { arguments: source.line_of(arguments).into(), id, last });
+                let rev = arguments.iter().find(|it| it.kind == SyntaxKind::INT_NUMBER).map(place);
+                links.push(LinkSite { arguments: source.line_of(arguments).into(), id, rev, last });
             }
         }
     }

@@ -61,6 +61,8 @@ pub struct SplitSubject {
     pub reached: BTreeSet<String>,
     /// Every name that those modules mention.
     pub mentioned: BTreeSet<String>,
+    /// The `macro_rules!` of other files that it may call.
+    pub macros: Vec<String>,
     /// `#[macro_use]` may carry its macros to other modules.
     pub lends_macros: bool,
     pub max_lines: usize,

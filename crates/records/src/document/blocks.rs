@@ -4,12 +4,18 @@ use std::{cell::OnceCell, rc::Rc};
 
 use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 
-use super::{front_matter::FrontMatter, seal};
+use super::{
+    SealVersion,
+    front_matter::FrontMatter,
+    seal,
+    structure::{Position, Structure, StructureReader},
+};
 
 #[derive(Default)]
 pub(super) struct Markdown {
     pub(super) front_matter: FrontMatter,
     pub(super) blocks: Vec<Block>,
+    pub(super) structure: Structure,
     /// The comments that claim to be seals, in order.
     pub(super) seals: Vec<String>,
 }
@@ -47,28 +53,43 @@ pub(super) struct Word {
     key: OnceCell<String>,
     /// Where it leads, if it is part of a link.
     pub(super) target: Option<Rc<str>>,
+    /// In a table's row, its cell's number from 1.
+    pub(super) cell: u32,
     pub(super) line: u32,
 }
 
 impl Markdown {
-    pub(super) fn parse(text: &str) -> Markdown {
+    pub(super) fn parse(text: &str, version: SealVersion) -> Markdown {
         let (front_matter, body_start) = FrontMatter::split(text);
         let mut reader = Reader {
             markdown: Markdown { front_matter, ..Markdown::default() },
             block: Block { kind: BlockKind::Prose, zone: Zone::Preamble, words: vec![], line: 0 },
+            structure: StructureReader::default(),
             target: None,
+            cell: 0,
             raw: String::new(),
             word_is_open: false,
             has_title: false,
             line: 0,
         };
         let mut lines = Lines::of(text);
-        let parser = Parser::new_ext(&text[body_start..], Options::ENABLE_TABLES);
-        for (event, range) in parser.into_offset_iter() {
+        let options = match version {
+            SealVersion::V1 => Options::ENABLE_TABLES,
+            SealVersion::V2 => Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES,
+        };
+        let body = &text[body_start..];
+        let mut events = Parser::new_ext(body, options).into_offset_iter();
+        for (event, range) in &mut events {
             reader.line = lines.at(body_start + range.start);
-            reader.read(event);
+            let start = reader.position();
+            if event == Event::End(TagEnd::TableRow) {
+                reader.structure.read_row_end(body, range.end, start);
+            }
+            reader.read(&event);
+            reader.structure.read(&event, body, range, start..reader.position());
         }
-        reader.markdown
+        let structure = reader.structure.finish(events.reference_definitions());
+        Markdown { structure, ..reader.markdown }
     }
 
     pub(super) fn preamble(&self) -> impl Iterator<Item = &Block> {
@@ -113,7 +134,7 @@ pub(super) fn join(words: &[Word]) -> String {
 
 /// A front-matter value, in the form that the readers of prose take.
 pub(super) fn words_of(text: &str, line: u32) -> Vec<Word> {
-    let blocks = Markdown::parse(text).blocks.into_iter();
+    let blocks = Markdown::parse(text, SealVersion::V2).blocks.into_iter();
     blocks.flat_map(|block| block.words).map(|word| Word { line, ..word }).collect()
 }
 
@@ -141,7 +162,9 @@ impl Lines {
 struct Reader {
     markdown: Markdown,
     block: Block,
+    structure: StructureReader,
     target: Option<Rc<str>>,
+    cell: u32,
     /// The text of the code or HTML block being read.
     raw: String,
     /// The next text continues the last word, as in `**Status**:`.
@@ -151,7 +174,7 @@ struct Reader {
 }
 
 impl Reader {
-    fn read(&mut self, event: Event<'_>) {
+    fn read(&mut self, event: &Event<'_>) {
         match event {
             Event::Start(Tag::Emphasis | Tag::Strong)
             | Event::End(TagEnd::Emphasis | TagEnd::Strong) => {}
@@ -160,11 +183,13 @@ impl Reader {
                 self.target = Some(dest_url.as_ref().into());
             }
             Event::End(TagEnd::Link | TagEnd::Image) => self.target = None,
-            Event::Start(Tag::TableCell)
-            | Event::End(TagEnd::TableCell)
-            | Event::SoftBreak
-            | Event::HardBreak => self.word_is_open = false,
-            Event::Start(Tag::Heading { level, .. }) => self.begin(BlockKind::Heading(level as u8)),
+            Event::Start(Tag::TableCell) => self.cell += 1,
+            Event::End(TagEnd::TableCell) | Event::SoftBreak | Event::HardBreak => {
+                self.word_is_open = false;
+            }
+            Event::Start(Tag::Heading { level, .. }) => {
+                self.begin(BlockKind::Heading(*level as u8))
+            }
             Event::Start(Tag::TableHead | Tag::TableRow) => self.begin(BlockKind::Row),
             Event::Start(Tag::CodeBlock(_)) => self.begin(BlockKind::Code),
             Event::Start(Tag::HtmlBlock) => self.begin(BlockKind::Html),
@@ -172,11 +197,21 @@ impl Reader {
             Event::Text(text) | Event::Html(text)
                 if matches!(self.block.kind, BlockKind::Code | BlockKind::Html) =>
             {
-                self.raw.push_str(&text);
+                self.raw.push_str(text);
             }
-            Event::Text(text) | Event::Code(text) => self.push_words(&text),
-            Event::InlineHtml(html) => self.push_html(&html),
+            Event::Text(text) | Event::Code(text) => self.push_words(text),
+            Event::InlineHtml(html) => self.push_html(html),
             _ => {}
+        }
+    }
+
+    fn position(&self) -> Position {
+        let words = &self.block.words;
+        match words.last() {
+            Some(last) if self.word_is_open => {
+                Position { word: words.len() - 1, offset: last.text.len() }
+            }
+            _ => Position { word: words.len(), offset: 0 },
         }
     }
 
@@ -195,10 +230,12 @@ impl Reader {
         }
         let next = Block { kind, zone: self.block.zone, words: Vec::new(), line: self.line };
         let block = std::mem::replace(&mut self.block, next);
-        if !block.words.is_empty() {
+        let place = (!block.words.is_empty()).then_some(self.markdown.blocks.len());
+        self.structure.end_leaf(block.kind, place, &raw);
+        if place.is_some() {
             self.markdown.blocks.push(block);
         }
-        self.word_is_open = false;
+        (self.word_is_open, self.cell) = (false, 0);
     }
 
     fn zone_under_heading(&mut self, level: u8) -> Zone {
@@ -243,6 +280,7 @@ impl Reader {
 
     fn push_word(&mut self, text: &str) {
         let (text, target) = (text.to_owned(), self.target.clone());
-        self.block.words.push(Word { text, key: OnceCell::new(), target, line: self.line });
+        let (cell, line) = (self.cell, self.line);
+        self.block.words.push(Word { text, key: OnceCell::new(), target, cell, line });
     }
 }

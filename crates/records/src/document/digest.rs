@@ -1,91 +1,65 @@
-//! The digest of seal version 1. Users have stored its results: it must never change.
+//! What a seal stores of a document's text. Users have stored digests of each version, so a
+//! released version never changes.
 
-use std::{fmt, ops::Range};
+mod v1;
+mod v2;
 
-use super::{
-    Status,
-    blocks::{Block, BlockKind, Markdown, Word, Zone},
-    bookkeeping,
-    front_matter::Entry,
-};
+use std::fmt;
 
-/// The first six bytes of the SHA-256 of a document's words and code.
+use super::blocks::Markdown;
+
+/// The first six bytes of the SHA-256 of what a document says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Digest([u8; 6]);
+pub struct Digest {
+    pub version: SealVersion,
+    bytes: [u8; 6],
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum SealVersion {
+    /// Covers the words alone.
+    V1,
+    /// Covers the words and their structure.
+    V2,
+}
 
 impl Digest {
-    pub(super) fn of(markdown: &Markdown) -> Digest {
-        let mut content = Content::default();
-        markdown.front_matter.entries.iter().for_each(|entry| content.push_entry(entry));
-        markdown.blocks.iter().for_each(|block| content.push_block(block));
-        let hash = hmac_sha256::Hash::hash(content.0.as_bytes());
-        Digest(std::array::from_fn(|at| hash[at]))
+    pub fn of_text(text: &str, version: SealVersion) -> Digest {
+        let text = crate::normalize(text);
+        let text = if version == SealVersion::V1 { text.clone() } else { super::composed(&text) };
+        Digest::of(&Markdown::parse(&text, version), version)
     }
 
-    pub(super) fn parse(hex: &str) -> Option<Digest> {
+    pub(super) fn of(markdown: &Markdown, version: SealVersion) -> Digest {
+        let hash = hmac_sha256::Hash::hash(&match version {
+            SealVersion::V1 => v1::content(markdown),
+            SealVersion::V2 => v2::content(markdown),
+        });
+        Digest { version, bytes: std::array::from_fn(|at| hash[at]) }
+    }
+
+    pub(super) fn parse(hex: &str, version: SealVersion) -> Option<Digest> {
         let is_hex = hex.len() == 12 && hex.bytes().all(|byte| byte.is_ascii_hexdigit());
         let [_, _, bytes @ ..] = u64::from_str_radix(hex, 16).ok()?.to_be_bytes();
-        is_hex.then_some(Digest(bytes))
+        is_hex.then_some(Digest { version, bytes })
     }
 }
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        self.bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
 
-/// What is hashed: the words, one to a line.
-#[derive(Default)]
-struct Content(String);
-
-impl Content {
-    fn push_entry(&mut self, entry: &Entry) {
-        if matches!(&*entry.key, "status" | "superseded_by" | "supersedes" | "replaces") {
-            return;
-        }
-        let is_status_tag = |value: &str| entry.key == "tags" && Status::of_word(value).is_some();
-        let values: Vec<_> = entry.values.iter().filter(|value| !is_status_tag(value)).collect();
-        if !values.is_empty() {
-            self.push(&entry.key);
-            values.iter().flat_map(|value| value.split_whitespace()).for_each(|it| self.push(it));
-        }
+impl SealVersion {
+    pub(super) fn parse(name: &str) -> Option<SealVersion> {
+        [SealVersion::V1, SealVersion::V2].into_iter().find(|version| version.name() == name)
     }
 
-    fn push_block(&mut self, block: &Block) {
-        if block.zone == Zone::Status && matches!(block.kind, BlockKind::Heading(_)) {
-            return;
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            SealVersion::V1 => "v1",
+            SealVersion::V2 => "v2",
         }
-        let mut start = 0;
-        for run in bookkeeping::runs(block) {
-            self.push_words(&block.words, start..run.words.start);
-            start = run.words.end;
-        }
-        self.push_words(&block.words, start..block.words.len());
-    }
-
-    fn push_words(&mut self, words: &[Word], range: Range<usize>) {
-        for at in range {
-            match &words[at].target {
-                None => self.push(&words[at].text),
-                Some(target) if target.contains("/badge/status-") => {}
-                Some(target) => {
-                    self.push(&words[at].text);
-                    if words.get(at + 1).is_none_or(|next| next.target != words[at].target) {
-                        self.push(target);
-                    }
-                }
-            }
-        }
-    }
-
-    fn push(&mut self, word: &str) {
-        // Chinese and Japanese wrap between any two characters, with no space to mark the place.
-        let is_unspaced = |c: char| matches!(c, '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
-        let continues = word.starts_with(is_unspaced) && self.0.ends_with(is_unspaced);
-        if !self.0.is_empty() && !continues {
-            self.0.push('\n');
-        }
-        self.0.push_str(word);
     }
 }

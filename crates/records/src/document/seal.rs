@@ -1,8 +1,8 @@
-//! The comment that records one revision: `<!-- keelson v1 rev=2 digest=… why="…" -->`.
+//! The comment that records one revision: `<!-- keelson v2 rev=2 digest=… why="…" -->`.
 
 use std::fmt::{self, Write};
 
-use super::Digest;
+use super::{Digest, SealVersion};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Seal {
@@ -38,16 +38,18 @@ impl Seal {
     pub(super) fn parse(comment: &str) -> Result<Seal, SealError> {
         let comment = comment.split_whitespace().collect::<Vec<_>>().join(" ");
         let mut fields = comment.splitn(5, ' ').skip(1);
-        match fields.next() {
-            Some("v1") => Seal::from_fields(fields).ok_or(SealError::Malformed(comment.clone())),
-            version => Err(SealError::UnknownVersion(version.unwrap_or_default().to_owned())),
-        }
+        let name = fields.next().unwrap_or_default();
+        let version = SealVersion::parse(name).ok_or(SealError::UnknownVersion(name.to_owned()))?;
+        Seal::from_fields(fields, version).ok_or(SealError::Malformed(comment.clone()))
     }
 
-    fn from_fields<'a>(mut fields: impl Iterator<Item = &'a str>) -> Option<Seal> {
+    fn from_fields<'a>(
+        mut fields: impl Iterator<Item = &'a str>,
+        version: SealVersion,
+    ) -> Option<Seal> {
         let rev = fields.next()?.strip_prefix("rev=")?.parse().ok();
         let rev = rev.filter(|rev| (1..u32::MAX).contains(rev))?;
-        let digest = Digest::parse(fields.next()?.strip_prefix("digest=")?)?;
+        let digest = Digest::parse(fields.next()?.strip_prefix("digest=")?, version)?;
         let kind = match fields.next() {
             None => SealKind::Revision { why: None },
             Some("editorial") => SealKind::Editorial,
@@ -62,7 +64,8 @@ impl Seal {
 
 impl fmt::Display for Seal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "<!-- keelson v1 rev={} digest={}", self.rev, self.digest)?;
+        let Seal { rev, digest, .. } = self;
+        write!(f, "<!-- keelson {} rev={rev} digest={digest}", digest.version.name())?;
         if self.kind == SealKind::Editorial {
             f.write_str(" editorial")?;
         }

@@ -1,10 +1,11 @@
-//! The digest is a stored format. A failure here means that users' seals would stop matching.
+//! The digest of seal version 1 is a stored format. A failure here means that users' seals would
+//! stop matching.
 
 use fastrand::Rng;
-use keelson_records::{Document, Seal, SealError, SealKind};
+use keelson_records::{Digest, Document, Seal, SealError, SealKind, SealVersion};
 
 fn digest(text: &str) -> String {
-    Document::parse(text).digest.to_string()
+    Digest::of_text(text, SealVersion::V1).to_string()
 }
 
 /// Each digest starts the SHA-256 of the text beside it.
@@ -77,11 +78,25 @@ fn a_seal_reads_back_whatever_its_reason() {
 }
 
 #[test]
+fn a_seal_of_version_1_holds_until_the_next_which_is_of_version_2() {
+    for text in ["# Page size\n\nPages are 4 KiB.\n", "Zoe\u{308}[^1]\n\n[^1]: Never.\n"] {
+        let sealed = format!("{text}\n<!-- keelson v1 rev=1 digest={} -->\n", digest(text));
+        let document = Document::parse(&sealed);
+        assert!(!document.is_edited() && Document::parse(&format!("No. {sealed}")).is_edited());
+
+        let next = document.next_seal(SealKind::Editorial).to_string();
+        assert!(next.starts_with("<!-- keelson v2 rev=1 "), "{next}");
+        let both = Document::parse(&format!("{sealed}{}\n", next.replace(" editorial", "")));
+        assert!(!both.is_edited() && !both.has_rival_seals());
+    }
+}
+
+#[test]
 fn seals_that_cannot_be_read() {
     let error = |seal| Document::parse(&format!("# Pages\n\n{seal}\n")).seal_error;
-    assert_eq!(error("<!-- keelson v2 x -->"), Some(SealError::UnknownVersion("v2".into())));
+    assert_eq!(error("<!-- keelson v3 x -->"), Some(SealError::UnknownVersion("v3".into())));
     assert!(matches!(error("<!-- keelson v1 rev=1 digest=zz -->"), Some(SealError::Malformed(_))));
-    assert_eq!(error("```\n<!-- keelson v2 x -->\n```"), None);
+    assert_eq!(error("```\n<!-- keelson v3 x -->\n```"), None);
 }
 
 #[test]

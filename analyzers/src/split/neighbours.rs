@@ -1,0 +1,90 @@
+//! What other files have to do with a split: the macros that they lend, and their claims on it.
+
+use std::collections::BTreeSet;
+
+use keelson_index::{Anatomy, FileId, ItemKind, Mount, Name, Role};
+use keelson_model::{RelPath, request::SplitSubject};
+
+use super::text;
+use crate::Context;
+
+/// How far before a path its `include!` can stand, as in `include!(concat!(env!("…"), "/a.rs"))`.
+const INCLUDE_REACH: usize = 120;
+
+/// The text of each `macro_rules!` in another file that the subject may call, directly or not.
+pub(super) fn macros(
+    cx: &Context<'_>,
+    subject: &SplitSubject,
+    mount: &Mount,
+    text_of: impl Fn(FileId) -> String,
+) -> Vec<String> {
+    let calls = |text: &str| {
+        let pieces = Anatomy::of(text, subject.edition).into_iter().flat_map(|it| it.pieces);
+        let calls = pieces.flat_map(|it| it.mentions).filter(|it| it.role == Role::Macro);
+        calls.map(|it| Name::of(&it.name)).collect::<Vec<_>>()
+    };
+    let mut defined = Vec::new();
+    for (file, content) in cx.view.files().iter().filter(|(file, _)| *file != mount.file) {
+        let Some(summary) = content.summary() else { continue };
+        for item in summary.outline.ids().filter(|&it| summary.outline[it].kind == ItemKind::Macro)
+        {
+            defined.push((summary.outline[item].name, file, summary.detail(item)));
+        }
+    }
+    let (mut macros, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut wanted = calls(&text::normalised(&subject.text));
+    while let Some(name) = wanted.pop() {
+        if !seen.insert(name) {
+            continue;
+        }
+        for (_, file, detail) in defined.iter().filter(|it| it.0 == name) {
+            let text = text::normalised(&text_of(*file));
+            let lines = text.split_inclusive('\n').take(detail.last_line as usize + 1);
+            let text: String = lines.skip(detail.first_line as usize).collect();
+            let is_in_crate =
+                cx.view.tree.modules().of_file(*file).is_some_and(|it| it.krate == mount.krate);
+            if is_in_crate || text.contains("macro_export") {
+                wanted.extend(calls(&text));
+                macros.push(text);
+            }
+        }
+    }
+    macros
+}
+
+/// Why the file must stay whole, if code elsewhere takes it in a way that a split would break.
+pub(super) fn claim_on(
+    cx: &Context<'_>,
+    path: &RelPath,
+    mount: &Mount,
+    text_of: impl Fn(FileId) -> String,
+) -> Option<String> {
+    let (files, modules, graph) = (cx.view.files(), cx.view.tree.modules(), cx.view.tree.graph());
+    let package = |mount: &Mount| mount.krate.map(|it| &graph.packages[it.package]);
+    for (_, other) in modules.mounts().filter(|(_, it)| it.file == mount.file) {
+        let is_alike = other.owns_folder == mount.owns_folder && other.path == mount.path;
+        if let Some(user) = package(other)
+            && (!is_alike || package(mount).is_none_or(|own| own.manifest != user.manifest))
+        {
+            return Some(format!("`{}` also compiles it as another module", user.name));
+        }
+    }
+    let rust = files.iter().filter(|(_, file)| file.summary().is_some());
+    let mut includers = rust.filter(|(id, file)| {
+        let root = modules.of_file(*id).and_then(package).map(|it| it.manifest.folder());
+        includes(&text_of(*id), [file.path.folder(), root.unwrap_or_default()], path)
+    });
+    includers.next().map(|(_, file)| format!("`{}` includes its text", file.path))
+}
+
+/// Whether an `include!`, `include_str!` or `include_bytes!` names `path` from one of `folders`.
+fn includes(text: &str, folders: [&str; 2], path: &RelPath) -> bool {
+    let ending = format!("{}\"", path.file_name());
+    text.match_indices(&ending).any(|(at, _)| {
+        let (code, start) = text[..at].rsplit_once('"').unwrap_or_default();
+        let literal = format!("{}{}", start.trim_start_matches('/'), path.file_name());
+        let call = &code[code.floor_char_boundary(code.len().saturating_sub(INCLUDE_REACH))..];
+        ["include!", "include_str!", "include_bytes!"].iter().any(|name| call.contains(name))
+            && folders.iter().any(|it| RelPath::join(it, &literal).as_ref() == Some(path))
+    })
+}
