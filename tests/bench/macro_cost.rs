@@ -1,4 +1,4 @@
-//! What `#[decision]` costs its users: compiler time for each link, and a cold build beside `syn`.
+//! What `#[decision]` costs its users: compiler time for each link, and a cold build beside serde.
 
 use std::fs;
 
@@ -51,18 +51,21 @@ fn links() -> anyhow::Result<()> {
 }
 
 fn cold_builds() -> anyhow::Result<()> {
+    let (macros, serde) = (
+        "keelson-macros = { path = '$MACROS' }",
+        "serde = { version = '1', features = ['derive'] }",
+    );
     let dependencies = [
-        ("keelson-macros", "keelson-macros = { path = '$MACROS' }"),
-        ("syn", "syn = '3'"),
-        ("syn with `full`", "syn = { version = '3', features = ['full'] }"),
+        ("the macro alone", macros.to_owned()),
+        ("serde alone", serde.to_owned()),
+        ("both", format!("{macros}\n{serde}")),
     ];
     let mut times = vec![Vec::new(); dependencies.len()];
     for _ in 0..ROUNDS {
         for ((_, dependency), times) in dependencies.iter().zip(&mut times) {
-            // As a build dependency, `syn` is compiled with the same profile as a macro.
             let repo = Repo::new(&format!(
                 "//- Cargo.toml\n[package]\nname = 'user'\nedition = '2024'\n\
-                 [build-dependencies]\n{dependency}\n//- build.rs\nfn main() {{}}\n//- src/lib.rs\n"
+                 [dependencies]\n{dependency}\n//- src/lib.rs\n"
             ));
             fs::copy(project_root().join("Cargo.lock"), repo.path("Cargo.lock"))?;
             // Cargo compiles what comes from git or a registry without incremental state.
@@ -72,8 +75,9 @@ fn cold_builds() -> anyhow::Result<()> {
     }
     let times: Vec<_> = times.into_iter().map(median).collect();
     for ((name, _), time) in dependencies.iter().zip(&times) {
-        let ratio = times[0].div_duration_f64(*time);
-        println!("cold build of {name}: {time:.2?} of CPU; the macro takes {ratio:.2} times that");
+        println!("cold build of {name}: {time:.2?} of CPU");
     }
+    let (added, ratio) = (times[2].saturating_sub(times[1]), times[2].div_duration_f64(times[1]));
+    println!("beside serde the macro adds {added:.2?}, which makes {ratio:.2} times serde alone");
     Ok(())
 }

@@ -42,7 +42,9 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
             continue;
         }
         let repo = Repo::without_git("");
-        let copy = repo.with_env("CARGO_PROFILE_DEV_DEBUG", "false");
+        let copy = repo
+            .with_env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .with_env("CARGO_NET_OFFLINE", "false");
         restore(&copy, &original)?;
         let Ok(before) = Behaviour::of(&copy, with_docs) else {
             println!("{name}: skipped, since its tests do not build");
