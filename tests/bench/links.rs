@@ -52,8 +52,13 @@ fn compare(folder: &Path, options: &str) -> Result<String> {
         };
         ensure!(old == new, "{name}: lost {:#?}, gained {:#?}", only(old, new), only(new, old));
     }
-    let page = before.pages.iter().find(|(path, text)| after.pages.get(*path) != Some(text));
-    ensure!(before.pages == after.pages, "rustdoc's page {:?}", page.map(|it| it.0));
+    ensure!(before.pages.keys().eq(after.pages.keys()), "rustdoc has other pages");
+    for ((path, old), new) in before.pages.iter().zip(after.pages.values()) {
+        let same = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
+        let rest =
+            |text: &str| text.chars().skip(same.saturating_sub(40)).take(160).collect::<String>();
+        ensure!(old == new, "{}: {:?} became {:?}", path.display(), rest(old), rest(new));
+    }
 
     copy.replace(DOCUMENT, "As it is", "Otherwise");
     let stale = copy.run(env!("CARGO"), &format!("check {options}"));

@@ -1,5 +1,7 @@
 //! `break verify` and `keelson cargo`, with the real compiler.
 
+mod true_verdict;
+
 use std::{fs, path::PathBuf};
 
 use crate::support::{Checkout, Repo, files_below};

@@ -117,13 +117,8 @@ fn a_split_keeps_behaviour_paths_and_comments() {
     let gated =
         "#[cfg(target_os = \"redox\")]\n#[allow(unused_imports)]\nuse std::collections::BTreeMap;";
     assert!(varints.contains(gated), "{varints}");
-    // Only the part that names what a macro defines sees the file's whole scope.
+    // It names what a macro defines.
     assert!(varints.contains("use super::*;"), "{varints}");
-    assert_eq!(
-        all.matches("use super::*;").count(),
-        1 + STORE.matches("use super::*;").count(),
-        "{all}"
-    );
 }
 
 #[test]
@@ -145,6 +140,7 @@ fn long_impls_and_tests_are_divided() {
     repo.write("keelson.toml", "[megafiles]\nmax-lines = 45\n");
     let homes = homes(&repo, "split pages/src/lib.rs --apply");
     assert_eq!(homes["Disk::flush_3"], "pages/src/flush.rs");
+    assert!(!repo.read("pages/src/flush.rs").contains("::*"));
     assert_eq!(homes["flush_3"], "pages/src/tests/flush.rs");
     repo.run(env!("CARGO"), "test --lib").succeeds().says("24 passed").never_says("warning");
 }

@@ -181,7 +181,11 @@ impl<'a> Census<'a> {
     pub fn keys(&self) -> Vec<SiteKey> {
         self.open
             .iter()
-            .map(|it| SiteKey { package: it.package.clone(), key: it.key.clone() })
+            .map(|it| SiteKey {
+                package: it.package.clone(),
+                path: it.location.path.clone(),
+                key: it.key.clone(),
+            })
             .collect()
     }
 

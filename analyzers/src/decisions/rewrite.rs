@@ -156,7 +156,13 @@ impl<'a> Page<'a> {
     }
 
     fn choose(&self, forms: Vec<String>, says_it: impl Fn(&Lifecycle) -> bool) -> Option<String> {
-        let read = forms.into_iter().map(|text| (Document::parse(&text), text));
+        // A status such as "Partly superseded by [7](7.md)" is bookkeeping, and its link is still the user's.
+        let targets = self.text.split("](").skip(1).filter_map(|rest| rest.split_once(')'));
+        let targets: Vec<_> = targets.map(|it| it.0).collect();
+        let is_template = self.document.lifecycle.place.is_none();
+        let keeps_links =
+            |form: &String| is_template || targets.iter().all(|target| form.contains(target));
+        let read = forms.into_iter().filter(keeps_links).map(|text| (Document::parse(&text), text));
         let understood = read.filter(|(document, _)| says_it(&document.lifecycle));
         understood.min_by_key(|(it, _)| it.digest != self.document.digest).map(|(_, text)| text)
     }

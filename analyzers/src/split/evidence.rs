@@ -175,14 +175,15 @@ impl Evidence {
         let named: BTreeSet<_> = need.conditions.iter().filter(is_unseen).cloned().collect();
         let hidden = conditions.iter().filter(|_| need.may_be_unnamed).filter(is_unseen);
         let hidden: BTreeSet<_> = hidden.filter(|it| !is_for_documentation(it)).cloned().collect();
-        let is_unsure =
-            need.is_unsure || !self.is_compiled(file, "") && (need.is_named || need.may_be_unnamed);
+        let may_be_needed = need.is_named || need.may_be_unnamed;
+        let is_blind = need.is_for_other_builds || !self.is_compiled(file, "");
+        let is_unsure = need.is_unsure || is_blind && may_be_needed;
         let is_used_outside = probed.used.get(&id).copied();
         let mut gate = &named | &hidden;
         match is_used_outside {
             None if !is_unsure && gate.is_empty() => Fate::Dropped,
             _ if self.stage == Stage::Probing => probe(import),
-            _ if !self.is_compiled(file, "") => Fate::Tolerated(None),
+            None if is_blind => Fate::Tolerated(None),
             None if !is_unsure && hidden.is_empty() => Fate::Gated(gate),
             None if !is_unsure => Fate::Tolerated(Some(gate)),
             _ if warnings == 0 => Fate::Plain,
@@ -195,7 +196,7 @@ impl Evidence {
         }
     }
 
-    fn is_compiled(&self, file: &RelPath, condition: &str) -> bool {
+    pub(super) fn is_compiled(&self, file: &RelPath, condition: &str) -> bool {
         let id = (file.clone(), condition.to_owned());
         self.probed.as_ref().is_some_and(|probed| probed.compiled.contains(&id))
     }

@@ -25,6 +25,8 @@ pub(super) struct Need {
     pub(super) conditions: BTreeSet<String>,
     /// Code can use it without naming it: it may be a trait, or it is a glob.
     pub(super) may_be_unnamed: bool,
+    /// It brings in something that only other builds have, such as those for another platform.
+    pub(super) is_for_other_builds: bool,
     /// Code that cannot be seen through may use it.
     pub(super) is_unsure: bool,
 }

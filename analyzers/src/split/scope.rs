@@ -76,7 +76,13 @@ impl<'a> Scope<'a> {
                 let attributes = kept.map(|it| it.text.clone()).collect();
                 let import =
                     Import { attributes, ..Import::new(self.rebased(leaf), leaf.alias.clone()) };
-                imports.push(self.judged(import, name, may_be_trait(name), home, &needs));
+                imports.push(self.judged(
+                    import,
+                    name,
+                    self.need_of(&[piece], may_be_trait(name)),
+                    home,
+                    &needs,
+                ));
             }
         }
         // Only this gives the names from globs and macros, each hiding what it hides in the file.
@@ -84,7 +90,13 @@ impl<'a> Scope<'a> {
             || self.layout.units.iter().any(Unit::may_define_unseen_names);
         if has_unseen_names || self.evidence.is_thorough() {
             let import = Import::new(vec!["super".to_owned(), "*".to_owned()], None);
-            imports.push(self.judged(import, "*", has_unseen_names, home, &needs));
+            imports.push(self.judged(
+                import,
+                "*",
+                Scope::need_of_glob(has_unseen_names),
+                home,
+                &needs,
+            ));
         }
         imports
     }
@@ -118,7 +130,11 @@ impl<'a> Scope<'a> {
             if is_kept {
                 return import;
             }
-            self.judged(import, leaf.name(), may_be_trait(leaf.name()), None, needs)
+            let need = match leaf.name() {
+                "*" => Scope::need_of_glob(true),
+                name => self.need_of(&[piece], may_be_trait(name)),
+            };
+            self.judged(import, leaf.name(), need, None, needs)
         };
         piece.imports.iter().filter(|_| piece.access.text.is_empty()).map(import).collect()
     }
@@ -150,7 +166,13 @@ impl<'a> Scope<'a> {
                 let attributes = self.attributes_for(name, &pieces, is_exported);
                 let visibility = visibility.to_owned();
                 let import = Import { attributes, visibility, ..Import::new(path.clone(), None) };
-                imports.push(self.judged(import, name, is_trait, home, needs));
+                imports.push(self.judged(
+                    import,
+                    name,
+                    self.need_of(&pieces, is_trait),
+                    home,
+                    needs,
+                ));
             }
         }
         imports
@@ -207,15 +229,33 @@ impl<'a> Scope<'a> {
         self.evidence.is_thorough() || needs.names.contains_key(name)
     }
 
-    fn judged(
-        &self,
-        import: Import,
-        name: &str,
-        may_be_unnamed: bool,
-        home: Home,
-        needs: &Needs,
-    ) -> Import {
-        let need = Need { may_be_unnamed, ..needs.names.get(name).cloned().unwrap_or_default() };
+    /// The `cfg` predicates of the file's items and imports themselves.
+    pub(super) fn item_conditions(&self) -> BTreeSet<String> {
+        let pieces = self.layout.anatomy.pieces.iter();
+        let pieces = pieces.flat_map(|piece| std::iter::once(piece).chain(&piece.members));
+        pieces.filter_map(|piece| combined("all", &piece.conditions)).collect()
+    }
+
+    /// What is known of the need for an import of `pieces`, whichever file it is in.
+    fn need_of(&self, pieces: &[&Piece], may_be_unnamed: bool) -> Need {
+        let mut conditions = pieces.iter().filter_map(|piece| combined("all", &piece.conditions));
+        let is_for_other_builds =
+            conditions.any(|it| !self.evidence.is_compiled(&self.layout.subject.path, &it));
+        Need { may_be_unnamed, is_for_other_builds, ..Need::default() }
+    }
+
+    /// A glob or a macro may give other names in another build.
+    fn need_of_glob(has_unseen_names: bool) -> Need {
+        Need { may_be_unnamed: has_unseen_names, is_for_other_builds: true, ..Need::default() }
+    }
+
+    fn judged(&self, import: Import, name: &str, known: Need, home: Home, needs: &Needs) -> Import {
+        let Need { may_be_unnamed, is_for_other_builds, .. } = known;
+        let need = Need {
+            may_be_unnamed,
+            is_for_other_builds,
+            ..needs.names.get(name).cloned().unwrap_or_default()
+        };
         let import = Import { need, ..import };
         Import {
             fate: self.evidence.fate(&self.layout.path(home), &import, &needs.conditions),

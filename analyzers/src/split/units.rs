@@ -190,11 +190,12 @@ fn precedes_a_lender(
 
 fn must_stay(piece: &Piece, is_member: bool, macros: &[&Piece]) -> bool {
     let attributes = || piece.attributes.iter();
-    // Nothing tells what the code in an included file refers to.
-    let includes_code =
-        piece.mentions.iter().any(|it| it.name == "include" && it.role == Role::Macro);
+    let calls = |name| piece.mentions.iter().any(|it| it.name == name && it.role == Role::Macro);
+    let quotes_a_path = !piece.anchors.is_empty() && calls("stringify");
     piece.anchors.contains(&Anchor::Fixed)
-        || includes_code
+        // Nothing tells what the code in an included file refers to.
+        || calls("include")
+        || quotes_a_path
         || match piece.kind {
             PieceKind::Function => {
                 piece.name == "main" || attributes().any(|it| it.name.starts_with("proc_macro"))

@@ -26,7 +26,7 @@ pub(super) fn files(layout: &Layout<'_>, evidence: &Evidence) -> Vec<Draft> {
     let writer = |home| Writer::new(layout, evidence, &imported, home);
 
     let mut drafts = vec![writer(None).parent(&scope, &needs, own)];
-    drafts[0].text += &evidence.condition_probes(&needs.conditions);
+    drafts[0].text += &evidence.condition_probes(&(&needs.conditions | &scope.item_conditions()));
     for (home, imports) in layout.all_homes().skip(1).zip(imports) {
         let mut part = writer(home).part(imports);
         part.text += &evidence.condition_probes(&scope.needs(home).conditions);

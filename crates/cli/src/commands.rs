@@ -212,8 +212,10 @@ fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Resu
             output.reply(backend.send(DeclareBreak { id, why, migrate, items })?, render::done)
         }
         BreakCommand::List => output.reply(backend.query(ListBreaks {})?, render::breaks::list),
-        BreakCommand::Verify { id } => {
-            let verification = keelson_engine::verify(&mut backend, &id)?;
+        BreakCommand::Verify { id, timeout } => {
+            let deadline = keelson_exec::Deadline::after(timeout);
+            let verification =
+                keelson_engine::verify(&mut backend, &id, &deadline, |wait| output::note(wait))?;
             let status = ExitCode::from(u8::from(!verification.passed));
             output.reply(verification, ToString::to_string).map(|_| status)
         }

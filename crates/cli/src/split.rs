@@ -4,18 +4,23 @@ use std::{
     env,
     os::unix::process::CommandExt,
     process::{Command, ExitCode, Stdio},
-    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
 use keelson_engine::Splitter;
+use keelson_exec::Deadline;
 use keelson_model::{
     count, list,
     request::{PlanSplit, Proposal},
 };
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use crate::{backend::Backend, output::Output, render};
+use crate::{
+    backend::Backend,
+    output::{self, Output},
+    render,
+};
 
 const MAX_WIDTH: usize = 100;
 
@@ -30,10 +35,22 @@ pub(crate) struct SplitArgs {
     /// Undo a split that a crash left unfinished
     #[arg(long, conflicts_with_all = ["file", "apply"])]
     recover: bool,
+    /// Give up, and change nothing, after this long
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "1h")]
+    timeout: Duration,
 }
 
 pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Result<ExitCode> {
-    let lock = |backend: &Backend| Splitter::lock(&backend.repository, &backend.directory);
+    let deadline = Deadline::after(args.timeout);
+    // The guard below runs `--recover`, and its wait is no news.
+    let announce = |wait: &str| {
+        if !args.recover {
+            output::note(wait)
+        }
+    };
+    let lock = |backend: &Backend| {
+        Splitter::lock(&backend.repository, &backend.directory, &deadline, announce)
+    };
     let Some(file) = args.file else {
         return output.reply(lock(&backend)?.recover()?, render::done);
     };
@@ -41,21 +58,21 @@ pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Resu
         return output.reply(backend.query(PlanSplit { file })?.proposal, describe);
     }
     let splitter = lock(&backend)?;
-    let stop = Arc::new(AtomicBool::new(false));
     for signal in [SIGHUP, SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, stop.clone())?;
+        signal_hook::flag::register(signal, deadline.cancellation())?;
     }
     // It waits for the lock, so it acts only if this process is killed outright.
     let mut guard = Command::new(env::current_exe()?)
         .arg("-C")
         .arg(&backend.directory)
-        .args(["split", "--recover"])
+        .args(["split", "--recover", "--timeout"])
+        .arg(format!("{}s", args.timeout.as_secs().saturating_mul(2).max(60)))
         .process_group(0)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .spawn()
         .context("cannot start the process that guards the split")?;
-    let outcome = splitter.apply(&mut backend, PlanSplit { file }, &stop);
+    let outcome = splitter.apply(&mut backend, PlanSplit { file }, &deadline);
     _ = guard.kill().and_then(|()| guard.wait());
     output.reply(outcome?, describe)
 }

@@ -4,7 +4,6 @@ mod arguments;
 pub(crate) mod messages;
 
 use std::{
-    env,
     ffi::OsString,
     io::{self, BufRead, BufReader, IsTerminal, Read, Write},
     os::unix::process::ExitStatusExt,
@@ -35,7 +34,9 @@ pub fn cargo(
     directory: &Path,
     arguments: &[OsString],
 ) -> Result<u8, Error> {
-    let mut command = command(directory);
+    // It is the user's own command, so it keeps the user's environment and terminal.
+    let mut command = Command::new(keelson_exec::cargo_program());
+    command.current_dir(directory);
     let Some(rewritten) = arguments::for_messages(arguments, io::stderr().is_terminal()) else {
         return command.args(arguments).status().map(exit_code).map_err(cannot_run);
     };
@@ -71,17 +72,7 @@ pub fn cargo(
     child.wait().map(exit_code).map_err(cannot_run)
 }
 
-/// The `cargo` on the path, since only rustup's understands `+toolchain`.
-pub(crate) fn command(directory: &Path) -> Command {
-    let folders = env::var_os("PATH").unwrap_or_default();
-    let is_on_path = env::split_paths(&folders).any(|folder| folder.join("cargo").is_file());
-    let fallback = env::var_os("CARGO").filter(|_| !is_on_path);
-    let mut command = Command::new(fallback.unwrap_or_else(|| "cargo".into()));
-    command.current_dir(directory);
-    command
-}
-
-pub(crate) fn cannot_run(error: io::Error) -> Error {
+fn cannot_run(error: io::Error) -> Error {
     Error::failed(format!("cannot run `cargo`: {error}"))
 }
 

@@ -4,14 +4,11 @@ mod attempt;
 mod check;
 
 use std::{
-    fs::{self, File},
     path::{Path, PathBuf},
-    sync::atomic::AtomicBool,
     thread,
 };
 
-use anyhow::Context;
-use keelson_exec::{Writer, own_umask};
+use keelson_exec::{Deadline, Lock, Writer, own_umask};
 use keelson_index::Summary;
 use keelson_model::{
     Error, RelPath,
@@ -29,22 +26,25 @@ pub struct Splitter {
     root: PathBuf,
     /// The name of the worktree's journal.
     journal: String,
-    /// The system lifts it however the process ends.
-    _lock: File,
+    _lock: Lock,
 }
 
 impl Splitter {
     /// Waits for any other split in the worktree around `directory`.
-    pub fn lock(repository: &Repository, directory: &Path) -> Result<Splitter, Error> {
+    pub fn lock(
+        repository: &Repository,
+        directory: &Path,
+        deadline: &Deadline,
+        announce: impl FnOnce(&str),
+    ) -> Result<Splitter, Error> {
         let roots = repository.checkouts()?.into_iter().map(|it| it.root);
         let root = roots.filter(|root| directory.starts_with(root)).max();
         let root = root
             .ok_or_else(|| Error::failed("this command writes files: run it inside a worktree"))?;
         let journal = format!("split-{}", stable_id([&*root.to_string_lossy()]));
         let path = Writer::lock(repository, own_umask())?.private_folder()?.join(&journal);
-        let lock = fs::create_dir_all(&path).and_then(|()| File::open(&path));
-        let lock = lock.and_then(|folder| folder.lock().map(|()| folder));
-        let lock = lock.with_context(|| format!("cannot lock {}", path.display()))?;
+        repository.create_state_folder(&path).map_err(Error::failed)?;
+        let lock = Lock::acquire(&path, "another split in this worktree", deadline, announce)?;
         Ok(Splitter { repository: repository.clone(), root, journal, _lock: lock })
     }
 
@@ -58,12 +58,12 @@ impl Splitter {
         Ok(Done { message: message.to_owned(), files })
     }
 
-    /// Unless this succeeds, every file is as it was. Setting `stop` makes it fail soon.
+    /// Unless this succeeds, every file is as it was.
     pub fn apply(
         &self,
         requester: &mut impl Requester,
         request: PlanSplit,
-        stop: &AtomicBool,
+        deadline: &Deadline,
     ) -> Result<Proposal, Error> {
         self.writer()?.settle(&self.journal)?;
         let plan = requester.send(request)?;
@@ -79,7 +79,7 @@ impl Splitter {
                 "cannot split `{path}`: git ignores `{part}`, so a commit would lose its code"
             )));
         }
-        let checker = Checker { root: &self.root, package, stop };
+        let checker = Checker { root: &self.root, package, deadline };
         let transaction = self.writer()?.begin(&self.journal, &self.root);
         let mut attempt = Attempt::new(self, &plan.subject, checker, transaction);
         let outcome = thread::scope(|scope| {

@@ -1,7 +1,17 @@
-//! Everything that Keelson does to a user's files.
+//! Everything that Keelson does, where the workspace crate only reads.
 //!
-//! The workspace crate only reads. Every command that writes goes through a [`Writer`].
+//! A [`Writer`] changes users' files, a [`Process`] runs a program, and a [`Scratch`] worktree holds
+//! a merge. Every wait here has a [`Deadline`].
 
+mod lock;
+mod private;
+mod process;
+mod scratch;
 mod write;
 
-pub use crate::write::{Change, Recovery, Transaction, Writer, own_umask};
+pub use crate::{
+    lock::{Lock, holder_of},
+    process::{Deadline, Process, cargo_program},
+    scratch::{Conflict, Merged, Part, Scratch},
+    write::{Change, Recovery, Transaction, Writer, own_umask},
+};

@@ -11,14 +11,12 @@ mod line_ends;
 mod transaction;
 
 use std::{
-    fs::{File, TryLockError},
     path::{Path, PathBuf},
     sync::OnceLock,
-    thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use keelson_workspace::Repository;
 use rustix::fs::Mode;
 
@@ -27,28 +25,30 @@ pub use self::{
     change::Change,
     transaction::{Recovery, Transaction},
 };
+use crate::{Deadline, Lock};
 
 /// The journal of the writes that are made in one step, under the lock.
 const JOURNAL: &str = "write";
 /// A holder that lives needs the lock for a moment. One that is stopped must not block others.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
-const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The right to write in a repository. No other Keelson process has it meanwhile, so take it before
 /// reading what is to be changed.
 pub struct Writer {
     repository: Repository,
     umask: u32,
-    /// On the folder that all worktrees share. The system lifts it however the process ends.
-    _lock: File,
+    /// On the folder that all worktrees share.
+    _lock: Lock,
 }
 
 impl Writer {
     /// Waits for the lock, then undoes what a killed process left half written. New files obey
     /// `umask`.
     pub fn lock(repository: &Repository, umask: u32) -> Result<Writer> {
-        let folder = repository.identity();
-        let lock = lock(folder).with_context(|| format!("cannot lock {}", folder.display()))?;
+        let deadline = Deadline::after(LOCK_TIMEOUT);
+        let announce = |wait: &str| tracing::info!("{wait}");
+        let lock =
+            Lock::acquire(repository.identity(), "a turn to write files", &deadline, announce)?;
         let writer = Writer { repository: repository.clone(), umask, _lock: lock };
         writer.settle(JOURNAL)?;
         Ok(writer)
@@ -106,20 +106,6 @@ pub fn own_umask() -> u32 {
         #[allow(clippy::useless_conversion, reason = "a mode has 16 bits on macOS")]
         umask.bits().into()
     })
-}
-
-fn lock(folder: &Path) -> Result<File> {
-    let (file, started) = (File::open(folder)?, Instant::now());
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(file),
-            Err(TryLockError::Error(error)) => return Err(error.into()),
-            Err(TryLockError::WouldBlock) if started.elapsed() > LOCK_TIMEOUT => {
-                bail!("another `keelson` process has been writing for {LOCK_TIMEOUT:?}: try again")
-            }
-            Err(TryLockError::WouldBlock) => thread::sleep(LOCK_POLL_INTERVAL),
-        }
-    }
 }
 
 #[cfg(test)]

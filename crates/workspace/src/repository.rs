@@ -8,16 +8,17 @@ mod history;
 mod landings;
 mod rebases;
 mod renames;
+mod state;
 mod trees;
 
 use std::{
-    env, fs,
+    fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use keelson_model::{ContentId, RelPath, stable_id};
+use keelson_model::{ContentId, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
@@ -98,17 +99,6 @@ impl Repository {
     /// The same from every worktree: git's common directory, or the plain folder.
     pub fn identity(&self) -> &Path {
         &self.0.identity
-    }
-
-    /// Without git there is no place of the repository's own, and the folder must stay untouched.
-    pub fn default_state_dir(&self) -> PathBuf {
-        if self.is_git() {
-            return self.identity().join("keelson");
-        }
-        let home = || env::home_dir().map(|home| home.join(".local/state"));
-        let state = env::var_os("XDG_STATE_HOME").map(PathBuf::from).or_else(home);
-        let name = stable_id([&*self.identity().to_string_lossy()]);
-        state.unwrap_or_else(env::temp_dir).join("keelson").join(name)
     }
 
     pub fn is_git(&self) -> bool {

@@ -213,3 +213,19 @@ fn supersede_replaces_the_whole_status_and_nothing_beside_it() {
         assert!(written.contains(expected), "{written}");
     }
 }
+
+#[test]
+fn superseding_replaces_only_a_status() {
+    for text in [
+        "# Old\n\n| Status | Owner |\n|---|---|\n| Accepted | Bob |\n",
+        "# Old\n\nStatus: Partially superseded by [G](g.md)\n",
+        "# Old\n\nStatus: Accepted for small pages\n",
+    ] {
+        let repo = Repo::new("//- docs/decisions/new.md\n# New\n//- docs/decisions/g.md\n# G\n");
+        repo.write("docs/decisions/old.md", text);
+        repo.keelson("decision supersede old --by new").succeeds();
+        let after = repo.read("docs/decisions/old.md");
+        assert!(text.lines().all(|line| after.contains(line)), "{after}");
+        repo.keelson("decision show old").says("superseded by new");
+    }
+}

@@ -24,6 +24,10 @@ const SHADOWS: &[(&str, &str)] = &[
     ("fn depth() -> u32 { 2 }", "depth_above!()"),
     // A private method that hides a trait's, called only by another file's macro.
     ("use crate::lent::Weighed;\nstruct Load;\nimpl Load { fn weight(&self) -> u32 { 11 } }", "weight_of!(Load)"),
+    // Names that only a release build has, which the split never compiles.
+    ("#[cfg(debug_assertions)]\nuse std::cmp::min as pick;\n#[cfg(not(debug_assertions))]\nuse std::cmp::max as pick;", "pick(1, 2)"),
+    ("#[cfg(not(debug_assertions))]\ntrait Long { fn capacity(self) -> usize where Self: Sized { 77 } }\n#[cfg(not(debug_assertions))]\nimpl Long for String {}", "String::new().capacity() as u32"),
+    ("use crate::lent::released::*;", "align_of_val(&0u8) as u32"),
     // A trait that only one set of features uses.
     ("use crate::lent::Sorted;", "{ let mut sum = 1; #[cfg(feature = \"sorted\")] { sum += vec![1u32].get(0).unwrap() } sum }"),
 ];
@@ -59,14 +63,17 @@ pub trait Sorted { fn get(&self, _: usize) -> Option<&u32> { Some(&50) } }
 impl Sorted for Vec<u32> {}
 pub trait Weighed { fn weight(&self) -> u32 { 12 } }
 impl<T> Weighed for T {}
+pub mod released { #[cfg(not(debug_assertions))] pub fn align_of_val<T>(_: &T) -> usize { 400 } }
 pub mod globbed { pub fn align_of<T>() -> usize { 200 } }
 "#;
 
 #[test]
 fn every_name_keeps_its_meaning() {
     let repo = Repo::new(PROGRAM);
-    let output =
-        || ["run", "run --all-features"].map(|it| repo.run(env!("CARGO"), it).succeeds().stdout);
+    let output = || {
+        ["run", "run --all-features", "run --release"]
+            .map(|it| repo.run(env!("CARGO"), it).succeeds().stdout)
+    };
     for seed in 0..4 {
         let text = file_of_shadows(&mut Rng::with_seed(seed));
         repo.run("rm", "-rf src/big").succeeds();

@@ -88,6 +88,11 @@ pub(crate) fn link_every_item(package: &Checkout) -> usize {
 struct Places(BTreeMap<LineColumn, &'static str>);
 
 impl Places {
+    /// A macro's call among members takes no link of either kind.
+    fn add_member(&mut self, at: LineColumn, is_call: bool) {
+        self.0.extend((!is_call).then_some((at, ATTRIBUTE)));
+    }
+
     /// The functions, types and `impl`s that a `macro_rules!` writes.
     fn in_expansion(&mut self, tokens: TokenStream) {
         let tokens: Vec<_> = tokens.into_iter().collect();
@@ -132,17 +137,17 @@ impl<'a> Visit<'a> for Places {
     }
 
     fn visit_impl_item(&mut self, item: &'a ImplItem) {
-        self.0.insert(item.span().start(), ATTRIBUTE);
+        self.add_member(item.span().start(), matches!(item, ImplItem::Macro(_)));
         visit::visit_impl_item(self, item);
     }
 
     fn visit_trait_item(&mut self, item: &'a TraitItem) {
-        self.0.insert(item.span().start(), ATTRIBUTE);
+        self.add_member(item.span().start(), matches!(item, TraitItem::Macro(_)));
         visit::visit_trait_item(self, item);
     }
 
     fn visit_foreign_item(&mut self, item: &'a ForeignItem) {
-        self.0.insert(item.span().start(), ATTRIBUTE);
+        self.add_member(item.span().start(), matches!(item, ForeignItem::Macro(_)));
     }
 }
 

@@ -26,6 +26,9 @@ pub(crate) enum BreakCommand {
     Verify {
         /// The break
         id: String,
+        /// Give up after this long, counting any wait for another verify
+        #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "1h")]
+        timeout: std::time::Duration,
     },
     /// Close a break once every certain site is migrated; its record stays
     #[command(after_help = "Examples:\n  keelson break close page-ids")]

@@ -1,12 +1,18 @@
 //! The lines that Cargo prints under `--message-format=json`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use cargo_metadata::{
     Target,
     diagnostic::{DiagnosticLevel, DiagnosticSpan},
 };
-use keelson_model::request::{CompilerError, CompilerSpan};
+use keelson_model::{
+    RelPath,
+    request::{CompilerError, CompilerSpan},
+};
 use serde::Deserialize;
 
 /// Unlike the library's own type, it keeps the manifest that each message belongs to.
@@ -22,6 +28,7 @@ pub(crate) enum Message {
     Artifact {
         target: Box<Target>,
         profile: Profile,
+        filenames: Vec<PathBuf>,
     },
     BuildScriptExecuted,
     BuildFinished,
@@ -78,6 +85,37 @@ impl Diagnostic {
             spans: spans.into_iter().flat_map(with_calls).map(place).collect(),
         })
     }
+}
+
+/// The files below `root` that the compiler read for an artifact, if it left a list of them.
+/// Beside `libname-hash.rmeta` it writes `name-hash.d`, with a line for each.
+pub(crate) fn sources_of(
+    outputs: &[impl AsRef<Path>],
+    root: &Path,
+    workspace: &RelPath,
+) -> Option<Vec<RelPath>> {
+    let list = outputs.iter().map(AsRef::as_ref).find_map(|output| {
+        let stem = output.file_stem()?.to_str()?;
+        // A build script is a link to the compiler's output, which has its folder's hash.
+        let hash = output.parent()?.file_name()?.to_str()?.rsplit('-').next()?;
+        let names = [
+            stem.strip_prefix("lib").unwrap_or(stem).to_owned(),
+            format!("{}-{hash}", stem.replace('-', "_")),
+        ];
+        names
+            .iter()
+            .find_map(|name| fs::read_to_string(output.with_file_name(format!("{name}.d"))).ok())
+    })?;
+    let sources = list.lines().filter_map(|line| line.strip_suffix(':'));
+    Some(
+        sources.filter_map(|source| inside(&source.replace("\\ ", " "), root, workspace)).collect(),
+    )
+}
+
+/// A file that the compiler has named, from `root`.
+pub(crate) fn inside(file: &str, root: &Path, workspace: &RelPath) -> Option<RelPath> {
+    let file = root.join(workspace.folder()).join(file);
+    RelPath::join("", file.strip_prefix(root).ok()?.to_str()?)
 }
 
 /// The compiler names files from the workspace's root, which is some folder above the manifest.

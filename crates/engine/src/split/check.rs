@@ -1,30 +1,21 @@
 //! Asks Cargo about a package, before a split and after each draft.
 
-use std::{
-    collections::BTreeSet,
-    fs,
-    io::{Read, Seek},
-    path::Path,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
-    time::Duration,
-};
+use std::{collections::BTreeSet, fs, path::Path, process::Output};
 
 use cargo_metadata::{
     Artifact, Message,
     diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan},
 };
 use keelson_analyzers::split::Complaint;
+use keelson_exec::{Deadline, Process};
 use keelson_model::{Error, Package, RelPath};
 
-use crate::cargo;
-
-const POLL_INTERVAL: Duration = Duration::from_millis(20);
+use crate::cargo::messages::{inside, sources_of};
 
 pub(super) struct Checker<'a> {
     pub(super) root: &'a Path,
     pub(super) package: &'a Package,
-    pub(super) stop: &'a AtomicBool,
+    pub(super) deadline: &'a Deadline,
 }
 
 /// One way to compile the package that worked before the split.
@@ -77,17 +68,19 @@ impl Checker<'_> {
     }
 
     pub(super) fn check(&self, arguments: &[&str]) -> Result<Report, Error> {
-        let (succeeded, stdout, stderr) =
+        let output =
             self.run(&[&["check", "--quiet", "--message-format=json"], arguments].concat())?;
         let mut report = Report::default();
-        for message in Message::parse_stream(stdout.as_bytes()).flatten() {
+        for message in Message::parse_stream(&output.stdout[..]).flatten() {
             match message {
                 Message::CompilerMessage(it) => self.add_diagnostic(&mut report, &it.message),
                 Message::CompilerArtifact(it) => self.add_sources(&mut report, &it),
                 _ => {}
             }
         }
-        report.failure = (!succeeded).then(|| report.failure.take().unwrap_or(stderr));
+        let stderr = || String::from_utf8_lossy(&output.stderr).into_owned();
+        report.failure =
+            (!output.status.success()).then(|| report.failure.take().unwrap_or_else(stderr));
         Ok(report)
     }
 
@@ -97,38 +90,21 @@ impl Checker<'_> {
         if !manifest.is_ok_and(|text| text.contains("include") || text.contains("exclude")) {
             return Ok(None);
         }
-        let (succeeded, listing, _) = self.run(&["package", "--list", "--allow-dirty"])?;
+        let output = self.run(&["package", "--list", "--allow-dirty"])?;
+        let listing = String::from_utf8_lossy(&output.stdout);
         let files =
             listing.lines().filter_map(|it| RelPath::join(self.package.manifest.folder(), it));
-        Ok(succeeded.then(|| files.collect()))
+        Ok(output.status.success().then(|| files.collect()))
     }
 
-    /// Its output goes to files, so that nothing blocks while `stop` is watched.
-    fn run(&self, arguments: &[&str]) -> Result<(bool, String, String), Error> {
-        let run = || {
-            let [mut stdout, mut stderr] = [tempfile::tempfile()?, tempfile::tempfile()?];
-            let mut command = cargo::command(&self.root.join(self.package.manifest.folder()));
-            command.args(arguments);
-            // In a workspace's root, Cargo would take the default members instead.
-            if self.package.manifest == self.package.workspace {
-                command.args(["--package", &self.package.name]);
-            }
-            let mut child =
-                command.stdout(stdout.try_clone()?).stderr(stderr.try_clone()?).spawn()?;
-            while child.try_wait()?.is_none() && !self.stop.load(Ordering::Relaxed) {
-                thread::sleep(POLL_INTERVAL);
-            }
-            child.kill()?;
-            let status = child.wait()?;
-            let [mut out, mut err] = [String::new(), String::new()];
-            for (file, text) in [(&mut stdout, &mut out), (&mut stderr, &mut err)] {
-                file.rewind()?;
-                file.read_to_string(text)?;
-            }
-            Ok((status.success(), out, err))
-        };
-        let outcome = run().map_err(cargo::cannot_run);
-        if self.stop.load(Ordering::Relaxed) { Err(Error::failed("interrupted")) } else { outcome }
+    fn run(&self, arguments: &[&str]) -> Result<Output, Error> {
+        let mut cargo =
+            Process::cargo(&self.root.join(self.package.manifest.folder())).args(arguments);
+        // In a workspace's root, Cargo would take the default members instead.
+        if self.package.manifest == self.package.workspace {
+            cargo = cargo.args(["--package", &self.package.name]);
+        }
+        Ok(cargo.run(self.deadline)?)
     }
 
     fn add_diagnostic(&self, report: &mut Report, diagnostic: &Diagnostic) {
@@ -143,37 +119,26 @@ impl Checker<'_> {
             let calls =
                 std::iter::successors(Some(marked), |it| Some(&it.expansion.as_ref()?.span));
             let span = calls.last().unwrap_or(marked);
-            report.complaints.extend(self.relative(&span.file_name).map(|path| Complaint {
-                path,
-                start: (span.line_start, span.column_start),
-                end: (span.line_end, span.column_end),
-                code: code.to_owned(),
-                message: diagnostic.message.clone(),
-                notes: diagnostic.children.iter().map(|it| it.message.clone()).collect(),
-            }));
+            report.complaints.extend(
+                inside(&span.file_name, self.root, &self.package.workspace).map(|path| Complaint {
+                    path,
+                    start: (span.line_start, span.column_start),
+                    end: (span.line_end, span.column_end),
+                    code: code.to_owned(),
+                    message: diagnostic.message.clone(),
+                    notes: diagnostic.children.iter().map(|it| it.message.clone()).collect(),
+                }),
+            );
         }
     }
 
-    /// Beside `libname-hash.rmeta` the compiler writes `name-hash.d`, with a line for each source.
     fn add_sources(&self, report: &mut Report, artifact: &Artifact) {
-        if !artifact.manifest_path.starts_with(self.root) {
-            return;
-        }
-        for file in &artifact.filenames {
-            let stem = file.file_stem().unwrap_or_default();
-            let list =
-                file.with_file_name(format!("{}.d", stem.strip_prefix("lib").unwrap_or(stem)));
-            let Ok(list) = fs::read_to_string(list) else { continue };
-            let sources = list.lines().filter_map(|line| line.strip_suffix(':'));
-            let sources = sources.filter_map(|it| self.relative(&it.replace("\\ ", " ")));
+        if artifact.manifest_path.starts_with(self.root)
+            && let Some(sources) =
+                sources_of(&artifact.filenames, self.root, &self.package.workspace)
+        {
             report.sources.get_or_insert_default().extend(sources);
         }
-    }
-
-    /// The compiler names files from the workspace's root.
-    fn relative(&self, file: &str) -> Option<RelPath> {
-        let file = self.root.join(self.package.workspace.folder()).join(file);
-        RelPath::join("", file.strip_prefix(self.root).ok()?.to_str()?)
     }
 }
 

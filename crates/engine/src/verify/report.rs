@@ -1,8 +1,9 @@
 //! What `break verify` found.
 
-use std::fmt;
+use std::{collections::BTreeSet, fmt};
 
-use keelson_model::{count, list};
+use keelson_exec::Conflict;
+use keelson_model::{RelPath, count, list, request::SiteKey};
 use keelson_records::shell_command;
 use serde::Serialize;
 
@@ -14,43 +15,83 @@ pub struct Verification {
     pub id: String,
     pub passed: bool,
     /// Those whose work was merged into the base.
-    pub(super) workers: Vec<String>,
+    workers: Vec<String>,
     /// If there is one, nothing was compiled.
-    pub(super) conflict: Option<Conflict>,
+    conflict: Option<Conflict>,
+    /// Those that need attention first.
     pub(super) crates: Vec<CrateReport>,
-}
-
-#[derive(Debug, Serialize)]
-pub(super) struct Conflict {
-    pub(super) worker: String,
-    pub(super) paths: Vec<String>,
+    /// The files with open sites that no build compiled, though no new error stopped it.
+    uncompiled: BTreeSet<RelPath>,
 }
 
 #[derive(Debug, Serialize)]
 pub(super) struct CrateReport {
     #[serde(rename = "crate")]
     pub(super) name: String,
-    pub(super) status: Verdict,
+    pub(super) status: CrateStatus,
     pub(super) errors: Vec<ErrorReport>,
     /// The crates that it needs and that did not compile.
     pub(super) blocked_by: Vec<String>,
+    /// What did not compile of it does not compile on the base either.
+    pub(super) fails_on_base: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Verdict {
+pub(super) enum CrateStatus {
     Broken,
     /// The compiler never saw all of it.
     Blocked,
     Clean,
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub(super) struct ErrorReport {
     pub(super) path: Option<String>,
     pub(super) line: Option<u32>,
     pub(super) code: Option<String>,
     pub(super) message: String,
+}
+
+impl Verification {
+    pub(super) fn new(id: &str, workers: Vec<String>) -> Verification {
+        let (conflict, crates, uncompiled) = Default::default();
+        Verification { id: id.to_owned(), passed: true, workers, conflict, crates, uncompiled }
+    }
+
+    pub(super) fn with_conflict(self, conflict: Conflict) -> Verification {
+        Verification { passed: false, conflict: Some(conflict), ..self }
+    }
+
+    /// Takes one workspace's crates, or nothing if Cargo rejects its manifests.
+    pub(super) fn add(&mut self, crates: Option<Vec<CrateReport>>) {
+        self.passed &= crates.as_ref().is_some_and(|all| all.iter().all(CrateReport::is_excused));
+        self.crates.extend(crates.into_iter().flatten());
+        self.crates.sort_by(|a, b| (a.status, &a.name).cmp(&(b.status, &b.name)));
+    }
+
+    pub(super) fn conclude<'a>(&mut self, uncompiled: impl Iterator<Item = &'a SiteKey>) {
+        let is_unexplained = |site: &&SiteKey| {
+            self.crates.iter().filter(|it| it.name == site.package).all(CrateReport::is_excused)
+        };
+        self.uncompiled = uncompiled.filter(is_unexplained).map(|site| site.path.clone()).collect();
+        self.passed &= self.uncompiled.is_empty();
+    }
+
+    pub(super) fn status_of(&self, package: &str) -> Option<CrateStatus> {
+        self.crates.iter().find(|it| it.name == package).map(|it| it.status)
+    }
+}
+
+impl CrateReport {
+    pub(super) fn broken(name: String, errors: Vec<ErrorReport>) -> CrateReport {
+        let status = CrateStatus::Broken;
+        CrateReport { name, status, errors, blocked_by: Vec::new(), fails_on_base: false }
+    }
+
+    fn is_excused(&self) -> bool {
+        self.status == CrateStatus::Clean || self.fails_on_base
+    }
 }
 
 impl fmt::Display for Verification {
@@ -65,14 +106,26 @@ impl fmt::Display for Verification {
             return write!(f, "merge and resolve them, then run `{verify}`");
         }
         let (clean, others): (Vec<_>, Vec<_>) =
-            self.crates.iter().partition(|it| it.status == Verdict::Clean);
+            self.crates.iter().partition(|it| it.status == CrateStatus::Clean);
         others.iter().try_for_each(|report| report.fmt(f))?;
         if !clean.is_empty() {
             writeln!(f, "  clean    {}", list(clean.iter().map(|it| &it.name)))?;
         }
-        match self.passed {
-            true => write!(f, "next: `{close}`"),
-            false => write!(f, "fix the errors, then run `{verify}`"),
+        if !self.uncompiled.is_empty() {
+            writeln!(
+                f,
+                "  no build here compiles {}, so its sites stay open",
+                list(&self.uncompiled)
+            )?;
+        }
+        if self.passed {
+            write!(f, "next: `{close}`")
+        } else if self.crates.iter().any(|it| it.status == CrateStatus::Broken) {
+            write!(f, "fix the errors, then run `{verify}`")
+        } else if self.uncompiled.is_empty() {
+            write!(f, "fix what Cargo reports above, then run `{verify}`")
+        } else {
+            write!(f, "migrate those sites, or run `{verify}` on a machine that compiles them")
         }
     }
 }
@@ -81,6 +134,9 @@ impl fmt::Display for CrateReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = &self.name;
         match (&self.errors[..], &self.blocked_by[..]) {
+            _ if self.fails_on_base => {
+                writeln!(f, "  blocked  `{name}`, which does not compile on the base either")
+            }
             ([], []) => writeln!(f, "  blocked  `{name}`: Cargo stopped before it, and says why"),
             ([], blockers) => writeln!(f, "  blocked  `{name}`, behind {}", list(blockers)),
             (errors, _) => writeln!(f, "  broken   `{name}`: {}", count(errors.len(), "error")),

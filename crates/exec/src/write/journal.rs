@@ -6,17 +6,17 @@ use std::{
     env,
     fs::{self, File},
     io::Write,
-    os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt},
-    path::{Path, PathBuf},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::PathBuf,
 };
 
 use anyhow::{Context, Result};
 use keelson_model::stable_id;
 use keelson_workspace::Repository;
-use rustix::fs::{Access, access};
 use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
+use crate::private;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Journal {
@@ -38,12 +38,10 @@ impl Folder {
     /// The repository's state folder, unless a sandbox forbids it.
     pub(super) fn writable(repository: &Repository) -> Result<Folder> {
         let [state, temporary] = Folder::candidates(repository);
-        let is_writable = |folder: &Path| access(folder, Access::WRITE_OK).is_ok();
-        if fs::create_dir_all(&state).is_ok() && is_writable(&state) {
+        if repository.create_state_folder(&state).is_ok() && private::is_writable(&state) {
             return Ok(Folder { path: state });
         }
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(&temporary);
-        (made.is_ok() && is_own(&temporary) && is_writable(&temporary))
+        private::make(&temporary)
             .then_some(Folder { path: temporary })
             .with_context(|| format!("cannot keep a journal: allow writes to {}", state.display()))
     }
@@ -54,7 +52,7 @@ impl Folder {
         if state.file(name).exists() {
             return Some(state);
         }
-        (temporary.file(name).exists() && is_own(&temporary.path)).then_some(temporary)
+        (temporary.file(name).exists() && private::is_own(&temporary.path)).then_some(temporary)
     }
 
     pub(super) fn load(&self, name: &str) -> Result<Journal> {
@@ -104,14 +102,8 @@ impl Folder {
 
     fn candidates(repository: &Repository) -> [PathBuf; 2] {
         let id = stable_id([&*repository.identity().to_string_lossy()]);
-        let user = rustix::process::geteuid().as_raw();
+        let user = private::user();
         let temporary = env::temp_dir().join(format!("keelson-journal-{user}-{id}"));
         [repository.default_state_dir().join("journal"), temporary]
     }
-}
-
-/// Anyone can make a folder in the temporary one, and a journal says which files to write.
-fn is_own(folder: &Path) -> bool {
-    let user = rustix::process::geteuid().as_raw();
-    folder.symlink_metadata().is_ok_and(|it| it.uid() == user && it.mode() & 0o077 == 0)
 }

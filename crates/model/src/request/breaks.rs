@@ -69,7 +69,7 @@ pub struct VerifyPlan {
     pub graph: CrateGraph,
     /// The packages whose API the break changes.
     pub packages: Vec<String>,
-    /// Keelson's own folder for the scratch merge and its build.
+    /// Keelson's own folder for the scratch merge's lock and builds.
     pub scratch: PathBuf,
     /// The open sites, to hand back once the compiler has accepted their crates.
     pub sites: Vec<SiteKey>,
@@ -86,10 +86,11 @@ pub struct VerifyPart {
     pub commit: Option<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SiteKey {
     #[serde(rename = "crate")]
     pub package: String,
+    pub path: RelPath,
     pub key: String,
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{
     Status,
-    blocks::{Block, BlockKind, Word, Zone, starts_with},
+    blocks::{Block, BlockKind, Markdown, Word, Zone, starts_with},
 };
 
 /// Consecutive bookkeeping words in one block.
@@ -45,6 +45,35 @@ pub(super) fn runs(block: &Block) -> Vec<Run> {
         }
     }
     runs
+}
+
+/// The blocks under the "Status" heading that speaks of the document, and not of an option or a field.
+/// That is the first one that is in no other section, or else the only sign of a status.
+pub(super) fn status_section(markdown: &Markdown) -> Range<usize> {
+    let blocks = &markdown.blocks;
+    let level = |block: &Block| match block.kind {
+        BlockKind::Heading(level) => Some(level),
+        _ => None,
+    };
+    let is_status = |&at: &usize| blocks[at].zone == Zone::Status && level(&blocks[at]).is_some();
+    let headings: Vec<_> = (0..blocks.len()).filter(is_status).collect();
+    let is_nested = |at: usize| {
+        let above =
+            blocks[..at].iter().rfind(|it| level(it).is_some() && level(it) < level(&blocks[at]));
+        above.is_some_and(|heading| heading.zone == Zone::Body)
+    };
+    let has_label =
+        |block: &Block| block.zone == Zone::Preamble && runs(block).iter().any(|it| it.is_status);
+    let is_only = || {
+        headings.len() == 1
+            && markdown.front_matter.entry("status").is_none()
+            && !blocks.iter().any(has_label)
+    };
+    let Some(&heading) = headings.iter().find(|&&at| !is_nested(at) || is_only()) else {
+        return 0..0;
+    };
+    let len = blocks[heading + 1..].iter().take_while(|it| level(it).is_none()).count();
+    heading + 1..heading + 1 + len
 }
 
 fn run_at(block: &Block, at: usize) -> Option<Run> {

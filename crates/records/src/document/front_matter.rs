@@ -97,7 +97,9 @@ impl FrontMatter {
 impl Node {
     fn of(event: &Event, depth: u32) -> Option<Node> {
         Some(match event {
-            Event::Scalar(text, ..) if depth == 1 && is_null(text) => return None,
+            Event::Scalar(text, TScalarStyle::Plain, ..) if depth == 1 && is_null(text) => {
+                return None;
+            }
             Event::Scalar(text, TScalarStyle::Literal, ..) => Node::Mark(exact_lines(text)),
             Event::Scalar(text, ..) => Node::Text(text.clone()),
             Event::MappingStart(..) => Node::Mark("map".to_owned()),

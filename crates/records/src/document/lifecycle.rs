@@ -51,7 +51,10 @@ impl Lifecycle {
     pub(super) fn read(markdown: &Markdown) -> Lifecycle {
         let mut lifecycle = Lifecycle::default();
         lifecycle.read_front_matter(&markdown.front_matter);
-        for block in &markdown.blocks {
+        let section = bookkeeping::status_section(markdown);
+        let blocks = markdown.blocks.iter().enumerate();
+        for (_, block) in blocks.filter(|(at, it)| it.zone != Zone::Status || section.contains(at))
+        {
             for run in bookkeeping::runs(block) {
                 lifecycle.read_run(block, &run);
             }

@@ -50,6 +50,20 @@ fn a_change_of_structure_alone_is_noticed() {
         ("|Read|Write|\n|-|-|\n|✓| |", "|Read|Write|\n|-|-|\n| |✓|"),
         ("|a|b|\n|-|-|\n|`x|y`|4|", "|a|b|\n|-|-|\n|`x|y`|8|"),
         ("|a|b|c|\n|-|-|-|\n|Supersedes ADR-1|✓||", "|a|b|c|\n|-|-|-|\n|Supersedes ADR-1||✓|"),
+        (
+            "| Status | Meaning |\n|-|-|\n| 404 | gone |",
+            "| Status | Retry |\n|-|-|\n| 404 | gone |",
+        ),
+        (
+            "# T\nStatus: draft\n## Order\n### Status\n- approved",
+            "# T\nStatus: draft\n## Order\n### Status\n- pending",
+        ),
+        ("## Status\nDraft\n\nRejected calls wait.", "## Status\nDraft\n\nAccepted calls wait."),
+        (
+            "# T\n## A\n### Status\nAccepted\n## B\n### Status\nRejected",
+            "# T\n## A\n### Status\nRejected\n## B\n### Status\nAccepted",
+        ),
+        ("---\nlimit: null\n---", "---\nlimit: 'null'\n---"),
         ("- > 4096 bytes", "- 4096 bytes"),
         ("2*4*8", "248"),
         ("- a\n  - b", "- a\n- b"),

@@ -111,3 +111,13 @@ fn titles_questions_and_headings() {
     let headings: Vec<_> = document.headings.iter().map(|it| (&*it.anchor, it.line)).collect();
     assert_eq!(headings, [("over-flow", 6), ("over-flow-1", 7)]);
 }
+
+#[test]
+fn an_options_status_is_not_the_documents() {
+    let options =
+        "## Options\n### Redis\n#### Status\naccepted\n### Kafka\n#### Status\nrejected\n";
+    let status = |text: &str| Document::parse(&format!("# Queue\n{text}")).lifecycle.status;
+    assert_eq!(status(options), Status::None);
+    assert_eq!(status(&format!("{options}## Status\nProposed\n")), Status::Proposed);
+    assert_eq!(status("## Summary\n### Status\nRejected\n"), Status::Rejected);
+}

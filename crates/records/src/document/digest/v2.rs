@@ -1,8 +1,10 @@
 //! What seal version 2 hashes: a document's words, with marks for the structure around them.
 
+use std::ops::Range;
+
 use crate::document::{
     Status,
-    blocks::{Block, BlockKind, Markdown, Word, Zone, words_of},
+    blocks::{BlockKind, Markdown, Word, Zone, words_of},
     bookkeeping::{self, Run, is_date},
     front_matter::{Entry, Node},
     structure::{CELL, Leaf, Mark, Part, STATUS_BADGE},
@@ -15,6 +17,7 @@ pub(super) fn content(markdown: &Markdown) -> Vec<u8> {
     }
     // A container counts only once something in it does.
     let mut unopened = Vec::new();
+    let section = bookkeeping::status_section(markdown);
     for part in &markdown.structure.parts {
         match part {
             Part::Open(container) => unopened.push(markdown.structure.name_of(container)),
@@ -22,7 +25,8 @@ pub(super) fn content(markdown: &Markdown) -> Vec<u8> {
             Part::Close => content.mark("end"),
             Part::Leaf(leaf) => {
                 let block = leaf.block.map(|at| &markdown.blocks[at]);
-                let is_kept = block.map(kept_words).unwrap_or_default();
+                let is_kept =
+                    leaf.block.map(|at| kept_words(markdown, at, &section)).unwrap_or_default();
                 if block.is_some() && !is_kept.contains(&true) {
                     continue;
                 }
@@ -136,7 +140,8 @@ impl Content {
 }
 
 /// For each word, whether it says more than the document's status or succession.
-fn kept_words(block: &Block) -> Vec<bool> {
+fn kept_words(markdown: &Markdown, at: usize, status_section: &Range<usize>) -> Vec<bool> {
+    let block = &markdown.blocks[at];
     let is_status_heading =
         block.zone == Zone::Status && matches!(block.kind, BlockKind::Heading(_));
     let is_badge = |word: &Word| word.target.as_ref().is_some_and(|it| it.contains(STATUS_BADGE));
@@ -144,7 +149,17 @@ fn kept_words(block: &Block) -> Vec<bool> {
         block.words.iter().map(|word| !is_status_heading && !is_badge(word)).collect();
     for run in bookkeeping::runs(block) {
         let value = &block.words[run.words.start + 1..run.words.end];
-        if run.parts.is_empty() && value.iter().all(|word| is_symbol(word) || is_date(word)) {
+        let is_empty =
+            block.kind == BlockKind::Row || value.iter().all(|it| is_symbol(it) || is_date(it));
+        let names_a_document = run.parts.iter().any(|part| {
+            matches!(part, bookkeeping::Part::Supersedes(_) | bookkeeping::Part::SupersededBy(_))
+        });
+        // Later in its section, "Rejected" may start a sentence. In another section it is data.
+        let is_own_status = status_section.contains(&at)
+            && (at == status_section.start || run.words.len() == block.words.len());
+        if run.parts.is_empty() && is_empty
+            || block.zone == Zone::Status && !is_own_status && !names_a_document
+        {
             continue;
         }
         for at in run.words.clone() {
