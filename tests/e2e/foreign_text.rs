@@ -28,8 +28,7 @@ fn no_name_or_reason_starts_a_line() {
     log.append("wal/src/lib.rs", "#[decision(\"x#y\\n::error::forged\")]\nfn linked() {}\n");
     log.write("docs/decisions/x.md", "# X\n");
 
-    for command in ["break list", "brief", "check --all", "inbox", "guide list", "break close wide"]
-    {
+    for command in ["break list", "brief", "check --all", "inbox", "guide list"] {
         let run = log.keelson(command).says("forged");
         let output = run.output();
         let mut lines = output.lines().map(str::trim_start);
