@@ -3,6 +3,7 @@
 mod author;
 mod census;
 mod compiler;
+mod places;
 mod records;
 mod upstream;
 mod uses;

@@ -5,6 +5,7 @@ pub mod brief;
 mod clash;
 mod neighbours;
 mod order;
+mod side;
 mod text;
 
 use keelson_model::{Finding, Location, Rule, list, request::Standing};

@@ -3,7 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeSet};
 
 use keelson_index::{File, Files, words};
-use keelson_model::{Error, Finding, RelPath, Rule, count, request::Note, stable_id};
+use keelson_model::{Error, ErrorCode, Finding, RelPath, Rule, count, request::Note, stable_id};
 
 use crate::{Context, View, analyzer::Analyzer};
 
@@ -57,10 +57,13 @@ pub fn draft(cx: &Context<'_>, text: &str) -> Result<Note, Error> {
     let text = keelson_records::normalize(text).trim().to_owned();
     let lines = lines(&text);
     if lines > MAX_NOTE_LINES {
-        return Err(Error::refused(format!(
-            "a note has at most {MAX_NOTE_LINES} lines of {LINE_WIDTH} characters, and this one \
+        return Err(Error::new(
+            ErrorCode::NoteTooLong,
+            format!(
+                "a note has at most {MAX_NOTE_LINES} lines of {LINE_WIDTH} characters, and this one \
              has {lines}; shorten it, or write a decision"
-        )));
+            ),
+        ));
     }
     let words = vocabulary(&text);
     if words.is_empty() {
@@ -73,13 +76,16 @@ pub fn draft(cx: &Context<'_>, text: &str) -> Result<Note, Error> {
             None => "To correct it or add to it, edit that file".to_owned(),
         };
         let (path, text) = (&known.path, keelson_model::one_line(&known.text));
-        return Err(Error::refused(format!("`{path}` says nearly the same:\n{text}\n{next}.")));
+        return Err(Error::new(
+            ErrorCode::DuplicateNote,
+            format!("`{path}` says nearly the same:\n{text}\n{next}."),
+        ));
     }
     let budget = cx.view.config.guide.max_lines as usize;
     if notes.iter().map(|it| it.lines).sum::<usize>() + lines > budget
         && cx.view.config.is_on(Rule::GuideOverBudget)
     {
-        return Err(Error::refused(no_room(cx, &notes, lines)));
+        return Err(Error::new(ErrorCode::GuideFull, no_room(cx, &notes, lines)));
     }
     Ok(Note { path: path_for(&text), text, lines, worker: None })
 }

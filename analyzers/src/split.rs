@@ -18,7 +18,7 @@ mod write;
 
 use keelson_index::Anatomy;
 use keelson_model::{
-    Error, RelPath,
+    Error, ErrorCode, RelPath,
     request::{Part, Proposal, SplitSubject},
 };
 
@@ -47,7 +47,9 @@ pub struct Draft {
 
 /// The subject's own file comes first.
 pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, Error> {
-    let refuse = |why: String| Error::refused(format!("cannot split `{}`: {why}", subject.path));
+    let refuse = |why: String| {
+        Error::new(ErrorCode::CannotSplit, format!("cannot split `{}`: {why}", subject.path))
+    };
     let subject = SplitSubject { text: text::normalised(&subject.text), ..subject.clone() };
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);

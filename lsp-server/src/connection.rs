@@ -1,25 +1,24 @@
-//! One client's bytes, and the host that all connections share.
+//! One client's bytes.
 //!
 //! The protocol library hangs up on a malformed message and silently drops one with a raw space in
 //! a URI, so each message is vetted and repaired before the library sees it.
 
 use std::{io, time::Duration};
 
-use anyhow::Result;
-use keelson_engine::{LedgerUrl, Options, Progress, Repository, Service};
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncWriteExt, BufReader, DuplexStream, Interest},
     net::{UnixStream, unix::OwnedReadHalf},
     runtime::{self, Runtime},
-    sync::watch,
     task, time,
 };
 use tower_lsp_server::{Server, jsonrpc};
 
 use crate::{
     backlog::{self, Backlog},
-    frame, paths, protocol,
+    frame,
+    host::Host,
+    paths, protocol,
     session::Session,
 };
 
@@ -28,34 +27,6 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// The library's explanation can quote a whole message.
 const MAX_CAUSE_CHARS: usize = 200;
-
-#[derive(Clone)]
-pub(crate) struct Host {
-    pub(crate) service: Service,
-    /// Files indexed, and how many there are.
-    pub(crate) progress: watch::Receiver<(usize, usize)>,
-    is_stopping: watch::Sender<bool>,
-}
-
-impl Host {
-    /// It adds to `options` what every host needs.
-    pub(crate) fn start(repository: Repository, options: Options) -> Result<Host> {
-        let (sender, progress) = watch::channel((0, 0));
-        let report = move |it: Progress| _ = sender.send((it.done, it.total));
-        let ledger = LedgerUrl::from_env()?;
-        let options = Options { ledger, watch: true, progress: Some(Box::new(report)), ..options };
-        let service = Service::start(repository, options)?;
-        Ok(Host { service, progress, is_stopping: watch::Sender::new(false) })
-    }
-
-    pub(crate) fn stop(&self) {
-        self.is_stopping.send_replace(true);
-    }
-
-    pub(crate) async fn stopped(&self) {
-        _ = self.is_stopping.subscribe().wait_for(|it| *it).await;
-    }
-}
 
 /// One thread is enough: it only moves messages.
 pub(crate) fn runtime() -> io::Result<Runtime> {

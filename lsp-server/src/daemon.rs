@@ -10,13 +10,14 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use keelson_engine::{Options, Repository};
-use keelson_model::Error;
+use keelson_model::{Error, ErrorCode};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::{net::UnixListener, task::JoinSet, time};
 
 use crate::{
     address::Address,
-    connection::{self, Host},
+    connection,
+    host::Host,
     launch,
     lock::{FileLock, is_at},
     log,
@@ -46,9 +47,10 @@ pub fn serve(repository: Repository, options: ServeOptions) -> Result<()> {
     let address = Address::of(&repository)?;
     if let Some(running) = launch::greet(&address)? {
         let pid = running.pid();
-        bail!(Error::refused(format!(
-            "process {pid} already serves this repository; `keelson stop` ends it"
-        )));
+        bail!(Error::new(
+            ErrorCode::ServerRunning,
+            format!("process {pid} already serves this repository; `keelson stop` ends it")
+        ));
     }
     let _serving = FileLock::acquire(address.server_lock(), launch::PATIENCE)?;
     allow_many_clients();

@@ -11,6 +11,7 @@ mod connection;
 mod daemon;
 mod frame;
 mod from_proto;
+mod host;
 mod launch;
 mod lock;
 mod log;

@@ -2,9 +2,9 @@
 
 use std::{env, fs, sync::LazyLock};
 
-use keelson_model::{Error, ErrorKind, Timestamp, request::Caller};
+use keelson_model::{Error, ErrorCode, Timestamp, request::Caller};
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 use tower_lsp_server::jsonrpc;
 
 /// Ends the server. It concerns the daemon and not the engine, so it is no engine request.
@@ -67,14 +67,12 @@ impl Build {
 pub(crate) fn encode_error(error: Error) -> jsonrpc::Error {
     jsonrpc::Error {
         code: i64::from(REQUEST_FAILED).into(),
-        data: Some(json!({ "refused": error.kind == ErrorKind::Refused })),
+        data: Some(json!({ "refused": error.is_refusal(), "code": error.code })),
         message: error.message.into(),
     }
 }
 
 pub(crate) fn decode_error(error: lsp_server::ResponseError) -> Error {
-    match error.data.as_ref().and_then(|data| data.get("refused")) {
-        Some(Value::Bool(true)) => Error::refused(error.message),
-        _ => Error::failed(error.message),
-    }
+    let code = error.data.and_then(|data| ErrorCode::deserialize(data.get("code")?).ok());
+    Error::new(code.unwrap_or(ErrorCode::Failed), error.message)
 }

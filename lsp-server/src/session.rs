@@ -19,7 +19,7 @@ use tower_lsp_server::{Client, ClientSocket, LspService, jsonrpc, ls_types as ls
 
 use self::documents::Documents;
 use crate::{
-    backlog::Unread, connection::Host, log, paths, protocol, shared::Shared, to_proto::Converter,
+    backlog::Unread, host::Host, log, paths, protocol, shared::Shared, to_proto::Converter,
 };
 
 pub(crate) struct Session {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use keelson_model::{
-    Edit, Encoding, Error, Finding, Location, Point, RelPath, Severity, Span,
+    Edit, Encoding, Error, ErrorCode, Finding, Location, Point, RelPath, Severity, Span,
     editor::{Completion, Hover, Lens, Renamable, Rename},
 };
 use serde_json::json;
@@ -169,9 +169,12 @@ impl Converter<'_> {
 
     pub(crate) fn rename(&self, rename: Rename) -> Result<Option<lsp::WorkspaceEdit>, Error> {
         match &rename.moved {
-            Some((old, new)) if !self.file_operations.moves => Err(Error::refused(format!(
-                "this editor cannot move files: move `{old}` to `{new}` yourself, then correct its links"
-            ))),
+            Some((old, new)) if !self.file_operations.moves => Err(Error::new(
+                ErrorCode::MoveByHand,
+                format!(
+                    "this editor cannot move files: move `{old}` to `{new}` yourself, then correct its links"
+                ),
+            )),
             moved => Ok(self.workspace_edit(&rename.edits, moved.as_ref())),
         }
     }

@@ -3,7 +3,7 @@
 use std::{fs, path::Path, sync::Arc, thread, time::Duration};
 
 use keelson_ledger::Ledger;
-use keelson_model::{Error, LedgerState, Timestamp};
+use keelson_model::{Error, ErrorCode, LedgerState, Timestamp};
 use tempfile::{TempDir, tempdir};
 
 use crate::support::{Database, Repo, project_root};
@@ -98,9 +98,9 @@ fn a_refused_change_stores_nothing_and_holds_nobody_up(store: &Store) {
     let before = ledger.state().unwrap();
     let refusal = ledger.update(|state, _| {
         state.rivals.clear();
-        Err::<(), _>(Error::refused("no"))
+        Err::<(), _>(Error::new(ErrorCode::ClaimHeld, "no"))
     });
-    assert_eq!(refusal, Err(Error::refused("no")));
+    assert_eq!(refusal, Err(Error::new(ErrorCode::ClaimHeld, "no")));
     ledger.doubt();
     assert!(Arc::ptr_eq(&before, &ledger.state().unwrap()));
     join(&mut store.open("one"), "b");

@@ -1,6 +1,6 @@
 //! A worker's own API changes: who uses them, and which of them need a licence.
 
-use keelson_index::{Difference, FileId, Tree};
+use keelson_index::{Difference, FileId};
 use keelson_model::{
     Claim, ELSEWHERE, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::Lens, list,
 };
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Break, breaks,
-    upstream::origin,
+    places::{locate_change, origin},
     uses::{self, Use},
     wording,
 };
@@ -187,16 +187,6 @@ pub(super) fn has_landed(view: &View<'_>, change: &ApiChange) -> bool {
             && base.tree.has(change) == Some(true)
             && view.fork.has(change) != Some(true)
     })
-}
-
-/// The item as it was.
-pub(super) fn locate_change(start: Tree<'_>, difference: &Difference) -> Location {
-    let change = &difference.change;
-    let location = match (start.files().get(&change.file), difference.before) {
-        (Some(file), Some(item)) => View::locate_item(file, item),
-        _ => Location::new(change.file.as_str().into(), Span::default()),
-    };
-    Location { symbol: Some(change.name().to_owned()), ..location }
 }
 
 fn own_differences<'a>(view: &View<'a>) -> Vec<&'a Difference> {

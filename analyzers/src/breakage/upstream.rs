@@ -1,11 +1,12 @@
 //! `upstream-break`: another worker's change, as the owner of a site sees it.
 
-use keelson_index::{Difference, FileId, Tree};
+use keelson_index::{Difference, FileId};
 use keelson_model::{Finding, Fix, Location, Rule, Severity};
 
 use super::{
     Break,
-    author::{has_landed, locate_change},
+    author::has_landed,
+    places::origin,
     records::Stage,
     uses::{self, Use},
     wording,
@@ -207,14 +208,4 @@ fn marked<'a>(sites: &'a [Use<'_>]) -> impl Iterator<Item = Location> + 'a {
 
 fn verb(sites: &[Use<'_>]) -> &'static str {
     if sites.iter().any(Use::is_certain) { "uses" } else { "may use" }
-}
-
-/// Where the changed item is now, or else where it was.
-pub(super) fn origin(tree: Tree<'_>, start: Tree<'_>, difference: &Difference) -> Location {
-    let now = difference
-        .after
-        .as_ref()
-        .and_then(|(path, item)| Some(View::locate_item(tree.files().get(path)?, *item)));
-    now.unwrap_or_else(|| locate_change(start, difference))
-        .labelled(format!("the {}", difference.change.item))
 }

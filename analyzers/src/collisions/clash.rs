@@ -1,9 +1,9 @@
 //! Where two changes meet in one file: on an item, or only on lines.
 
-use keelson_index::{Change, File, FileChange, FileId, ItemId, ItemKind, Tree};
+use keelson_index::{File, ItemId};
 use keelson_model::{Location, Point, Span};
-use rustc_hash::FxHashMap;
 
+use super::side::{Fate, Side};
 use super::text::{self, Conflict};
 use crate::{Peer, View};
 
@@ -30,23 +30,6 @@ pub(super) enum Kind {
     WeMove,
     BothMove,
     Lines,
-}
-
-/// One side's change to one file.
-#[derive(Clone, Copy)]
-pub(super) struct Side<'a> {
-    pub(super) start: Tree<'a>,
-    tree: Tree<'a>,
-    change: &'a Change,
-    pub(super) file: &'a FileChange,
-}
-
-/// What one side did to an item that was there before.
-#[derive(Clone, Copy)]
-enum Fate<'a> {
-    Edited(&'a File, ItemId),
-    Moved(&'a File, ItemId),
-    Removed,
 }
 
 impl Clash<'_> {
@@ -152,50 +135,6 @@ fn locate_lines(file: &File, lines: std::ops::Range<u32>) -> Location {
     Location {
         end_line: lines.end.max(lines.start + 1),
         ..View::locate_span(file, Span::empty(start))
-    }
-}
-
-impl<'a> Side<'a> {
-    pub(super) fn before(self) -> Option<&'a File> {
-        self.file.before.map(|id| &*self.start.files()[id])
-    }
-
-    pub(super) fn after(self) -> Option<&'a File> {
-        self.file.after.map(|id| &*self.tree.files()[id])
-    }
-
-    /// The items of the file that this side touched, by their keys before it did.
-    fn fates(self) -> FxHashMap<keelson_index::Digest, (ItemId, Fate<'a>)> {
-        let Some(summary) = self.before().and_then(File::summary) else {
-            return FxHashMap::default();
-        };
-        // While a file does not parse, an item that seems gone may only be half-typed.
-        let is_sound = self.after().and_then(File::summary).is_none_or(|it| !it.outline.is_damaged);
-        let removed =
-            self.file.removed.iter().filter(|_| is_sound).map(|&item| (item, Fate::Removed));
-        let written =
-            self.change.files.iter().flat_map(|file| file.written.iter().map(move |it| (file, it)));
-        let rewritten = written.filter_map(|(file, written)| {
-            let (_, item): (FileId, _) =
-                written.before.filter(|&(from, _)| Some(from) == self.file.before)?;
-            let after = &*self.tree.files()[file.after?];
-            let has_left = self.file.removed.binary_search(&item).is_ok();
-            Some((
-                item,
-                if has_left {
-                    Fate::Moved(after, written.after)
-                } else {
-                    Fate::Edited(after, written.after)
-                },
-            ))
-        });
-        let counts = |&(item, _): &(ItemId, Fate<'_>)| {
-            !matches!(
-                summary.outline[item].kind,
-                ItemKind::Use | ItemKind::MacroCall | ItemKind::Impl
-            )
-        };
-        removed.chain(rewritten).filter(counts).map(|it| (summary.detail(it.0).key, it)).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use keelson_index::Hunk;
 
-use super::clash::Side;
+use super::side::Side;
 
 /// Lines from 0, in our starting point and on each side.
 pub(super) struct Conflict {

@@ -2,7 +2,7 @@
 
 use keelson_index::{File, FileId};
 use keelson_model::{
-    Edit, Error, Location, RelPath, Span, count,
+    Edit, Error, ErrorCode, Location, RelPath, Span, count,
     editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
 };
 use keelson_records::{Document, Link, number_of};
@@ -136,13 +136,16 @@ impl<'a> Open<'a> {
         let path = RelPath::from(format!("{folder}{new}.md"));
         check_id(new)?;
         if self.catalogue.records().any(|other| other.id() == new) {
-            return Err(Error::refused(format!("decision `{new}` exists already")));
+            return Err(Error::new(
+                ErrorCode::AlreadyExists,
+                format!("decision `{new}` exists already"),
+            ));
         }
         if folder != record.path().folder() {
-            return Err(Error::refused(format!(
-                "`{}` is a folder: move it, then mend the links",
-                record.id()
-            )));
+            return Err(Error::new(
+                ErrorCode::MoveByHand,
+                format!("`{}` is a folder: move it, then mend the links", record.id()),
+            ));
         }
         let relink =
             |site: &Site<'_>| site.relink(&Link { id: new.to_owned(), ..site.link.clone() });

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use keelson_index::{Anatomy, FileId, ItemKind, Mount, Role, Summary};
-use keelson_model::{ContentId, Error, Package, RelPath, TargetKind, request::SplitSubject};
+use keelson_model::{
+    ContentId, Error, ErrorCode, Package, RelPath, TargetKind, request::SplitSubject,
+};
 
 use super::{neighbours, scope, text};
 use crate::Context;
@@ -30,7 +32,7 @@ pub fn subject(
     })?;
     if summary.is_generated {
         let advice = "a program wrote it, and would write it again; change that program instead";
-        return Err(Error::refused(format!("cannot split `{path}`: {advice}")));
+        return Err(Error::new(ErrorCode::CannotSplit, format!("cannot split `{path}`: {advice}")));
     }
     let package = mount.krate.map(|it| &graph.packages[it.package]);
     let kind = package.zip(mount.krate).map(|(package, it)| package.targets[it.target].kind);
@@ -56,7 +58,10 @@ pub fn subject(
     };
     let text_of = |id: FileId| read(&files[id].path, files[id].id).unwrap_or_default();
     if let Some(claim) = neighbours::claim_on(cx, path, mount, text_of) {
-        return Err(Error::refused(format!("cannot split `{path}`: {claim}, and would break")));
+        return Err(Error::new(
+            ErrorCode::CannotSplit,
+            format!("cannot split `{path}`: {claim}, and would break"),
+        ));
     }
     subject.macros = neighbours::macros(cx, &subject, mount, text_of);
     for (_, other) in modules.mounts().filter(|(_, it)| it.krate == mount.krate) {

@@ -11,7 +11,7 @@ use std::{env, io, panic, path::Path, process::ExitCode};
 use anyhow::Result;
 use clap::ValueEnum;
 use keelson_model::{
-    ErrorKind,
+    Error,
     request::{Brief, GuardEdit, News},
 };
 
@@ -21,10 +21,9 @@ use self::{
     wire::{Event, Moment},
 };
 use crate::{
-    args::{Client, Global},
+    args::{BRIEF_BUDGET, Client, Global},
     backend::{self, Backend},
-    output,
-    render::{self, brief::BRIEF_BUDGET},
+    output, render,
 };
 
 pub(crate) fn run(client: Client, global: &Global) -> ExitCode {
@@ -55,7 +54,7 @@ fn answer(event: &Event, global: &Global) -> Result<Option<String>> {
         Moment::BeforeEdit => {
             let paths = event.files.iter().map(|it| it.to_string_lossy().into_owned()).collect();
             let refusal = backend.query(GuardEdit { paths }).err();
-            let refusal = refusal.filter(|it| it.kind == ErrorKind::Refused);
+            let refusal = refusal.filter(Error::is_refusal);
             Ok(refusal.map(|it| render::printable(&it.message)))
         }
         Moment::AfterTool => Memory::update(&event.session, |memory| {

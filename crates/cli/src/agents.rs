@@ -9,8 +9,9 @@ use keelson_model::request::{AddNote, Brief, ListNotes};
 use crate::{
     args::{AgentCommand, Format, Global, GuideCommand},
     backend::Backend,
-    commands::words_or_input,
-    doctor, mcp,
+    doctor,
+    input::words_or_input,
+    mcp,
     output::{self, Output},
     render, setup,
 };

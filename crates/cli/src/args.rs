@@ -4,18 +4,22 @@ mod agents;
 mod breaks;
 mod decisions;
 mod findings;
+mod ledger;
 mod merges;
+mod split;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::{
-    agents::{AgentCommand, Client, GuideCommand},
+    agents::{AgentCommand, BRIEF_BUDGET, Client, GuideCommand},
     breaks::BreakCommand,
     decisions::DecisionCommand,
     findings::{CheckArgs, GroupBy, Selection},
+    ledger::LedgerCommand,
     merges::{HookCommand, MergeCommand},
+    split::SplitArgs,
 };
 
 /// Coordinates many agents and people in one Rust workspace, before the merge
@@ -123,7 +127,7 @@ pub(crate) enum Command {
     #[command(
         after_help = "Examples:\n  keelson split src/parser.rs\n  keelson split src/parser.rs --apply"
     )]
-    Split(crate::split::SplitArgs),
+    Split(SplitArgs),
     /// List this worker's API changes, and who uses each item
     #[command(
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
@@ -196,7 +200,7 @@ pub(crate) enum Command {
     },
     /// Share claims, freezes and notices with other machines
     #[command(subcommand, after_help = "Examples:\n  keelson ledger move")]
-    Ledger(crate::ledger::LedgerCommand),
+    Ledger(LedgerCommand),
     /// Speak LSP on standard input and output, through the shared server
     #[command(after_help = "Examples:\n  keelson lsp --as storage")]
     Lsp {

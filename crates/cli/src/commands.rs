@@ -1,8 +1,8 @@
 //! What each command sends, and how its reply is printed.
 
-use std::{io, process::ExitCode, time::Duration};
+use std::{process::ExitCode, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use keelson_engine::Requester;
 use keelson_lsp::{RelayOptions, ServeOptions};
@@ -16,6 +16,7 @@ use crate::{
     },
     backend::{self, Backend},
     demo, git_hook,
+    input::{milliseconds, words_or_input},
     output::{self, Output},
     render::{self, report::Extent},
 };
@@ -140,16 +141,6 @@ struct Script {
     script: String,
 }
 
-/// The words as one text, or standard input for `-`.
-pub(crate) fn words_or_input(words: &[String]) -> Result<String> {
-    match words.join(" ") {
-        text if text == "-" => {
-            io::read_to_string(io::stdin()).context("cannot read standard input")
-        }
-        text => Ok(text),
-    }
-}
-
 fn filter(selection: &Selection, output: Output) -> Filter {
     let is_human = output.format == Format::Human;
     Filter {
@@ -259,10 +250,6 @@ fn merges(command: MergeCommand, mut backend: Backend, output: Output) -> Result
         }
     };
     output.reply(done, render::done)
-}
-
-pub(crate) fn milliseconds(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
 fn stop(backend: &Backend, output: Output) -> Result<ExitCode> {

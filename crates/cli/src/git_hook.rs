@@ -17,7 +17,7 @@ use keelson_model::request::{Done, Staged};
 
 use crate::{
     backend::Backend,
-    setup::receipt::{Receipt, ReceiptFile},
+    receipt::{Receipt, ReceiptFile},
 };
 
 const SHEBANG: &str = "#!/bin/sh\n";

@@ -1,19 +1,13 @@
 //! `ledger move`. It runs in this process, since only this one may have the database's URL.
 
 use anyhow::Result;
-use clap::Subcommand;
 use keelson_engine::{LedgerUrl, Options};
 use keelson_model::request::Done;
 
-use crate::backend::{self, Backend};
-
-#[derive(Subcommand)]
-pub(crate) enum LedgerCommand {
-    /// Move this clone's ledger, whole, to the PostgreSQL database that KEELSON_LEDGER_URL names
-    #[command(after_help = "Examples:
-  KEELSON_LEDGER_URL=postgresql://keelson@db.internal/swarm keelson ledger move")]
-    Move,
-}
+use crate::{
+    args::LedgerCommand,
+    backend::{self, Backend},
+};
 
 pub(crate) fn run(command: LedgerCommand, backend: &Backend) -> Result<Done> {
     let LedgerCommand::Move = command;

@@ -11,10 +11,12 @@ mod demo;
 mod doctor;
 mod git_hook;
 mod html;
+mod input;
 mod ledger;
 mod mcp;
 mod output;
 mod progress;
+mod receipt;
 mod render;
 mod setup;
 mod split;
@@ -45,5 +47,5 @@ fn main() -> ExitCode {
         return agent_hook::run(client, &global);
     }
     let output = Output { format: global.format };
-    commands::run(command, &global, output).unwrap_or_else(|error| output.fail(&error))
+    commands::run(command, &global, output).unwrap_or_else(|error| output.fail(error.into()))
 }

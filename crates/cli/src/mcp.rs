@@ -8,7 +8,7 @@ mod workers;
 use std::{env, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
-use keelson_model::list;
+use keelson_model::{Error, list};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     handler::server::tool::schema_for_input,
@@ -26,6 +26,7 @@ use serde_json::Value;
 use crate::{
     args::Global,
     backend::{self, Backend},
+    output,
 };
 
 const INSTRUCTIONS: &str = "\
@@ -122,7 +123,7 @@ impl ServerHandler for Server {
         let answer = move || offer.answer(arguments.unwrap_or_default(), &global);
         let result = match tokio::task::spawn_blocking(answer).await {
             Ok(Ok(reply)) => CallToolResult::structured(reply),
-            Ok(Err(error)) => CallToolResult::error(vec![ContentBlock::text(format!("{error:#}"))]),
+            Ok(Err(error)) => failure(error.into()),
             Err(panic) => return Err(ErrorData::internal_error(panic.to_string(), None)),
         };
         Ok(result.into())
@@ -145,6 +146,13 @@ impl Offer {
         ensure!(unknown.is_empty(), "`{}` takes no {}", self.definition.name, list(unknown));
         (self.call)(arguments, global)
     }
+}
+
+fn failure(error: Error) -> CallToolResult {
+    let text = format!("{}\n(error code: {})", error.message, error.code.name());
+    let mut result = CallToolResult::error(vec![ContentBlock::text(text)]);
+    result.structured_content = Some(output::error_json(&error));
+    result
 }
 
 /// Each call finds its repository afresh, since an agent may change worktree while this runs.

@@ -7,9 +7,9 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use keelson_model::{Error, ErrorKind};
+use keelson_model::Error;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     args::Format,
@@ -34,17 +34,13 @@ impl Output {
         Ok(ExitCode::SUCCESS)
     }
 
-    pub(crate) fn fail(self, error: &anyhow::Error) -> ExitCode {
-        let is_refusal =
-            error.downcast_ref().is_some_and(|it: &Error| it.kind == ErrorKind::Refused);
-        let (kind, status) = if is_refusal { ("refused", 1) } else { ("failed", 2) };
-        let message = format!("{error:#}");
+    pub(crate) fn fail(self, error: Error) -> ExitCode {
         // Later lines are indented, so that no name in the message can start one.
-        _ = writeln!(io::stderr(), "error: {}", printable(&message).replace('\n', "\n  "));
+        _ = writeln!(io::stderr(), "error: {}", printable(&error.message).replace('\n', "\n  "));
         if self.format == Format::Json {
-            _ = print_json(&json!({ "error": { "kind": kind, "message": message } }));
+            _ = print_json(&error_json(&error));
         }
-        ExitCode::from(status)
+        ExitCode::from(if error.is_refusal() { 1 } else { 2 })
     }
 }
 
@@ -53,6 +49,10 @@ struct Versioned<'a, T> {
     schema: u32,
     #[serde(flatten)]
     reply: &'a T,
+}
+
+pub(crate) fn error_json(Error { code, message }: &Error) -> Value {
+    json!({ "error": { "kind": code.kind(), "code": code, "message": message } })
 }
 
 /// For a stream of replies.

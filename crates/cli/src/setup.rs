@@ -2,7 +2,6 @@
 
 mod clients;
 mod json;
-pub(crate) mod receipt;
 mod toml;
 
 use std::{
@@ -15,11 +14,13 @@ use keelson_engine::read_inside;
 use keelson_exec::{Change, Writer};
 use keelson_model::{RelPath, request::Done};
 
-use self::{
-    clients::{ConfigFile, Entry},
+use self::clients::{ConfigFile, Entry};
+use crate::{
+    args::Client,
+    backend::Backend,
+    git_hook,
     receipt::{Receipt, ReceiptFile},
 };
-use crate::{args::Client, backend::Backend, git_hook};
 
 const MAX_BYTES: u64 = 1 << 20;
 

@@ -4,7 +4,6 @@ use std::{
     env,
     os::unix::process::CommandExt,
     process::{Command, ExitCode, Stdio},
-    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -17,28 +16,13 @@ use keelson_model::{
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use crate::{
+    args::SplitArgs,
     backend::Backend,
     output::{self, Output},
     render,
 };
 
 const MAX_WIDTH: usize = 100;
-
-#[derive(clap::Args)]
-pub(crate) struct SplitArgs {
-    /// The Rust file to divide
-    #[arg(required_unless_present = "recover")]
-    file: Option<String>,
-    /// Carry the plan out, and check it with Cargo; a failure changes nothing
-    #[arg(long)]
-    apply: bool,
-    /// Undo a split that a crash left unfinished
-    #[arg(long, conflicts_with_all = ["file", "apply"])]
-    recover: bool,
-    /// Give up, and change nothing, after this long
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, default_value = "1h")]
-    timeout: Duration,
-}
 
 pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Result<ExitCode> {
     let deadline = Deadline::after(args.timeout);

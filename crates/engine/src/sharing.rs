@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use keelson_analyzers::{View, freezes, ownership::Area};
 use keelson_ledger::{Ledger, Moved, Sharing};
 use keelson_model::{
-    Error, Freeze, LedgerState, RelPath, SiteMark, Timestamp, count, is_worktree_here,
+    Error, ErrorCode, Freeze, LedgerState, RelPath, SiteMark, Timestamp, count, is_worktree_here,
     request::Done,
 };
 use keelson_workspace::Repository;
@@ -142,9 +142,12 @@ fn reconcile(shared: &mut LedgerState, file: &LedgerState, now: Timestamp) -> Re
     if refusals.is_empty() {
         return Ok(());
     }
-    Err(Error::refused(format!(
-        "nothing was moved, because the two ledgers disagree:\n{}\nRelease or thaw one of each, and \
+    Err(Error::new(
+        ErrorCode::LedgersConflict,
+        format!(
+            "nothing was moved, because the two ledgers disagree:\n{}\nRelease or thaw one of each, and \
          run `keelson ledger move` again. For this clone's, unset KEELSON_LEDGER_URL meanwhile",
-        refusals.join("\n")
-    )))
+            refusals.join("\n")
+        ),
+    ))
 }

@@ -11,7 +11,7 @@ use std::{
 use keelson_exec::{Deadline, Lock, Writer, own_umask};
 use keelson_index::Summary;
 use keelson_model::{
-    Error, RelPath,
+    Error, ErrorCode, RelPath,
     request::{Done, PlanSplit, Proposal},
     stable_id,
 };
@@ -69,15 +69,19 @@ impl Splitter {
         let plan = requester.send(request)?;
         let path = &plan.subject.path;
         let package = plan.package.as_ref().ok_or_else(|| {
-            Error::refused(format!(
-                "cannot split `{path}`: it is in no package, so Cargo cannot check it"
-            ))
+            Error::new(
+                ErrorCode::CannotSplit,
+                format!("cannot split `{path}`: it is in no package, so Cargo cannot check it"),
+            )
         })?;
         let mut new_files = plan.proposal.parts.iter().map(|it| &it.path).filter(|&it| it != path);
         if let Some(part) = new_files.find(|it| is_ignored(&self.repository, &self.root, it)) {
-            return Err(Error::refused(format!(
-                "cannot split `{path}`: git ignores `{part}`, so a commit would lose its code"
-            )));
+            return Err(Error::new(
+                ErrorCode::CannotSplit,
+                format!(
+                    "cannot split `{path}`: git ignores `{part}`, so a commit would lose its code"
+                ),
+            ));
         }
         let checker = Checker { root: &self.root, package, deadline };
         let transaction = self.writer()?.begin(&self.journal, &self.root);
@@ -92,11 +96,11 @@ impl Splitter {
         });
         match outcome {
             Ok(proposal) => Ok(attempt.transaction.commit().map(|()| proposal)?),
-            Err(Error { kind, message }) => {
+            Err(Error { code, message }) => {
                 attempt.transaction.roll_back(&self.writer()?)?.into_result()?;
                 let message =
                     format!("`{path}` was not split, and every file is as it was: {message}");
-                Err(Error { kind, message })
+                Err(Error { code, message })
             }
         }
     }

@@ -5,6 +5,7 @@ mod counterparts;
 mod exports;
 mod items;
 mod module_exports;
+mod paths;
 mod signatures;
 #[cfg(test)]
 mod tests;

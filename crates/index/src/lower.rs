@@ -24,18 +24,21 @@ use crate::{
     syntax::{Source, Token, Tree, without_conflict_markers},
 };
 
-pub(crate) fn file(text: &str, edition: Edition) -> Result<Summary, Limit> {
-    if text.len() as u64 > MAX_FILE_BYTES {
-        return Err(Limit::Size);
+impl Summary {
+    /// Recurses as deep as the text nests: call it on a stack of [`Summary::STACK_BYTES`].
+    pub fn of(text: &str, edition: Edition) -> Result<Summary, Limit> {
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(Limit::Size);
+        }
+        let text = keelson_records::normalize(text);
+        let text = without_conflict_markers(&text);
+        let source = Source::lex(&text, edition)?;
+        let tree = Tree::of_file(&source)?;
+        let mut lowering = Lowering::new(&source);
+        lowering.inherited = attributes::read(&source, tree.root()).flags.inherited();
+        lowering.items_in(tree.root());
+        Ok(lowering.finish(tree.has_errors))
     }
-    let text = keelson_records::normalize(text);
-    let text = without_conflict_markers(&text);
-    let source = Source::lex(&text, edition)?;
-    let tree = Tree::of_file(&source)?;
-    let mut lowering = Lowering::new(&source);
-    lowering.inherited = attributes::read(&source, tree.root()).flags.inherited();
-    lowering.items_in(tree.root());
-    Ok(lowering.finish(tree.has_errors))
 }
 
 struct Lowering<'a> {

@@ -3,6 +3,7 @@
 //! A question costs what it takes to answer: the resolver follows only the imports on the way to
 //! one name, and remembers each step. It lives for one query.
 
+mod binding;
 mod ghosts;
 mod inference;
 mod library;
@@ -22,10 +23,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use salsa::Database;
 
 pub(crate) use self::{
-    ghosts::{Ghost, GhostId, Ghosts},
+    binding::{Binding, GhostId},
+    ghosts::{Ghost, Ghosts},
     inference::{Inference, Meaning},
     library::methods_of_standard_trait,
-    scopes::Binding,
     types::Type,
 };
 use crate::{

@@ -11,7 +11,7 @@ mod sharing;
 use std::sync::Arc;
 
 use keelson_macros::decision;
-use keelson_model::{Edition, Span, WideChars};
+use keelson_model::{Span, WideChars};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
@@ -23,7 +23,7 @@ pub use self::{
     flags::Flags,
     outline::{Item, ItemId, ItemKind, Outline, Visibility},
 };
-use crate::{Digest, Limit, Name};
+use crate::{Digest, Name};
 
 #[decision("content-keyed-summaries")]
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -103,11 +103,6 @@ pub struct Complaint {
 }
 
 impl Summary {
-    /// Recurses as deep as the text nests: call it on a stack of [`Summary::STACK_BYTES`].
-    pub fn of(text: &str, edition: Edition) -> Result<Summary, Limit> {
-        crate::lower::file(text, edition)
-    }
-
     pub const STACK_BYTES: usize = 64 << 20;
 
     pub fn detail(&self, item: ItemId) -> &Detail {

@@ -5,6 +5,7 @@
 
 mod limits;
 mod repair;
+mod token;
 mod tokens;
 
 use std::ops::Range;
@@ -14,7 +15,8 @@ use ra_ap_parser::{Input, Step, SyntaxKind, TopEntryPoint};
 pub use self::limits::{Limit, MAX_FILE_BYTES};
 pub(crate) use self::{
     repair::without_conflict_markers,
-    tokens::{Comment, Source, Token},
+    token::Token,
+    tokens::{Comment, Source},
 };
 
 pub(crate) struct Tree<'a> {

@@ -9,7 +9,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use keelson_model::{Error, stable_id};
+use keelson_model::{Error, ErrorCode, stable_id};
 
 pub(crate) struct Place {
     entry: PathBuf,
@@ -45,13 +45,16 @@ impl Place {
         if resolved(configured) == resolved(&in_use) {
             return Ok(());
         }
-        Err(Error::refused(format!(
-            "KEELSON_STATE_DIR is {}, but this repository's ledger is in {}; unset it or set it \
+        Err(Error::new(
+            ErrorCode::WrongLedger,
+            format!(
+                "KEELSON_STATE_DIR is {}, but this repository's ledger is in {}; unset it or set it \
              to that folder. To start a new ledger instead, run `keelson stop` and remove {}",
-            configured.display(),
-            in_use.display(),
-            self.entry.display()
-        )))
+                configured.display(),
+                in_use.display(),
+                self.entry.display()
+            ),
+        ))
     }
 
     /// Makes the ledger's folder, and records it unless another is on record.

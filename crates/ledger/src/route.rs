@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use keelson_model::Error;
+use keelson_model::{Error, ErrorCode};
 
 use crate::{
     LedgerUrl,
@@ -130,12 +130,16 @@ impl Route {
         match self.address() {
             Some(in_use) if Address::parse(configured).leads_to(&in_use) => Ok(()),
             Some(in_use) => Err(self.mismatch(&in_use)),
-            None if self.local().exists() => Err(Error::refused(format!(
-                "KEELSON_LEDGER_URL is set, but this repository's ledger is the file {}; run \
+            None if self.local().exists() => Err(Error::new(
+                ErrorCode::WrongLedger,
+                format!(
+                    "KEELSON_LEDGER_URL is set, but this repository's ledger is the file {}; run \
                  `keelson ledger move` to move it to the database, or unset the variable",
-                self.local().name()
-            ))),
-            None if self.sharing.is_none() => Err(Error::refused(
+                    self.local().name()
+                ),
+            )),
+            None if self.sharing.is_none() => Err(Error::new(
+                ErrorCode::WrongLedger,
                 "KEELSON_LEDGER_URL is set, but the server was started without it; run \
                  `keelson stop`, and then this command again",
             )),
@@ -192,21 +196,27 @@ impl Route {
 
     /// It does not repeat the other address, which any client may have sent.
     fn mismatch(&self, in_use: &Address) -> Error {
-        Error::refused(format!(
-            "KEELSON_LEDGER_URL names another ledger than this repository's, {in_use}; set it to \
+        Error::new(
+            ErrorCode::WrongLedger,
+            format!(
+                "KEELSON_LEDGER_URL names another ledger than this repository's, {in_use}; set it to \
              that one, and run `keelson stop` if the server has it wrong too. To change ledgers \
              instead, stop the server and remove {}",
-            self.membership().file().display()
-        ))
+                self.membership().file().display()
+            ),
+        )
     }
 }
 
 fn unset(in_use: Option<Address>) -> Error {
     match in_use {
-        Some(in_use) => Error::refused(format!(
-            "this repository's ledger is {in_use}, but Keelson was started without \
+        Some(in_use) => Error::new(
+            ErrorCode::WrongLedger,
+            format!(
+                "this repository's ledger is {in_use}, but Keelson was started without \
              KEELSON_LEDGER_URL; set it, and run `keelson stop` if a server runs"
-        )),
+            ),
+        ),
         None => Error::failed("set KEELSON_LEDGER_URL to the database, as in postgresql://HOST/DB"),
     }
 }

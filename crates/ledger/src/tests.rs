@@ -1,6 +1,6 @@
 //! The ledger against real files. What both stores must do is in `tests/e2e/ledger.rs`.
 
-use keelson_model::ErrorKind;
+use keelson_model::ErrorCode;
 use rusqlite::Connection;
 use tempfile::tempdir;
 
@@ -53,7 +53,7 @@ fn the_ledger_in_use_wins() {
 
     let mut late = Ledger::open(&git, Some(&second));
     assert!(late.state().unwrap().rivals.contains_key("a"));
-    assert_eq!(late.accepts(Some(&second)).unwrap_err().kind, ErrorKind::Refused);
+    assert_eq!(late.accepts(Some(&second)).unwrap_err().code, ErrorCode::WrongLedger);
     assert_eq!((late.accepts(Some(&first)), late.accepts(None)), (Ok(()), Ok(())));
 
     let mut other_repository = Ledger::open(&root.path().join("other"), Some(&first));

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, fmt, path::Path, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ContentId, RelPath, Rule, Span};
+use crate::{ContentId, RelPath, Rule, Severity, Span};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
@@ -29,14 +29,6 @@ pub struct Finding {
     pub weight: u32,
     #[serde(skip)]
     pub fixes: Vec<Fix>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    Error,
-    Warning,
-    Info,
 }
 
 /// Lines and columns start at 1, and columns count characters.
@@ -171,16 +163,6 @@ impl Location {
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.path, self.line)
-    }
-}
-
-impl Severity {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Severity::Error => "error",
-            Severity::Warning => "warning",
-            Severity::Info => "info",
-        }
     }
 }
 

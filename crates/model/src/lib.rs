@@ -18,14 +18,14 @@ mod text;
 pub use crate::{
     config::{Config, ConfigError, ConfigKey},
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
-    error::{Error, ErrorKind},
-    finding::{Certainty, Edit, FileChange, Finding, Fix, Location, Severity, stable_id},
+    error::{Error, ErrorCode, ErrorKind},
+    finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_id},
     history::{Depth, Landing, Touch},
     ledger::{
         Claim, ELSEWHERE, Freeze, LedgerState, Notice, NoticeRow, Presence, SiteMark, Timestamp,
         is_worktree_here,
     },
     path::{ContentId, PathSet, RelPath},
-    rule::Rule,
+    rule::{Rule, Severity},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
 };

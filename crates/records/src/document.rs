@@ -8,17 +8,19 @@ mod lifecycle;
 mod seal;
 mod status;
 mod structure;
+mod version;
 
 use std::{borrow::Cow, fmt};
 
 use unicode_normalization::UnicodeNormalization;
 
-use self::blocks::{BlockKind, Markdown};
+use self::{blocks::Markdown, structure::BlockKind};
 pub use self::{
-    digest::{Digest, SealVersion},
+    digest::Digest,
     lifecycle::{Lifecycle, Reference, StatusPlace},
     seal::{Seal, SealError, SealKind},
     status::Status,
+    version::SealVersion,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -230,4 +232,9 @@ fn is_redirect(markdown: &Markdown) -> bool {
         && !words().any(|word| word.key() == "status")
         && words().any(|word| word.target.is_some() || word.text.contains("://"))
         && words().any(|word| matches!(word.key(), "moved" | "redirect" | "relocated"))
+}
+
+/// `003-release/index.md` is the decision `003-release`.
+pub(crate) fn stands_for_its_folder(stem: &str) -> bool {
+    ["index", "readme", "rfc", "adr"].iter().any(|it| stem.eq_ignore_ascii_case(it))
 }

@@ -1,6 +1,9 @@
 //! Where decisions live, and which files there are decisions. Paths are relative, with `/`.
 
-use crate::{document::front_matter::FrontMatter, toml::Table};
+use crate::{
+    document::{front_matter::FrontMatter, stands_for_its_folder},
+    toml::Table,
+};
 
 /// The files that can name further decision folders, relative to their own folder.
 pub const POINTER_FILES: [&str; 3] = ["keelson.toml", ".adr-dir", ".log4brains.yml"];
@@ -139,11 +142,6 @@ pub fn number_of(id: &str) -> Option<u32> {
     } else {
         None
     }
-}
-
-/// `003-release/index.md` is the decision `003-release`.
-pub(crate) fn stands_for_its_folder(stem: &str) -> bool {
-    ["index", "readme", "rfc", "adr"].iter().any(|it| stem.eq_ignore_ascii_case(it))
 }
 
 /// The id of the file at `stem_path` inside a decision folder, unless it only accompanies them.

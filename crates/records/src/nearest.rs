@@ -26,26 +26,8 @@ pub fn nearest<'a>(wanted: &str, candidates: impl IntoIterator<Item = &'a str>) 
 fn likeness(wanted: &str, candidate: &str) -> f64 {
     let number = number_of(wanted);
     let is_short = candidate.contains(wanted) || number.is_some() && number_of(candidate) == number;
-    let chars = |text: &str| text.chars().take(MAX_CHARS).collect::<Vec<_>>();
-    let (a, b) = (chars(wanted), chars(candidate));
-    let wrong = edits(&a, &b) as f64 / a.len().max(b.len()).max(1) as f64;
+    let [a, b] = [wanted, candidate].map(|it| it.chars().take(MAX_CHARS).collect::<String>());
+    let length = a.chars().count().max(b.chars().count()).max(1);
+    let wrong = strsim::osa_distance(&a, &b) as f64 / length as f64;
     1.0 - wrong + f64::from(u8::from(is_short))
-}
-
-/// How many letters must be added, dropped, changed or swapped with their neighbour.
-fn edits(a: &[char], b: &[char]) -> usize {
-    let width = b.len() + 1;
-    let mut table = vec![0; (a.len() + 1) * width];
-    for at in 0..table.len() {
-        let (i, j) = (at / width, at % width);
-        table[at] = i + j;
-        if i > 0 && j > 0 {
-            let changed = table[at - width - 1] + usize::from(a[i - 1] != b[j - 1]);
-            table[at] = changed.min(table[at - width] + 1).min(table[at - 1] + 1);
-        }
-        if i > 1 && j > 1 && (a[i - 1], a[i - 2]) == (b[j - 2], b[j - 1]) {
-            table[at] = table[at].min(table[at - 2 * width - 2] + 1);
-        }
-    }
-    table[table.len() - 1]
 }

@@ -3,6 +3,7 @@
 mod cargo;
 mod layout;
 mod lenient;
+mod linking;
 mod member;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
@@ -88,7 +89,7 @@ impl Manifests {
             }
         }
 
-        let graph = Arc::new(member::link(members.into_values().collect(), &manifests));
+        let graph = Arc::new(linking::link(members.into_values().collect(), &manifests));
         if rejected.is_empty() && texts.is_complete(&layout) {
             self.graphs.insert(key, graph.clone());
         }

@@ -17,8 +17,9 @@ use serde_json::{Value, json};
 
 use crate::{
     address::Address,
-    connection::{self, Host},
-    from_proto, launch, log, paths,
+    connection, from_proto,
+    host::Host,
+    launch, log, paths,
     protocol::{Build, SessionOptions},
 };
 

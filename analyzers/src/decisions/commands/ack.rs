@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-use keelson_model::{Error, FileChange, Point, RelPath, count, list, one_line};
+use keelson_model::{Error, ErrorCode, FileChange, Point, RelPath, count, list, one_line};
 use keelson_records::{Document, Link, Verdict};
 
 use super::{Commands, Plan};
@@ -49,7 +49,7 @@ impl<'a> Commands<'a> {
             }
         }
         if moves.is_empty() && !stuck.is_empty() {
-            return Err(Error::refused(stuck.join("\n")));
+            return Err(Error::new(ErrorCode::CannotAck, stuck.join("\n")));
         }
         let mut lines =
             if moves.is_empty() { vec![self.nothing_due(record)] } else { self.news(&moves) };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use keelson_model::{Error, FileChange, RelPath, request::NewDecision};
+use keelson_model::{Error, ErrorCode, FileChange, RelPath, request::NewDecision};
 use keelson_records::{
     Folders, Link, POINTER_FILES, StatusPlace, is_template, number_of, shell_command,
 };
@@ -35,11 +35,10 @@ impl<'a> Commands<'a> {
             is_wanted(it.id()) || siblings.contains(it) && is_wanted(slug_of(it.id()))
         };
         if let Some(record) = self.catalogue.records().find(is_same) {
-            return Err(Error::refused(format!(
-                "decision `{}` exists already, at {}",
-                record.id(),
-                record.path()
-            )));
+            return Err(Error::new(
+                ErrorCode::AlreadyExists,
+                format!("decision `{}` exists already, at {}", record.id(), record.path()),
+            ));
         }
         let id = self.full_id(&request.id, &folder, &siblings, today)?;
         let latest = siblings.iter().copied().max_by_key(|it| (number_of(it.id()), it.id()));
@@ -120,10 +119,13 @@ impl<'a> Commands<'a> {
             ids.filter(is_in_series).filter_map(|id| Some((number_of(id)?, id))).collect();
         if let Some(number) = number_of(wanted) {
             return match siblings.iter().find(|it| number_of(it.id()) == Some(number)) {
-                Some(other) => Err(Error::refused(format!(
-                    "`{}` has the number {number}: leave the number out, and Keelson picks a free one",
-                    other.id()
-                ))),
+                Some(other) => Err(Error::new(
+                    ErrorCode::AlreadyExists,
+                    format!(
+                        "`{}` has the number {number}: leave the number out, and Keelson picks a free one",
+                        other.id()
+                    ),
+                )),
                 None => Ok(wanted.to_owned()),
             };
         }

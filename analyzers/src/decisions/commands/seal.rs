@@ -1,7 +1,7 @@
 //! `decision seal` and `decision revise`.
 
 use keelson_macros::decision;
-use keelson_model::{Error, FileChange, count};
+use keelson_model::{Error, ErrorCode, FileChange, count};
 use keelson_records::{Document, Link, Seal, SealKind, SealVersion, Stale, shell_command};
 
 use super::{Commands, Plan};
@@ -101,9 +101,10 @@ pub(super) fn with_seal(
     let sealed = Document::parse(&text);
     if sealed.last_seal() != Some(seal) || sealed.is_edited() {
         let path = record.path();
-        return Err(Error::refused(format!(
-            "`{path}` ends inside a code fence or a comment: close it first"
-        )));
+        return Err(Error::new(
+            ErrorCode::CannotSeal,
+            format!("`{path}` ends inside a code fence or a comment: close it first"),
+        ));
     }
     Ok(text)
 }
@@ -128,5 +129,8 @@ fn check_seals(record: Record<'_>, document: &Document) -> Result<(), Error> {
 }
 
 fn refusal(record: Record<'_>, stale: Stale) -> Error {
-    Error::refused(stale.message(&Link { id: record.id().to_owned(), heading: None, rev: 1 }))
+    Error::new(
+        ErrorCode::CannotSeal,
+        stale.message(&Link { id: record.id().to_owned(), heading: None, rev: 1 }),
+    )
 }

@@ -1,6 +1,6 @@
 //! `decision supersede`, which records the succession on both sides.
 
-use keelson_model::{Error, FileChange, list};
+use keelson_model::{Error, ErrorCode, FileChange, list};
 use keelson_records::{Document, SealKind};
 
 use super::{Commands, Plan, seal::with_seal};
@@ -14,9 +14,10 @@ impl<'a> Commands<'a> {
         let (new, document) = self.find(by)?;
         if new.is_retired() {
             let (id, status) = (new.id(), document.lifecycle.status);
-            return Err(Error::refused(format!(
-                "`{id}` is {status} itself: name a live decision after `--by`"
-            )));
+            return Err(Error::new(
+                ErrorCode::DecisionRetired,
+                format!("`{id}` is {status} itself: name a live decision after `--by`"),
+            ));
         }
         let mut old = Vec::new();
         for name in names {
@@ -52,11 +53,14 @@ impl<'a> Commands<'a> {
             _ if old == new => {
                 Err(Error::failed(format!("`{}` cannot supersede itself", new.id())))
             }
-            Some(other) if other != new => Err(Error::refused(format!(
-                "`{}` is superseded by `{}` already: supersede that instead",
-                old.id(),
-                other.id()
-            ))),
+            Some(other) if other != new => Err(Error::new(
+                ErrorCode::DecisionRetired,
+                format!(
+                    "`{}` is superseded by `{}` already: supersede that instead",
+                    old.id(),
+                    other.id()
+                ),
+            )),
             _ => Ok(()),
         }
     }

@@ -2,7 +2,8 @@
 
 use clap::{Subcommand, ValueEnum};
 
-use crate::render::brief::BRIEF_BUDGET;
+/// Clients cut a hook's text at 10,000 characters.
+pub(crate) const BRIEF_BUDGET: usize = 8_000;
 
 #[derive(Subcommand)]
 pub(crate) enum AgentCommand {

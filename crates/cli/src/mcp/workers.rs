@@ -11,11 +11,7 @@ use super::{
     Tool,
     paging::{Page, whole},
 };
-use crate::{
-    backend::Backend,
-    commands::milliseconds,
-    render::brief::{BRIEF_BUDGET, brief},
-};
+use crate::{args::BRIEF_BUDGET, backend::Backend, input::milliseconds, render::brief::brief};
 
 const MAX_MATCHES: usize = 50;
 

@@ -10,8 +10,6 @@ use super::{
     lines, place,
 };
 
-/// Clients cut a hook's text at 10,000 characters.
-pub(crate) const BRIEF_BUDGET: usize = 8_000;
 /// With the JSON around it, a hook prints at most 1,500.
 const NEWS_BUDGET: usize = 1_400;
 const MAX_PLACES: usize = 3;

@@ -2,7 +2,7 @@
 
 use keelson_analyzers::{Scope, briefing, freezes, guide};
 use keelson_model::{
-    Error, FileChange, Freeze,
+    Error, ErrorCode, FileChange, Freeze,
     request::{AddNote, Brief, Briefing, Done, GuardEdit, Guide, ListNotes, News, Tidings},
 };
 use keelson_records::shell_command;
@@ -47,13 +47,16 @@ impl Handler for GuardEdit {
                 stored.waiting.insert(worker.clone());
             }
         });
-        Err(Error::refused(format!(
-            "{}\nPut the code in another file, or do other work until a notice says that the freeze \
+        Err(Error::new(
+            ErrorCode::FileFrozen,
+            format!(
+                "{}\nPut the code in another file, or do other work until a notice says that the freeze \
              has ended. If `{}` has stopped, run `{}`.",
-            freezes::refusal(freeze).0,
-            freeze.splitter,
-            shell_command("keelson thaw", &[&freeze.path], "--force")
-        )))
+                freezes::refusal(freeze).0,
+                freeze.splitter,
+                shell_command("keelson thaw", &[&freeze.path], "--force")
+            ),
+        ))
     }
 }
 

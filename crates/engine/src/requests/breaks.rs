@@ -10,7 +10,7 @@ use keelson_analyzers::{
 };
 use keelson_index::Content;
 use keelson_model::{
-    Error, FileChange, RelPath, SiteMark, count, list,
+    Error, ErrorCode, FileChange, RelPath, SiteMark, count, list,
     request::{
         Breaks, CloseBreak, DeclareBreak, Done, ExplainErrors, Explanations, Findings, Impact,
         ListBreaks, PlanVerify, RecordVerify, VerifyPart, VerifyPlan,
@@ -163,7 +163,7 @@ impl Handler for CloseBreak {
             let census = census(cx.swarm, &declared);
             let open: Vec<_> = census.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
             if !open.is_empty() {
-                return Err(Error::refused(format!(
+                return Err(Error::new(ErrorCode::OpenSites, format!(
                     "break `{id}` still has {}: {}. Migrate them, or run `{}` if they compile as they are",
                     count(open.len(), "open site"),
                     list(&open),
@@ -172,7 +172,7 @@ impl Handler for CloseBreak {
             }
             if cx.view.files().get(&declared.file.path).is_none() {
                 let source = declared.branch().unwrap_or(&declared.record.author);
-                return Err(Error::refused(format!("this worktree lacks the record of break `{id}`: merge `{source}` first")));
+                return Err(Error::new(ErrorCode::BreakNotMerged, format!("this worktree lacks the record of break `{id}`: merge `{source}` first")));
             }
             let caution = match &census.unmerged(cx.swarm, cx.view)[..] {
                 [] => String::new(),
@@ -226,10 +226,10 @@ fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRec
     if let Some(Break { record, landed, id: taken, holder, .. }) = earlier
         && (holder.checkout != cx.view.checkout || landed.is_some() || record.closed || taken != id)
     {
-        return Err(Error::refused(format!(
-            "`{}` has already declared break `{taken}`: choose another id",
-            record.author
-        )));
+        return Err(Error::new(
+            ErrorCode::AlreadyExists,
+            format!("`{}` has already declared break `{taken}`: choose another id", record.author),
+        ));
     }
     let is_named = |change: &ApiChange, item: &str| {
         change.paths.iter().any(|path| {
@@ -246,12 +246,14 @@ fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRec
     if let Some(item) =
         items.iter().find(|item| !record.changes.iter().any(|it| is_named(it, item)))
     {
-        return Err(Error::refused(format!(
-            "no unlicensed change concerns `{item}`: `keelson impact` lists the changes"
-        )));
+        return Err(Error::new(
+            ErrorCode::NothingToDeclare,
+            format!("no unlicensed change concerns `{item}`: `keelson impact` lists the changes"),
+        ));
     }
     if record.changes.is_empty() {
-        return Err(Error::refused(
+        return Err(Error::new(
+            ErrorCode::NothingToDeclare,
             "there is no unlicensed API change to declare: make the change and save it first",
         ));
     }

@@ -5,7 +5,7 @@ use std::{fs, time::SystemTime};
 use keelson_analyzers::decisions::commands::{self, Commands, Plan};
 use keelson_exec::Writer;
 use keelson_model::{
-    Error, FileChange, RelPath,
+    Error, ErrorCode, FileChange, RelPath,
     request::{self, Decisions, Done},
 };
 use keelson_records::Document;
@@ -27,7 +27,10 @@ impl Handler for request::NewDecision {
         // A file that git ignores, or that is excluded, is in no index.
         for FileChange { path, .. } in &plan.files {
             if session.read_file(path)?.is_some() {
-                return Err(Error::refused(format!("`{path}` exists already")));
+                return Err(Error::new(
+                    ErrorCode::AlreadyExists,
+                    format!("`{path}` exists already"),
+                ));
             }
             plan.message.extend(session.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
         }

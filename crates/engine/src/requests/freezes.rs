@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use keelson_analyzers::{Context, freezes};
 use keelson_index::{Change, Contents};
 use keelson_model::{
-    Error, Freeze, RelPath, list,
+    Error, ErrorCode, Freeze, RelPath, list,
     request::{Done, FreezeFile, GuardCommit, Staged, Thaw},
 };
 use keelson_records::shell_command;
@@ -47,13 +47,16 @@ impl Handler for FreezeFile {
             {
                 if !held.is_held_by(&freeze.frozen_by) {
                     let left = held.expires_at.distance_from(now);
-                    return Err(Error::refused(format!(
-                        "{}; that ends in {left}",
-                        freezes::refusal(held).0
-                    )));
+                    return Err(Error::new(
+                        ErrorCode::FileFrozen,
+                        format!("{}; that ends in {left}", freezes::refusal(held).0),
+                    ));
                 }
                 if !names_splitter && held.splitter != freeze.splitter {
-                    return Err(Error::refused("the freeze has just changed hands: try again"));
+                    return Err(Error::new(
+                        ErrorCode::FileFrozen,
+                        "the freeze has just changed hands: try again",
+                    ));
                 }
                 // Freezing again extends it, and must not excuse edits made in the meantime.
                 (freeze.exempt, freeze.waiting) = (held.exempt.clone(), held.waiting.clone());
@@ -128,13 +131,14 @@ impl Handler for Thaw {
         session.update_ledger(|state, now| {
             match state.freezes.get_mut(path.as_str()).filter(|it| it.is_live(now)) {
                 None => Ok(Done::saying(format!("`{path}` is not frozen."))),
-                Some(freeze) if !self.force && !freeze.is_held_by(&worker) => {
-                    Err(Error::refused(format!(
+                Some(freeze) if !self.force && !freeze.is_held_by(&worker) => Err(Error::new(
+                    ErrorCode::NotHolder,
+                    format!(
                         "{}. To lift it anyway, run `{}`",
                         freezes::refusal(freeze).0,
                         shell_command("keelson thaw", &[&path], "--force")
-                    )))
-                }
+                    ),
+                )),
                 Some(freeze) => {
                     freeze.end();
                     freeze.waiting.remove(&worker);
@@ -186,10 +190,9 @@ impl Handler for GuardCommit {
             let waited_for = state.freezes.values_mut().filter(|it| stopped.contains(&it.path));
             waited_for.for_each(|freeze| freeze.waiting.extend([worker.clone()]));
         });
-        Err(Error::refused(format!(
-            "this commit changes {}\n{}",
-            list(&stopped),
-            refusals.join("\n")
-        )))
+        Err(Error::new(
+            ErrorCode::FileFrozen,
+            format!("this commit changes {}\n{}", list(&stopped), refusals.join("\n")),
+        ))
     }
 }

@@ -1,7 +1,7 @@
 //! `inbox`: reads and acknowledges a worker's notices.
 
 use keelson_model::{
-    Error, LedgerState, is_worktree_here,
+    Error, ErrorCode, LedgerState, is_worktree_here,
     request::{Inbox, Notices},
 };
 
@@ -56,9 +56,12 @@ fn is_known(session: &Session<'_>) -> bool {
 
 fn acknowledge(state: &mut LedgerState, worker: &str, id: &str) -> Result<(), Error> {
     let row = state.notices.get_mut(id).filter(|row| row.worker == worker).ok_or_else(|| {
-        Error::refused(format!(
-            "`{worker}` has no notice `{id}`; it may have resolved itself: run `keelson inbox`"
-        ))
+        Error::new(
+            ErrorCode::NoSuchNotice,
+            format!(
+                "`{worker}` has no notice `{id}`; it may have resolved itself: run `keelson inbox`"
+            ),
+        )
     })?;
     row.acknowledged = true;
     Ok(())

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_analyzers::ownership::{Area, Territory};
 use keelson_model::{
-    Claim, CrateGraph, Error, LedgerState, RelPath, Timestamp, list,
+    Claim, CrateGraph, Error, ErrorCode, LedgerState, RelPath, Timestamp, list,
     request::{ClaimPaths, Claimed, Compete, Done, Owners, Ownership, Release},
 };
 use keelson_records::{nearest, shell_word};
@@ -32,7 +32,7 @@ impl Handler for ClaimPaths {
             let refusals: Vec<_> =
                 wanted.iter().flat_map(|it| refusals(state, &worker, it, now)).collect();
             if !refusals.is_empty() {
-                return Err(Error::refused(refusals.join("\n")));
+                return Err(Error::new(ErrorCode::ClaimHeld, refusals.join("\n")));
             }
             let grant = |Territory { pattern, globs, except }| {
                 let (worker, checkout) = (worker.clone(), checkout.clone());
@@ -77,7 +77,10 @@ impl Handler for Release {
                 match matching.min_by_key(rank) {
                     Some(claim) if claim.worker != worker => {
                         let holding = holding(claim, now);
-                        return Err(Error::refused(format!("not yours to release: {holding}")));
+                        return Err(Error::new(
+                            ErrorCode::NotHolder,
+                            format!("not yours to release: {holding}"),
+                        ));
                     }
                     found => released.extend(found.map(|claim| claim.pattern.clone())),
                 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use keelson_analyzers::split::{self, Draft, Evidence};
 use keelson_exec::{Change, Transaction};
 use keelson_model::{
-    Error, RelPath,
+    Error, ErrorCode, RelPath,
     request::{Proposal, SplitSubject},
 };
 use keelson_workspace::read_inside;
@@ -49,10 +49,13 @@ impl<'a> Attempt<'a> {
             && packaged.contains(&self.subject.path)
             && let Some(Draft { path, .. }) = drafts.iter().find(|it| !packaged.contains(&it.path))
         {
-            return Err(Error::refused(format!(
-                "`cargo package` would leave out `{path}`; change `include` or `exclude` in `{}` first",
-                self.checker.package.manifest
-            )));
+            return Err(Error::new(
+                ErrorCode::CannotSplit,
+                format!(
+                    "`cargo package` would leave out `{path}`; change `include` or `exclude` in `{}` first",
+                    self.checker.package.manifest
+                ),
+            ));
         }
         let checks = baselines.iter().map(Baseline::command).collect();
         Ok(Proposal { checks, ..split::propose(self.subject, &drafts) })
@@ -89,7 +92,8 @@ impl<'a> Attempt<'a> {
                 }
             }
             if !self.evidence.read_probes(&self.subject.path, &complaints) {
-                return Err(Error::refused(
+                return Err(Error::new(
+                    ErrorCode::SplitNotVerified,
                     "the compiler prints no warnings, so it cannot say which imports the parts \
                      need; take `-A warnings` or `--cap-lints` out of its flags",
                 ));
@@ -129,14 +133,20 @@ impl<'a> Attempt<'a> {
             changes.push(change);
         }
         let written = self.transaction.write(&self.splitter.writer()?, &changes);
-        written.map_err(|error| Error::refused(format!("{error:#}")))
+        written.map_err(|error| Error::new(ErrorCode::CannotSplit, format!("{error:#}")))
     }
 }
 
 fn rejected(baseline: &Baseline, fault: &str) -> Error {
-    Error::refused(format!("after it, `{}` says:\n{fault}", baseline.command()))
+    Error::new(
+        ErrorCode::SplitNotVerified,
+        format!("after it, `{}` says:\n{fault}", baseline.command()),
+    )
 }
 
 fn unsettled() -> Error {
-    Error::refused(format!("its imports were still not right after {MAX_DRAFTS} drafts"))
+    Error::new(
+        ErrorCode::SplitNotVerified,
+        format!("its imports were still not right after {MAX_DRAFTS} drafts"),
+    )
 }

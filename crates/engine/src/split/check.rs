@@ -8,7 +8,7 @@ use cargo_metadata::{
 };
 use keelson_analyzers::split::Complaint;
 use keelson_exec::{Deadline, Process};
-use keelson_model::{Error, Package, RelPath};
+use keelson_model::{Error, ErrorCode, Package, RelPath};
 
 use crate::cargo::messages::{inside, sources_of};
 
@@ -60,8 +60,12 @@ impl Checker<'_> {
         }
         match failure {
             _ if is_compiled => Ok(baselines),
-            Some(failure) => Err(Error::refused(format!("it must compile first:\n{failure}"))),
-            None => Err(Error::refused(
+            Some(failure) => Err(Error::new(
+                ErrorCode::SplitNotVerified,
+                format!("it must compile first:\n{failure}"),
+            )),
+            None => Err(Error::new(
+                ErrorCode::SplitNotVerified,
                 "Cargo does not compile it on this machine, so nothing would check it",
             )),
         }

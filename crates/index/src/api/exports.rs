@@ -7,8 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     baseline::{Baseline, Baselines, Unchanged},
-    counterparts::root_in,
     module_exports::{Export, ModuleExports},
+    paths::root_in,
 };
 use crate::{
     CrateId, MountId,

@@ -4,8 +4,8 @@ use keelson_records::{ChangeKind, Reach};
 
 use super::{
     Diff, Subject,
-    counterparts::{at_same_path, canonical_path, namespace, only, shape},
     module_exports::may_be_hidden,
+    paths::{at_same_path, canonical_path, namespace, only, shape},
     signatures::unaliased,
 };
 use crate::{

@@ -1,6 +1,6 @@
 //! The names that one module exports, and where each leads in the later tree.
 
-use super::counterparts::{at_same_path, is_same_item};
+use super::paths::{at_same_path, is_same_item};
 use crate::{
     Flags, ItemKind, Name, Visibility,
     resolve::{Def, Res, Resolver},

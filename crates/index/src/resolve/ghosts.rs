@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Binding, Def, Res};
+use super::{Binding, Def, GhostId, Res};
 use crate::{CrateId, Digest, Name, Visibility, summary::Namespace};
 
 #[derive(Default)]
@@ -16,9 +16,6 @@ pub(crate) struct Ghosts {
     /// The types and traits that used to have a member of this name.
     members: FxHashMap<Name, Vec<Def>>,
 }
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct GhostId(usize);
 
 pub(crate) struct Ghost {
     /// The crate whose re-exports still lead to the item, if it lives on under another path.

@@ -1,9 +1,8 @@
 //! What the standard library's pointers, containers and iterators do with the type that they hold.
 
-use super::Type;
+use super::{Type, types::SLICE};
 use crate::Name;
 
-pub(super) const SLICE: Name = Name::known("[]");
 /// An `Option`, a `Result` or an iterator, where syntax does not tell which.
 const WRAPPER: Name = Name::known("{wrapper}");
 /// What locking gives: a `Result` of a guard from the standard locks, and the guard from others.

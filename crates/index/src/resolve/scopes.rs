@@ -2,38 +2,17 @@
 
 use keelson_model::{Edition, TargetKind};
 
-use super::{Def, GhostId, Ghosts, Res, Resolver};
+use super::{Binding, Def, Ghosts, Res, Resolver};
 use crate::{
     CrateId, Flags, ItemKind, MountId, Name, Visibility,
     name::is_one_of,
     summary::{Import, Namespace},
 };
 
-/// A name in a scope.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Binding {
-    pub(crate) res: Res,
-    pub(crate) visibility: Visibility,
-    /// The removed name that it leads through.
-    pub(crate) ghost: Option<GhostId>,
-    /// A `use` names it on the way, so that is the place to follow a move.
-    pub(crate) is_imported: bool,
-}
-
 #[derive(Clone, Copy)]
 pub(super) enum Progress {
     Started,
     Done(Option<Binding>),
-}
-
-impl Binding {
-    pub(super) fn new(res: Res, visibility: Visibility) -> Binding {
-        Binding { res, visibility, ghost: None, is_imported: false }
-    }
-
-    fn public(res: Res) -> Binding {
-        Binding::new(res, Visibility::Public)
-    }
 }
 
 impl Resolver<'_> {

@@ -2,11 +2,13 @@
 
 use std::rc::Rc;
 
-use super::{Def, Res, Resolver, library};
+use super::{Def, Res, Resolver};
 use crate::{
     ItemKind, Name,
     summary::{Namespace, Ty},
 };
+
+pub(super) const SLICE: Name = Name::known("[]");
 
 /// References are left out, since methods and fields see through them.
 #[derive(Debug, Clone, Default)]
@@ -79,9 +81,7 @@ impl Resolver<'_> {
             Ty::Unknown => Type::Unknown,
             Ty::Tuple(elements) => Type::Tuple(all(elements)),
             Ty::Bounded(bounds) => Type::Bounded(all(bounds)),
-            Ty::Slice(element) => {
-                Type::Foreign(library::SLICE, [self.lower(element, context)].into())
-            }
+            Ty::Slice(element) => Type::Foreign(SLICE, [self.lower(element, context)].into()),
             Ty::Path(path, arguments) => {
                 match (self.parameter(path.first().copied(), context), &path[..]) {
                     (Some(parameter), [_]) => parameter,

@@ -3,7 +3,7 @@
 use keelson_model::Edition;
 use ra_ap_parser::{LexedStr, SyntaxKind, T};
 
-use super::{Limit, limits, repair};
+use super::{Limit, Token, limits, repair};
 use crate::Name;
 
 pub(crate) struct Source<'a> {
@@ -13,19 +13,6 @@ pub(crate) struct Source<'a> {
     pub(crate) tokens: Vec<Token>,
     pub(crate) comments: Vec<Comment<'a>>,
     pub(crate) is_damaged: bool,
-}
-
-/// Punctuation comes one character to a token.
-#[derive(Clone, Copy)]
-pub(crate) struct Token {
-    pub(crate) kind: SyntaxKind,
-    /// Nothing stands between it and the next token.
-    pub(crate) is_joint: bool,
-    pub(crate) name: Name,
-    pub(crate) start: u32,
-    pub(crate) len: u32,
-    pub(crate) line: u32,
-    pub(crate) column: u32,
 }
 
 pub(crate) struct Comment<'a> {
@@ -139,20 +126,5 @@ impl<'a> Source<'a> {
             previous.is_joint = previous.start + previous.len == token.start;
         }
         self.tokens.push(token);
-    }
-}
-
-impl Token {
-    pub(crate) fn opens(&self) -> bool {
-        matches!(self.kind, T!['('] | T!['['] | T!['{'])
-    }
-
-    pub(crate) fn closes(&self) -> bool {
-        matches!(self.kind, T![')'] | T![']'] | T!['}'])
-    }
-
-    /// It can be a segment of a path.
-    pub(crate) fn is_segment(&self) -> bool {
-        matches!(self.kind, SyntaxKind::IDENT | T![crate] | T![self] | T![super] | T![Self])
     }
 }

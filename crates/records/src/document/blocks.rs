@@ -7,8 +7,7 @@ use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd};
 use super::{
     SealVersion,
     front_matter::FrontMatter,
-    seal,
-    structure::{Position, Structure, StructureReader},
+    structure::{BlockKind, Position, Structure, StructureReader},
 };
 
 #[derive(Default)]
@@ -25,17 +24,6 @@ pub(super) struct Block {
     pub(super) zone: Zone,
     pub(super) words: Vec<Word>,
     pub(super) line: u32,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum BlockKind {
-    Heading(u8),
-    /// A paragraph, or the text of a list item.
-    Prose,
-    Row,
-    /// Each line of a code block is one word.
-    Code,
-    Html,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -255,7 +243,7 @@ impl Reader {
     }
 
     fn push_html(&mut self, mut html: &str) {
-        while let Some((before, comment, after)) = seal::split_comment(html) {
+        while let Some((before, comment, after)) = split_comment(html) {
             self.push_words(before);
             self.markdown.seals.push(comment.to_owned());
             html = after;
@@ -283,4 +271,15 @@ impl Reader {
         let (cell, line) = (self.cell, self.line);
         self.block.words.push(Word { text, key: OnceCell::new(), target, cell, line });
     }
+}
+
+/// Splits `html` around its first comment that claims to be a seal.
+fn split_comment(html: &str) -> Option<(&str, &str, &str)> {
+    html.match_indices("<!--").find_map(|(start, opening)| {
+        let rest = &html[start + opening.len()..];
+        let version = rest.trim_start().strip_prefix("keelson")?.trim_start().strip_prefix('v')?;
+        version.chars().next().filter(char::is_ascii_digit)?;
+        let (comment, after) = rest.split_once("-->").unwrap_or((rest, ""));
+        Some((&html[..start], comment, after))
+    })
 }

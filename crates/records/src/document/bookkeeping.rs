@@ -7,7 +7,10 @@ use std::ops::Range;
 
 use super::{
     Status,
-    blocks::{Block, BlockKind, Markdown, Word, Zone, starts_with},
+    {
+        blocks::{Block, Markdown, Word, Zone, starts_with},
+        structure::BlockKind,
+    },
 };
 
 /// Consecutive bookkeeping words in one block.

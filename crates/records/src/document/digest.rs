@@ -6,21 +6,13 @@ mod v2;
 
 use std::fmt;
 
-use super::blocks::Markdown;
+use super::{SealVersion, blocks::Markdown};
 
 /// The first six bytes of the SHA-256 of what a document says.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Digest {
     pub version: SealVersion,
     bytes: [u8; 6],
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum SealVersion {
-    /// Covers the words alone.
-    V1,
-    /// Covers the words and their structure.
-    V2,
 }
 
 impl Digest {
@@ -48,18 +40,5 @@ impl Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
-}
-
-impl SealVersion {
-    pub(super) fn parse(name: &str) -> Option<SealVersion> {
-        [SealVersion::V1, SealVersion::V2].into_iter().find(|version| version.name() == name)
-    }
-
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            SealVersion::V1 => "v1",
-            SealVersion::V2 => "v2",
-        }
     }
 }

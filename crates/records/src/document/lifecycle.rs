@@ -4,9 +4,12 @@
 
 use super::{
     Status,
-    blocks::{Block, BlockKind, Markdown, Word, Zone, join, words_of},
     bookkeeping::{self, Part, Run},
     front_matter::FrontMatter,
+    {
+        blocks::{Block, Markdown, Word, Zone, join, words_of},
+        structure::BlockKind,
+    },
 };
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -42,7 +45,7 @@ impl Reference {
         let Some(path) = path.split('#').next().and_then(|path| path.strip_suffix(".md")) else {
             return &self.text;
         };
-        let is_generic = |stem: &&str| crate::folders::stands_for_its_folder(stem);
+        let is_generic = |stem: &&str| crate::document::stands_for_its_folder(stem);
         path.rsplit('/').find(|stem| !is_generic(stem)).unwrap_or(&self.text)
     }
 }

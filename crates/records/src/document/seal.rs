@@ -99,17 +99,6 @@ impl fmt::Display for SealError {
     }
 }
 
-/// Splits `html` around its first comment that claims to be a seal.
-pub(super) fn split_comment(html: &str) -> Option<(&str, &str, &str)> {
-    html.match_indices("<!--").find_map(|(start, opening)| {
-        let rest = &html[start + opening.len()..];
-        let version = rest.trim_start().strip_prefix("keelson")?.trim_start().strip_prefix('v')?;
-        version.chars().next().filter(char::is_ascii_digit)?;
-        let (comment, after) = rest.split_once("-->").unwrap_or((rest, ""));
-        Some((&html[..start], comment, after))
-    })
-}
-
 fn unescape(quoted: &str) -> String {
     let mut chars = quoted.chars();
     std::iter::from_fn(|| {

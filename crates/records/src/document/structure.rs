@@ -6,8 +6,6 @@ use std::{collections::BTreeSet, mem, ops::Range};
 
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, RefDefs, Tag, TagEnd};
 
-use super::blocks::BlockKind;
-
 pub(super) const CELL: &str = "cell";
 pub(super) const STATUS_BADGE: &str = "/badge/status-";
 
@@ -39,6 +37,17 @@ pub(super) struct Leaf {
     /// Its place among the blocks of words, if it has words.
     pub(super) block: Option<usize>,
     pub(super) marks: Vec<Mark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum BlockKind {
+    Heading(u8),
+    /// A paragraph, or the text of a list item.
+    Prose,
+    Row,
+    /// Each line of a code block is one word.
+    Code,
+    Html,
 }
 
 pub(super) struct Mark {

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use crate::document::{
-    Status,
-    blocks::{Block, BlockKind, Markdown, Word, Zone},
-    bookkeeping,
+    Status, bookkeeping,
     front_matter::Entry,
     structure::STATUS_BADGE,
+    {
+        blocks::{Block, Markdown, Word, Zone},
+        structure::BlockKind,
+    },
 };
 
 pub(super) fn content(markdown: &Markdown) -> Vec<u8> {

@@ -4,10 +4,13 @@ use std::ops::Range;
 
 use crate::document::{
     Status,
-    blocks::{BlockKind, Markdown, Word, Zone, words_of},
     bookkeeping::{self, Run, is_date},
     front_matter::{Entry, Node},
     structure::{CELL, Leaf, Mark, Part, STATUS_BADGE},
+    {
+        blocks::{Markdown, Word, Zone, words_of},
+        structure::BlockKind,
+    },
 };
 
 pub(super) fn content(markdown: &Markdown) -> Vec<u8> {

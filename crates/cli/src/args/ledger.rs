@@ -1,0 +1,11 @@
+//! The subcommands of `ledger`.
+
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub(crate) enum LedgerCommand {
+    /// Move this clone's ledger, whole, to the PostgreSQL database that KEELSON_LEDGER_URL names
+    #[command(after_help = "Examples:
+  KEELSON_LEDGER_URL=postgresql://keelson@db.internal/swarm keelson ledger move")]
+    Move,
+}

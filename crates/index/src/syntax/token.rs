@@ -1,0 +1,33 @@
+//! One token, with its place.
+
+use ra_ap_parser::{SyntaxKind, T};
+
+use crate::Name;
+
+/// Punctuation comes one character to a token.
+#[derive(Clone, Copy)]
+pub(crate) struct Token {
+    pub(crate) kind: SyntaxKind,
+    /// Nothing stands between it and the next token.
+    pub(crate) is_joint: bool,
+    pub(crate) name: Name,
+    pub(crate) start: u32,
+    pub(crate) len: u32,
+    pub(crate) line: u32,
+    pub(crate) column: u32,
+}
+
+impl Token {
+    pub(crate) fn opens(&self) -> bool {
+        matches!(self.kind, T!['('] | T!['['] | T!['{'])
+    }
+
+    pub(crate) fn closes(&self) -> bool {
+        matches!(self.kind, T![')'] | T![']'] | T!['}'])
+    }
+
+    /// It can be a segment of a path.
+    pub(crate) fn is_segment(&self) -> bool {
+        matches!(self.kind, SyntaxKind::IDENT | T![crate] | T![self] | T![super] | T![Self])
+    }
+}
