@@ -14,10 +14,11 @@ use crate::{Context, Peer, decisions, freezes, guide};
 pub fn brief(cx: &Context<'_>) -> Briefing {
     let (ledger, now) = (cx.swarm.ledger, cx.swarm.now);
     let is_ours = |path: &RelPath| {
-        let owners = || cx.swarm.owners.of(cx.swarm, cx.view, path).owners;
+        let owners = || cx.swarm.owners_of(cx.view, path).owners;
         cx.has_changed(path) || owners().iter().any(|it| it == cx.worker)
     };
-    let matters = |it: &&keelson_model::Freeze| it.splitter == cx.worker || freezes::binds(cx, it);
+    let matters =
+        |it: &&keelson_model::Freeze| it.splitter.as_str() == cx.worker || freezes::binds(cx, it);
     Briefing {
         worker: cx.worker.to_owned(),
         base: cx.view.base.map(|base| base.branch.to_owned()),
@@ -43,7 +44,7 @@ pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> Tidings {
         stable_id([cx.worker, &it.id, it.severity.as_str(), it.help.as_deref().unwrap_or_default()])
     };
     let mark_notice =
-        |it: &Notice| stable_id([&*it.id, it.message.lines().last().unwrap_or_default()]);
+        |it: &Notice| stable_id([it.id.as_str(), it.message.lines().last().unwrap_or_default()]);
     findings.retain(|it| !heard.contains(&mark_finding(it)));
     notices.retain(|it| !heard.contains(&mark_notice(it)));
     let marks = findings.iter().map(mark_finding).chain(notices.iter().map(mark_notice)).collect();
@@ -79,7 +80,7 @@ fn neighbours(cx: &Context<'_>) -> Vec<Neighbour> {
 }
 
 fn claims_of<'a>(cx: &Context<'a>, workers: &[&str]) -> impl Iterator<Item = &'a Claim> {
-    cx.swarm.ledger.live_claims(cx.swarm.now).filter(|it| workers.contains(&it.worker.as_str()))
+    workers.iter().flat_map(|worker| cx.swarm.ledger.claims_of(worker, cx.swarm.now))
 }
 
 fn changed_packages(graph: &CrateGraph, change: &Change) -> BTreeSet<usize> {

@@ -3,7 +3,6 @@
 mod additions;
 pub mod brief;
 mod clash;
-mod neighbours;
 mod order;
 mod side;
 mod text;
@@ -11,10 +10,7 @@ mod text;
 use keelson_model::{Finding, Location, Rule, list, request::Standing};
 use rustc_hash::FxHashSet;
 
-use self::{
-    clash::{Clash, Kind},
-    neighbours::Neighbours,
-};
+use self::clash::{Clash, Kind};
 use crate::{Context, Peer, Scope, analyzer::Analyzer};
 
 pub(crate) struct Collisions;
@@ -22,20 +18,20 @@ pub(crate) struct Collisions;
 impl Analyzer for Collisions {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         if !cx.view.change().files.is_empty() {
-            findings.extend(find(cx, &cx.peers().collect::<Vec<_>>(), None));
+            let peers: Vec<_> = cx.peers_among(cx.swarm.live_views_meeting(cx.view)).collect();
+            findings.extend(find(cx, &peers, None));
         }
     }
 }
 
 /// Every worker's collisions, each once and as the asking worker sees it, and the merge order.
 pub fn among_all(cx: &Context<'_>) -> (Vec<Finding>, Vec<Standing>) {
-    let neighbours = Neighbours::in_swarm(cx.swarm);
     let others = cx.swarm.live_views().filter(|view| view.checkout != cx.view.checkout);
     let (mut findings, mut standings, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
     for view in std::iter::once(cx.view).chain(others).filter(|it| !it.change().files.is_empty()) {
-        let theirs = cx.swarm.context(view, Scope::All);
+        let theirs = Context::of(cx.swarm, view, Scope::All);
         let party = |it: &Location| it.worker.clone().unwrap_or_else(|| view.name().to_owned());
-        let peers: Vec<_> = theirs.peers_among(neighbours.of(view)).collect();
+        let peers: Vec<_> = theirs.peers_among(cx.swarm.live_views_meeting(view)).collect();
         let is_own = view.checkout == cx.view.checkout;
         let mut found = find(&theirs, &peers, (!is_own).then(|| view.name()));
         for finding in &mut found {

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use keelson_index::{Change, FileId, Tree};
+use keelson_index::{Change, File, FileId, Tree};
 use keelson_macros::decision;
 use keelson_model::{Finding, RelPath};
 use rustc_hash::FxHashSet;
@@ -52,6 +52,7 @@ impl<'a> Context<'a> {
         worker: &'a str,
         scope: Scope<'a>,
     ) -> Context<'a> {
+        swarm.cancellation.unwind_if_cancelled();
         let (scoped_files, used_waivers) = Default::default();
         Context {
             swarm,
@@ -62,6 +63,11 @@ impl<'a> Context<'a> {
             scoped_files,
             used_waivers,
         }
+    }
+
+    /// The swarm as the worker who names `view` sees it.
+    pub fn of(swarm: &'a Swarm<'a>, view: &'a View<'a>, scope: Scope<'a>) -> Context<'a> {
+        Context::new(swarm, view, view.name(), scope)
     }
 
     /// The base, if it has moved, and each live worker in another worktree who is no rival.
@@ -80,6 +86,7 @@ impl<'a> Context<'a> {
         };
         let workers = views.filter(is_peer).map(|view| (view, false));
         self.base.iter().map(|view| (view, true)).chain(workers).map(|(view, is_base)| {
+            self.swarm.cancellation.unwind_if_cancelled();
             let (their_start, our_start) =
                 (view.start_apart_from(self.view), self.view.start_apart_from(view));
             let (theirs, ours) =
@@ -104,8 +111,14 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// That of the view's base, or its own where it has no base.
     pub fn history(&self) -> Arc<History> {
-        (self.swarm.history_of)(self.view)
+        let tip = self.view.base.map(|base| base.commit).or(self.view.fork_commit);
+        tip.map(|tip| self.swarm.objects.history(tip)).unwrap_or_default()
+    }
+
+    pub fn text_of(&self, file: &File) -> Option<String> {
+        self.swarm.objects.text(&file.path, file.id)
     }
 
     pub fn has_changed(&self, path: &str) -> bool {

@@ -4,7 +4,7 @@ mod landing;
 mod passes;
 
 use keelson_index::{FileChange, Files};
-use keelson_model::{Finding, Freeze, Location, Rule, Severity};
+use keelson_model::{CheckoutId, Finding, Freeze, Location, Rule};
 use keelson_records::shell_command;
 
 pub use self::landing::item_names;
@@ -38,44 +38,27 @@ pub fn forbids(
     binds(cx, freeze) && !passes::any(cx, freeze, change, before, after)
 }
 
-/// Whether to stop an edit whose text is not known. One that may be allowed goes ahead, and is
-/// judged once it is made: an edit to a file that is changed already may undo that change, and one
-/// to a file with a due site may migrate it. The file must be in the context's scope.
-pub fn bars_edit(cx: &Context<'_>, freeze: &Freeze) -> bool {
-    let is_due_here = |finding: &Finding| {
-        let is_due = match finding.rule {
-            Rule::StaleLink => finding.severity == Severity::Error,
-            Rule::UpstreamBreak => cx.view.files().breaks().any(|(_, _, it)| !it.closed),
-            _ => false,
-        };
-        is_due && finding.locations.iter().any(|it| it.is_marked && it.path == freeze.path)
-    };
-    cx.view.config.is_on(Rule::FrozenFile)
-        && binds(cx, freeze)
-        && !cx.has_changed(&freeze.path)
-        && !cx.check().iter().any(is_due_here)
-}
-
 /// Whether the freeze holds for this worker at all.
 pub fn binds(cx: &Context<'_>, freeze: &Freeze) -> bool {
     let mut workers = cx.view.workers.iter().chain([&cx.worker]).chain(&cx.view.branch);
-    let is_splitter =
-        |it: &str| it == freeze.splitter || cx.swarm.ledger.are_rivals(it, &freeze.splitter);
+    let is_splitter = |it: &str| {
+        it == freeze.splitter.as_str() || cx.swarm.ledger.are_rivals(it, &freeze.splitter)
+    };
     !workers.any(|it| is_splitter(it)) && !is_exempt(cx.view, freeze)
 }
 
 /// Its edit was under way when the file was frozen, whether that was seen in a worktree or a branch.
 fn is_exempt(view: &View<'_>, freeze: &Freeze) -> bool {
-    let as_branch = |branch| freeze.exempt.contains_key(&View::checkout_of_branch(branch));
+    let as_branch = |branch| freeze.exempt.contains_key(&CheckoutId::branch(branch));
     freeze.exempt.contains_key(view.checkout)
         || view.branch.is_some_and(as_branch)
-        || view.root.is_none() && freeze.exempt.values().any(|it| it == view.name())
+        || view.root.is_none() && freeze.exempt.values().any(|it| it.as_str() == view.name())
 }
 
 /// Who froze the file, why, and what to do about it.
 pub fn refusal(freeze: &Freeze) -> (String, String) {
-    let Freeze { path, splitter, why, .. } = freeze;
-    let message = format!("`{path}` is frozen while `{splitter}` splits it: {why}");
+    let Freeze { path, splitter, .. } = freeze;
+    let message = keelson_coord::freezes::describe(freeze);
     let help = format!(
         "undo this edit or put the code in another file; `keelson inbox --wait` says when the \
          freeze ends. If `{splitter}` has stopped, run `{}`",
@@ -92,7 +75,7 @@ fn finding(cx: &Context<'_>, freeze: &Freeze, change: &FileChange) -> Finding {
     };
     let (message, help) = refusal(freeze);
     Finding {
-        owners: vec![freeze.splitter.clone()],
+        owners: vec![freeze.splitter.to_string()],
         help: Some(help),
         is_mine: true,
         ..Finding::new(Rule::FrozenFile, &[&freeze.path], message, vec![location])

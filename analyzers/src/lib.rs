@@ -3,43 +3,39 @@
 //! They do no I/O and read no clock. The engine hands them trees, the ledger's state and the time,
 //! so one state always gives one answer.
 
+mod all;
 mod analyzer;
 pub mod breakage;
 pub mod briefing;
 pub mod collisions;
 mod context;
 pub mod decisions;
+mod declared_owners;
+pub mod edit_guard;
 pub mod fallout;
 mod files;
+mod finish;
 pub mod freezes;
 pub mod guide;
 pub mod history;
 pub mod megafiles;
 pub mod ossified;
-pub mod ownership;
+mod out_of_scope;
+mod ownership;
 pub mod split;
 pub mod split_brain;
 pub mod survey;
 mod swarm;
+mod twins;
 mod view;
 mod waivers;
 
+use keelson_coord::Outbox;
+
 pub use crate::{
-    analyzer::{Outbox, tell},
+    all::tell,
     context::{Context, Peer, Scope},
-    swarm::Swarm,
+    swarm::{Objects, Swarm, SwarmCache},
+    twins::index::{TwinCache, TwinIndex},
     view::{Base, Junction, View},
 };
-
-const ANALYZERS: &[&dyn analyzer::Analyzer] = &[
-    &decisions::Decisions,
-    &breakage::Breakage,
-    &collisions::Collisions,
-    &files::UnreadableFiles,
-    &freezes::Freezes,
-    &guide::GuideBudget,
-    &megafiles::Megafiles,
-    &ossified::Ossified,
-    &ownership::OutOfScope,
-    &split_brain::SplitBrain,
-];

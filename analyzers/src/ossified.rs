@@ -120,7 +120,7 @@ impl Module {
         let paths = || self.dependents.iter().map(|&user| &files[user].path);
         let packages = paths().filter_map(|path| graph.package_of(path));
         let crates: BTreeSet<_> = packages.map(|package| &graph.packages[package].name).collect();
-        let owners_of = |path| cx.swarm.owners.of(cx.swarm, cx.view, path).owners;
+        let owners_of = |path| cx.swarm.owners_of(cx.view, path).owners;
         let owners: BTreeSet<_> = paths().flat_map(owners_of).collect();
         let sites = sites.map_or("sites".to_owned(), |sites| count(sites, "site"));
 

@@ -1,27 +1,19 @@
 //! One idea built twice.
 //!
-//! [`TwinIndex`] files every version of every item once, for all views, and remembers which pairs
+//! [`crate::TwinIndex`] files every version of every item once, for all views, and remembers which pairs
 //! are alike. A check only picks out the pairs that its own view, or two workers' changes, hold.
 
 mod across;
 mod advice;
-mod catalog;
 mod clusters;
-mod comparison;
 mod editor;
-mod entry;
 mod evidence;
 mod groups;
-mod index;
 mod member;
-mod names;
 mod report;
 mod rollup;
-mod score;
 mod similar;
 mod standing;
-mod tally;
-mod weights;
 mod worth;
 
 use keelson_index::{FileId, ItemId};
@@ -31,8 +23,10 @@ use keelson_model::{
     request::Grouping,
 };
 
-use self::{across::Twin, catalog::Catalog, member::Member};
-pub use self::{index::TwinIndex, similar::similar};
+use self::across::Twin;
+use self::member::Member;
+pub use self::similar::similar;
+use crate::twins::catalog::Catalog;
 use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
 
 /// The groups of twins in the context's scope, or their sums by module or crate.
@@ -53,7 +47,7 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let others = cx.swarm.live_views().filter(|it| it.checkout != cx.view.checkout);
     for view in others.filter(|it| !it.change().files.is_empty()) {
-        let theirs = cx.swarm.context(view, Scope::Working(&[]));
+        let theirs = Context::of(cx.swarm, view, Scope::Working(&[]));
         let Some(catalog) = catalog_for(&theirs, false) else { continue };
         let is_news = |group: &&groups::Group<'_>| {
             let is_in_third =
@@ -90,7 +84,7 @@ impl Analyzer for SplitBrain {
         for view in
             swarm.live_views().filter(|it| it.root.is_some() && !it.change().files.is_empty())
         {
-            let cx = swarm.context(view, Scope::Working(&[]));
+            let cx = Context::of(swarm, view, Scope::Working(&[]));
             let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog));
             for Twin { ours, .. } in twins.into_iter().flatten() {
                 let (written_at, _) = ours.seniority(swarm);

@@ -1,11 +1,13 @@
 //! Everything that the analyzers know, at one moment.
 
-use std::sync::Arc;
+use std::{cell::OnceCell, sync::Arc};
 
-use keelson_index::{File, Tree};
-use keelson_model::{Freeze, LedgerState, Timestamp};
+use keelson_coord::LedgerState;
+use keelson_index::{ChangeIndex, Tree, TreeId};
+use keelson_model::{Cancellation, ContentId, RelPath, Timestamp};
+use rustc_hash::FxHashMap;
 
-use crate::{Context, Scope, View, history::History, ownership::Owners, split_brain::TwinIndex};
+use crate::{TwinIndex, View, declared_owners::DeclaredOwnersCache, history::History};
 
 pub struct Swarm<'a> {
     /// At least one for each worktree, the main one first. A worktree has several where several
@@ -15,26 +17,51 @@ pub struct Swarm<'a> {
     pub record_bases: Vec<(&'a str, Tree<'a>)>,
     pub ledger: &'a LedgerState,
     pub now: Timestamp,
-    pub owners: Owners,
+    /// It holds each view's change since its fork and since each of its junctions.
+    pub changes: &'a ChangeIndex,
     pub twins: &'a TwinIndex,
-    /// A file's normalised text. It may be slow: it serves questions and edits, never checks.
-    pub text_of: TextOf<'a>,
-    /// It is slow the first time, so nothing in a narrow scope may ask for it.
-    pub history_of: HistoryOf<'a>,
-    /// Whether a commit of the base may be older than a freeze, which another clone then made.
-    pub predates: Predates<'a>,
+    pub objects: &'a dyn Objects,
+    pub cancellation: &'a Cancellation,
+    pub cache: SwarmCache,
 }
 
-type Predates<'a> = Box<dyn Fn(&str, &Freeze) -> bool + 'a>;
+/// What is too large to hand over in advance. Each is named by a hash, so its answer never changes.
+pub trait Objects {
+    /// A file's normalised text. It may be slow: it serves questions and edits, never checks.
+    fn text(&self, path: &RelPath, id: ContentId) -> Option<String>;
 
-type HistoryOf<'a> = Box<dyn Fn(&View<'_>) -> Arc<History> + 'a>;
+    /// It is slow the first time, so nothing in a narrow scope may ask for it.
+    fn history(&self, tip: &str) -> Arc<History>;
 
-type TextOf<'a> = Box<dyn Fn(&File) -> Option<String> + 'a>;
+    /// Whether `ancestor` is known to be in the history of `commit`.
+    fn contains(&self, commit: &str, ancestor: &str) -> bool;
+}
+
+/// What is worked out once for a swarm, to answer many questions.
+#[derive(Default)]
+pub struct SwarmCache {
+    pub(crate) declared_owners: DeclaredOwnersCache,
+    /// Each view's position.
+    by_tree: OnceCell<FxHashMap<TreeId, usize>>,
+}
 
 impl<'a> Swarm<'a> {
     /// The views that count for other workers.
     pub fn live_views(&self) -> impl Iterator<Item = &View<'a>> {
         self.views.iter().filter(|view| !view.is_idle)
+    }
+
+    /// At least the live views that change one of `paths`, in the swarm's order.
+    pub(crate) fn live_views_changing<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p str>,
+    ) -> std::vec::IntoIter<&View<'a>> {
+        self.live_views_of(paths.into_iter().flat_map(|path| self.changes.changing(path)))
+    }
+
+    /// At least the live views that change a path, or add a name, that `view` does too.
+    pub(crate) fn live_views_meeting(&self, view: &View<'_>) -> std::vec::IntoIter<&View<'a>> {
+        self.live_views_of(view.starts().flat_map(|start| self.changes.meeting(view.tree, start)))
     }
 
     pub fn view_of(&self, worker: &str) -> Option<&View<'a>> {
@@ -50,8 +77,13 @@ impl<'a> Swarm<'a> {
         a.workers.iter().any(|a| b.workers.iter().any(|b| self.ledger.are_rivals(a, b)))
     }
 
-    /// The swarm as the worker who names `view` sees it.
-    pub fn context(&'a self, view: &'a View<'a>, scope: Scope<'a>) -> Context<'a> {
-        Context::new(self, view, view.name(), scope)
+    fn live_views_of(&self, trees: impl Iterator<Item = TreeId>) -> std::vec::IntoIter<&View<'a>> {
+        let index = || self.views.iter().map(|view| view.tree.id()).zip(0..).collect();
+        let by_tree = self.cache.by_tree.get_or_init(index);
+        let mut positions: Vec<_> = trees.filter_map(|tree| by_tree.get(&tree).copied()).collect();
+        positions.sort_unstable();
+        positions.dedup();
+        let views = positions.into_iter().map(|at| &self.views[at]);
+        views.filter(|view| !view.is_idle).collect::<Vec<_>>().into_iter()
     }
 }

@@ -3,13 +3,13 @@
 use std::{path::Path, sync::Arc};
 
 use keelson_index::{Change, File, FileId, Files, Flags, ItemId, Place, Tree};
-use keelson_model::{Config, ConfigError, Finding, Location, RelPath, Span, Timestamp};
+use keelson_model::{CheckoutId, Config, ConfigError, Finding, Location, RelPath, Span, Timestamp};
 
 /// A worktree's files, with one editor's unsaved text on top or with none, or else a branch's.
 #[derive(Clone)]
 pub struct View<'a> {
-    /// Git's id for the worktree. Views that share one are never compared.
-    pub checkout: &'a str,
+    /// Views that share one are never compared.
+    pub checkout: &'a CheckoutId,
     /// Everyone who works in it, never none. The first gives it its name.
     pub workers: Vec<&'a str>,
     pub branch: Option<&'a str>,
@@ -37,8 +37,8 @@ pub struct View<'a> {
 #[derive(Clone, Copy)]
 pub struct Base<'a> {
     pub branch: &'a str,
-    /// As in `base:main`.
-    pub worker: &'a str,
+    /// As in `base:main`, which is also its name as a worker.
+    pub checkout: &'a CheckoutId,
     pub commit: &'a str,
     /// How many commits it has gained since the view forked.
     pub commits_ahead: usize,
@@ -53,11 +53,6 @@ pub struct Junction<'a> {
 }
 
 impl<'a> View<'a> {
-    /// The `checkout` of a branch with no worktree. No worktree's id holds a `:`.
-    pub fn checkout_of_branch(branch: &str) -> String {
-        format!("branch:{branch}")
-    }
-
     pub fn name(&self) -> &'a str {
         self.workers[0]
     }
@@ -74,6 +69,11 @@ impl<'a> View<'a> {
     /// Where its own work starts: the fork, unless it is stacked on another worker's branch.
     pub fn start(&self) -> Tree<'a> {
         self.junctions.iter().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
+    }
+
+    /// Every tree that a comparison with another view can start from.
+    pub(crate) fn starts(&self) -> impl Iterator<Item = Tree<'a>> {
+        self.junctions.iter().map(|it| it.tree).chain([self.fork])
     }
 
     pub fn own_change(&self) -> &'a Change {
@@ -104,8 +104,8 @@ impl<'a> View<'a> {
     pub(crate) fn landed_since(&self) -> Option<View<'a>> {
         let base = self.base.filter(|base| base.tree != self.fork)?;
         Some(View {
-            checkout: base.worker,
-            workers: vec![base.worker],
+            checkout: base.checkout,
+            workers: vec![base.checkout.as_str()],
             branch: Some(base.branch),
             root: None,
             tree: base.tree,

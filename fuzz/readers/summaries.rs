@@ -20,8 +20,8 @@ pub(crate) fn read(text: &str) {
     };
 
     let mut index = Index::default();
-    let slots = [before, after].map(|contents| index.insert(contents));
-    let [before, after] = slots.each_ref().map(|slot| index.tree(slot));
+    let trees = [before, after].map(|contents| index.tree(contents));
+    let [before, after] = trees.each_ref().map(|it| it.get());
     after.change_since(before);
     let changes = after.breaks_since(before).iter().map(|it| &it.change);
     for tree in [before, after] {
@@ -37,7 +37,7 @@ fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
     assert_eq!(postcard::to_allocvec(&summary).unwrap(), stored);
 
     let (path, id) = ("src/lib.rs".into(), ContentId([version; 20]));
-    let file = File { path, id, content: Content::Rust(Arc::new(summary)) };
+    let file = File::new(path, id, Content::Rust(Arc::new(summary)));
     let target = Target { name: "pager".into(), kind: TargetKind::Lib, root: file.path.clone() };
     let package = Package {
         name: target.name.clone(),

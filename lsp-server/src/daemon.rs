@@ -70,13 +70,13 @@ pub fn serve(repository: Repository, options: ServeOptions) -> Result<()> {
         _ = fs::remove_file(&socket);
         let listener = UnixListener::bind(&socket)
             .with_context(|| format!("cannot listen on {}", socket.display()))?;
-        log::write(format_args!(
+        tracing::info!(
             "keelson {}, process {}, serves {} on {}",
             env!("CARGO_PKG_VERSION"),
             std::process::id(),
             identity.display(),
             socket.display()
-        ));
+        );
         if options.is_detached {
             _ = writeln!(io::stdout(), "listening");
         }
@@ -126,7 +126,7 @@ enum End {
 impl Daemon<'_> {
     async fn run(mut self, listener: UnixListener) {
         let end = self.accept(&listener).await;
-        log::write(format_args!("ending, because {end}"));
+        tracing::info!("ending, because {end}");
         if end != End::SocketDeleted {
             _ = fs::remove_file(self.address.socket());
         }
@@ -158,7 +158,7 @@ impl Daemon<'_> {
                     }
                     Err(error) => {
                         // Most likely out of descriptors, which only a client's leaving cures.
-                        log::write(format_args!("cannot accept a client: {error}"));
+                        tracing::warn!("cannot accept a client: {error}");
                         time::sleep(HOUSEKEEPING).await;
                     }
                 },

@@ -35,6 +35,7 @@ pub(crate) fn caller(given: Caller, defaults: &Caller) -> Caller {
         state_dir: given.state_dir.or_else(|| defaults.state_dir.clone()),
         ledger: given.ledger.or_else(|| defaults.ledger.clone()),
         umask: given.umask.or(defaults.umask),
+        request_id: given.request_id,
     }
 }
 

@@ -2,7 +2,7 @@
 //! [`Client`] for commands and [`relay`] for editors.
 //!
 //! This is the only crate that knows LSP. It analyses nothing: tokio carries messages to and from
-//! the engine's loop, and `to_proto` converts the answers.
+//! the engine, and `to_proto` converts the answers.
 
 mod address;
 mod backlog;

@@ -1,19 +1,12 @@
-//! The server's log: its standard error, which for a detached server is a file of bounded size.
+//! The file of bounded size that a detached server has as its standard error, and so logs to.
 
 use std::{
-    fmt::Display,
     fs::{self, File},
-    io::{self, Seek, SeekFrom, Write},
+    io::{self, Seek, SeekFrom},
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
 const MAX_BYTES: u64 = 1 << 20;
-
-pub(crate) fn write(message: impl Display) {
-    let now = humantime::format_rfc3339_seconds(SystemTime::now());
-    _ = writeln!(io::stderr(), "{now} {message}");
-}
 
 /// For appending, so that the server goes on at the start of the file after a [`rotate`].
 pub(crate) fn open(path: &Path) -> io::Result<File> {
@@ -45,6 +38,8 @@ pub(crate) fn is_uneventful(path: &Path) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use super::*;
 
     #[test]

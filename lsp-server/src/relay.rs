@@ -24,7 +24,7 @@ use self::{
     destination::Destination,
     memory::{Loose, OpenDocuments},
 };
-use crate::{frame, log, paths, protocol, shared::Shared};
+use crate::{frame, paths, protocol, shared::Shared};
 
 /// A document that kills the server would otherwise do so for ever.
 const MAX_RESTARTS_UNASKED: u32 = 3;
@@ -148,7 +148,7 @@ impl Relay {
             && is_wanted()
             && let Err(error) = self.resume(link)
         {
-            log::write(format_args!("cannot reach a server again: {error:#}"));
+            tracing::warn!("cannot reach a server again: {error:#}");
         }
     }
 

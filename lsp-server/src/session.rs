@@ -18,15 +18,14 @@ use tokio::{sync::oneshot, task::JoinSet};
 use tower_lsp_server::{Client, ClientSocket, LspService, jsonrpc, ls_types as lsp};
 
 use self::documents::Documents;
-use crate::{
-    backlog::Unread, host::Host, log, paths, protocol, shared::Shared, to_proto::Converter,
-};
+use crate::{backlog::Unread, host::Host, paths, protocol, shared::Shared, to_proto::Converter};
 
 pub(crate) struct Session {
     client: Client,
     host: Host,
     settings: OnceLock<Settings>,
-    /// Set for an editor, once it is ready for diagnostics.
+    id: ClientId,
+    /// Set to `id` for an editor, once it is ready for diagnostics.
     editor: OnceLock<ClientId>,
     documents: Shared<Documents>,
     unread: Unread,
@@ -49,6 +48,7 @@ impl Session {
     pub(crate) fn service(host: Host) -> (LspService<Session>, ClientSocket) {
         let builder = LspService::build(|client| Session {
             client,
+            id: host.service.new_client(),
             host,
             settings: OnceLock::new(),
             editor: OnceLock::new(),
@@ -69,7 +69,7 @@ impl Session {
 
     async fn report_unreadable(&self, (cause,): (String,)) {
         let message = format!("Keelson could not read a message: {cause}");
-        log::write(&message);
+        tracing::warn!("{message}");
         self.client.log_message(lsp::MessageType::ERROR, message).await;
     }
 

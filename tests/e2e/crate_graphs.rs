@@ -44,7 +44,7 @@ fn graph(repo: &Repo, last_good: Option<&CrateGraph>) -> Arc<CrateGraph> {
     let mut scanner = Scanner::new(&repository, &repository.checkouts().unwrap()[0], 1 << 20);
     let listing = scanner.scan().unwrap();
     let read = |path: &_, id| scanner.read(keelson_model::RelPath::as_str(path), id).ok();
-    Manifests::new(None).graph(&listing, &read, Some(repo.root()), last_good)
+    Manifests::new(None).graph(&listing, &read, Some(repo.root()), last_good).crates
 }
 
 #[test]

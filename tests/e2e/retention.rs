@@ -2,18 +2,20 @@
 
 use std::time::Duration;
 
-use keelson_ledger::Ledger;
+use keelson_coord::Table;
 use keelson_model::Timestamp;
 
 use crate::{
-    ledger::{read, write},
+    ledger::{in_file, read, write},
     support::{Repo, varint_reader},
 };
 
 const YEAR: Duration = Duration::from_hours(365 * 24);
 
-fn make_old<'a>(times: impl Iterator<Item = &'a mut Timestamp>) {
-    times.for_each(|it| it.0 -= YEAR.as_millis() as u64);
+fn make_old(times: &mut Table<Timestamp>) {
+    for (key, at) in times.clone().iter() {
+        times.put(key, Timestamp(at.0 - YEAR.as_millis() as u64));
+    }
 }
 
 #[test]
@@ -30,11 +32,13 @@ fn the_marks_on_a_breaks_sites_go_a_while_after_the_break() {
     log.keelson("claim wal").succeeds();
     storage.replace("pager/src/lib.rs", "read()", "read(_page: u32)");
     storage.keelson("break declare pages --why 'Reads take a page'").succeeds();
-    let mut ledger = Ledger::open(&repo.path(".git/keelson"), None);
-    let mut sites_after = |has_aged: bool| {
-        write(&mut ledger, |state| make_old(state.breaks_used.values_mut().filter(|_| has_aged)));
+    let ledger = in_file(&repo.path(".git/keelson"));
+    let sites_after = |has_aged: bool| {
+        if has_aged {
+            write(&ledger, |state| make_old(&mut state.breaks_used));
+        }
         repo.check();
-        let state = read(&mut ledger);
+        let state = read(&ledger);
         assert_eq!(state.breaks_used.len(), state.sites.len());
         state.sites.len()
     };
@@ -51,11 +55,13 @@ fn the_sighting_of_a_twin_goes_with_its_worktree_or_a_while_after_the_twin() {
     for (at, worker) in workers.iter().enumerate() {
         worker.write(&format!("src/m{at}.rs"), varint_reader(&format!("read_{at}")));
     }
-    let mut ledger = Ledger::open(&repo.path(".git/keelson"), None);
-    let mut sightings_after = |have_aged: bool| {
-        write(&mut ledger, |state| make_old(state.first_seen.values_mut().filter(|_| have_aged)));
+    let ledger = in_file(&repo.path(".git/keelson"));
+    let sightings_after = |have_aged: bool| {
+        if have_aged {
+            write(&ledger, |state| make_old(&mut state.first_seen));
+        }
         repo.check();
-        read(&mut ledger).first_seen.len()
+        read(&ledger).first_seen.len()
     };
     // Each twin is kept by its place and by its shape.
     assert_eq!(sightings_after(false), 6);

@@ -11,10 +11,11 @@ use crate::support::{files_below, project_root};
 const MAX_LINES: usize = 500;
 
 /// Each crate's folder and name. A crate depends only on those above it.
-const LAYERS: &[(&str, &str)] = &[
+pub(crate) const LAYERS: &[(&str, &str)] = &[
     ("crates/records", "keelson-records"),
     ("macros", "keelson-macros"),
     ("crates/model", "keelson-model"),
+    ("crates/coord", "keelson-coord"),
     ("crates/index", "keelson-index"),
     ("analyzers", "keelson-analyzers"),
     ("crates/workspace", "keelson-workspace"),
@@ -27,6 +28,7 @@ const LAYERS: &[(&str, &str)] = &[
 
 /// Crates that only some may use. Front ends reach analysis and state through the engine.
 const CONFINED: &[(&str, &[&str])] = &[
+    ("keelson-coord", &["keelson-analyzers", "keelson-ledger", "keelson-engine"]),
     ("keelson-index", &["keelson-analyzers", "keelson-engine"]),
     ("keelson-analyzers", &["keelson-engine"]),
     ("keelson-workspace", &["keelson-exec", "keelson-engine"]),
@@ -34,7 +36,7 @@ const CONFINED: &[(&str, &[&str])] = &[
     ("ra_ap_parser", &["keelson-index"]),
     ("gix", &["keelson-workspace"]),
     ("rusqlite", &["keelson-ledger"]),
-    ("postgres", &["keelson-ledger"]),
+    ("tokio-postgres", &["keelson-ledger"]),
     ("tower-lsp-server", &["keelson-lsp"]),
 ];
 
@@ -59,6 +61,20 @@ fn crates_keep_to_their_layers() {
             let is_confined = CONFINED.iter().any(|it| it.0 == used && !it.1.contains(&name));
             let is_allowed = !is_confined && (is_above || !used.starts_with("keelson"));
             assert!(is_allowed, "{name} may not depend on {used}: see docs/architecture.md");
+        }
+    }
+}
+
+#[test]
+fn the_rules_do_no_io_and_read_no_clock() {
+    const IMPURE: &[&str] = &["fs::", "process::", "net::", "env::", "SystemTime", "Instant"];
+    for folder in ["crates/coord/src", "crates/index/src", "analyzers/src"] {
+        for file in files_below(&project_root().join(folder)) {
+            let text = fs::read_to_string(&file).unwrap();
+            let is_test = file.iter().any(|it| it == "tests" || it == "tests.rs");
+            let code = text.split("#[cfg(test)]\nmod tests {").next().filter(|_| !is_test);
+            let found = IMPURE.iter().find(|it| code.is_some_and(|code| code.contains(**it)));
+            assert_eq!(found, None, "in {file:?}: see docs/architecture.md");
         }
     }
 }

@@ -65,6 +65,9 @@ async function fails(name, directory, fields, pattern) {
   const result = await client.callTool({ name, arguments: { directory, ...fields } });
   assert.equal(result.isError, true);
   assert.match(result.content[0].text, pattern);
+  const { code } = result.structuredContent.error;
+  assert.ok(result.content[0].text.split("\n").at(-1).includes(code));
+  return code;
 }
 
 before(async () => {

@@ -1,9 +1,7 @@
 //! A worker's own API changes: who uses them, and which of them need a licence.
 
 use keelson_index::{Difference, FileId};
-use keelson_model::{
-    Claim, ELSEWHERE, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::Lens, list,
-};
+use keelson_model::{Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::Lens, list};
 use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord};
 use rustc_hash::FxHashMap;
 
@@ -97,18 +95,20 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     // Some have claims and no view of their own: those who share this checkout, and those in
     // another clone who have pushed nothing yet. Their sites are as they stand here.
     let is_unseen = |claim: &&Claim| {
-        claim.checkout.starts_with(ELSEWHERE)
+        claim.checkout.is_in_another_clone()
             && swarm.view_of(&claim.worker).is_none()
             && !swarm.ledger.are_rivals(cx.worker, &claim.worker)
     };
-    let unseen: Vec<_> = swarm.ledger.live_claims(swarm.now).filter(is_unseen).collect();
+    let claims = swarm.ledger.is_shared.then(|| swarm.ledger.live_claims(swarm.now));
+    let unseen: Vec<_> = claims.into_iter().flatten().filter(is_unseen).collect();
     if view.workers.len() > 1 || !unseen.is_empty() {
         let mut files = uses::claimed(view, unseen.iter().copied());
         files.extend(uses::territory(swarm, view));
         files.sort_unstable();
         files.dedup();
         let has_no_view = |worker: &str| {
-            view.workers.contains(&worker) || unseen.iter().any(|claim| claim.worker == worker)
+            view.workers.contains(&worker)
+                || unseen.iter().any(|claim| claim.worker.as_str() == worker)
         };
         for it in uses::find(view.tree, &changes, &files) {
             let is_unmigrated = !it.is_at_home
@@ -199,11 +199,11 @@ fn impacts<'a>(cx: &'a Context<'a>, differences: Vec<&'a Difference>) -> Vec<Imp
     let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
     let mut found = FxHashMap::<*const ApiChange, Vec<Location>>::default();
     // Files that the change leaves alone are read with the API that they were written for.
-    let (mut untouched, mut touched) = (uses::all_files(start), Vec::new());
-    for (before, after) in start.files().differences(view.files()).into_iter().rev() {
-        touched.extend(after);
-        before.into_iter().for_each(|it| _ = untouched.remove(it.index()));
-    }
+    let differing = start.files().differences(view.files());
+    let (before, touched): (Vec<_>, Vec<_>) = differing.into_iter().unzip();
+    let [before, touched] = [before, touched].map(|it| Vec::from_iter(it.into_iter().flatten()));
+    let mut untouched = uses::all_files(start);
+    untouched.retain(|file| before.binary_search(file).is_err());
     let here = uses::find(start, &changes, &untouched)
         .into_iter()
         .chain(uses::find(view.tree, &changes, &touched));
@@ -239,7 +239,7 @@ fn impacts<'a>(cx: &'a Context<'a>, differences: Vec<&'a Difference>) -> Vec<Imp
 
 /// The item's owner has made the same change, so this view only shares or has merged it.
 fn is_anothers(cx: &Context<'_>, change: &ApiChange) -> bool {
-    let ownership = cx.swarm.owners.of(cx.swarm, cx.view, &change.file.as_str().into());
+    let ownership = cx.swarm.owners_of(cx.view, &change.file.as_str().into());
     let has_it = |owner: &String| {
         cx.swarm.view_of(owner).is_some_and(|it| it.tree.has(change) == Some(true))
     };
@@ -303,7 +303,7 @@ fn owners(cx: &Context<'_>, locations: &[Location]) -> Vec<String> {
     places.dedup();
     let of = |(worker, path): (&Option<String>, &RelPath)| match worker {
         Some(worker) => vec![worker.clone()],
-        None => cx.swarm.owners.of(cx.swarm, cx.view, path).owners,
+        None => cx.swarm.owners_of(cx.view, path).owners,
     };
     let mut owners: Vec<_> = places.into_iter().flat_map(of).collect();
     owners.sort();

@@ -1,7 +1,8 @@
 //! Every open site of one break, each judged in the view of the worker who must migrate it.
 
+use keelson_coord::NoticeDraft;
 use keelson_model::{
-    Finding, Location, Notice, Rule, SiteMark,
+    Finding, Location, Rule, SiteMark,
     request::{BreakStatus, EditedSite, OpenSites, SiteKey},
 };
 use keelson_records::ApiChange;
@@ -62,7 +63,7 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
     let views: Vec<_> = swarm.live_views().filter(|it| declared.concerns(swarm, it)).collect();
     for it in &at_home {
         let Some(stage) = declared.stage(swarm, &home, it) else { continue };
-        let owners = swarm.owners.of(swarm, &home, &it.file.path).owners;
+        let owners = swarm.owners_of(&home, &it.file.path).owners;
         let is_owner = |view: &&View<'_>| {
             view.workers.iter().any(|worker| owners.iter().any(|it| it == worker))
         };
@@ -223,7 +224,7 @@ impl<'a> Census<'a> {
                     locations,
                 )
             };
-            outbox.notices.push((owner.clone(), Notice::of(finding, id, &record.author, owner)));
+            outbox.notices.push(NoticeDraft::new(finding, id, &record.author, owner));
         }
     }
 

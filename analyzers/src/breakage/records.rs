@@ -91,12 +91,10 @@ impl<'a> Break<'a> {
 
     /// Nothing for a site of `view` that is migrated.
     pub(super) fn stage(&self, swarm: &Swarm<'a>, view: &View<'a>, it: &Use<'a>) -> Option<Stage> {
-        let (key, marks) = (self.key(it), &swarm.ledger.sites);
-        let reopening = marks.get(&SiteMark::reopening_key(&key));
-        let mark = marks.get(&key).or(reopening).copied();
+        let mark = swarm.ledger.sites.get(&self.key(it)).copied();
         let has_record = view.files().get(&self.file.path).is_some();
         let start = if self.landed.is_some() { view.fork } else { self.holder.fork };
-        if !(it.may_break() || reopening.is_some() && it.site.fit == Fit::New)
+        if !(it.may_break() || mark == Some(SiteMark::Reopened) && it.site.fit == Fit::New)
             || mark == Some(SiteMark::Verified)
             || it.is_migrated_between(start, self.tree())
         {

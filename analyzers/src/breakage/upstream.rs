@@ -106,9 +106,8 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
     };
     let mut findings = Vec::new();
     for group in groups(uses::find(view.tree, &declared.changes(), &files)) {
-        let is_unowned = |it: &Use<'_>| {
-            it.is_at_home || swarm.owners.of(swarm, view, &it.file.path).owners.is_empty()
-        };
+        let is_unowned =
+            |it: &Use<'_>| it.is_at_home || swarm.owners_of(view, &it.file.path).owners.is_empty();
         let staged =
             group.into_iter().filter_map(|it| Some((declared.stage(swarm, view, &it)?, it)));
         let (stages, sites): (Vec<_>, Vec<_>) = staged
@@ -129,7 +128,7 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
             cause
         } else {
             match declared.landed {
-                Some(base) => Location { worker: Some(base.worker.to_owned()), ..cause },
+                Some(base) => Location { worker: Some(base.checkout.as_str().to_owned()), ..cause },
                 None => declared.holder.seen_from_outside(cause),
             }
         };
@@ -142,7 +141,7 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
         let identity = [declared.id, change.path(), &wording::action(change), &first.file.path];
         let worker = sites.iter().find_map(|it| it.worker_in(swarm, view));
         let owners = worker.map_or_else(
-            || swarm.owners.of(swarm, view, &first.file.path).owners,
+            || swarm.owners_of(view, &first.file.path).owners,
             |it| vec![it.to_owned()],
         );
         findings.push(Finding {

@@ -80,8 +80,7 @@ pub(super) fn territory(swarm: &Swarm<'_>, view: &View<'_>) -> Vec<FileId> {
     if view.config.owners.values().any(|it| view.workers.contains(&it.as_str())) {
         return all_files(view.tree);
     }
-    let claims =
-        swarm.ledger.live_claims(swarm.now).filter(|it| view.workers.contains(&&*it.worker));
+    let claims = view.workers.iter().flat_map(|worker| swarm.ledger.claims_of(worker, swarm.now));
     let mut files = claimed(view, claims);
     files.extend(changed_files(view.own_change()));
     files.sort_unstable();
@@ -122,14 +121,14 @@ impl<'a> Use<'a> {
         if self.is_at_home && !is_written {
             return None;
         }
-        let owners = swarm.owners.of(swarm, view, &self.file.path).owners;
+        let owners = swarm.owners_of(view, &self.file.path).owners;
         let owner = view.workers.iter().copied().find(|it| owners.iter().any(|owner| owner == it));
         owner.or(is_written.then(|| view.name()))
     }
 
     /// The worker who has claimed its file or is given it in `keelson.toml`.
     pub(super) fn named_owner(&self, swarm: &Swarm<'_>, view: &View<'_>) -> Option<String> {
-        let ownership = swarm.owners.of(swarm, view, &self.file.path);
+        let ownership = swarm.owners_of(view, &self.file.path);
         ownership
             .owners
             .into_iter()

@@ -43,11 +43,6 @@ pub(super) fn find(cx: &Context<'_>, peers: &[Peer<'_>], named: Option<&str>) ->
     by_item.map(|it| finding(it, named)).collect()
 }
 
-/// Those of the items that `change` adds to `tree`, and that a path can name.
-pub(super) fn names<'a>(tree: Tree<'a>, change: &'a Change) -> impl Iterator<Item = Name> {
-    written(tree, change).filter(|it| it.address().is_some()).map(Addition::name)
-}
-
 fn written<'a>(tree: Tree<'a>, change: &'a Change) -> impl Iterator<Item = Addition<'a>> {
     change.files.iter().flat_map(move |change| {
         change.written.iter().filter_map(move |written| {

@@ -19,8 +19,9 @@ pub(super) fn standing(view: &View<'_>, collisions: &[Finding]) -> Standing {
 pub(super) fn merge_order(mut standings: Vec<(&View<'_>, Standing)>) -> Vec<Standing> {
     standings.sort_by_cached_key(|(view, standing)| {
         let stacked_on = view.junctions.iter().filter(|it| it.is_inherited).count();
-        let must_merge =
-            view.base.is_some_and(|base| standing.collides_with.iter().any(|it| it == base.worker));
+        let must_merge = view.base.is_some_and(|base| {
+            standing.collides_with.iter().any(|it| it == base.checkout.as_str())
+        });
         (
             stacked_on,
             must_merge,

@@ -49,7 +49,7 @@ impl<'a> Open<'a> {
     /// Goes by the line's text, since a link that is being typed does not parse yet.
     pub(super) fn completions(&self, cursor: Cursor) -> Option<Vec<Completion>> {
         self.file.summary()?;
-        let text = (self.cx.swarm.text_of)(self.file)?;
+        let text = self.cx.text_of(self.file)?;
         let line = text.lines().nth(cursor.line as usize)?;
         let (before, after) = line.split_at_checked(cursor.column as usize)?;
         let (call, typed) = before.rsplit_once('"')?;

@@ -3,7 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use keelson_model::{Finding, Notice, Rule, Severity};
+use keelson_coord::NoticeDraft;
+use keelson_model::{Finding, Rule, Severity};
 use keelson_records::{Stale, Verdict};
 
 use super::{catalogue::Catalogue, conflicts, links::has_changed_decision, pending, site::Site};
@@ -15,16 +16,16 @@ type Drafts<'a> = BTreeMap<(String, String), (&'a str, Finding)>;
 pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
     // A branch's worker is told by the machine that has its worktree.
     for view in swarm.views.iter().filter(|view| view.root.is_some()) {
-        let cx = swarm.context(view, Scope::All);
+        let cx = Context::of(swarm, view, Scope::All);
         if view.config.is_on(Rule::StaleLink) {
             let catalogue = Catalogue::of(view.tree);
             let mut drafts = Drafts::new();
             draft_pending(&cx, &catalogue, &mut drafts);
             draft_due(&cx, &catalogue, &mut drafts);
             for ((owner, topic), (from, finding)) in drafts {
-                let notice = Notice::of(finding, &topic, from, &owner);
-                if !outbox.notices.iter().any(|(_, known)| known.id == notice.id) {
-                    outbox.notices.push((owner, notice));
+                let notice = NoticeDraft::new(finding, &topic, from, &owner);
+                if !outbox.notices.iter().any(|known| known.is_same_notice(&notice)) {
+                    outbox.notices.push(notice);
                 }
             }
         }
@@ -36,10 +37,7 @@ pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
                 let from =
                     finding.locations.iter().find_map(|it| it.worker.clone()).unwrap_or_default();
                 let topic = finding.id.clone();
-                outbox.notices.push((
-                    view.name().to_owned(),
-                    Notice::of(finding, &topic, &from, view.name()),
-                ));
+                outbox.notices.push(NoticeDraft::new(finding, &topic, &from, view.name()));
             }
         }
     }
@@ -68,7 +66,8 @@ fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Dr
         };
         let id = &site.link.id;
         let author = cx.swarm.live_views().find(|view| has_changed_decision(view, id));
-        let from = author.map(|view| view.name()).or(cx.view.base.map(|base| base.worker));
+        let from =
+            author.map(|view| view.name()).or(cx.view.base.map(|base| base.checkout.as_str()));
         let is_authored_here = has_changed_decision(cx.view, id);
         for owner in site.owners(cx) {
             let is_told = match cx.swarm.view_of(&owner) {

@@ -64,7 +64,7 @@ impl<'a> Site<'a> {
 
     /// Those who must act on it. A link is also its writer's, whoever owns the file.
     pub(super) fn owners(&self, cx: &Context<'_>) -> Vec<String> {
-        let mut owners = cx.swarm.owners.of(cx.swarm, cx.view, &self.file.path).owners;
+        let mut owners = cx.swarm.owners_of(cx.view, &self.file.path).owners;
         let is_owned_here = owners.iter().any(|it| cx.view.workers.contains(&it.as_str()));
         if !is_owned_here && self.is_new(cx) {
             owners.push(cx.view.name().to_owned());

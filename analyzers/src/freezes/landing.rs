@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use keelson_coord::NoticeDraft;
 use keelson_index::{File, Files, ItemKind};
-use keelson_model::{Finding, Freeze, Location, Notice, RelPath, Rule, list};
+use keelson_model::{Finding, Freeze, Location, RelPath, Rule, list};
 
-use crate::{Outbox, Scope, Swarm, View};
+use crate::{Context, Outbox, Scope, Swarm, View};
 
 /// Less than this share of its items leaving a file is ordinary work, not its split.
 const SPLIT_SHARE: usize = 10;
@@ -32,7 +33,7 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
     let is_unsplit =
         !is_draft && on_base.as_ref().is_some_and(|id| freeze.earlier_versions.contains(id));
     // A base that has not been fetched lacks items too, and must not pass for the split.
-    let is_behind = || !is_draft && (swarm.predates)(base.commit, freeze);
+    let is_behind = || !is_draft && predates(swarm, base.commit, freeze);
     let mut updated = freeze.clone();
     if freeze.is_live(swarm.now) {
         let draft = splitter
@@ -40,11 +41,11 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
         updated.note_draft(draft.map(|file| file.id.to_string()));
         let is_stopped = |view: &&View<'_>| {
             view.own_change().file(&freeze.path).is_some()
-                && super::binds(&swarm.context(view, Scope::All), freeze)
+                && super::binds(&Context::of(swarm, view, Scope::All), freeze)
         };
         updated
             .waiting
-            .extend(swarm.live_views().filter(is_stopped).map(|view| view.name().to_owned()));
+            .extend(swarm.live_views().filter(is_stopped).map(|view| view.name().into()));
         let is_split = has_landed(&updated, base.tree.files());
         updated.is_lifted = is_split && !is_behind();
         // An exempt edit has landed. Whoever merges it still waits for the freeze to end.
@@ -67,6 +68,15 @@ pub(super) fn follow(swarm: &Swarm<'_>, freeze: &Freeze, outbox: &mut Outbox) {
     if updated != *freeze {
         outbox.freezes.push(updated);
     }
+}
+
+/// Whether `commit` may lack some of what the base held when another clone froze the file.
+fn predates(swarm: &Swarm<'_>, commit: &str, freeze: &Freeze) -> bool {
+    swarm.ledger.is_shared
+        && match &freeze.base_commit {
+            Some(then) => !swarm.objects.contains(commit, then),
+            None => !freeze.checkout.is_worktree_here(),
+        }
 }
 
 fn has_landed(freeze: &Freeze, base: &Files) -> bool {
@@ -107,7 +117,7 @@ fn destinations<'a>(
 
 /// Whoever waits for a split that will not come must hear that too. It holds until the worker's
 /// fork has another version of the file.
-fn all_clear(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
+fn all_clear(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     let Freeze { path, splitter, .. } = freeze;
     let forked_from = view.fork.files().get(path)?.id.to_string();
     let message = format!("`{path}` is no longer frozen, and `{splitter}` has not split it");
@@ -117,11 +127,11 @@ fn all_clear(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
     };
     let topic = format!("{path} {} ended", freeze.frozen_at.0);
     (freeze.earlier_versions.contains(&forked_from))
-        .then(|| (view.name().to_owned(), Notice::of(finding, &topic, splitter, view.name())))
+        .then(|| NoticeDraft::new(finding, &topic, splitter, view.name()))
 }
 
 /// Another clone has seen the split land. This becomes the full notice once it is fetched.
-fn unfetched(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
+fn unfetched(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     let base = view.base.filter(|_| view.root.is_some())?;
     let finding = Finding {
         help: Some("run `git fetch`, and `keelson inbox` says where its items went".to_owned()),
@@ -131,7 +141,7 @@ fn unfetched(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
 }
 
 /// It holds until the worker has merged the split.
-fn notice(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
+fn notice(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     let (base, path) = (view.base?, &freeze.path);
     let version = |files: &Files| files.get(path).map(|file| file.id);
     if version(view.fork.files()) == version(base.tree.files()) {
@@ -148,7 +158,10 @@ fn notice(view: &View<'_>, freeze: &Freeze) -> Option<(String, Notice)> {
         let file = base.tree.files().get(to)?;
         let summary = file.summary()?;
         let item = summary.units().find(|&id| summary.outline.qualified_name(id) == names[0])?;
-        Some(Location { worker: Some(base.worker.to_owned()), ..View::locate_item(file, item) })
+        Some(Location {
+            worker: Some(base.checkout.as_str().to_owned()),
+            ..View::locate_item(file, item)
+        })
     };
     let finding = Finding {
         notes: moves.iter().map(|(to, names)| format!("{} went to `{to}`", list(names))).collect(),
@@ -164,7 +177,7 @@ fn landed(Freeze { path, splitter, .. }: &Freeze, base: &str, moves: Vec<Locatio
     Finding::new(Rule::FrozenFile, &[path], message, moves)
 }
 
-fn addressed(view: &View<'_>, freeze: &Freeze, finding: Finding) -> (String, Notice) {
+fn addressed(view: &View<'_>, freeze: &Freeze, finding: Finding) -> NoticeDraft {
     let topic = format!("{} {}", freeze.path, freeze.frozen_at.0);
-    (view.name().to_owned(), Notice::of(finding, &topic, &freeze.splitter, view.name()))
+    NoticeDraft::new(finding, &topic, &freeze.splitter, view.name())
 }

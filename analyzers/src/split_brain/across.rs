@@ -1,10 +1,12 @@
 //! Twins between what this worker and another have each brought into being, and who was first.
 
 use keelson_macros::decision;
-use keelson_model::{Rule, Timestamp};
+use keelson_model::{CheckoutId, Rule, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{catalog::Catalog, member::Member, score::LIKELY};
+use super::member::Member;
+use crate::twins::catalog::Catalog;
+use crate::twins::score::LIKELY;
 use crate::{Context, Swarm, waivers};
 
 const SIBLING_DISCOUNT: f32 = 2.0;
@@ -36,7 +38,7 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
     }
     let (mut twins, mut seen_versions, mut seen_items) =
         (Vec::new(), FxHashSet::default(), FxHashSet::default());
-    for peer in cx.peers() {
+    for peer in cx.peers_among(cx.swarm.live_views_changing(suspects.keys().copied())) {
         for &(ours, entry, score) in
             peer.theirs.files.iter().filter_map(|it| suspects.get(it.path.as_str())).flatten()
         {
@@ -70,7 +72,7 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
 
 impl<'a> Member<'a> {
     /// When it was written, with its checkout to settle a tie. What has landed comes before all.
-    pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &'a str) {
+    pub(super) fn seniority(&self, swarm: &Swarm<'_>) -> (Timestamp, &'a CheckoutId) {
         let seen = self.sightings().into_iter().filter_map(|key| swarm.ledger.first_seen.get(&key));
         let written_at =
             seen.min().copied().unwrap_or_else(|| self.view.written_at(&self.file.path));

@@ -22,7 +22,7 @@ pub(super) fn definitions(cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec
 pub(super) fn hover(cx: &Context<'_>, file: FileId, cursor: Cursor) -> Option<Hover> {
     let (member, twins) = twins_at(cx, file, cursor)?;
     let twin = *twins.first()?;
-    let text = |member: Member<'_>| (cx.swarm.text_of)(member.file);
+    let text = |member: Member<'_>| cx.text_of(member.file);
     let (our_text, their_text) = (text(member)?, text(twin)?);
     let rows = side_by_side(&lines(member, &our_text), &lines(twin, &their_text));
     let location = twin.location(cx.view);

@@ -4,7 +4,8 @@ use keelson_index::{ItemKind, Term, TermKind};
 use keelson_model::{count, list};
 use rustc_hash::FxHashSet;
 
-use super::{member::Member, weights::Weights};
+use super::member::Member;
+use crate::twins::weights::Weights;
 
 /// Terms of one kind that are named in a note, and versions that get a note.
 const SHOWN: usize = 3;

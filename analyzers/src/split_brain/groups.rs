@@ -7,16 +7,18 @@ use keelson_index::FileId;
 use keelson_model::Rule;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{
-    across,
-    catalog::{CROWD, Catalog, EntryId},
-    clusters,
-    member::Member,
-    score::LIKELY,
-    standing::Standings,
-    worth::{Founders, Worth, is_set_apart},
-};
+use super::across;
+use super::clusters;
+use super::member::Member;
+use super::standing::Standings;
+use super::worth::Founders;
+use super::worth::Worth;
+use super::worth::is_set_apart;
 use crate::Context;
+use crate::twins::catalog::CROWD;
+use crate::twins::catalog::Catalog;
+use crate::twins::catalog::EntryId;
+use crate::twins::score::LIKELY;
 
 /// The least that a crowd of long functions scores, however they are named.
 const TEMPLATE: f32 = 3.0;
@@ -35,7 +37,7 @@ pub(super) fn find<'a>(
 ) -> Vec<Group<'a>> {
     let seeds: Vec<_> =
         files.iter().flat_map(|&file| Member::all_in(catalog, cx.view, file)).collect();
-    catalog.prepare(&seeds.iter().map(|it| it.entry).collect::<Vec<_>>());
+    catalog.prepare(&seeds.iter().map(|it| it.entry).collect::<Vec<_>>(), cx.swarm.cancellation);
     let mut search = Search {
         cx,
         catalog,
@@ -46,6 +48,7 @@ pub(super) fn find<'a>(
     };
     let mut groups = Vec::new();
     for &seed in &seeds {
+        cx.swarm.cancellation.unwind_if_cancelled();
         if search.visited.insert(seed.entry) {
             match catalog.crowd(seed.entry) {
                 Some(crowd) => groups.extend(search.crowd(seed, crowd)),

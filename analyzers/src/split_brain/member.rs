@@ -3,8 +3,9 @@
 use keelson_index::{Change, Detail, File, FileId, Fingerprint, Item, ItemId, Summary, Tree};
 use keelson_model::{Location, Package};
 
-use super::catalog::{Catalog, EntryId};
 use crate::View;
+use crate::twins::catalog::Catalog;
+use crate::twins::catalog::EntryId;
 
 #[derive(Clone, Copy)]
 pub(super) struct Member<'a> {

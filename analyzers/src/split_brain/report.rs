@@ -2,8 +2,12 @@
 
 use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
 
-use super::{advice, catalog::Catalog, evidence, groups::Group, member::Member};
+use super::advice;
+use super::evidence;
+use super::groups::Group;
+use super::member::Member;
 use crate::Context;
+use crate::twins::catalog::Catalog;
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
@@ -92,7 +96,8 @@ fn principals<'a>(
 fn message(cx: &Context<'_>, members: &[Member<'_>], is_earlier: bool) -> String {
     let [subject, counterpart, rest @ ..] = members else { return String::new() };
     let (ours, theirs, worker) = (subject.name(), counterpart.name(), counterpart.view.name());
-    let landed_on = cx.view.base.filter(|base| base.worker == worker).map(|base| base.branch);
+    let landed_on =
+        cx.view.base.filter(|base| base.checkout.as_str() == worker).map(|base| base.branch);
     let main = match landed_on {
         _ if counterpart.is_in(cx.view) => {
             format!("`{ours}` repeats `{theirs}` in `{}`", counterpart.file.path)

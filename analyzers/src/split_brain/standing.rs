@@ -3,7 +3,9 @@
 use keelson_index::{FileId, Flags, ItemKind, Mount, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{catalog::Catalog, entry::Family, member::Member};
+use super::member::Member;
+use crate::twins::catalog::Catalog;
+use crate::twins::entry::Family;
 
 /// Taken from the score of two adjacent items, and less as they stand further apart.
 const ADJACENT: f32 = 2.7;

@@ -6,12 +6,12 @@
 
 use keelson_index::TermKind::Literal;
 
-use super::{
-    catalog::Catalog,
-    entry::{Entry, Family},
-    member::Member,
-    score::{share, sum},
-};
+use super::member::Member;
+use crate::twins::catalog::Catalog;
+use crate::twins::entry::Entry;
+use crate::twins::entry::Family;
+use crate::twins::score::share;
+use crate::twins::score::sum;
 
 /// From here, at the least, a group in settled code is reported.
 const WORTH_A_LOOK: f32 = 0.7;

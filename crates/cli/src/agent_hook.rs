@@ -1,24 +1,29 @@
 //! `hook CLIENT`: answers one event of a coding agent, on standard input and output.
 //!
 //! A hook stands in the way of every edit. So with nothing to say, or on any fault of its own, it
-//! prints nothing and exits 0: to these clients, status 2 means "block the agent".
+//! prints nothing and exits 0: to these clients, status 2 means "block the agent". The reason
+//! goes to a log.
 
+pub(crate) mod log;
 mod memory;
 mod wire;
 
-use std::{env, io, panic, path::Path, process::ExitCode};
-
-use anyhow::Result;
-use clap::ValueEnum;
-use keelson_model::{
-    Error,
-    request::{Brief, GuardEdit, News},
+use std::{
+    env, io,
+    panic::{self, AssertUnwindSafe},
+    path::Path,
+    process::ExitCode,
 };
+
+use anyhow::{Result, anyhow};
+use clap::ValueEnum;
+use keelson_model::request::{Brief, GuardEdit, News};
 
 pub(crate) use self::memory::folder as memory_folder;
 use self::{
+    log::{Entry, Outcome},
     memory::Memory,
-    wire::{Event, Moment},
+    wire::{Event, EventKind},
 };
 use crate::{
     args::{BRIEF_BUDGET, Client, Global},
@@ -28,11 +33,15 @@ use crate::{
 
 pub(crate) fn run(client: Client, global: &Global) -> ExitCode {
     panic::set_hook(Box::new(|_| {}));
-    _ = panic::catch_unwind(|| -> Result<()> {
-        let event = Event::parse(client, &io::read_to_string(io::stdin())?)?;
-        let text = answer(&event, global)?;
-        text.map_or(Ok(()), |text| output::print(&event.reply(&text).to_string()))
-    });
+    let mut entry = Entry::new();
+    if let Ok(outcome) =
+        panic::catch_unwind(AssertUnwindSafe(|| respond(client, global, &mut entry)))
+    {
+        entry.outcome = outcome.unwrap_or_else(|error| Outcome::Failed(format!("{error:#}")));
+    }
+    if let Err(error) = entry.append() {
+        tracing::warn!("cannot log the hook's outcome: {error:#}");
+    }
     ExitCode::SUCCESS
 }
 
@@ -44,27 +53,59 @@ pub(crate) fn is_asked_for() -> bool {
     words.windows(2).any(|pair| pair[0] == "hook" && is_client(&pair[1]))
 }
 
-fn answer(event: &Event, global: &Global) -> Result<Option<String>> {
+fn respond(client: Client, global: &Global, entry: &mut Entry) -> Result<Outcome> {
+    let silent = |reason: &str| Ok(Outcome::Silent(reason.to_owned()));
+    let event = Event::parse(client, &io::read_to_string(io::stdin())?)?;
+    (entry.event, entry.directory) = (Some(event.name.clone()), event.directory.clone());
+    let Some(kind) = &event.kind else { return silent("this event needs no answer") };
+
     // An agent may edit a file in another worktree than the one that it stands in.
     let beside_files = event.files.iter().filter_map(|it| it.ancestors().find(|it| it.is_dir()));
-    let mut places = beside_files.chain(event.directory.as_deref());
-    let Some(mut backend) = places.find_map(|it| backend_at(it, global)) else { return Ok(None) };
-    match &event.moment {
-        Moment::Start { source } => start(&mut backend, event, source),
-        Moment::BeforeEdit => {
-            let paths = event.files.iter().map(|it| it.to_string_lossy().into_owned()).collect();
-            let refusal = backend.query(GuardEdit { paths }).err();
-            let refusal = refusal.filter(Error::is_refusal);
-            Ok(refusal.map(|it| render::printable(&it.message)))
+    let places = beside_files.chain(event.directory.as_deref());
+    let mut found = Err(anyhow!("the event names no folder"));
+    for place in places {
+        found = backend_at(place, global);
+        if matches!(found, Ok(Some(_))) {
+            break;
         }
-        Moment::AfterTool => Memory::update(&event.session, |memory| {
+    }
+    let Some(mut backend) = found? else {
+        return silent("its folder is not in a git repository with a Cargo.toml or keelson.toml");
+    };
+    entry.directory = Some(backend.directory.clone());
+    match answer(&mut backend, &event, kind)? {
+        Some(text) => {
+            output::print(&event.reply(kind, &text).to_string()).map(|()| Outcome::Answered)
+        }
+        None if matches!(kind, EventKind::BeforeEdit) => silent("no freeze stops the edit"),
+        None => silent("there was nothing that the session had not been told"),
+    }
+}
+
+fn answer(backend: &mut Backend, event: &Event, kind: &EventKind) -> Result<Option<String>> {
+    match kind {
+        EventKind::Start { source } => start(backend, event, source),
+        EventKind::BeforeEdit => {
+            let paths = event.files.iter().map(|it| it.to_string_lossy().into_owned()).collect();
+            match backend.query(GuardEdit { paths }) {
+                Err(refusal) if refusal.is_refusal() => {
+                    Ok(Some(render::printable(&refusal.message)))
+                }
+                // It lets the edit pass, and says if the ledger could not be read.
+                passed => match passed?.message {
+                    problem if problem.is_empty() => Ok(None),
+                    problem => Err(anyhow!(problem)),
+                },
+            }
+        }
+        EventKind::AfterTool => Memory::update(&event.session, |memory| {
             let tidings = backend.query(News { heard: memory.heard.clone(), errors: false })?;
             memory.heard.extend(tidings.marks.iter().cloned());
             memory.has_edited |= !event.files.is_empty();
             memory.just_started = None;
             Ok(render::brief::news(&tidings))
         }),
-        Moment::Stop { is_subagent } => Memory::update(&event.session, |memory| {
+        EventKind::Stop { is_subagent } => Memory::update(&event.session, |memory| {
             memory.just_started = None;
             // One that only read is not to answer for the change of the agent that sent it.
             if *is_subagent && !memory.has_edited {
@@ -89,8 +130,8 @@ fn start(backend: &mut Backend, event: &Event, source: &str) -> Result<Option<St
 }
 
 /// A plugin's hooks run in every project, and must start no server in those that are not ours.
-fn backend_at(directory: &Path, global: &Global) -> Option<Backend> {
+fn backend_at(directory: &Path, global: &Global) -> Result<Option<Backend>> {
     let global = Global { directory: Some(directory.to_owned()), ..global.clone() };
-    let backend = backend::is_in_project(directory).then(|| Backend::new(&global))?;
-    backend.ok().filter(|it| it.repository.is_git())
+    let backend = backend::is_in_project(directory).then(|| Backend::new(&global)).transpose()?;
+    Ok(backend.filter(|it| it.repository.is_git()))
 }

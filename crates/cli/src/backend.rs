@@ -1,19 +1,21 @@
 //! Where a command's requests go: to the shared server, or to an engine in this process.
 
 use std::{
-    env, io,
+    env,
+    hash::{BuildHasher, RandomState},
+    io,
     path::{Path, PathBuf},
     process::Command,
     sync::OnceLock,
 };
 
 use anyhow::{Context, Result, ensure};
-use keelson_engine::{LedgerUrl, Options, Repository, Requester, Reviewed, Service};
+use keelson_engine::{BaseCheck, LedgerUrl, Options, Repository, Requester, Service};
 use keelson_exec::{Writer, own_umask};
 use keelson_lsp::{Client, Failure};
 use keelson_model::{
     Config, Error,
-    request::{Caller, Filter, Findings, Request},
+    request::{Caller, Filter, Findings, Request, changes_only_ledger},
 };
 
 use crate::{args::Global, output, progress};
@@ -84,15 +86,15 @@ impl Backend {
     }
 
     /// `check --base`, which always runs in this process.
-    pub(crate) fn review(self, base: &str, filter: &Filter) -> Result<Findings, Error> {
+    pub(crate) fn check_base(self, base: &str, filter: &Filter) -> Result<Findings, Error> {
         let options = Options {
             state_dir: self.caller.state_dir.clone(),
             progress: Some(Box::new(progress::show)),
             ..Options::default()
         };
-        let Reviewed { findings, others, caveats } = {
+        let BaseCheck { findings, others, caveats } = {
             let _progress = progress::Line;
-            keelson_engine::review(self.repository, options, &self.caller, base, filter)?
+            keelson_engine::check_base(self.repository, options, &self.caller, base, filter)?
         };
         // A clone that has fetched no other branch would otherwise pass in silence.
         let noun = if others == 1 { "branch" } else { "branches" };
@@ -103,10 +105,14 @@ impl Backend {
 
     fn deliver<R: Request>(&mut self, request: R, may_repeat: bool) -> Result<R::Reply, Error> {
         let _progress = progress::Line;
+        // The ledger carries out a request with one id once, however often it arrives.
+        let request_id = changes_only_ledger::<R>().then(new_request_id);
+        let may_repeat = may_repeat || request_id.is_some();
+        let caller = Caller { request_id, ..self.caller.clone() };
         loop {
             self.route = match &mut self.route {
                 Route::OnDemand => route(self.start_server().map(Some)),
-                Route::Server(client) => match client.call(self.caller.clone(), request.clone()) {
+                Route::Server(client) => match client.call(caller.clone(), request.clone()) {
                     Ok(reply) => return Ok(reply),
                     Err(Failure::Answered(error)) => return Err(error),
                     Err(Failure::Lost(cause)) if !may_repeat => {
@@ -118,7 +124,7 @@ impl Backend {
                     Err(failure) => route(Err(Error::from(failure).into())),
                 },
                 Route::Here(None) => Route::Here(Some(self.start_engine()?)),
-                Route::Here(Some(service)) => return service.call(self.caller.clone(), request),
+                Route::Here(Some(service)) => return service.call(caller, request),
             };
         }
     }
@@ -159,6 +165,7 @@ pub(crate) fn caller(global: &Global) -> Result<Caller> {
         state_dir: state_dir()?,
         ledger: LedgerUrl::from_env()?.map(|url| url.address()),
         umask: Some(own_umask()),
+        request_id: None,
     })
 }
 
@@ -203,4 +210,10 @@ fn route(server: Result<Option<Client>>) -> Route {
             Route::Here(None)
         }
     }
+}
+
+/// The standard library seeds its hashers from the system's random numbers.
+fn new_request_id() -> String {
+    let random = RandomState::new();
+    format!("{:016x}{:016x}", random.hash_one(0), random.hash_one(1))
 }

@@ -47,7 +47,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         C::Check(args) => {
             let filter = filter(&args.selection, output);
             let reply = match &args.base {
-                Some(base) => backend()?.review(base, &filter)?,
+                Some(base) => backend()?.check_base(base, &filter)?,
                 None => backend()?.query(Check { changed: args.changed, saved: true, filter })?,
             };
             reply.problems.iter().for_each(crate::output::note);

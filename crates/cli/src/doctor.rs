@@ -1,16 +1,19 @@
-//! `doctor`: what is connected, what is not, and the command that mends it.
+//! `doctor`: what is connected, what is not, and the command that fixes it.
 
-use std::{env, path::Path, process::Command};
+use std::{env, path::Path, process::Command, time::SystemTime};
 
 use anyhow::Result;
 use keelson_model::{
-    count, list,
+    Timestamp, count, list,
     request::{Examine, Health},
 };
 use serde::Serialize;
 
 use crate::{
-    agent_hook,
+    agent_hook::{
+        self,
+        log::{Entry, Outcome},
+    },
     args::Client,
     backend::{self, Backend},
     git_hook, render,
@@ -27,7 +30,7 @@ struct Check {
     name: &'static str,
     state: State,
     detail: String,
-    /// The command that mends it, where one does.
+    /// The command that fixes it, where one does.
     mend: Option<String>,
 }
 
@@ -51,6 +54,7 @@ pub(crate) fn examine(mut backend: Backend) -> Diagnosis {
         checks.extend(clients.map(|it| client(it, &root).unwrap_or_else(failed(it.name()))));
         checks.push(git(&root).unwrap_or_else(failed("git")));
         checks.extend(hooks(&root));
+        checks.extend(last_hook(&root));
     }
     Diagnosis { checks }
 }
@@ -83,7 +87,7 @@ fn binary() -> Check {
     };
     let folder = running.parent().unwrap_or(&running).display().to_string();
     let export = format!("export PATH='{}':\"$PATH\"", folder.replace('\'', r"'\''"));
-    Check::new("binary", State::Problem, detail).mended_by(export)
+    Check::new("binary", State::Problem, detail).fixed_by(export)
 }
 
 fn engine(health: Health, is_git: bool) -> Vec<Check> {
@@ -92,7 +96,7 @@ fn engine(health: Health, is_git: bool) -> Vec<Check> {
     let problem = |name, detail: String| Check::new(name, State::Problem, detail);
     let repository = match base {
         _ if !is_git => problem("repository", format!("{size}, and no git, so no other workers"))
-            .mended_by("git init"),
+            .fixed_by("git init"),
         Some(base) => {
             let detail = format!("{size}; you are `{worker}`, and the base is `{base}`");
             Check::new("repository", State::Ok, detail)
@@ -102,7 +106,7 @@ fn engine(health: Health, is_git: bool) -> Vec<Check> {
     let server = match health.server {
         Some(pid) => Check::new("server", State::Ok, format!("process {pid}")),
         None => Check::new("server", State::Off, "each command works alone, which is slower")
-            .mended_by("keelson serve"),
+            .fixed_by("keelson serve"),
     };
     let ledger = match health.ledger_error {
         Some(error) => problem("ledger", error),
@@ -113,7 +117,7 @@ fn engine(health: Health, is_git: bool) -> Vec<Check> {
     checks.extend(health.problems.into_iter().map(|it| problem("engine", it)));
     checks.extend(health.needs_init.then(|| {
         let detail = "a copied target folder would check another worktree's decisions";
-        problem("cargo", detail.to_owned()).mended_by("keelson init")
+        problem("cargo", detail.to_owned()).fixed_by("keelson init")
     }));
     checks
 }
@@ -122,18 +126,18 @@ fn client(client: Client, root: &Path) -> Result<Check> {
     let Connection { present, wanted, files } = setup::connection(root, client)?;
     let (name, setup) = (client.name(), format!("keelson setup {}", client.name()));
     if present == 0 {
-        return Ok(Check::new(name, State::Off, "not set up in this project").mended_by(setup));
+        return Ok(Check::new(name, State::Off, "not set up in this project").fixed_by(setup));
     }
     if present < wanted {
         let detail = format!("has {present} of its {wanted} entries");
-        return Ok(Check::new(name, State::Problem, detail).mended_by(setup));
+        return Ok(Check::new(name, State::Problem, detail).fixed_by(setup));
     }
     let mut status = Command::new("git");
     status.args(["--no-optional-locks", "status", "--porcelain", "--ignored", "--"]).args(&files);
     if !status.current_dir(root).output()?.stdout.is_empty() {
         let (detail, files) = ("not committed, so new worktrees lack it", files.join(" "));
         let commit = format!("git add -f {files} && git commit -m 'Connect Keelson' {files}");
-        return Ok(Check::new(name, State::Problem, detail).mended_by(commit));
+        return Ok(Check::new(name, State::Problem, detail).fixed_by(commit));
     }
     Ok(Check::new(name, State::Ok, format!("set up in {}", list(files))))
 }
@@ -141,7 +145,7 @@ fn client(client: Client, root: &Path) -> Result<Check> {
 fn git(root: &Path) -> Result<Check> {
     Ok(match git_hook::is_installed(root)? {
         true => Check::new("git", State::Ok, "a commit to a frozen file is refused"),
-        false => Check::new("git", State::Off, "no pre-commit hook").mended_by("keelson setup git"),
+        false => Check::new("git", State::Off, "no pre-commit hook").fixed_by("keelson setup git"),
     })
 }
 
@@ -149,7 +153,7 @@ fn git(root: &Path) -> Result<Check> {
 fn hooks(root: &Path) -> Option<Check> {
     if !backend::is_in_project(root) {
         let detail = "silent at the root, which has no Cargo.toml or keelson.toml";
-        return Some(Check::new("hooks", State::Problem, detail).mended_by("keelson init"));
+        return Some(Check::new("hooks", State::Problem, detail).fixed_by("keelson init"));
     }
     let probe = agent_hook::memory_folder().and_then(|it| Ok(tempfile::tempfile_in(it)?));
     probe.err().map(|error| {
@@ -162,6 +166,25 @@ fn hooks(root: &Path) -> Option<Check> {
     })
 }
 
+fn last_hook(root: &Path) -> Option<Check> {
+    // A worktree inside this one is another's.
+    let is_here =
+        |folder: &Path| folder.ancestors().find(|it| it.join(".git").exists()) == Some(root);
+    let Entry { at, event, outcome, .. } = Entry::last(is_here)?;
+    let (state, outcome) = match outcome {
+        Outcome::Answered => (State::Ok, "answered".to_owned()),
+        Outcome::Silent(reason) => (State::Ok, format!("said nothing: {reason}")),
+        Outcome::Failed(reason) => (State::Problem, format!("failed, and said nothing: {reason}")),
+    };
+    let (event, age) = (
+        event.unwrap_or("an event".to_owned()),
+        Timestamp::from(SystemTime::now()).distance_from(at),
+    );
+    let log = agent_hook::log::path().ok()?;
+    let detail = format!("{event}, {age} ago, {outcome}; {} has the earlier ones", log.display());
+    Some(Check::new("last hook", state, render::printable(&detail)))
+}
+
 fn failed(name: &'static str) -> impl Fn(anyhow::Error) -> Check {
     move |error| Check::new(name, State::Problem, format!("{error:#}"))
 }
@@ -171,7 +194,7 @@ impl Check {
         Check { name, state, detail: detail.to_string(), mend: None }
     }
 
-    fn mended_by(self, command: impl Into<String>) -> Check {
+    fn fixed_by(self, command: impl Into<String>) -> Check {
         Check { mend: Some(command.into()), ..self }
     }
 }

@@ -1,4 +1,4 @@
-//! `ledger move`. It runs in this process, since only this one may have the database's URL.
+//! `ledger move` and `ledger migrate`. They run in this process, since only this one may have the database's URL.
 
 use anyhow::Result;
 use keelson_engine::{LedgerUrl, Options};
@@ -10,9 +10,11 @@ use crate::{
 };
 
 pub(crate) fn run(command: LedgerCommand, backend: &Backend) -> Result<Done> {
-    let LedgerCommand::Move = command;
     let (state_dir, ledger) = (backend::state_dir()?, LedgerUrl::from_env()?);
     let options = Options { state_dir, ledger, ..Options::default() };
+    if let LedgerCommand::Migrate = command {
+        return Ok(keelson_engine::migrate_ledger(&backend.repository, &options)?);
+    }
     let mut done = keelson_engine::move_ledger(&backend.repository, &options)?;
     if keelson_lsp::stop(&backend.repository)?.is_some() {
         done.message.push_str("\nStopped the server, so that the next one starts with the URL.");

@@ -13,6 +13,7 @@ mod git_hook;
 mod html;
 mod input;
 mod ledger;
+mod logging;
 mod mcp;
 mod output;
 mod progress;
@@ -26,7 +27,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::{args::Args, output::Output};
+use crate::{
+    args::{Args, Command},
+    output::Output,
+};
 
 /// The system's allocator is slower at the parser's large, brief vectors, and keeps what a server
 /// has freed.
@@ -43,9 +47,11 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    let logging = logging::start(matches!(command, Command::Serve { .. } | Command::Lsp { .. }));
     if let Some(client) = command.hooked_client() {
         return agent_hook::run(client, &global);
     }
     let output = Output { format: global.format };
-    commands::run(command, &global, output).unwrap_or_else(|error| output.fail(error.into()))
+    let outcome = logging.and_then(|()| commands::run(command, &global, output));
+    outcome.unwrap_or_else(|error| output.fail(error.into()))
 }

@@ -4,9 +4,8 @@ use std::path::Path;
 
 use keelson_index::Summary;
 use keelson_model::{ContentId, Edition};
-use keelson_workspace::Cache;
+use keelson_workspace::{Cache, Repository};
 
-#[derive(Default)]
 pub(crate) struct Caches {
     pub(crate) summaries: Option<SummaryCache>,
     pub(crate) history: Option<Cache>,
@@ -17,8 +16,13 @@ pub(crate) struct Caches {
 pub(crate) struct SummaryCache(Cache);
 
 impl Caches {
-    pub(crate) fn open(folder: &Path) -> Caches {
-        let open = |name, mebibytes: u64| Cache::open(folder.join(name), mebibytes << 20);
+    /// There are none outside git, unless a state folder is given.
+    pub(crate) fn open(repository: &Repository, state_dir: Option<&Path>) -> Caches {
+        let default = repository.is_git().then(|| repository.default_state_dir());
+        let folder = state_dir.or(default.as_deref()).map(|it| it.join("cache"));
+        let open = |name, mebibytes: u64| {
+            Cache::open(repository.clone(), folder.as_ref()?.join(name), mebibytes << 20)
+        };
         Caches {
             summaries: open("summaries", 512).map(SummaryCache),
             history: open("history", 256),

@@ -1,15 +1,27 @@
 //! Questions about one file of an editor's own view.
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use keelson_analyzers::Context;
 use keelson_index::FileId;
 use keelson_model::{
-    Error, Finding, Location, RelPath,
+    Cancellation, Error, Finding, Location, RelPath,
     editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
 };
 
-use crate::{ClientId, engine::Engine, session::canonical, snapshot::Text};
+use crate::{
+    analysis::{Analysis, Text},
+    client::ClientId,
+    engine::Engine,
+    host::{Freshness, SyncRequest},
+    paths::canonical,
+};
+
+/// How long a question waits for other worktrees' changes to be read.
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 pub struct Editor<'a> {
     cx: &'a Context<'a>,
@@ -76,18 +88,31 @@ impl Editor<'_> {
     }
 }
 
-impl Engine {
-    pub(crate) fn ask<T>(
-        &self,
-        client: ClientId,
-        path: &Path,
-        question: impl FnOnce(&Editor<'_>) -> T,
-    ) -> Option<T> {
-        let (at, path) = self.world.locate(&canonical(path))?;
-        let root = &self.world.worktrees[at].root;
-        self.as_client(&self.swarm(Text::Live), client, at, Some(&path), |cx| {
-            let (file, versions) = (cx.view.files().find(&path), self.clients.versions(client));
-            question(&Editor { cx, root, path: &path, file, versions })
-        })
-    }
+/// Nothing for a file outside every worktree.
+pub(crate) fn ask<T>(
+    engine: &Engine,
+    client: ClientId,
+    path: &Path,
+    purpose: Purpose,
+    cancellation: &Cancellation,
+    question: impl FnOnce(&Editor<'_>) -> T,
+) -> Result<Option<T>, Error> {
+    let real = canonical(path);
+    let freshness = match purpose {
+        Purpose::Reading => Freshness::Watched,
+        Purpose::Editing => Freshness::Buffers,
+    };
+    let request =
+        SyncRequest { client: Some(client), path: Some(real.clone()), freshness, timeout: TIMEOUT };
+    let snapshot = engine.host.sync(request)?.snapshot;
+    let ledger = engine.with_ledger(engine.ledger.read()).analysis.ledger;
+    let analysis =
+        Analysis { snapshot: snapshot.clone(), ledger, cancellation: cancellation.clone() };
+
+    let Some((at, path)) = snapshot.saved.locate(&real) else { return Ok(None) };
+    let root = &snapshot.saved.worktrees[at].root;
+    Ok(analysis.as_editor(&analysis.swarm(Text::Live), client, at, Some(&path), |cx| {
+        let (file, versions) = (cx.view.files().find(&path), snapshot.editors[&client].versions());
+        question(&Editor { cx, root, path: &path, file, versions })
+    }))
 }

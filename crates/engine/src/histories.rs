@@ -3,12 +3,14 @@
 //! What a commit did never changes, so each is read once and kept, here and on disk. A history is
 //! then put together from its tip alone, whatever was asked before.
 
-use std::{cell::RefCell, sync::Arc};
+use std::sync::{Arc, Mutex};
 
-use keelson_analyzers::{View, history::History};
+use keelson_analyzers::history::History;
 use keelson_model::Landing;
 use keelson_workspace::{Cache, CommitId, Repository};
 use rustc_hash::FxHashMap;
+
+use crate::panics::lock;
 
 const CACHE_ENTRY: &str = "landings";
 /// A repository's views have one tip between them, or a few.
@@ -20,25 +22,22 @@ type Landings = FxHashMap<[u8; 20], (Option<[u8; 20]>, Landing)>;
 pub(crate) struct Histories {
     repository: Repository,
     cache: Option<Cache>,
-    landings: RefCell<Option<Landings>>,
+    landings: Mutex<Option<Landings>>,
     /// The latest last.
-    recent: RefCell<Vec<(CommitId, Arc<History>)>>,
+    recent: Mutex<Vec<(CommitId, Arc<History>)>>,
 }
 
 impl Histories {
     pub(crate) fn new(repository: Repository, cache: Option<Cache>) -> Histories {
-        Histories { repository, cache, landings: RefCell::default(), recent: RefCell::default() }
+        Histories { repository, cache, landings: Mutex::default(), recent: Mutex::default() }
     }
 
-    /// That of the view's base, or its own where it has no base.
-    pub(crate) fn of(&self, view: &View<'_>) -> Arc<History> {
-        let tip = view.base.map(|base| base.commit).or(view.fork_commit);
-        let Some(tip) = tip.and_then(|tip| tip.parse().ok()) else { return Arc::default() };
-        let mut recent = self.recent.borrow_mut();
-        if let Some((_, history)) = recent.iter().find(|(it, _)| *it == tip) {
+    pub(crate) fn of(&self, tip: CommitId) -> Arc<History> {
+        if let Some((_, history)) = lock(&self.recent).iter().find(|(it, _)| *it == tip) {
             return history.clone();
         }
         let history = Arc::new(self.read(tip));
+        let mut recent = lock(&self.recent);
         // A fetch can deepen a shallow history without moving its tip.
         if !history.depth.shallow {
             recent.push((tip, history.clone()));
@@ -50,7 +49,7 @@ impl Histories {
     }
 
     fn read(&self, tip: CommitId) -> History {
-        let mut known = self.landings.borrow_mut();
+        let mut known = lock(&self.landings);
         let stored = || self.cache.as_ref()?.load(CACHE_ENTRY);
         let known = known.get_or_insert_with(|| stored().unwrap_or_default());
         let Some(mut reader) = self.repository.landings() else { return History::default() };

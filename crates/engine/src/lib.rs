@@ -1,33 +1,37 @@
-//! The one typed API behind every front end, and the only owner of mutable state.
+//! The one typed API behind every front end.
 //!
-//! It reads the disk and git through the workspace crate, keeps the index current, and hands
-//! snapshots to the analyzers. It knows nothing of LSP, sockets or terminals.
+//! The analysis host follows the disk and git, and publishes immutable snapshots. The router runs
+//! each request on a thread of its own: a query reads a snapshot, and a command also gets the ledger's
+//! transactions. Nothing here knows of LSP, sockets or terminals.
 
+mod analysis;
 mod cache;
 mod cargo;
-mod clients;
+mod check_base;
+mod client;
+mod command;
 mod editor;
 mod engine;
-mod fetching;
+mod handler;
+mod handlers;
 mod histories;
-mod job;
-mod mailbox;
-mod main_loop;
-mod notices;
-mod presence;
-mod requests;
-mod retention;
-mod review;
+mod host;
+mod ledger_setup;
+mod ledger_view;
+mod options;
+mod panics;
+mod paths;
+mod publisher;
+mod query;
+mod reconciler;
+mod router;
+mod scheduler;
 mod service;
-mod session;
-mod sharing;
 mod snapshot;
 mod split;
 mod store;
-mod turns;
-mod typing;
+mod threads;
 mod verify;
-mod watching;
 mod world;
 
 pub use keelson_ledger::LedgerUrl;
@@ -36,12 +40,14 @@ pub use keelson_workspace::{Repository, read_inside};
 
 pub use crate::{
     cargo::cargo,
-    clients::{Buffer, ClientId, Published},
+    check_base::{BaseCheck, check_base},
+    client::{Buffer, ClientId, Published},
     editor::{Editor, Purpose},
-    review::{Reviewed, review},
-    service::{Options, Progress, Service, Ticket},
-    session::canonical,
-    sharing::move_ledger,
+    ledger_setup::{migrate_ledger, move_ledger},
+    options::{Options, Progress},
+    paths::canonical,
+    router::Ticket,
+    service::Service,
     split::Splitter,
     verify::{Verification, verify},
 };

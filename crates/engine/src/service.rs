@@ -1,138 +1,145 @@
-//! The handle through which everything reaches the loop that owns the engine.
+//! The handle through which front ends reach an engine.
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{
-        Arc, Mutex,
+        Arc,
         atomic::{AtomicU64, Ordering},
         mpsc,
     },
-    time::Duration,
+    thread,
 };
 
-use keelson_index::Summary;
+use keelson_ledger::Ledger;
 use keelson_model::{
-    Error,
+    Cancellation, Error,
     request::{Caller, Request},
 };
-use keelson_workspace::{DiskEvent, Repository, Watcher};
+use keelson_workspace::Repository;
 
 use crate::{
-    Buffer, ClientId, Editor, LedgerUrl, Published, Purpose,
+    client::{Buffer, ClientId, Published},
+    editor::{self, Editor, Purpose},
     engine::Engine,
-    job::{Job, Origin, Run, bug, contain},
-    mailbox::Mailbox,
-    main_loop,
-    session::canonical,
-    watching::Watching,
+    handler::{Incoming, Outcome},
+    handlers,
+    host::{AnalysisHost, HostThread},
+    ledger_setup,
+    options::Options,
+    panics::{bug, catch_panic},
+    publisher::Publisher,
+    reconciler::Reconciler,
+    router::{QueueKey, Router, Task, Ticket},
+    scheduler::Scheduler,
+    threads::{ThreadPool, Wakeup},
 };
 
-#[derive(Default)]
-pub struct Options {
-    pub state_dir: Option<PathBuf>,
-    pub ledger: Option<LedgerUrl>,
-    /// `status` reports this process as the server.
-    pub is_server: bool,
-    /// Follow the disk between requests.
-    pub watch: bool,
-    pub progress: Option<OnProgress>,
-    /// Gives the system the memory that the calling thread has freed. Each of the engine's threads
-    /// calls it once work has paused.
-    pub release_memory: Option<fn()>,
-}
-
-pub(crate) type OnProgress = Box<dyn Fn(Progress) + Send + Sync>;
-
-/// How many files of a large batch are indexed. The last report has `done == total`.
-#[derive(Debug, Clone, Copy)]
-pub struct Progress {
-    pub done: usize,
-    pub total: usize,
-}
-
-/// Only [`Service::call`] blocks. Callbacks run on the loop's thread, and must not block either.
+/// Only [`Service::call`] blocks. Callbacks run on the engine's threads, and must not block either.
 #[derive(Clone)]
 pub struct Service(Arc<Handle>);
 
-/// Dropping it cancels a request that has not been answered.
-#[must_use]
-pub struct Ticket {
-    _alive: Arc<()>,
-}
-
 struct Handle {
-    mailbox: Arc<Mailbox>,
+    engine: Engine,
+    publisher: Publisher,
+    router: Router,
+    wakeup: Wakeup,
     next_client: AtomicU64,
-    /// Disconnects once the loop has dropped its watcher, if it has one.
-    unwatched: Option<Mutex<mpsc::Receiver<()>>>,
+    /// The scheduler runs for as long as this lives.
+    alive: Option<Arc<()>>,
+    _host: HostThread,
 }
 
 impl Service {
     pub fn start(repository: Repository, options: Options) -> Result<Service, Error> {
-        let mailbox = Arc::new(Mailbox::default());
-        let (events, inbox) = (mailbox.clone(), mailbox.clone());
-        let watcher =
-            options.watch.then(|| Watcher::new(move |event| events.post_disk(event)).ok());
-        let watching = Watching::new(watcher.flatten(), options.watch);
-        let (is_watching, unwatched) = mpsc::channel();
-        let unwatched = options.watch.then(|| Mutex::new(unwatched));
-        let (news, listens) = (mailbox.clone(), options.watch);
-        let release_memory = options.release_memory;
-        let mut engine = Engine::open(repository, options, watching)?;
-        if listens {
-            engine.ledger.listen(move || news.post(|mail| mail.has_news = true));
+        let Options { is_server, watch: is_watching, release_memory, .. } = options;
+        let (wakeup, wakeups) = Wakeup::new();
+        let ledger = Ledger::open(ledger_setup::location(&repository, &options))?;
+        if is_watching {
+            let wakeup = wakeup.clone();
+            ledger.listen(move || wakeup.wake());
         }
-        let serve = move || {
-            main_loop::run(&mut engine, &inbox, release_memory);
-            drop((engine.watching, is_watching));
+        let (host, _host) =
+            AnalysisHost::start(repository, options, ledger.clone(), wakeup.clone())?;
+
+        // Requests wait for the other work, which must therefore never queue behind them.
+        let threads = ThreadPool::new("background", release_memory)?;
+        let router = Router::new(ThreadPool::new("request", release_memory)?, wakeup.clone());
+        let reconciler =
+            Reconciler::new(host.clone(), ledger.clone(), threads.clone(), wakeup.clone());
+        let engine = Engine { host, ledger, reconciler, is_server, is_watching };
+        let publisher = Publisher::new(engine.clone(), threads, wakeup.clone());
+
+        let scheduler = Scheduler {
+            engine: engine.clone(),
+            publisher: publisher.clone(),
+            router: router.clone(),
         };
-        let thread =
-            std::thread::Builder::new().name("engine".to_owned()).stack_size(Summary::STACK_BYTES);
-        thread.spawn(serve).map_err(Error::failed)?;
-        Ok(Service(Arc::new(Handle { mailbox, next_client: AtomicU64::new(0), unwatched })))
+        let alive = Arc::new(());
+        let service = Arc::downgrade(&alive);
+        let thread = thread::Builder::new().name("scheduler".to_owned());
+        thread.spawn(move || scheduler.run(&wakeups, &service)).map_err(Error::failed)?;
+        let (next_client, alive) = (AtomicU64::new(0), Some(alive));
+        Ok(Service(Arc::new(Handle {
+            engine,
+            publisher,
+            router,
+            wakeup,
+            next_client,
+            alive,
+            _host,
+        })))
     }
 
+    pub fn new_client(&self) -> ClientId {
+        ClientId(self.0.next_client.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// One client's requests for one caller are answered in order, except those that wait.
     pub fn request<R: Request>(
         &self,
-        client: Option<ClientId>,
+        client: ClientId,
         caller: Caller,
         request: R,
         reply: impl FnOnce(Result<R::Reply, Error>) + Send + 'static,
     ) -> Ticket {
-        let origin =
-            Origin { client, directory: caller.directory.clone(), worker: caller.worker.clone() };
-        self.submit(origin, Run::of_request(client, caller, request, reply))
+        let key =
+            QueueKey { client, directory: caller.directory.clone(), worker: caller.worker.clone() };
+        self.0
+            .router
+            .submit(key, request_task(self.0.engine.clone(), client, caller, request, reply))
     }
 
     pub fn call<R: Request>(&self, caller: Caller, request: R) -> Result<R::Reply, Error> {
         let (sender, receiver) = mpsc::channel();
-        let _ticket = self.request(None, caller, request, move |reply| drop(sender.send(reply)));
+        let reply = move |reply| drop(sender.send(reply));
+        let _ticket = self.request(self.new_client(), caller, request, reply);
         receiver.recv().unwrap_or_else(|_| Err(bug()))
     }
 
-    /// Adds an editor, which `publish` keeps informed.
+    /// Makes a client an editor, which `publish` keeps informed.
     pub fn connect(
         &self,
+        client: ClientId,
         caller: Caller,
         publish: impl Fn(Published) + Send + 'static,
-    ) -> ClientId {
-        let client = ClientId(self.0.next_client.fetch_add(1, Ordering::Relaxed));
-        self.0.mailbox.post(|mail| mail.connections.push((client, caller, Box::new(publish))));
-        client
+    ) {
+        self.0.publisher.subscribe(client, Box::new(publish));
+        self.0.engine.host.connect(client, caller);
     }
 
     /// With no buffer, the file is closed.
     pub fn set_buffer(&self, client: ClientId, path: PathBuf, buffer: Option<Buffer>) {
-        self.0.mailbox.post(|mail| drop(mail.buffers.insert((client, path), buffer)));
+        self.0.engine.host.set_buffer(client, path, buffer);
     }
 
     pub fn disconnect(&self, client: ClientId) {
-        self.0.mailbox.post(|mail| mail.disconnections.push(client));
+        self.0.publisher.unsubscribe(client);
+        self.0.engine.host.disconnect(client);
     }
 
     /// A client says that a file was written.
-    pub fn touch(&self, path: PathBuf) {
-        self.0.mailbox.post_disk(DiskEvent::Changed(canonical(&path)));
+    pub fn touch(&self, path: &Path) {
+        self.0.engine.host.touch(path);
     }
 
     /// The reply is nothing for a file outside every worktree.
@@ -144,35 +151,43 @@ impl Service {
         question: impl FnOnce(&Editor<'_>) -> T + Send + 'static,
         reply: impl FnOnce(Option<T>) + Send + 'static,
     ) -> Ticket {
-        let run = Run(Box::new(move |engine| {
-            let ask = |engine: &Engine| engine.ask(client, &path, question);
-            let answer = engine.and_then(|engine| {
-                contain(|| match purpose {
-                    Purpose::Reading => Ok(ask(engine)),
-                    Purpose::Editing => engine.with_buffers(client, ask),
-                })
-            });
-            reply(answer.ok().flatten());
+        let engine = self.0.engine.clone();
+        let task = Task(Box::new(move |cancellation| {
+            let ask = || editor::ask(&engine, client, &path, purpose, cancellation, question);
+            reply(catch_panic(ask).ok().flatten());
             None
         }));
-        self.submit(Origin { client: Some(client), directory: None, worker: None }, run)
+        self.0.router.submit(QueueKey { client, directory: None, worker: None }, task)
     }
+}
 
-    fn submit(&self, origin: Origin, run: Run) -> Ticket {
-        let alive = Arc::new(());
-        self.0
-            .mailbox
-            .post(|mail| mail.jobs.push(Job { ticket: Arc::downgrade(&alive), origin, run }));
-        Ticket { _alive: alive }
-    }
+fn request_task<R: Request>(
+    engine: Engine,
+    client: ClientId,
+    caller: Caller,
+    request: R,
+    reply: impl FnOnce(Result<R::Reply, Error>) + Send + 'static,
+) -> Task {
+    Task(Box::new(move |cancellation: &Cancellation| {
+        let _span = tracing::debug_span!("request", method = R::METHOD).entered();
+        let incoming = Incoming { engine: &engine, client, caller: &caller, cancellation };
+        let answer = match catch_panic(|| handlers::dispatch(incoming, request)) {
+            Ok(Outcome::Later(request, condition)) => {
+                return Some((request_task(engine, client, caller, request, reply), condition));
+            }
+            Ok(Outcome::Now(answer)) => Ok(answer),
+            Err(error) => Err(error),
+        };
+        let outcome = answer.as_ref().map_or_else(|error| error.code.name(), |_| "done");
+        tracing::debug!(directory = ?caller.directory, worker = caller.worker, outcome, "answered");
+        reply(answer);
+        None
+    }))
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        self.mailbox.post(|mail| mail.is_closed = true);
-        // The process may be about to exit, which would leave the watcher's temporary folder behind.
-        if let Some(Ok(unwatched)) = self.unwatched.as_mut().map(Mutex::get_mut) {
-            _ = unwatched.recv_timeout(Duration::from_secs(1));
-        }
+        self.alive = None;
+        self.wakeup.wake();
     }
 }

@@ -1,179 +1,242 @@
-//! Lends the engine's state to the analyzers.
+//! Every worktree, open branch and editor at one moment. It never changes, so any thread can read it
+//! for as long as it likes.
 
-use keelson_analyzers::{Base, Junction, Swarm, View, ownership::Owners};
-use keelson_index::{File, MAX_FILE_BYTES, Slot};
-use keelson_model::Timestamp;
-use keelson_records::normalize;
-
-use crate::{
-    ClientId,
-    engine::Engine,
-    presence, sharing,
-    store::text_of,
-    world::{Branch, Branches, Position, Worktree},
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Instant,
 };
 
-/// Which text a question is about.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Text {
-    /// What exit statuses, notices and edits to files rest on.
-    Saved,
-    /// With what editors hold unsaved.
-    Live,
+use keelson_analyzers::{Objects, TwinIndex, history::History};
+use keelson_coord::worktrees;
+use keelson_index::{ChangeIndex, File, Files, MAX_FILE_BYTES, SharedTree};
+use keelson_model::{
+    CheckoutId, Config, ConfigError, ContentId, RelPath, Timestamp, request::Caller,
+};
+use keelson_records::{Folders, normalize};
+use keelson_workspace::{Checkout, Repository, read_version};
+
+use crate::{
+    client::{Buffer, ClientId},
+    histories::Histories,
+    paths,
+    store::{Kind, Store, Wanted, text_of},
+};
+
+pub(crate) struct Snapshot {
+    pub(crate) saved: Arc<Saved>,
+    /// Editors' unsaved text, by position in [`Saved::worktrees`].
+    pub(crate) overlays: BTreeMap<(usize, ClientId), Overlay>,
+    pub(crate) editors: BTreeMap<ClientId, Arc<EditorState>>,
+    pub(crate) changes: ChangeIndex,
+    pub(crate) twins: TwinIndex,
+    /// It grows with each snapshot.
+    pub(crate) revision: u64,
 }
 
-impl Engine {
-    pub(crate) fn swarm(&self, text: Text) -> Swarm<'_> {
-        let mut views = Vec::new();
-        for worktree in &self.world.worktrees {
-            let typing =
-                worktree.overlays.iter().filter(|(_, it)| text == Text::Live && it.slot.is_some());
-            let before = views.len();
-            views.extend(typing.map(|(&client, _)| self.view(worktree, Some(client))));
-            if views.len() == before {
-                views.push(self.view(worktree, None));
-            }
-        }
-        if let Some(host) = Branches::host(&self.world.worktrees) {
-            let open = self.world.branches.open();
-            let named = presence::workers_elsewhere(&self.state, host, self.now);
-            views.extend(open.map(|(branch, slot)| {
-                let view = self.branch_view(branch, slot, host);
-                View { workers: named.get(view.name()).cloned().unwrap_or(view.workers), ..view }
-            }));
-        }
-        Swarm {
-            views,
-            record_bases: self
-                .world
-                .record_bases
-                .iter()
-                .filter_map(|&key| self.world.trees.named(key))
-                .collect(),
-            ledger: &self.state,
-            now: self.now,
-            owners: Owners::new(&self.state, self.now),
-            twins: &self.twins,
-            text_of: Box::new(|file| self.text_of(file)),
-            history_of: Box::new(|view| self.histories.of(view)),
-            predates: Box::new(|commit, freeze| {
-                self.state.is_shared && sharing::predates(self.world.repository(), commit, freeze)
-            }),
-        }
+/// The part of a snapshot that typing does not change.
+pub(crate) struct Saved {
+    pub(crate) repository: Repository,
+    /// Those that have been loaded, the main one first.
+    pub(crate) worktrees: Vec<Arc<Worktree>>,
+    /// All worktrees, as the ledger's rules see them.
+    pub(crate) roster: Arc<worktrees::Worktrees>,
+    pub(crate) loading: Vec<Loading>,
+    pub(crate) branches: Vec<Branch>,
+    /// The commits that open break records name.
+    pub(crate) record_bases: Vec<Commit>,
+    /// Why some of this may be missing or old.
+    pub(crate) problems: Vec<String>,
+    pub(crate) store: Store,
+    pub(crate) histories: Arc<Histories>,
+    /// That of the first snapshot to hold it.
+    pub(crate) revision: u64,
+}
+
+pub(crate) struct Worktree {
+    pub(crate) checkout: Checkout,
+    pub(crate) root: Arc<Path>,
+    pub(crate) entry: worktrees::Worktree,
+    pub(crate) config: Arc<Config>,
+    pub(crate) config_error: Option<ConfigError>,
+    /// Why the last scan failed. The files stand as they were before it.
+    pub(crate) scan_error: Option<String>,
+    pub(crate) folders: Arc<Folders>,
+    pub(crate) tree: SharedTree,
+    pub(crate) position: Position,
+    pub(crate) written: Written,
+    pub(crate) past_decisions: Vec<Arc<File>>,
+    /// How many scans have found its files changed, after the first.
+    pub(crate) edits: u64,
+}
+
+/// When each file that differs from the fork was written.
+pub(crate) type Written = Arc<[(RelPath, Timestamp)]>;
+
+#[derive(Clone)]
+pub(crate) struct Overlay {
+    pub(crate) tree: SharedTree,
+    pub(crate) written: Written,
+}
+
+/// A branch that is a worker though no worktree here has it.
+pub(crate) struct Branch {
+    pub(crate) id: CheckoutId,
+    pub(crate) name: String,
+    pub(crate) config: Arc<Config>,
+    pub(crate) tree: SharedTree,
+    pub(crate) position: Position,
+    pub(crate) written: Written,
+}
+
+/// The commits that a worktree's or a branch's work is measured from.
+pub(crate) struct Position {
+    pub(crate) head: Option<String>,
+    pub(crate) fork: SharedTree,
+    pub(crate) fork_commit: Option<Arc<str>>,
+    pub(crate) base: Option<Base>,
+    pub(crate) shared_commits: Vec<SharedCommit>,
+}
+
+pub(crate) struct Base {
+    pub(crate) branch: String,
+    pub(crate) id: CheckoutId,
+    pub(crate) tip: Commit,
+    pub(crate) commits_ahead: usize,
+}
+
+pub(crate) struct SharedCommit {
+    pub(crate) tree: SharedTree,
+    pub(crate) is_inherited: bool,
+}
+
+#[derive(Clone)]
+pub(crate) struct Commit {
+    pub(crate) id: Arc<str>,
+    pub(crate) tree: SharedTree,
+}
+
+/// Files that are known to have changed, and are still being read.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Loading {
+    /// Nothing for commits.
+    pub(crate) root: Option<Arc<Path>>,
+    pub(crate) since: Instant,
+    /// What is waited for, and what is out of date meanwhile.
+    pub(crate) message: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct EditorState {
+    pub(crate) caller: Caller,
+    pub(crate) home: Option<PathBuf>,
+    /// By the path that the editor gave.
+    pub(crate) open: BTreeMap<PathBuf, OpenFile>,
+    /// It grows with each edit, and so tells which of them some findings are for.
+    pub(crate) edits: u64,
+    pub(crate) edited_at: Instant,
+}
+
+#[derive(Clone)]
+pub(crate) struct OpenFile {
+    /// Its canonical path.
+    pub(crate) real: PathBuf,
+    pub(crate) buffer: Buffer,
+    pub(crate) id: ContentId,
+}
+
+impl Snapshot {
+    /// Those of the worktree at one position, the oldest editor's first.
+    pub(crate) fn overlays_in(
+        overlays: &BTreeMap<(usize, ClientId), Overlay>,
+        at: usize,
+    ) -> impl Iterator<Item = (ClientId, &Overlay)> {
+        let range = overlays.range((at, ClientId(0))..(at + 1, ClientId(0)));
+        range.map(|(&(_, client), overlay)| (client, overlay))
+    }
+}
+
+impl Position {
+    /// Every tree that a comparison with another worker can start from.
+    pub(crate) fn starts(&self) -> impl Iterator<Item = &SharedTree> {
+        self.shared_commits.iter().map(|it| &it.tree).chain([&self.fork])
+    }
+}
+
+impl Saved {
+    /// The innermost worktree that holds a canonical path, and the path within it.
+    pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
+        paths::locate(self.worktrees.iter().map(|it| &*it.root), path)
     }
 
-    /// A worktree with one client's unsaved text, or with none.
-    pub(crate) fn view<'a>(&'a self, worktree: &'a Worktree, client: Option<ClientId>) -> View<'a> {
-        let (trees, position) = (&self.world.trees, &worktree.position);
-        let overlay =
-            client.and_then(|it| worktree.overlays.get(&it)).filter(|it| it.slot.is_some());
-        let named = |commit| trees.named((commit, worktree.settings.exclusions_key));
-        let saved = self.world.tree(&worktree.saved);
-        let written = overlay.map_or(&worktree.written, |it| &it.written);
-        let presences =
-            self.state.presences.values().filter(|it| it.checkout == worktree.checkout.id);
-        let activity = written.iter().map(|&(_, at)| at).chain(presences.map(|it| it.last_seen));
-        let last_active = activity.fold(worktree.checkout.head_moved_at, Timestamp::max);
-        let is_git = self.world.repository().is_git();
-        View {
-            checkout: &worktree.checkout.id,
-            workers: presence::workers_in(worktree, &self.state, self.now),
-            branch: worktree.checkout.branch.as_deref(),
-            root: Some(&worktree.root),
-            tree: overlay
-                .and_then(|it| it.slot.as_ref())
-                .map_or(saved, |slot| self.world.tree(slot)),
-            fork: if is_git { trees.of_commit(position.fork, worktree) } else { saved },
-            head_commit: position.head_name.as_deref(),
-            fork_commit: position.fork.and_then(named).map(|(commit, _)| commit),
-            base: self.base_of(position, worktree),
-            junctions: self.junctions_of(position, worktree),
-            config: &worktree.settings.config,
-            config_error: worktree.config_error(),
-            is_idle: is_git
-                && self.now.since(last_active) > worktree.settings.config.workers.idle_after,
-            written,
-            past_decisions: &worktree.past.files,
-        }
+    /// Whether the worktree that holds a canonical path has changes that are missing here.
+    pub(crate) fn is_loading(&self, path: &Path) -> bool {
+        let loading = || self.loading.iter().filter_map(|it| it.root.as_deref());
+        // Of two equal roots the later is found.
+        let roots = self.worktrees.iter().map(|it| &*it.root).chain(loading());
+        loading().next().is_some()
+            && paths::locate(roots, path).is_some_and(|(at, _)| at >= self.worktrees.len())
     }
 
-    /// A branch has no settings of its own, and is read under those of `host`.
-    fn branch_view<'a>(&'a self, branch: &'a Branch, slot: &Slot, host: &'a Worktree) -> View<'a> {
-        let (trees, position) = (&self.world.trees, &branch.position);
-        let fork = position.fork.and_then(|it| trees.named((it, host.settings.exclusions_key)));
-        View {
-            checkout: &branch.id,
-            workers: vec![&branch.name],
-            branch: Some(&branch.name),
-            root: None,
-            tree: self.world.tree(slot),
-            fork: trees.of_commit(position.fork, host),
-            head_commit: position.head_name.as_deref(),
-            fork_commit: fork.map(|(commit, _)| commit),
-            base: self.base_of(position, host),
-            junctions: self.junctions_of(position, host),
-            config: &host.settings.config,
-            config_error: None,
-            is_idle: false,
-            written: &branch.written,
-            past_decisions: &[],
-        }
+    /// Whether each has been loaded at least once.
+    pub(crate) fn has_every_worktree(&self) -> bool {
+        let mut loading = self.loading.iter().filter_map(|it| it.root.as_ref());
+        loading.all(|root| self.worktrees.iter().any(|it| it.root == *root))
     }
 
-    fn base_of<'a>(&'a self, position: &'a Position, worktree: &Worktree) -> Option<Base<'a>> {
-        let base = position.base.as_ref()?;
-        let (commit, tree) =
-            self.world.trees.named((base.tip, worktree.settings.exclusions_key))?;
-        let commits_ahead = position.landed.len();
-        Some(Base { branch: &base.branch, worker: &base.worker, commit, commits_ahead, tree })
+    /// One of git's blobs, or nothing, as if it stood alone at `path` in `worktree`.
+    pub(crate) fn blob_as_files(
+        &self,
+        worktree: &Worktree,
+        path: &RelPath,
+        id: Option<ContentId>,
+    ) -> Files {
+        let kind = Kind::of(path, worktree.tree.get().graph(), &worktree.folders);
+        let wanted = id.zip(kind).map(|(id, kind)| Wanted { path: path.clone(), id, kind });
+        let read = |_: &RelPath, id| self.repository.blob(id, MAX_FILE_BYTES);
+        Files::new(self.store.load(wanted.into_iter().collect(), &read))
+    }
+}
+
+impl EditorState {
+    /// Its open files, and then its folder.
+    pub(crate) fn places(&self) -> impl Iterator<Item = &Path> {
+        self.open.values().map(|file| &*file.real).chain(self.home.as_deref())
     }
 
-    fn junctions_of(&self, position: &Position, worktree: &Worktree) -> Vec<Junction<'_>> {
-        let junctions = position.junctions.iter().filter_map(|it| {
-            let (_, tree) =
-                self.world.trees.named((it.commit, worktree.settings.exclusions_key))?;
-            Some(Junction { tree, is_inherited: it.is_inherited })
-        });
-        junctions.collect()
+    /// The version of each open file, by the path that the editor gave.
+    pub(crate) fn versions(&self) -> Vec<(PathBuf, i32)> {
+        self.open.iter().map(|(path, file)| (path.clone(), file.buffer.version)).collect()
     }
+}
 
-    /// Tells the twin index of every tree that a view is or starts from.
-    pub(crate) fn update_twins(&mut self) {
-        let world = &self.world;
-        let Some(main) = world.worktrees.first() else { return };
-        let base = match world.repository().is_git() {
-            true => world.trees.of_commit(
-                main.position.base.as_ref().map(|it| it.tip).or(main.position.fork),
-                main,
-            ),
-            false => world.tree(&main.saved),
-        };
-        let slots = world.worktrees.iter().flat_map(|worktree| {
-            worktree.overlays.values().filter_map(|it| it.slot.as_ref()).chain([&worktree.saved])
-        });
-        // Branches go first, where an editor that comes or goes does not shift them.
-        let slots = world.branches.open().map(|(_, slot)| slot).chain(slots);
-        let trees = slots.map(|slot| world.tree(slot)).chain(world.trees.commits());
-        self.twins.update(base, &trees.filter(|&tree| tree != base).collect::<Vec<_>>());
-    }
-
-    fn text_of(&self, file: &File) -> Option<String> {
-        self.text_by_id(&file.path, file.id)
-    }
-
-    pub(crate) fn text_by_id(&self, path: &str, id: keelson_model::ContentId) -> Option<String> {
-        let worktrees = &self.world.worktrees;
-        let mut overlays = worktrees.iter().flat_map(|worktree| worktree.overlays.values());
-        if let Some(text) = overlays.find_map(|overlay| overlay.text(id)) {
+impl Objects for Snapshot {
+    fn text(&self, path: &RelPath, id: ContentId) -> Option<String> {
+        let Saved { repository, worktrees, .. } = &*self.saved;
+        let holds = |tree: &SharedTree| tree.get().files().get(path).is_some_and(|it| it.id == id);
+        let trees = self.overlays.values().map(|it| &it.tree);
+        let mut holders = trees.chain(worktrees.iter().map(|it| &it.tree)).filter(|it| holds(it));
+        if let Some(text) = holders.find_map(|tree| tree.get().contents().text(id)) {
             return Some(normalize(text).into_owned());
         }
-        let holds = |it: &&Worktree| {
-            self.world.tree(&it.saved).files().get(path).is_some_and(|file| file.id == id)
-        };
-        let bytes = match worktrees.iter().find(holds) {
-            Some(worktree) => worktree.scanner.read(path, id),
-            None => self.world.repository().blob(id, MAX_FILE_BYTES),
+        let bytes = match worktrees.iter().find(|it| holds(&it.tree)) {
+            Some(worktree) => {
+                read_version(repository, &worktree.root.join(path.as_str()), id, MAX_FILE_BYTES)
+            }
+            None => repository.blob(id, MAX_FILE_BYTES),
         };
         Some(normalize(&text_of(bytes).ok()?).into_owned())
+    }
+
+    fn history(&self, tip: &str) -> Arc<History> {
+        tip.parse().map(|tip| self.saved.histories.of(tip)).unwrap_or_default()
+    }
+
+    fn contains(&self, commit: &str, ancestor: &str) -> bool {
+        let both = commit.parse().ok().zip(ancestor.parse().ok());
+        both.is_some_and(|(commit, ancestor)| {
+            self.saved.repository.merge_base(ancestor, commit) == Some(ancestor)
+        })
     }
 }

@@ -5,32 +5,48 @@
 use std::{
     panic::catch_unwind,
     sync::{
-        Arc, Weak,
+        Arc, Mutex, Weak,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
-use keelson_index::{Content, Decision, File, Limit, Skip, Summary};
+use keelson_index::{Content, Decision, File, Limit, MAX_FILE_BYTES, Skip, Summary};
 use keelson_model::{ContentId, CrateGraph, Edition, Error, RelPath};
 use keelson_records::{BreakRecord, Document, Folders, Markup, Unreadable, normalize};
 use keelson_workspace::ReadError;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{Progress, cache::SummaryCache, service::OnProgress};
+use crate::{
+    cache::SummaryCache,
+    options::{OnProgress, Progress},
+    panics::lock,
+};
 
 /// Fewer files than this are done before progress could be shown, and are most likely edits that
 /// no later run will ask for.
 const LARGE_BATCH: usize = 16;
 
+/// Its clones share what they have loaded.
+#[derive(Clone)]
 pub(crate) struct Store {
+    shared: Arc<Shared>,
+    parsers: Arc<rayon::ThreadPool>,
+}
+
+struct Shared {
+    /// Never held while a file is read or parsed.
+    loaded: Mutex<Loaded>,
+    cache: Option<SummaryCache>,
+    on_progress: Option<OnProgress>,
+}
+
+#[derive(Default)]
+struct Loaded {
     files: FxHashMap<Wanted, Weak<File>>,
     summaries: FxHashMap<(ContentId, Edition), Weak<Summary>>,
     /// How many entries were alive after the last sweep.
     swept_to: usize,
-    cache: Option<SummaryCache>,
-    parsers: rayon::ThreadPool,
-    on_progress: Option<OnProgress>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -63,29 +79,35 @@ impl Store {
         cache: Option<SummaryCache>,
         on_progress: Option<OnProgress>,
     ) -> Result<Store, Error> {
-        let (files, summaries) = Default::default();
-        Ok(Store { files, summaries, swept_to: 0, cache, parsers: parsers()?, on_progress })
+        let shared = Arc::new(Shared { loaded: Mutex::default(), cache, on_progress });
+        Ok(Store { shared, parsers: Arc::new(parsers()?) })
+    }
+
+    /// A clone with threads of its own, so that this one never queues behind it.
+    pub(crate) fn with_own_threads(&self) -> Result<Store, Error> {
+        Ok(Store { shared: self.shared.clone(), parsers: Arc::new(parsers()?) })
     }
 
     /// The files, in the order in which they are wanted.
-    pub(crate) fn load(&mut self, wanted: Vec<Wanted>, read: Read<'_>) -> Vec<Arc<File>> {
+    pub(crate) fn load(&self, wanted: Vec<Wanted>, read: Read<'_>) -> Vec<Arc<File>> {
         self.load_edits(wanted, read, &|_| None)
     }
 
     /// As [`Store::load`], but a new summary shares all that it can with its `original`.
     pub(crate) fn load_edits(
-        &mut self,
+        &self,
         wanted: Vec<Wanted>,
         read: Read<'_>,
         original: &(dyn Fn(&Wanted) -> Option<Arc<Summary>> + Sync),
     ) -> Vec<Arc<File>> {
-        let mut files: Vec<_> =
-            wanted.iter().map(|it| self.files.get(it).and_then(Weak::upgrade)).collect();
+        let loaded = lock(&self.shared.loaded);
+        let mut files: Vec<_> = wanted.iter().map(|it| loaded.file(it)).collect();
         let missing: Vec<_> =
             wanted.into_iter().enumerate().filter(|(at, _)| files[*at].is_none()).collect();
-        let is_parsed =
-            |it: &Wanted| matches!(it.kind, Kind::Rust(edition) if self.knows(it.id, edition));
-        let unread = missing.iter().filter(|(_, it)| !is_parsed(it)).count();
+        let unread = missing.iter().filter(|(_, it)| !loaded.has_summary_of(it)).count();
+        drop(loaded);
+
+        let on_progress = self.shared.on_progress.as_ref().filter(|_| unread >= LARGE_BATCH);
         let (total, done) = (missing.len(), AtomicUsize::new(0));
         let make = |(at, wanted): (usize, Wanted)| {
             let mut content = self.content(&wanted, read, unread >= LARGE_BATCH);
@@ -94,10 +116,10 @@ impl Store {
             {
                 *summary = std::mem::take(summary).sharing(&original);
             }
-            if let Some(report) = self.on_progress.as_ref().filter(|_| unread >= LARGE_BATCH) {
+            if let Some(report) = on_progress {
                 report(Progress { done: done.fetch_add(1, Ordering::Relaxed), total });
             }
-            (at, Arc::new(File { path: wanted.path.clone(), id: wanted.id, content }), wanted)
+            (at, Arc::new(File::new(wanted.path.clone(), wanted.id, content)), wanted)
         };
         let made: Vec<_> = match unread {
             0 | 1 => missing.into_iter().map(make).collect(),
@@ -105,17 +127,16 @@ impl Store {
                 self.parsers.install(|| missing.into_par_iter().with_max_len(1).map(make).collect())
             }
         };
-        if let Some(report) = self.on_progress.as_ref().filter(|_| unread >= LARGE_BATCH) {
+        if let Some(report) = on_progress {
             report(Progress { done: total, total });
         }
+
+        let mut loaded = lock(&self.shared.loaded);
         for (at, file, wanted) in made {
-            if let (Kind::Rust(edition), Some(summary)) = (&wanted.kind, file.summary()) {
-                self.adopt(wanted.id, *edition, summary);
-            }
-            self.files.insert(wanted, Arc::downgrade(&file));
+            loaded.insert(wanted, &file);
             files[at] = Some(file);
         }
-        self.sweep();
+        loaded.sweep();
         files.into_iter().flatten().collect()
     }
 
@@ -123,12 +144,11 @@ impl Store {
         self.parsers.spawn_broadcast(move |_| run());
     }
 
-    pub(crate) fn knows(&self, id: ContentId, edition: Edition) -> bool {
-        self.summaries.get(&(id, edition)).is_some_and(|it| it.strong_count() > 0)
-    }
-
-    pub(crate) fn adopt(&mut self, id: ContentId, edition: Edition, summary: &Arc<Summary>) {
-        self.summaries.insert((id, edition), Arc::downgrade(summary));
+    /// Those of `wanted` that are Rust and have yet to be parsed.
+    pub(crate) fn unparsed<'a>(&self, wanted: &'a [Wanted]) -> Vec<&'a Wanted> {
+        let loaded = lock(&self.shared.loaded);
+        let rust = wanted.iter().filter(|it| matches!(it.kind, Kind::Rust(_)));
+        rust.filter(|it| !loaded.has_summary_of(it) && loaded.file(it).is_none()).collect()
     }
 
     fn content(&self, wanted: &Wanted, read: Read<'_>, is_worth_caching: bool) -> Content {
@@ -156,16 +176,35 @@ impl Store {
         text: impl FnOnce() -> Result<String, Skip>,
         is_worth_caching: bool,
     ) -> Result<Arc<Summary>, Skip> {
-        let known = self.summaries.get(&(id, edition)).and_then(Weak::upgrade);
-        if let Some(summary) = known.or_else(|| self.cache.as_ref()?.get(id, edition).map(Arc::new))
+        let known = lock(&self.shared.loaded).summaries.get(&(id, edition)).and_then(Weak::upgrade);
+        if let Some(summary) =
+            known.or_else(|| self.shared.cache.as_ref()?.get(id, edition).map(Arc::new))
         {
             return Ok(summary);
         }
         let summary = parse(&text()?, edition)?;
-        if let Some(cache) = self.cache.as_ref().filter(|_| is_worth_caching) {
+        if let Some(cache) = self.shared.cache.as_ref().filter(|_| is_worth_caching) {
             cache.put(id, edition, &summary);
         }
         Ok(Arc::new(summary))
+    }
+}
+
+impl Loaded {
+    fn file(&self, wanted: &Wanted) -> Option<Arc<File>> {
+        self.files.get(wanted)?.upgrade()
+    }
+
+    fn has_summary_of(&self, wanted: &Wanted) -> bool {
+        let Kind::Rust(edition) = wanted.kind else { return false };
+        self.summaries.get(&(wanted.id, edition)).is_some_and(|it| it.strong_count() > 0)
+    }
+
+    fn insert(&mut self, wanted: Wanted, file: &Arc<File>) {
+        if let (Kind::Rust(edition), Some(summary)) = (&wanted.kind, file.summary()) {
+            self.summaries.insert((wanted.id, *edition), Arc::downgrade(summary));
+        }
+        self.files.insert(wanted, Arc::downgrade(file));
     }
 
     fn sweep(&mut self) {
@@ -212,9 +251,17 @@ pub(crate) fn parsers() -> Result<rayon::ThreadPool, Error> {
     pool.build().map_err(Error::failed)
 }
 
-pub(crate) fn parse(text: &str, edition: Edition) -> Result<Summary, Skip> {
+fn parse(text: &str, edition: Edition) -> Result<Summary, Skip> {
     let parsed = catch_unwind(|| Summary::of(text, edition));
     parsed.map_err(|_| Skip::Unreadable("the parser failed on it".to_owned()))?.map_err(Skip::Limit)
+}
+
+/// An editor's text, under the same limit as a file on disk.
+pub(crate) fn read_typed(text: Option<&Arc<str>>) -> Result<Vec<u8>, ReadError> {
+    match text.ok_or(ReadError::Missing)? {
+        text if text.len() as u64 > MAX_FILE_BYTES => Err(ReadError::TooLarge),
+        text => Ok(text.as_bytes().to_vec()),
+    }
 }
 
 pub(crate) fn text_of(bytes: Result<Vec<u8>, ReadError>) -> Result<String, Skip> {

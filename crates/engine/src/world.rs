@@ -1,172 +1,201 @@
 //! Every worktree and open branch of the repository, and the commits that their work is measured
-//! from, kept current in the index.
+//! from, kept current in the index. Only one thread ever touches it; the others read snapshots.
 
+mod background;
 mod branches;
-mod history;
 mod landed;
+mod overlay;
 mod past;
+mod position;
 mod settings;
+mod snapshots;
 mod trees;
 mod unsaved;
 mod worktree;
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use keelson_index::{Files, Index, MAX_FILE_BYTES, Slot, Tree};
-use keelson_model::{ContentId, Error, RelPath};
-use keelson_workspace::{CommitId, GitDoubts, Manifests, Repository};
+use keelson_analyzers::TwinCache;
+use keelson_index::ChangeIndex;
+use keelson_model::{Error, RelPath};
+use keelson_workspace::{CommitId, Manifests, Repository, StaleGit};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub(crate) use self::{
-    branches::{Branch, Branches, Review},
-    history::Position,
-    trees::Trees,
-    unsaved::Overlay,
+    background::Finished,
+    branches::{BaseComparison, Branches},
+    overlay::Overlay,
+};
+use self::{
+    background::{Background, OnFinished},
+    position::Bases,
+    trees::{CommitKey, Trees},
     worktree::Worktree,
 };
-use crate::store::{Kind, Store, Wanted};
+use crate::{
+    cache::Caches, histories::Histories, options::OnProgress, paths, snapshot, store::Store,
+};
 
 pub(crate) struct World {
-    pub(crate) trees: Trees,
     /// The main one first.
     pub(crate) worktrees: Vec<Worktree>,
     pub(crate) branches: Branches,
-    pub(crate) git_doubts: GitDoubts,
+    pub(crate) stale_git: StaleGit,
+    trees: Trees,
+    /// With none, everything is loaded on the calling thread.
+    background: Option<Background>,
+    has_background_finished: bool,
     /// The commits that open break records name.
-    pub(crate) record_bases: Vec<trees::CommitKey>,
-}
-
-/// What a refresh found.
-#[derive(Default)]
-pub(crate) struct Refreshed {
-    pub(crate) saved: bool,
-    pub(crate) unsaved: bool,
-    /// The checkouts whose files were written since the last scan.
-    pub(crate) edited: Vec<String>,
+    record_bases: Vec<CommitKey>,
+    histories: Arc<Histories>,
+    /// Nothing once it is out of date.
+    saved: Option<Arc<snapshot::Saved>>,
+    changes: ChangeIndex,
+    twins: TwinCache,
+    snapshots_made: u64,
 }
 
 impl World {
-    pub(crate) fn new(repository: Repository, store: Store, manifests: Manifests) -> World {
-        let trees = Trees::new(repository, store, manifests);
-        World {
-            trees,
+    /// With `on_finished`, Cargo and large batches of files run on other threads. What that is called
+    /// with goes to [`World::take_in`].
+    pub(crate) fn new(
+        repository: Repository,
+        state_dir: Option<&Path>,
+        on_progress: Option<OnProgress>,
+        on_finished: Option<OnFinished>,
+    ) -> Result<World, Error> {
+        let Caches { summaries, history, crates } = Caches::open(&repository, state_dir);
+        let mut manifests = Manifests::new(crates);
+        if let Some(on_finished) = on_finished.clone() {
+            manifests = manifests.in_background(move || on_finished(Finished::Cargo));
+        }
+        Ok(World {
             worktrees: Vec::new(),
             branches: Branches::default(),
-            git_doubts: GitDoubts::total(),
+            stale_git: StaleGit::all(),
+            histories: Arc::new(Histories::new(repository.clone(), history)),
+            trees: Trees::new(repository, Store::new(summaries, on_progress)?, manifests),
+            background: on_finished.map(Background::new),
+            has_background_finished: false,
             record_bases: Vec::new(),
-        }
+            saved: None,
+            changes: ChangeIndex::default(),
+            twins: TwinCache::default(),
+            snapshots_made: 0,
+        })
     }
 
     pub(crate) fn repository(&self) -> &Repository {
         &self.trees.repository
     }
 
-    pub(crate) fn tree(&self, slot: &Slot) -> Tree<'_> {
-        self.index().tree(slot)
-    }
-
-    pub(crate) fn on_parsers(&self, run: fn()) {
-        self.trees.store.on_parsers(run);
+    pub(crate) fn store(&self) -> &Store {
+        &self.trees.store
     }
 
     /// The innermost worktree that holds a canonical path, and the path within it.
     pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
-        // Comparing bytes is far quicker than comparing components, and rules out nearly all.
-        let bytes = path.as_os_str().as_encoded_bytes();
-        let holds = |root: &Path| {
-            bytes.starts_with(root.as_os_str().as_encoded_bytes()) && path.starts_with(root)
-        };
-        let holding = self.worktrees.iter().enumerate().filter(|(_, it)| holds(&it.root));
-        let (at, worktree) = holding.max_by_key(|(_, it)| it.root.as_os_str().len())?;
-        Some((at, RelPath::join("", path.strip_prefix(&worktree.root).ok()?.to_str()?)?))
+        paths::locate(self.worktrees.iter().map(|it| &*it.root), path)
     }
 
-    /// A tree of just one of git's blobs, or of nothing, as if it stood at `path` in a worktree.
-    pub(crate) fn blob_as_files(
-        &mut self,
-        at: usize,
-        path: &RelPath,
-        id: Option<ContentId>,
-    ) -> Files {
-        let (worktree, trees) = (&self.worktrees[at], &mut self.trees);
-        let kind = Kind::of(path, trees.index.tree(&worktree.saved).graph(), &worktree.folders);
-        let wanted = id.zip(kind).map(|(id, kind)| Wanted { path: path.clone(), id, kind });
-        let repository = &trees.repository;
-        Files::new(
-            trees
-                .store
-                .load(wanted.into_iter().collect(), &|_, id| repository.blob(id, MAX_FILE_BYTES)),
-        )
-    }
-
-    /// Brings the index up to date with whatever has been marked stale.
-    pub(crate) fn refresh(&mut self) -> Result<Refreshed, Error> {
-        let mut refreshed = Refreshed::default();
-        let is_git_stale = !self.git_doubts.is_empty();
-        if is_git_stale {
-            refreshed.saved |= self.follow_checkouts()?;
-            self.git_doubts = GitDoubts::default();
+    pub(crate) fn take_in(&mut self, finished: Finished) {
+        self.has_background_finished = true;
+        if let Some(background) = &mut self.background {
+            background.take_in(finished);
         }
-        let mut bases = history::Bases::new(
+    }
+
+    /// Brings the index up to date with whatever has been marked stale. Returns whether that changed
+    /// anything.
+    pub(crate) fn refresh(&mut self) -> Result<bool, Error> {
+        // A refresh that fails may have changed something first.
+        let saved = self.saved.take();
+        let has_saved_changed = self.refresh_saved()?;
+        self.saved = saved.filter(|_| !has_saved_changed);
+        Ok(unsaved::refresh(&mut self.worktrees, &mut self.trees) || has_saved_changed)
+    }
+
+    fn refresh_saved(&mut self) -> Result<bool, Error> {
+        let is_git_stale = !self.stale_git.is_empty();
+        let mut has_moved = is_git_stale && self.follow_checkouts()?;
+        self.stale_git = StaleGit::default();
+
+        // Holding the old trees until the new ones are made spares parsing their files again.
+        let is_retry = std::mem::take(&mut self.has_background_finished);
+        let guessed = is_retry.then(|| self.trees.take_guessed()).flatten();
+        let _old_branches = guessed.as_ref().map(|_| self.branches.take_all());
+
+        let mut has_changed = has_moved || guessed.is_some();
+        let mut bases = Bases::new(
             self.worktrees.first().and_then(|it| it.checkout.branch.clone()),
-            self.branches.review.as_ref().map(|it| it.base.clone()),
+            self.branches.comparison.as_ref().map(|it| it.base.clone()),
         );
-        let mut has_moved = refreshed.saved;
-        let scan = |it: &mut Worktree| (it.has_been_scanned(), it.rescan());
-        let scans: Vec<_> = match self.worktrees.iter().filter(|it| it.is_stale).count() {
-            0 | 1 => self.worktrees.iter_mut().map(scan).collect(),
-            _ => self.worktrees.par_iter_mut().map(scan).collect(),
-        };
-        for (worktree, (was_scanned, is_edited)) in self.worktrees.iter_mut().zip(scans) {
-            refreshed
-                .edited
-                .extend((is_edited && was_scanned).then(|| worktree.checkout.id.clone()));
-            let moved = (is_git_stale || is_edited)
-                && worktree.reposition(&self.trees.repository, &mut bases);
-            if is_edited || moved {
-                worktree.rebuild(&mut self.trees);
-                refreshed.saved = true;
+        // Until something is loaded, there is no request that the wait could be spared.
+        let is_first_load = self.worktrees.iter().all(|it| it.published.is_none());
+        let scans = self.rescan();
+        for (worktree, has_scan_changed) in self.worktrees.iter_mut().zip(scans) {
+            let background = self.background.as_mut().filter(|_| !is_first_load);
+            let is_due = has_scan_changed || is_retry && worktree.loading.is_some();
+            if is_due {
+                worktree.load(&mut self.trees, background);
+                has_changed = true;
             }
-            has_moved |= moved;
+            if worktree.loading.is_none() {
+                let moved = (is_git_stale || is_due)
+                    && worktree.reposition(&self.trees.repository, &mut bases);
+                if is_due || moved || guessed.is_some() {
+                    worktree.rebuild(&mut self.trees);
+                }
+                has_moved |= moved;
+            }
         }
+
         let World { worktrees, branches, trees, .. } = self;
-        if branches.follow(worktrees, trees, &mut bases, is_git_stale, has_moved)? {
-            (refreshed.saved, has_moved) = (true, true);
-        }
+        has_moved |= branches.follow(worktrees, trees, &mut bases, is_git_stale, has_moved)?;
         if has_moved {
-            history::find_junctions(worktrees, branches.positions(), &trees.repository);
+            let worktrees =
+                worktrees.iter_mut().map(|it| (Some(it.checkout.added_at), &mut it.position));
+            let views = worktrees.chain(branches.positions().map(|it| (None, it)));
+            position::find_shared_commits(views.collect(), &trees.repository);
         }
-        if refreshed.saved {
+        if has_changed || has_moved {
             self.keep_commits();
         }
-        refreshed.unsaved = unsaved::refresh(&mut self.worktrees, &mut self.trees);
-        Ok(refreshed)
+        if let Some(guessed) = guessed {
+            self.trees.keep_start_of_wait(&guessed);
+        }
+        if let Some(background) = &mut self.background
+            && self.worktrees.iter().all(|it| it.loading.is_none())
+        {
+            background.release_files();
+        }
+        Ok(has_changed || has_moved)
     }
 
-    fn index(&self) -> &Index {
-        &self.trees.index
+    /// For each worktree, whether its scan differs from the last.
+    fn rescan(&mut self) -> Vec<bool> {
+        match self.worktrees.iter().filter(|it| it.is_stale).count() {
+            0 | 1 => self.worktrees.iter_mut().map(Worktree::rescan).collect(),
+            _ => self.worktrees.par_iter_mut().map(Worktree::rescan).collect(),
+        }
     }
 
     /// Returns whether a worktree came, went or moved.
     fn follow_checkouts(&mut self) -> Result<bool, Error> {
         let before: Vec<_> = self.worktrees.iter().map(|it| &it.checkout).collect();
-        let checkouts = self.repository().checkouts_since(&before, &self.git_doubts);
+        let checkouts = self.repository().checkouts_since(&before, &self.stale_git);
         let checkouts = checkouts.map_err(Error::failed)?;
         if checkouts.iter().eq(before) {
             return Ok(false);
         }
         let mut known = std::mem::take(&mut self.worktrees);
         for checkout in checkouts {
-            let same = known
-                .iter()
-                .position(|it| it.checkout.id == checkout.id && it.checkout.root == checkout.root);
-            self.worktrees.push(match same {
+            self.worktrees.push(match known.iter().position(|it| it.is_same(&checkout)) {
                 Some(at) => known.swap_remove(at).with_checkout(checkout),
                 None => Worktree::new(checkout, &mut self.trees),
             });
         }
-        known.into_iter().for_each(|gone| gone.remove(&mut self.trees));
         Ok(true)
     }
 
@@ -176,25 +205,41 @@ impl World {
         self.record_bases.clear();
         let host = Branches::host(&self.worktrees);
         let branches =
-            self.branches.open().filter_map(|(it, slot)| Some((&it.position, slot, host?)));
-        let views = self.worktrees.iter().map(|it| (&it.position, &it.saved, it)).chain(branches);
-        for (position, slot, worktree) in views {
-            for commit in position.landmarks() {
-                kept.extend(self.trees.load_commit(commit, worktree));
+            self.branches.open().filter_map(|(it, tree)| Some((&it.position, tree, host?)));
+        let views = self.worktrees.iter().map(|it| (&it.position, &it.tree, it)).chain(branches);
+        for (position, tree, worktree) in views {
+            for commit in position.commits_needed() {
+                kept.extend(self.trees.load_commit(commit, worktree.commit_rules()));
             }
-            let base =
-                position.base.as_ref().map(|it| self.trees.of_commit(Some(it.tip), worktree));
-            let trees = base.into_iter().chain([self.trees.index.tree(slot)]);
-            let records =
-                trees.flat_map(|tree| tree.files().breaks()).filter(|(_, _, it)| !it.closed);
+            let tip = position.base.as_ref().map(|it| it.tip);
+            let base = self.trees.of_commit(tip, &worktree.settings);
+            let records = [base, tree].into_iter().flat_map(|tree| tree.get().files().breaks());
+            let open = records.filter(|(_, _, it)| !it.closed);
             let named: Vec<CommitId> =
-                records.filter_map(|(_, _, it)| it.base.as_ref()?.parse().ok()).collect();
-            self.record_bases
-                .extend(named.into_iter().filter_map(|it| self.trees.load_commit(it, worktree)));
+                open.filter_map(|(_, _, it)| it.base.as_ref()?.parse().ok()).collect();
+            for commit in named {
+                self.record_bases.extend(self.trees.load_commit(commit, worktree.commit_rules()));
+            }
         }
         self.record_bases.sort();
         self.record_bases.dedup();
         kept.extend(self.record_bases.iter().copied());
         self.trees.retain_commits(&kept);
+        let common = self.common_tree().clone();
+        self.trees.share_files_of(&common);
+    }
+
+    /// The tree that all others are likely to be closest to: the tip of the main worktree's base.
+    fn common_tree(&self) -> &keelson_index::SharedTree {
+        let loaded =
+            self.worktrees.iter().find(|it| it.loading.is_none() || it.published.is_some());
+        match loaded {
+            Some(main) if self.repository().is_git() => {
+                let tip = main.position.base.as_ref().map(|it| it.tip).or(main.position.fork);
+                self.trees.of_commit(tip, &main.settings)
+            }
+            Some(main) => &main.tree,
+            None => self.trees.empty(),
+        }
     }
 }

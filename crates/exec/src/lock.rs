@@ -46,6 +46,17 @@ impl Lock {
             thread::sleep(POLL_INTERVAL);
         }
     }
+
+    /// Nothing if another holds it.
+    pub(crate) fn try_acquire(path: &Path) -> Result<Option<Lock>> {
+        let cannot = || format!("cannot lock {}", path.display());
+        let file = File::open(path).with_context(cannot)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Lock { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error).with_context(cannot),
+        }
+    }
 }
 
 /// As in "`keelson` (process 7, in /work/pager)". Only Linux tells who holds a lock.

@@ -54,9 +54,15 @@ impl Writer {
         Ok(writer)
     }
 
-    /// Whether a write is under way, or a killed process has left one half done.
-    pub fn has_unfinished_write(repository: &Repository) -> bool {
-        Folder::find(repository, JOURNAL).is_some()
+    /// Undoes what a killed process left half written, and returns whether it did. It never waits:
+    /// whoever holds the lock has undone that already.
+    pub fn recover_unless_locked(repository: &Repository, umask: u32) -> Result<bool> {
+        if Folder::find(repository, JOURNAL).is_none() {
+            return Ok(false);
+        }
+        let Some(lock) = Lock::try_acquire(repository.identity())? else { return Ok(false) };
+        Writer { repository: repository.clone(), umask, _lock: lock }.settle(JOURNAL)?;
+        Ok(true)
     }
 
     /// Makes all of the changes, or none. `root` is the worktree that they are made from.

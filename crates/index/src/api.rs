@@ -14,14 +14,12 @@ mod traits;
 use keelson_model::RelPath;
 use keelson_records::{ApiChange, ChangeKind, Reach};
 use rustc_hash::FxHashSet;
-use salsa::Database;
 
-pub(crate) use self::traits::describe as describe_impl;
-use self::{baseline::Baselines, counterparts::Counterparts, exports::Exports};
+pub(crate) use self::{baseline::Baselines, traits::describe as describe_impl};
+use self::{counterparts::Counterparts, exports::Exports};
 use crate::{
-    Flags, Item, ItemId, ItemKind, Tree,
+    Flags, Item, ItemId, ItemKind,
     resolve::{Def, Resolver},
-    tree::Outlines,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -35,24 +33,7 @@ pub struct Difference {
     pub after: Option<(RelPath, ItemId)>,
 }
 
-impl<'db> Tree<'db> {
-    /// What this tree breaks of an earlier one. An edit to a body computes nothing again.
-    pub fn breaks_since(self, earlier: Tree<'db>) -> &'db [Difference] {
-        let (old, new) = (earlier.outlines(), self.outlines());
-        if old == new { &[] } else { differences(self.db, old, new) }
-    }
-}
-
-#[salsa::tracked(returns(ref))]
-fn differences<'db>(
-    db: &'db dyn Database,
-    old: Outlines<'db>,
-    new: Outlines<'db>,
-) -> Vec<Difference> {
-    compare(Resolver::new(db, old), Resolver::new(db, new), Some(baseline::baselines(db, old)))
-}
-
-fn compare<'a>(
+pub(crate) fn compare<'a>(
     old: Resolver<'a>,
     new: Resolver<'a>,
     baselines: Option<&Baselines>,

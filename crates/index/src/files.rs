@@ -1,98 +1,116 @@
-//! The files of one tree. Each is shared with every other tree that holds the same bytes there.
+//! The files of one tree, as a base that many trees share and this tree's differences from it.
+//!
+//! So an edit, and comparing two workers' trees, cost what differs and not what the repository holds.
 
-use std::{cmp::Ordering, fmt, ops::Index, sync::Arc};
+#[cfg(test)]
+mod tests;
 
-use keelson_model::{ContentId, RelPath};
-use keelson_records::{BreakRecord, Document, Unreadable};
+use std::{
+    collections::BTreeMap,
+    hash::Hash,
+    iter,
+    ops::Index,
+    sync::{Arc, OnceLock},
+};
 
-use crate::{Limit, Summary};
+use keelson_records::BreakRecord;
+use xxhash_rust::xxh3::Xxh3Default;
 
-#[derive(Debug)]
-pub struct File {
-    pub path: RelPath,
-    pub id: ContentId,
-    pub content: Content,
-}
+use crate::{Content, Decision, File, FileId, Summary};
 
-#[derive(Debug)]
-pub enum Content {
-    Rust(Arc<Summary>),
-    Decision(Box<Decision>),
-    /// The record, or why it cannot be read.
-    Break(Box<Result<BreakRecord, String>>),
-    /// A manifest, CODEOWNERS or a configuration file, normalised.
-    Text(Box<str>),
-    Skipped(Skip),
-}
-
-#[derive(Debug)]
-pub struct Decision {
-    pub id: String,
-    /// As in [`keelson_records::Placement`].
-    pub folder: String,
-    pub home: String,
-    pub document: Result<Document, Unreadable>,
-    /// Normalised, and empty where the document cannot be read.
-    pub text: Box<str>,
-}
-
-#[derive(Debug, Clone)]
-pub enum Skip {
-    Limit(Limit),
-    Unreadable(String),
-}
-
-/// A file's position in one [`Files`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct FileId(u32);
+/// Files that differ in more than one in so many get a base of their own.
+const MAX_DELTA_SHARE: usize = 4;
 
 /// Sorted by path, and cheap to clone.
 #[derive(Debug, Clone, Default)]
-pub struct Files(Arc<Inner>);
+pub struct Files(Arc<Layers>);
 
 #[derive(Debug, Default)]
-struct Inner {
-    all: Box<[Arc<File>]>,
-    /// The few files that every check looks at, so that it need not pass over the rest.
+struct Layers {
+    base: Arc<Base>,
+    /// Sorted by path.
+    delta: Box<[Override]>,
+    /// Each override's [`FileId::index`] and position, sorted.
+    by_index: Box<[(usize, usize)]>,
+    digests: Digests,
+    notable: OnceLock<Box<[FileId]>>,
+}
+
+#[derive(Debug, Default)]
+struct Base {
+    sorted: Box<[Arc<File>]>,
+    /// By [`FileId::index`].
+    positions: Box<[Option<u32>]>,
+    digests: Digests,
     notable: Box<[FileId]>,
+}
+
+#[derive(Debug)]
+struct Override {
+    id: FileId,
+    /// Nothing where the base's file is deleted.
+    file: Option<Arc<File>>,
+    /// How many of the base's files sort before it.
+    position: usize,
+}
+
+/// Sums over the files, so that they follow an edit at once.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Digests {
+    /// Of the paths and the `mod foo;` declarations.
+    pub(crate) layout: u128,
+    /// Of the paths and all declarations.
+    pub(crate) outlines: u128,
 }
 
 impl Files {
     pub fn new(mut files: Vec<Arc<File>>) -> Files {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Files::of_sorted(files)
+        Files::layered(Arc::new(Base::new(files)), BTreeMap::new())
+    }
+
+    /// These very `files`, stored as their differences from this one's base if those are few.
+    pub fn sharing_base(&self, mut files: Vec<Arc<File>>) -> Files {
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        let base = &self.0.base;
+        let is_shared =
+            |(old, new): &Pair<'_>| old.zip(*new).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
+        let differing = paired(base.sorted.iter(), files.iter()).filter(|pair| !is_shared(pair));
+        let delta: BTreeMap<_, _> =
+            differing.filter_map(|(old, new)| Some((new.or(old)?.file_id, new.cloned()))).collect();
+        if delta.len() * MAX_DELTA_SHARE > base.sorted.len() {
+            return Files::new(files);
+        }
+        Files::layered(base.clone(), delta)
     }
 
     /// With `replacements` added, or put in the place of the files at their paths.
     pub fn with(&self, replacements: Vec<Arc<File>>) -> Files {
-        let mut files = self.0.all.to_vec();
-        for file in replacements {
-            match files.binary_search_by(|it| it.path.cmp(&file.path)) {
-                Ok(at) => files[at] = file,
-                Err(at) => files.insert(at, file),
-            }
-        }
-        Files::of_sorted(files)
+        let kept = self.0.delta.iter().map(|it| (it.id, it.file.clone()));
+        let added = replacements.into_iter().map(|file| (file.file_id, Some(file)));
+        Files::layered(self.0.base.clone(), kept.chain(added).collect())
     }
 
-    fn of_sorted(files: Vec<Arc<File>>) -> Files {
-        let is_notable = |file: &File| file.summary().is_none_or(|it| !it.links.is_empty());
-        let notable =
-            (0..).zip(&files).filter(|(_, file)| is_notable(file)).map(|(at, _)| FileId(at));
-        Files(Arc::new(Inner { notable: notable.collect(), all: files.into() }))
-    }
-
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (FileId, &Arc<File>)> + Clone {
-        self.0.all.iter().enumerate().map(|(at, file)| (FileId(at as u32), file))
+    pub fn iter(&self) -> impl Iterator<Item = (FileId, &Arc<File>)> + Clone {
+        self.starting_at("")
     }
 
     pub fn summaries(&self) -> impl Iterator<Item = (FileId, &Arc<Summary>)> {
         self.iter().filter_map(|(id, file)| Some((id, file.summary()?)))
     }
 
-    /// The files that hold links, and all that are not Rust.
+    /// The few files that every check looks at: those that hold links, and all that are not Rust.
     pub fn notable(&self) -> impl Iterator<Item = (FileId, &Arc<File>)> {
-        self.0.notable.iter().map(|&id| (id, &self[id]))
+        let Layers { base, delta, notable, .. } = &*self.0;
+        let ids = notable.get_or_init(|| {
+            let mut ids: Vec<_> =
+                base.notable.iter().copied().chain(delta.iter().map(|it| it.id)).collect();
+            ids.retain(|&id| self.by_id(id).is_some_and(|file| is_notable(file)));
+            ids.sort();
+            ids.dedup();
+            ids.into()
+        });
+        ids.iter().map(|&id| (id, &self[id]))
     }
 
     pub fn decisions(&self) -> impl Iterator<Item = (FileId, &Decision)> {
@@ -111,44 +129,92 @@ impl Files {
 
     /// The files whose paths start with `prefix`.
     pub fn below<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (FileId, &'a Arc<File>)> {
-        let from = self.0.all.partition_point(|file| file.path.as_str() < prefix);
-        let rest = (from as u32..).map(FileId).zip(&self.0.all[from..]);
-        rest.take_while(move |(_, file)| file.path.starts_with(prefix))
+        self.starting_at(prefix).take_while(move |(_, file)| file.path.starts_with(prefix))
     }
 
     pub fn find(&self, path: &str) -> Option<FileId> {
-        let at = self.0.all.binary_search_by(|file| file.path.as_str().cmp(path));
-        at.ok().map(|at| FileId(at as u32))
+        self.get(path).map(|file| file.file_id)
     }
 
     pub fn get(&self, path: &str) -> Option<&Arc<File>> {
-        self.find(path).map(|id| &self[id])
+        self.by_id(FileId::find(path)?)
     }
 
-    /// The paths at which the two differ, each with its file in `self` and in `other`.
+    /// The paths at which the two differ, in order, each with whether `self` and `other` hold it.
     pub fn differences(&self, other: &Files) -> Vec<(Option<FileId>, Option<FileId>)> {
-        let (mut ours, mut theirs) = (self.iter().peekable(), other.iter().peekable());
-        let mut differences = Vec::new();
-        loop {
-            let order = match (ours.peek(), theirs.peek()) {
-                (Some((_, a)), Some((_, b))) if Arc::ptr_eq(a, b) => Ordering::Equal,
-                (Some((_, a)), Some((_, b))) => a.path.cmp(&b.path),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-                (None, None) => return differences,
-            };
-            let (a, b) = (ours.next_if(|_| order.is_le()), theirs.next_if(|_| order.is_ge()));
-            if a.map(|(_, file)| file.id) != b.map(|(_, file)| file.id) {
-                differences.push((a.map(|(id, _)| id), b.map(|(id, _)| id)));
-            }
-        }
+        let pairs: Vec<Pair<'_>> = if Arc::ptr_eq(&self.0.base, &other.0.base) {
+            let mut ids: Vec<_> =
+                self.0.delta.iter().chain(&other.0.delta).map(|it| it.id).collect();
+            ids.sort();
+            ids.dedup();
+            ids.into_iter().map(|id| (self.by_id(id), other.by_id(id))).collect()
+        } else {
+            paired(self.iter().map(|(_, it)| it), other.iter().map(|(_, it)| it)).collect()
+        };
+        let differing = pairs.into_iter().filter(|(a, b)| a.map(|it| it.id) != b.map(|it| it.id));
+        differing.map(|(a, b)| (a.map(|it| it.file_id), b.map(|it| it.file_id))).collect()
     }
 
     /// Whether they hold the very same files.
     pub fn is_same(&self, other: &Files) -> bool {
-        let (ours, theirs) = (&self.0.all, &other.0.all);
-        Arc::ptr_eq(&self.0, &other.0)
-            || ours.len() == theirs.len() && ours.iter().zip(theirs).all(|(a, b)| Arc::ptr_eq(a, b))
+        let address = |(_, file): (FileId, &Arc<File>)| Arc::as_ptr(file);
+        let overridden = |it: &Override| (it.id, it.file.as_ref().map(Arc::as_ptr));
+        if Arc::ptr_eq(&self.0.base, &other.0.base) {
+            self.0.delta.iter().map(overridden).eq(other.0.delta.iter().map(overridden))
+        } else {
+            self.iter().map(address).eq(other.iter().map(address))
+        }
+    }
+
+    pub(crate) fn digests(&self) -> Digests {
+        self.0.digests
+    }
+
+    fn layered(base: Arc<Base>, mut delta: BTreeMap<FileId, Option<Arc<File>>>) -> Files {
+        delta.retain(|&id, file| file.as_ref().map(Arc::as_ptr) != base.get(id).map(Arc::as_ptr));
+        let mut digests = base.digests;
+        for (&id, file) in &delta {
+            digests = base.get(id).map_or(digests, |old| digests.combined(old, u128::wrapping_sub));
+            digests =
+                file.as_ref().map_or(digests, |new| digests.combined(new, u128::wrapping_add));
+        }
+        let place =
+            |(id, file): (FileId, _)| Override { id, file, position: base.count_before(id.path()) };
+        let delta: Box<[_]> = delta.into_iter().map(place).collect();
+        let mut by_index: Box<[_]> = delta.iter().map(|it| it.id.index()).zip(0..).collect();
+        by_index.sort_unstable();
+        Files(Arc::new(Layers { base, delta, by_index, digests, notable: OnceLock::new() }))
+    }
+
+    fn by_id(&self, id: FileId) -> Option<&Arc<File>> {
+        let Layers { base, delta, by_index, .. } = &*self.0;
+        match by_index.binary_search_by_key(&id.index(), |&(index, _)| index) {
+            Ok(at) => delta[by_index[at].1].file.as_ref(),
+            Err(_) => base.get(id),
+        }
+    }
+
+    fn starting_at(
+        &self,
+        path: &str,
+    ) -> impl Iterator<Item = (FileId, &Arc<File>)> + Clone + use<'_> {
+        let Layers { base, delta, .. } = &*self.0;
+        let mut delta = &delta[delta.partition_point(|it| it.id.path().as_str() < path)..];
+        let mut next = base.count_before(path);
+        let files = iter::from_fn(move || {
+            while let [first, rest @ ..] = delta
+                && first.position == next
+            {
+                delta = rest;
+                next += usize::from(base.get(first.id).is_some());
+                if let Some(file) = &first.file {
+                    return Some(file);
+                }
+            }
+            next += 1;
+            base.sorted.get(next - 1)
+        });
+        files.map(|file| (file.file_id, file))
     }
 }
 
@@ -156,49 +222,59 @@ impl Index<FileId> for Files {
     type Output = Arc<File>;
 
     fn index(&self, id: FileId) -> &Arc<File> {
-        &self.0.all[id.index()]
+        self.by_id(id).expect("an id is used only with a tree that holds its file")
     }
 }
 
-impl FileId {
-    pub(crate) fn new(index: usize) -> FileId {
-        FileId(index as u32)
+impl Base {
+    fn new(sorted: Vec<Arc<File>>) -> Base {
+        let indexes = sorted.iter().map(|file| file.file_id.index());
+        let mut positions = vec![None; indexes.clone().max().map_or(0, |last| last + 1)];
+        for (position, index) in (0..).zip(indexes) {
+            positions[index] = Some(position);
+        }
+        let add = |sum: Digests, file: &Arc<File>| sum.combined(file, u128::wrapping_add);
+        Base {
+            positions: positions.into(),
+            digests: sorted.iter().fold(Digests::default(), add),
+            notable: sorted.iter().filter(|it| is_notable(it)).map(|it| it.file_id).collect(),
+            sorted: sorted.into(),
+        }
     }
 
-    pub fn index(self) -> usize {
-        self.0 as usize
+    fn get(&self, id: FileId) -> Option<&Arc<File>> {
+        Some(&self.sorted[(*self.positions.get(id.index())?)? as usize])
+    }
+
+    fn count_before(&self, path: &str) -> usize {
+        self.sorted.partition_point(|file| file.path.as_str() < path)
     }
 }
 
-impl File {
-    pub fn summary(&self) -> Option<&Arc<Summary>> {
-        match &self.content {
-            Content::Rust(summary) => Some(summary),
-            _ => None,
-        }
-    }
-
-    pub fn decision(&self) -> Option<&Decision> {
-        match &self.content {
-            Content::Decision(decision) => Some(decision),
-            _ => None,
-        }
-    }
-
-    pub fn text(&self) -> Option<&str> {
-        match &self.content {
-            Content::Text(text) => Some(text),
-            Content::Decision(decision) => Some(&decision.text),
-            _ => None,
-        }
+impl Digests {
+    fn combined(self, file: &File, combine: fn(u128, u128) -> u128) -> Digests {
+        let (mut hasher, outline) = (Xxh3Default::new(), file.summary().map(|it| &it.outline));
+        (file.file_id, outline.map(|it| &it.mod_decls)).hash(&mut hasher);
+        let layout = combine(self.layout, hasher.digest128());
+        outline.hash(&mut hasher);
+        Digests { layout, outlines: combine(self.outlines, hasher.digest128()) }
     }
 }
 
-impl fmt::Display for Skip {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Skip::Limit(limit) => limit.fmt(f),
-            Skip::Unreadable(cause) => f.write_str(cause),
-        }
-    }
+fn is_notable(file: &File) -> bool {
+    file.summary().is_none_or(|summary| !summary.links.is_empty())
+}
+
+type Pair<'a> = (Option<&'a Arc<File>>, Option<&'a Arc<File>>);
+
+/// Each path of two sorted lists, with its file in either.
+fn paired<'a>(
+    ours: impl Iterator<Item = &'a Arc<File>>,
+    theirs: impl Iterator<Item = &'a Arc<File>>,
+) -> impl Iterator<Item = Pair<'a>> {
+    let (mut ours, mut theirs) = (ours.peekable(), theirs.peekable());
+    iter::from_fn(move || {
+        let first = ours.peek().into_iter().chain(theirs.peek()).map(|it| it.file_id).min()?;
+        Some((ours.next_if(|it| it.file_id == first), theirs.next_if(|it| it.file_id == first)))
+    })
 }

@@ -6,6 +6,10 @@
 mod anatomy;
 mod api;
 mod change;
+mod change_index;
+mod contents;
+mod file;
+mod file_id;
 mod files;
 mod hunks;
 mod lower;
@@ -23,7 +27,11 @@ pub use crate::{
     anatomy::{Access, Anatomy, Anchor, Attribute, Mention, Piece, PieceKind, Role, UseLeaf},
     api::Difference,
     change::{Change, FileChange, Written},
-    files::{Content, Decision, File, FileId, Files, Skip},
+    change_index::ChangeIndex,
+    contents::Contents,
+    file::{Content, Decision, File, Skip},
+    file_id::FileId,
+    files::Files,
     hunks::Hunk,
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
@@ -33,6 +41,6 @@ pub use crate::{
         Summary, Term, TermKind, Visibility, Vocabulary, Waiver,
     },
     syntax::{Limit, MAX_FILE_BYTES},
-    tree::{Contents, Index, Slot, Tree},
+    tree::{Index, SharedTree, Tree, TreeId},
     uses::{Declared, Uses},
 };

@@ -1,17 +1,17 @@
 //! Where each file stands in its crate, by the compiler's rules for `mod`.
 
-use std::{ops::Index, sync::Arc};
+use std::ops::Index;
 
 use keelson_model::{CrateGraph, RelPath, TargetKind};
 use rustc_hash::FxHashMap;
 
-use crate::{FileId, Flags, summary::ModDecl};
+use crate::{FileId, Files, Flags, summary::ModDecl};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ModuleTree {
     mounts: Vec<Mount>,
     /// Each file's first mount. Libraries come first, so a file that tests share counts as theirs.
-    by_file: Vec<Option<MountId>>,
+    by_file: FxHashMap<FileId, MountId>,
     roots: FxHashMap<CrateId, MountId>,
     /// By the declaration's position in its outline. `cfg_attr` can give one several files.
     children: FxHashMap<(MountId, usize), Vec<MountId>>,
@@ -43,15 +43,13 @@ pub struct Mount {
     pub owns_folder: bool,
 }
 
-pub(crate) type LayoutFile = (RelPath, Option<Arc<[ModDecl]>>);
-
 /// `#[path]` can name one file from many places, and each of those many more.
 const MAX_MOUNTS_OF_A_FILE: u8 = 16;
 
 impl ModuleTree {
     /// Every Rust file has one.
     pub fn mount_of(&self, file: FileId) -> Option<MountId> {
-        self.by_file[file.index()]
+        self.by_file.get(&file).copied()
     }
 
     pub fn of_file(&self, file: FileId) -> Option<&Mount> {
@@ -71,9 +69,9 @@ impl ModuleTree {
         self.children.get(&(parent, decl)).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn build(graph: &CrateGraph, files: &[LayoutFile]) -> ModuleTree {
-        let tree = ModuleTree { by_file: vec![None; files.len()], ..ModuleTree::default() };
-        let mut builder = Builder { files, tree, times_mounted: vec![0; files.len()] };
+    pub(crate) fn build(graph: &CrateGraph, files: &Files) -> ModuleTree {
+        let mut builder =
+            Builder { files, tree: ModuleTree::default(), times_mounted: FxHashMap::default() };
         let mut targets: Vec<_> = (graph.packages.iter().enumerate())
             .flat_map(|(package, it)| {
                 (0..).map(move |target| CrateId { package, target }).zip(&it.targets)
@@ -121,9 +119,9 @@ impl Index<MountId> for ModuleTree {
 }
 
 struct Builder<'a> {
-    files: &'a [LayoutFile],
+    files: &'a Files,
     tree: ModuleTree,
-    times_mounted: Vec<u8>,
+    times_mounted: FxHashMap<FileId, u8>,
 }
 
 impl Builder<'_> {
@@ -133,7 +131,8 @@ impl Builder<'_> {
         let top = self.add(top);
         let mut queue = vec![(top, is_root)];
         while let Some((parent, owns_folder)) = queue.pop() {
-            let (path, decls) = &self.files[self.tree[parent].file.index()];
+            let file = &self.files[self.tree[parent].file];
+            let (path, decls) = (&file.path, file.summary().map(|it| &it.outline.mod_decls));
             let owns_folder = owns_folder || path.file_name() == "mod.rs";
             self.tree.mounts[parent.0 as usize].owns_folder = owns_folder;
             for (position, decl) in decls.iter().flat_map(|it| it.iter()).enumerate() {
@@ -167,7 +166,10 @@ impl Builder<'_> {
         let find = |folder: &str, relative: String| {
             let file =
                 self.find(&RelPath::join(folder, &format!("{}{relative}", decl.folders))?)?;
-            (self.times_mounted[file.index()] < MAX_MOUNTS_OF_A_FILE).then_some(file)
+            self.times_mounted
+                .get(&file)
+                .is_none_or(|&it| it < MAX_MOUNTS_OF_A_FILE)
+                .then_some(file)
         };
         let start = if decl.folders.is_empty() { from.folder() } else { own_folder };
         let named: Vec<_> = decl
@@ -185,21 +187,20 @@ impl Builder<'_> {
 
     /// A file that no `mod` names yet stands where its path says that it will.
     fn adopt_strays(&mut self, graph: &CrateGraph) {
-        let mut strays: Vec<_> =
-            (0..self.files.len()).filter(|&at| self.files[at].1.is_some()).collect();
-        strays.retain(|&at| self.tree.by_file[at].is_none());
-        strays.sort_by_key(|&at| {
-            let path = &self.files[at].0;
+        let mut strays: Vec<_> = self.files.summaries().map(|(file, _)| file).collect();
+        strays.retain(|file| !self.tree.by_file.contains_key(file));
+        strays.sort_by_key(|file| {
+            let path = file.path();
             (
                 path.matches('/').count(),
                 !matches!(path.file_name(), "lib.rs" | "main.rs" | "mod.rs"),
             )
         });
-        for at in strays {
-            if self.tree.by_file[at].is_some() {
+        for file in strays {
+            if self.tree.by_file.contains_key(&file) {
                 continue;
             }
-            let path = &self.files[at].0;
+            let path = file.path();
             let package = graph.package_of(path);
             let inside =
                 &path[package.map_or(0, |it| graph.packages[it].manifest.folder().len())..];
@@ -213,7 +214,7 @@ impl Builder<'_> {
             });
             let path = names.collect::<Vec<_>>().join("::").into();
             self.mount(Mount {
-                file: FileId::new(at),
+                file,
                 krate,
                 path,
                 parent: None,
@@ -224,15 +225,15 @@ impl Builder<'_> {
     }
 
     fn add(&mut self, mount: Mount) -> MountId {
-        let (id, file) = (MountId(self.tree.mounts.len() as u32), mount.file.index());
-        self.tree.by_file[file].get_or_insert(id);
-        self.times_mounted[file] = self.times_mounted[file].saturating_add(1);
+        let id = MountId(self.tree.mounts.len() as u32);
+        self.tree.by_file.entry(mount.file).or_insert(id);
+        let times = self.times_mounted.entry(mount.file).or_default();
+        *times = times.saturating_add(1);
         self.tree.mounts.push(mount);
         id
     }
 
     fn find(&self, path: &RelPath) -> Option<FileId> {
-        let at = self.files.binary_search_by(|(it, _)| it.cmp(path)).ok()?;
-        self.files[at].1.is_some().then(|| FileId::new(at))
+        self.files.find(path).filter(|&file| self.files[file].summary().is_some())
     }
 }

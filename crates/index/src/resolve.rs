@@ -20,7 +20,6 @@ use std::{
 
 use keelson_model::{CrateGraph, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
-use salsa::Database;
 
 pub(crate) use self::{
     binding::{Binding, GhostId},
@@ -30,17 +29,16 @@ pub(crate) use self::{
     types::Type,
 };
 use crate::{
-    CrateId, Digest, FileId, Flags, Item, ItemId, ItemKind, ModuleTree, MountId, Name, Outline,
-    modules::LayoutFile, summary::Namespace, tree::Outlines,
+    CrateId, Digest, Files, Flags, Item, ItemId, ItemKind, ModuleTree, MountId, Name, Outline,
+    summary::Namespace,
 };
 
-pub(crate) struct Resolver<'db> {
-    pub(crate) graph: &'db CrateGraph,
-    pub(crate) modules: &'db ModuleTree,
-    db: &'db dyn Database,
-    outlines: Outlines<'db>,
-    files: &'db [Option<Arc<Outline>>],
-    layout: &'db [LayoutFile],
+pub(crate) struct Resolver<'tree> {
+    pub(crate) graph: &'tree CrateGraph,
+    pub(crate) modules: &'tree ModuleTree,
+    files: &'tree Files,
+    /// By mount.
+    outlines: &'tree [Arc<Outline>],
     /// The files that it has looked into, where it was asked to note them.
     reads: Option<RefCell<FxHashSet<MountId>>>,
     ghosts: Ghosts,
@@ -80,15 +78,18 @@ pub(crate) enum Res {
 /// Imports, aliases and bounds can refer to each other without end.
 const MAX_DEPTH: u32 = 96;
 
-impl<'db> Resolver<'db> {
-    pub(crate) fn new(db: &'db dyn Database, outlines: Outlines<'db>) -> Resolver<'db> {
+impl<'tree> Resolver<'tree> {
+    pub(crate) fn new(
+        files: &'tree Files,
+        graph: &'tree CrateGraph,
+        modules: &'tree ModuleTree,
+        outlines: &'tree [Arc<Outline>],
+    ) -> Resolver<'tree> {
         Resolver {
-            graph: outlines.layout(db).graph(db),
-            modules: outlines.modules(db),
-            db,
+            graph,
+            modules,
+            files,
             outlines,
-            files: outlines.files(db),
-            layout: outlines.layout(db).files(db),
             reads: None,
             ghosts: Ghosts::default(),
             macros: OnceCell::new(),
@@ -102,41 +103,44 @@ impl<'db> Resolver<'db> {
         }
     }
 
-    pub(crate) fn with_ghosts(self, ghosts: Ghosts) -> Resolver<'db> {
-        Resolver { ghosts, by_name: self.by_name, ..Resolver::new(self.db, self.outlines) }
+    pub(crate) fn with_ghosts(self, ghosts: Ghosts) -> Resolver<'tree> {
+        let fresh = self.fresh();
+        Resolver { ghosts, by_name: self.by_name, ..fresh }
+    }
+
+    fn fresh(&self) -> Resolver<'tree> {
+        Resolver::new(self.files, self.graph, self.modules, self.outlines)
     }
 
     /// Asks a resolver that remembers nothing yet, and also returns the files that the answer
     /// rests on, besides the list of [`Resolver::macros`].
     pub(crate) fn traced<T>(
         &self,
-        ask: impl FnOnce(&Resolver<'db>) -> T,
+        ask: impl FnOnce(&Resolver<'tree>) -> T,
     ) -> (T, FxHashSet<MountId>) {
-        let fresh =
-            Resolver { reads: Some(RefCell::default()), ..Resolver::new(self.db, self.outlines) };
+        let fresh = Resolver { reads: Some(RefCell::default()), ..self.fresh() };
         (ask(&fresh), fresh.reads.unwrap_or_default().into_inner())
     }
 
-    pub(crate) fn outline(&self, mount: MountId) -> &'db Outline {
+    pub(crate) fn outline(&self, mount: MountId) -> &'tree Outline {
         if let Some(reads) = &self.reads {
             reads.borrow_mut().insert(mount);
         }
-        self.files[self.modules[mount].file.index()].as_ref().expect("only Rust files are mounted")
+        &self.outlines[mount.index()]
     }
 
-    pub(crate) fn path_of(&self, mount: MountId) -> &'db RelPath {
-        &self.layout[self.modules[mount].file.index()].0
+    pub(crate) fn path_of(&self, mount: MountId) -> &'tree RelPath {
+        self.modules[mount].file.path()
     }
 
     pub(crate) fn mount_at(&self, path: &str) -> Option<MountId> {
-        let at = self.layout.binary_search_by(|(it, _)| it.as_str().cmp(path)).ok()?;
-        self.modules.mount_of(FileId::new(at))
+        self.modules.mount_of(self.files.find(path)?)
     }
 
     /// Whether the Rust file at `path` does not parse, or cannot be read at all.
     pub(crate) fn is_damaged(&self, path: &str) -> bool {
         // Every file that can be read has a mount.
-        let is_there = || self.layout.binary_search_by(|(it, _)| it.as_str().cmp(path)).is_ok();
+        let is_there = || self.files.get(path).is_some();
         self.mount_at(path).map_or_else(is_there, |it| self.outline(it).is_damaged)
     }
 
@@ -148,7 +152,7 @@ impl<'db> Resolver<'db> {
         })
     }
 
-    pub(crate) fn item(&self, def: Def) -> Option<&'db Item> {
+    pub(crate) fn item(&self, def: Def) -> Option<&'tree Item> {
         self.declaration(def).map(|(mount, item)| &self.outline(mount)[item])
     }
 
@@ -190,7 +194,7 @@ impl<'db> Resolver<'db> {
         self.ancestors(def).find(|&it| self.kind(it) == ItemKind::Module).unwrap_or(def)
     }
 
-    pub(crate) fn children(&self, def: Def) -> impl Iterator<Item = (Def, &'db Item)> {
+    pub(crate) fn children(&self, def: Def) -> impl Iterator<Item = (Def, &'tree Item)> {
         let outline = self.outline(def.mount);
         let children =
             outline.children(def.item).filter(|&id| !outline[id].flags.contains(Flags::STUB));
@@ -233,24 +237,24 @@ impl<'db> Resolver<'db> {
     }
 
     /// Every macro in the tree. No path leads to most, so any lookup may need them all.
-    pub(crate) fn macros(&self) -> impl Iterator<Item = (Def, &'db Item)> {
-        let outline = |mount: MountId| self.files[self.modules[mount].file.index()].as_deref();
+    pub(crate) fn macros(&self) -> impl Iterator<Item = (Def, &'tree Item)> {
+        let outline = |mount: MountId| &*self.outlines[mount.index()];
         let macros = self.macros.get_or_init(|| {
             let mut macros = Vec::new();
             for (mount, _) in self.modules.mounts() {
-                let items = outline(mount).map_or(&[][..], |it| &it.macros);
+                let items = &outline(mount).macros;
                 macros.extend(items.iter().map(|&item| Def { mount, item: Some(item) }));
             }
             macros
         });
-        macros.iter().filter_map(move |&def| Some((def, &outline(def.mount)?[def.item?])))
+        macros.iter().filter_map(move |&def| Some((def, &outline(def.mount)[def.item?])))
     }
 
     /// At least the files that declare `name`, or implement a trait of that name.
     fn mounts_naming(&self, name: Name) -> impl Iterator<Item = MountId> {
         let mut mounts = Vec::new();
-        for (id, mount) in self.modules.mounts() {
-            if self.files[mount.file.index()].as_ref().is_some_and(|it| it.may_name(name)) {
+        for ((id, _), outline) in self.modules.mounts().zip(self.outlines) {
+            if outline.may_name(name) {
                 mounts.push(id);
             }
         }

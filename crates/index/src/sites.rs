@@ -14,10 +14,10 @@ use crate::{
 };
 
 /// A search of one tree for the sites of some changes.
-pub struct SiteSearch<'db> {
-    files: &'db Files,
-    resolver: Resolver<'db>,
-    targets: Vec<Target<'db>>,
+pub struct SiteSearch<'tree> {
+    files: &'tree Files,
+    resolver: Resolver<'tree>,
+    targets: Vec<Target<'tree>>,
     /// Each name that a site can be spelled with, and the target that it may belong to. Sorted.
     spellings: Vec<(Name, usize)>,
 }
@@ -46,10 +46,10 @@ pub enum Fit {
     Both,
 }
 
-impl<'db> Tree<'db> {
+impl<'tree> Tree<'tree> {
     /// Whether the tree has a change. Nothing comes back where its item is in neither state.
     pub fn has(self, change: &ApiChange) -> Option<bool> {
-        let resolver = Resolver::new(self.db, self.outlines());
+        let resolver = self.resolver();
         Target::locate(&resolver, change, &mut Ghosts::default()).is_applied
     }
 
@@ -65,8 +65,11 @@ impl<'db> Tree<'db> {
         changes.iter().copied().filter(|it| spellings::may_occur(it, renames, &summaries)).collect()
     }
 
-    pub fn search_for(self, changes: impl IntoIterator<Item = &'db ApiChange>) -> SiteSearch<'db> {
-        let resolver = Resolver::new(self.db, self.outlines());
+    pub fn search_for(
+        self,
+        changes: impl IntoIterator<Item = &'tree ApiChange>,
+    ) -> SiteSearch<'tree> {
+        let resolver = self.resolver();
         let mut ghosts = Ghosts::default();
         let targets: Vec<_> =
             changes.into_iter().map(|it| Target::locate(&resolver, it, &mut ghosts)).collect();

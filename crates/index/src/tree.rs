@@ -1,209 +1,217 @@
-//! The salsa database: trees go in, and what is derived from them is remembered.
+//! Trees never change, so any thread can read one. Each remembers what is derived from it.
 //!
-//! Queries are keyed by interned, position-free projections of a tree rather than by the tree, so
-//! that an edit to a body recomputes nothing and a hundred worktrees share one module tree.
+//! What is derived from declarations is shared by all trees that have the same ones. So an edit to a
+//! body computes nothing again, and a hundred worktrees share one module tree.
 
 #[cfg(test)]
 pub(crate) mod tests;
 
-use std::sync::Arc;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
+};
 
+use elsa::sync::FrozenMap;
 use keelson_macros::decision;
-use keelson_model::{CrateGraph, RelPath};
-use salsa::{Database, Setter};
+use keelson_model::CrateGraph;
+use rustc_hash::FxHashMap;
 
-use crate::{Change, File, Files, ModuleTree, Outline, summary::ModDecl};
+use crate::{
+    Change, Contents, Difference, Files, ModuleTree, Name, Outline,
+    api::{self, Baselines},
+    resolve::Resolver,
+};
 
-#[salsa::db]
-#[derive(Clone, Default)]
-struct Db {
-    storage: salsa::Storage<Db>,
-}
+/// Most workers share one of a few forks.
+const MAX_BASELINES: usize = 16;
 
-#[salsa::db]
-impl Database for Db {}
-
-/// Up to this many removed trees leave too little behind to be worth a new database.
-const TOLERATED_REMOVALS: usize = 16;
-
+/// Makes trees, and finds what each can share with those that exist.
 #[derive(Default)]
 pub struct Index {
-    db: Db,
-    /// By slot. Salsa never frees an input, so emptied ones are used again.
-    inputs: Vec<Input>,
-    free: Vec<Slot>,
-    /// How many trees it has held at once in this database.
-    peak: usize,
-}
-
-/// The right to one tree in the index. It must be given back with [`Index::remove`].
-pub struct Slot(usize);
-
-/// What a tree holds.
-#[derive(Debug, Clone, Default)]
-pub struct Contents {
-    pub files: Files,
-    pub graph: Arc<CrateGraph>,
-    /// What its changed paths have held on the base since it forked: the file, or nothing where the
-    /// base deleted it. Work that is found here has landed, and is no longer part of its change.
-    pub landed: Vec<(RelPath, Option<Arc<File>>)>,
+    layouts: Interner<Layout>,
+    declarations: Interner<Declarations>,
+    baselines: Arc<RecentBaselines>,
+    made: u64,
 }
 
 /// One state of a repository's files: a commit, a worktree, or a worktree with unsaved text.
+#[derive(Clone)]
+pub struct SharedTree(Arc<Data>);
+
+/// A borrowed [`SharedTree`]. Two are equal only if they are the same tree.
 #[derive(Clone, Copy)]
-pub struct Tree<'db> {
-    pub(crate) db: &'db dyn Database,
-    input: Input,
-}
+pub struct Tree<'a>(&'a Data);
 
-#[salsa::input]
-struct Input {
+/// No two trees of one index have the same.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TreeId(u64);
+
+struct Data {
+    id: TreeId,
     contents: Contents,
+    declarations: Arc<Declarations>,
+    /// By the earlier tree.
+    changes: FrozenMap<TreeId, Box<Change>>,
 }
 
-/// All that a module tree depends on.
-#[salsa::interned]
-pub(crate) struct Layout<'db> {
-    pub(crate) graph: Arc<CrateGraph>,
-    /// For each file, with its `mod foo;` declarations if it is Rust.
-    pub(crate) files: Vec<(RelPath, Option<Arc<[ModDecl]>>)>,
+/// For the trees with one crate graph, and the same paths and `mod` declarations.
+struct Layout {
+    graph: Arc<CrateGraph>,
+    modules: OnceLock<ModuleTree>,
 }
 
-/// All that names and API surfaces depend on.
-#[salsa::interned]
-pub(crate) struct Outlines<'db> {
-    #[returns(copy)]
-    pub(crate) layout: Layout<'db>,
-    /// By [`crate::FileId`].
-    pub(crate) files: Vec<Option<Arc<Outline>>>,
+/// For the trees with one layout and the same outlines.
+struct Declarations {
+    /// That of the first such tree.
+    id: TreeId,
+    layout: Arc<Layout>,
+    /// By mount.
+    outlines: OnceLock<Box<[Arc<Outline>]>>,
+    renames: OnceLock<Box<[(Name, Name)]>>,
+    /// By the earlier declarations.
+    differences: FrozenMap<TreeId, Box<[Difference]>>,
+    baselines: Arc<RecentBaselines>,
 }
+
+/// The latest first.
+#[derive(Default)]
+struct RecentBaselines(Mutex<VecDeque<(Weak<Declarations>, Arc<Baselines>)>>);
+
+/// By the address of a crate graph, which each value keeps alive, and a digest.
+struct Interner<T>(FxHashMap<(usize, u128), Weak<T>>);
 
 impl Index {
-    pub fn insert(&mut self, contents: Contents) -> Slot {
-        self.peak = self.peak.max(self.held() + 1);
-        let Some(slot) = self.free.pop() else {
-            self.inputs.push(Input::new(&self.db, contents));
-            return Slot(self.inputs.len() - 1);
-        };
-        self.update(&slot, contents);
-        slot
-    }
-
-    pub fn update(&mut self, slot: &Slot, contents: Contents) {
-        if !self.tree(slot).contents().is_same(&contents) {
-            self.inputs[slot.0].set_contents(&mut self.db).to(contents);
-        }
-    }
-
-    pub fn remove(&mut self, slot: Slot) {
-        self.update(&slot, Contents::default());
-        self.free.push(slot);
-        if self.peak - self.held() > self.held().max(TOLERATED_REMOVALS) {
-            self.forget_derived();
-        }
-    }
-
-    pub fn tree(&self, slot: &Slot) -> Tree<'_> {
-        Tree { db: &self.db, input: self.inputs[slot.0] }
-    }
-
-    fn held(&self) -> usize {
-        self.inputs.len() - self.free.len()
-    }
-
-    /// Salsa drops what it derived from a removed tree only to make room for another's.
-    fn forget_derived(&mut self) {
-        let old = std::mem::take(&mut self.db);
-        for input in &mut self.inputs {
-            *input = Input::new(&self.db, input.contents(&old).clone());
-        }
-        self.peak = self.held();
-    }
-
-    /// An index that reports the name of each query that it runs.
-    #[cfg(test)]
-    pub(crate) fn logging(log: impl Fn(String) + Send + Sync + 'static) -> Index {
-        let on_event = move |event: salsa::Event| {
-            if let salsa::EventKind::WillExecute { database_key } = event.kind {
-                log(format!("{database_key:?}"));
-            }
-        };
-        Index {
-            db: Db { storage: salsa::Storage::new(Some(Box::new(on_event))) },
-            ..Index::default()
-        }
+    #[decision("shared-queries")]
+    pub fn tree(&mut self, contents: Contents) -> SharedTree {
+        self.made += 1;
+        let (id, graph, digests) = (TreeId(self.made), &contents.graph, contents.files.digests());
+        let layout = || Layout { graph: graph.clone(), modules: OnceLock::new() };
+        let declarations =
+            self.declarations.get_or_insert(graph, digests.outlines, || Declarations {
+                id,
+                layout: self.layouts.get_or_insert(graph, digests.layout, layout),
+                outlines: OnceLock::new(),
+                renames: OnceLock::new(),
+                differences: FrozenMap::new(),
+                baselines: self.baselines.clone(),
+            });
+        SharedTree(Arc::new(Data { id, contents, declarations, changes: FrozenMap::new() }))
     }
 }
 
-impl<'db> Tree<'db> {
-    pub fn files(self) -> &'db Files {
-        &self.contents().files
+impl SharedTree {
+    pub fn get(&self) -> Tree<'_> {
+        Tree(&self.0)
+    }
+}
+
+impl<'a> Tree<'a> {
+    pub fn id(self) -> TreeId {
+        self.0.id
     }
 
-    pub fn graph(self) -> &'db Arc<CrateGraph> {
-        &self.contents().graph
+    pub fn contents(self) -> &'a Contents {
+        &self.0.contents
     }
 
-    pub fn modules(self) -> &'db ModuleTree {
-        module_tree(self.db, self.outlines().layout(self.db))
+    pub fn files(self) -> &'a Files {
+        &self.0.contents.files
+    }
+
+    pub fn graph(self) -> &'a Arc<CrateGraph> {
+        &self.0.contents.graph
+    }
+
+    pub fn modules(self) -> &'a ModuleTree {
+        let Layout { graph, modules } = &*self.0.declarations.layout;
+        modules.get_or_init(|| ModuleTree::build(graph, self.files()))
     }
 
     /// This tree minus an earlier one, item by item, less what has landed.
-    pub fn change_since(self, earlier: Tree<'db>) -> &'db Change {
-        change(self.db, earlier.input, self.input)
+    pub fn change_since(self, earlier: Tree<'a>) -> &'a Change {
+        let changes = &self.0.changes;
+        changes.get(&earlier.id()).unwrap_or_else(|| {
+            changes.insert(earlier.id(), Change::between(earlier.files(), self.contents()).into())
+        })
     }
 
-    pub fn contents(self) -> &'db Contents {
-        self.input.contents(self.db)
+    /// What this tree breaks of an earlier one.
+    pub fn breaks_since(self, earlier: Tree<'a>) -> &'a [Difference] {
+        let (old, new) = (&earlier.0.declarations, &self.0.declarations);
+        if old.id == new.id {
+            return &[];
+        }
+        new.differences.get(&old.id).unwrap_or_else(|| {
+            let baselines = old.baselines.of(old);
+            let found = api::compare(earlier.resolver(), self.resolver(), Some(&baselines));
+            new.differences.insert(old.id, found.into())
+        })
     }
 
-    pub(crate) fn outlines(self) -> Outlines<'db> {
-        outlines(self.db, self.input)
+    pub(crate) fn resolver(self) -> Resolver<'a> {
+        let outlines = self.0.declarations.outlines.get_or_init(|| {
+            let files = self.modules().mounts().map(|(_, mount)| &self.files()[mount.file]);
+            let summaries = files.map(|file| file.summary().expect("only Rust files are mounted"));
+            summaries.map(|summary| summary.outline.clone()).collect()
+        });
+        Resolver::new(self.files(), self.graph(), self.modules(), outlines)
+    }
+
+    /// Each name that a `use .. as` or a type alias replaces, with the name that it gives. Sorted.
+    pub(crate) fn renames(self) -> &'a [(Name, Name)] {
+        self.0.declarations.renames.get_or_init(|| {
+            let outlines = self.files().summaries().map(|(_, summary)| &summary.outline);
+            let mut renames: Vec<_> = outlines.flat_map(|it| it.renames.iter().copied()).collect();
+            renames.sort_unstable();
+            renames.dedup();
+            renames.into()
+        })
     }
 }
 
 impl PartialEq for Tree<'_> {
     fn eq(&self, other: &Self) -> bool {
-        self.input == other.input
+        self.id() == other.id()
     }
 }
 
-impl<'db> Outlines<'db> {
-    pub(crate) fn modules(self, db: &'db dyn Database) -> &'db ModuleTree {
-        module_tree(db, self.layout(db))
-    }
-}
-
-impl Contents {
-    fn is_same(&self, other: &Contents) -> bool {
-        let version = |(path, file): &(RelPath, Option<Arc<File>>)| {
-            (path.clone(), file.as_ref().map(|it| it.id))
+impl RecentBaselines {
+    fn of(&self, declarations: &Arc<Declarations>) -> Arc<Baselines> {
+        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        recent.retain(|(owner, _)| owner.strong_count() > 0);
+        let known =
+            recent.iter().position(|(owner, _)| owner.as_ptr() == Arc::as_ptr(declarations));
+        let baselines = match known.and_then(|at| recent.remove(at)) {
+            Some((_, baselines)) => baselines,
+            None => Arc::new(Baselines::new(&declarations.layout.graph)),
         };
-        self.files.is_same(&other.files)
-            && self.graph == other.graph
-            && self.landed.iter().map(version).eq(other.landed.iter().map(version))
+        recent.push_front((Arc::downgrade(declarations), baselines.clone()));
+        recent.truncate(MAX_BASELINES);
+        baselines
     }
 }
 
-#[decision("shared-queries")]
-#[salsa::tracked(returns(copy))]
-fn outlines(db: &dyn Database, input: Input) -> Outlines<'_> {
-    let Contents { files, graph, .. } = input.contents(db);
-    let outlines: Vec<_> =
-        files.iter().map(|(_, file)| Some(file.summary()?.outline.clone())).collect();
-    let declared = files.iter().zip(&outlines).map(|((_, file), outline)| {
-        (file.path.clone(), outline.as_ref().map(|it| it.mod_decls.clone()))
-    });
-    let layout = Layout::new(db, graph.clone(), declared.collect::<Vec<_>>());
-    Outlines::new(db, layout, outlines)
+impl<T> Interner<T> {
+    fn get_or_insert(
+        &mut self,
+        graph: &Arc<CrateGraph>,
+        digest: u128,
+        make: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let key = (Arc::as_ptr(graph).addr(), digest);
+        self.0.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
+            if self.0.len() == self.0.capacity() {
+                self.0.retain(|_, value| value.strong_count() > 0);
+            }
+            let value = Arc::new(make());
+            self.0.insert(key, Arc::downgrade(&value));
+            value
+        })
+    }
 }
 
-#[salsa::tracked(returns(ref))]
-fn module_tree<'db>(db: &'db dyn Database, layout: Layout<'db>) -> ModuleTree {
-    ModuleTree::build(layout.graph(db), layout.files(db))
-}
-
-#[salsa::tracked(returns(ref))]
-fn change(db: &dyn Database, earlier: Input, later: Input) -> Change {
-    Change::between(&earlier.contents(db).files, later.contents(db))
+impl<T> Default for Interner<T> {
+    fn default() -> Interner<T> {
+        Interner(FxHashMap::default())
+    }
 }

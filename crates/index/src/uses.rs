@@ -9,9 +9,9 @@ use crate::{
 };
 
 /// Questions about one tree's product code. Each is answered with what the earlier ones learned.
-pub struct Uses<'db> {
-    files: &'db Files,
-    resolver: Resolver<'db>,
+pub struct Uses<'tree> {
+    files: &'tree Files,
+    resolver: Resolver<'tree>,
 }
 
 /// An item, or with none, the module that the file holds.
@@ -21,9 +21,9 @@ pub struct Declared {
     pub item: Option<ItemId>,
 }
 
-impl<'db> Tree<'db> {
-    pub fn uses(self) -> Uses<'db> {
-        Uses { files: self.files(), resolver: Resolver::new(self.db, self.outlines()) }
+impl<'tree> Tree<'tree> {
+    pub fn uses(self) -> Uses<'tree> {
+        Uses { files: self.files(), resolver: self.resolver() }
     }
 }
 

@@ -1,128 +1,161 @@
-//! A repository's live state: claims, presences and inboxes.
+//! Stores a repository's claims, freezes and notices, and a log of the changes to them.
 //!
 //! Any number of processes may share one ledger: in SQLite on one machine, or in PostgreSQL on
-//! many. Each change is one exclusive transaction that is on disk before it returns. The ledger
-//! stores rows, and knows nothing of what makes them right.
+//! many. Each keeps an indexed copy in memory, and follows the others' writes row by row. One thread
+//! talks to the database, so that no caller is ever stuck in it. What makes a row right is
+//! `keelson-coord`'s business.
 
+mod event;
+mod location;
 mod membership;
 mod moving;
 mod place;
 mod postgres;
+mod queue;
 mod replica;
 mod route;
-mod rows;
+mod schema_1;
 mod sqlite;
 mod store;
 #[cfg(test)]
 mod tests;
+mod worker;
 
 use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
+    marker::PhantomData,
+    sync::{Arc, mpsc},
+    thread,
 };
 
-use keelson_model::{Error, LedgerState, Timestamp};
+use keelson_coord::LedgerState;
+use keelson_model::{Error, Timestamp};
+use serde::{Serialize, de::DeserializeOwned};
 
-pub use crate::{moving::Moved, postgres::LedgerUrl, route::Sharing};
-use crate::{place::Place, replica::Replica, route::Route};
+pub use crate::{
+    event::{Event, Origin},
+    location::{Location, Sharing},
+    moving::{Moved, migrate, move_to_database},
+    postgres::LedgerUrl,
+    queue::Reading,
+    store::Generation,
+};
+use crate::{
+    queue::{Progress, Queue, STALL_TIMEOUT},
+    worker::Worker,
+};
 
-pub struct Ledger {
-    route: Route,
-    replica: Replica,
+/// Its clones share one connection, which closes with the last of them.
+#[derive(Clone)]
+pub struct Ledger(Arc<Handle>);
+
+struct Handle {
+    location: Arc<Location>,
+    queue: Arc<Queue>,
+}
+
+/// A transaction that is on its way. Dropping this does not take it back.
+pub struct Pending<T> {
+    progress: mpsc::Receiver<Progress>,
+    queue: Arc<Queue>,
+    reply: PhantomData<T>,
 }
 
 impl Ledger {
-    /// The ledger that the repository already uses, else one in `configured`, else one in
-    /// `default_dir`. Nothing is created before the first write.
-    pub fn open(default_dir: &Path, configured: Option<&Path>) -> Ledger {
-        let route = Route::new(Place::new(default_dir, configured));
-        Ledger { route, replica: Replica::default() }
+    /// It connects when it is first asked, and creates nothing before the first write.
+    pub fn open(location: Location) -> Result<Ledger, Error> {
+        let location = Arc::new(location);
+        let queue = Arc::new(Queue::default());
+        let (place, work) = (location.clone(), queue.clone());
+        let thread = thread::Builder::new().name("ledger".to_owned());
+        thread.spawn(move || Worker::new(place, work).run()).map_err(Error::failed)?;
+        Ok(Ledger(Arc::new(Handle { location, queue })))
     }
 
-    /// Uses a database, unless the repository has another ledger. It connects when first asked.
-    pub fn shared(mut self, sharing: Sharing) -> Ledger {
-        self.route.sharing = Some(sharing);
-        self
+    /// Has `on_change` called, from another thread, after each change to [`Ledger::latest`]. Set
+    /// before the first read, it also has a database announce the writes of other machines.
+    pub fn listen(&self, on_change: impl Fn() + Send + Sync + 'static) {
+        self.0.queue.listen(Box::new(on_change));
     }
 
-    /// Has `wake` called, from another thread, whenever a database may hold something new. It must
-    /// be set before the first read.
-    pub fn listen(&mut self, wake: impl Fn() + Send + Sync + 'static) {
-        self.route.wake = Some(Arc::new(wake));
+    pub fn location(&self) -> &Location {
+        &self.0.location
     }
 
-    /// The state folder. Writers touch a file in it after each commit, so that watchers wake.
-    pub fn directory(&self) -> PathBuf {
-        self.route.place.state_dir()
+    /// The ledger as it was last read. It never waits.
+    pub fn latest(&self) -> Reading {
+        self.0.queue.latest()
     }
 
-    /// Where it is, if that is a database. It holds no password.
-    pub fn address(&self) -> Option<String> {
-        self.route.address().map(|it| it.to_string())
+    /// The ledger with every write that was made before the call. If the database is locked or slow,
+    /// it is the last state that was read, and says so.
+    pub fn read(&self) -> Reading {
+        self.0.queue.read()
     }
 
-    /// Refuses a caller whose `KEELSON_STATE_DIR` names another ledger than the one in use.
-    pub fn accepts(&self, configured: Option<&Path>) -> Result<(), Error> {
-        configured.map_or(Ok(()), |configured| self.route.place.accepts(configured))
+    /// Has the ledger read again soon, since another process may have written it.
+    pub fn invalidate(&self) {
+        self.0.queue.request_read();
     }
 
-    /// Likewise for a caller's [`LedgerUrl::address`].
-    pub fn accepts_address(&self, configured: Option<&str>) -> Result<(), Error> {
-        configured.map_or(Ok(()), |configured| self.route.accepts(configured))
-    }
-
-    /// The time that leases run on: a database's as it was last read, or else this machine's.
-    pub fn now(&self) -> Timestamp {
-        self.replica.now()
-    }
-
-    /// Grows each time that others' writes are taken in.
-    pub fn news(&self) -> u64 {
-        self.replica.news
-    }
-
-    /// The database could not be reached when it was last asked.
-    pub fn is_away(&self) -> bool {
-        self.route.postgres.as_ref().is_some_and(|it| it.is_away())
-    }
-
-    /// Makes the next [`state`](Ledger::state) ask the database, whether or not it has announced
-    /// a change.
-    pub fn doubt(&self) {
-        self.route.postgres.iter().for_each(|it| it.doubt());
-    }
-
-    /// The same `Arc` comes back for as long as nothing is written.
-    pub fn state(&mut self) -> Result<Arc<LedgerState>, Error> {
-        let read = self.replica.read(self.route.store()?);
-        read.map_err(|error| self.route.explain(error, "read"))?;
-        // A sandbox may forbid this, which stops only writes.
-        _ = self.route.confirm();
-        Ok(self.replica.state.clone())
-    }
-
-    /// Applies `change` to the newest state while no other writer runs. If it fails, nothing is
-    /// stored.
-    pub fn update<T>(
-        &mut self,
-        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error>,
+    /// Applies `change` to the newest state while no other writer runs, and returns once that would
+    /// survive a crash. If it fails, nothing is stored. If the origin's request has been carried out
+    /// before, it is not run, and the earlier result comes back.
+    pub fn transact<T: Serialize + DeserializeOwned>(
+        &self,
+        origin: Origin,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        if self.route.is_unconfirmed()? {
-            self.doubt();
-            self.state()?;
-            self.route.confirm()?;
-        }
-        let still_local = self.route.prepare_write()?;
-        let change = |state: &mut LedgerState, now| still_local().and_then(|()| change(state, now));
-        let written = self.replica.write(self.route.store()?, change);
-        let (value, is_stored) = written.map_err(|error| self.route.explain(error, "write"))??;
-        // A database tells its listeners itself.
-        let unannounced = self.replica.generation.filter(|_| self.route.postgres.is_none());
-        if let Some(generation) = unannounced.filter(|_| is_stored) {
-            self.route.local().mark_written();
-            _ = fs::write(self.directory().join("ledger.stamp"), generation.0.to_string());
-        }
-        Ok(value)
+        self.submit(origin, change).wait()
     }
+
+    /// Starts what [`Ledger::transact`] does. Transactions run in the order of their submission.
+    pub fn submit<T: Serialize + DeserializeOwned>(
+        &self,
+        origin: Origin,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error> + Send + 'static,
+    ) -> Pending<T> {
+        let change = move |state: &mut LedgerState, now| {
+            serde_json::to_value(change(state, now)?).map_err(Error::failed)
+        };
+        let progress = self.0.queue.submit(origin, Box::new(change));
+        Pending { progress, queue: self.0.queue.clone(), reply: PhantomData }
+    }
+
+    /// The changes after a [`Reading::generation`], oldest first, as far as they are still kept.
+    pub fn events_since(&self, generation: Generation) -> Result<Vec<Event>, Error> {
+        self.0.queue.events_since(generation).recv().unwrap_or_else(|_| Err(thread_ended()))
+    }
+}
+
+impl<T: DeserializeOwned> Pending<T> {
+    pub fn wait(self) -> Result<T, Error> {
+        self.progress.iter().find_map(Self::outcome).unwrap_or_else(|| Err(thread_ended()))
+    }
+
+    /// Nothing if the database is locked or slow. The transaction then goes on waiting its turn.
+    pub fn wait_unless_stalled(self) -> Option<Result<T, Error>> {
+        if self.queue.is_delaying_writes() {
+            return self.progress.try_iter().find_map(Self::outcome);
+        }
+        self.progress.recv_timeout(STALL_TIMEOUT).ok().and_then(Self::outcome)
+    }
+
+    fn outcome(progress: Progress) -> Option<Result<T, Error>> {
+        match progress {
+            Progress::Delayed => None,
+            Progress::Done(reply) => {
+                Some(reply.and_then(|it| T::deserialize(it).map_err(Error::failed)))
+            }
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+fn thread_ended() -> Error {
+    Error::failed("Keelson has a bug: the thread that writes the ledger has ended")
 }

@@ -10,6 +10,8 @@ use std::{
 use keelson_model::stable_id;
 use tempfile::NamedTempFile;
 
+use crate::place::is_absent;
+
 const SEPARATOR: &str = "?repository=";
 
 /// Names a ledger in a database, and not who connects to it or how.
@@ -58,7 +60,7 @@ impl Membership {
     pub(crate) fn address(&self) -> io::Result<Option<Address>> {
         match fs::read_to_string(self.file()) {
             Ok(text) => Ok(Some(Address::parse(text.trim()))),
-            Err(_) if !self.file().exists() => Ok(None),
+            Err(error) if is_absent(&error) => Ok(None),
             Err(error) => Err(error),
         }
     }

@@ -4,8 +4,9 @@
 //! link to it. Making either is atomic, so rival first writers end up agreeing.
 
 use std::{
-    fs, io,
-    os::unix::fs::symlink,
+    fs::{File, Permissions},
+    io,
+    os::unix::fs::{MetadataExt, PermissionsExt, symlink},
     path::{Path, PathBuf},
 };
 
@@ -57,16 +58,53 @@ impl Place {
         ))
     }
 
-    /// Makes the ledger's folder, and records it unless another is on record.
-    pub(crate) fn settle(&self) -> io::Result<()> {
-        fs::create_dir_all(self.folder())?;
+    /// A folder that is on record and out of sight, as from a container, holds no empty ledger.
+    pub(crate) fn require_visible(&self) -> Result<(), Error> {
+        let Some(folder) = self.entry.read_link().ok().filter(|_| !self.entry.exists()) else {
+            return Ok(());
+        };
+        let message = format!(
+            "this repository's ledger is in {}, which does not exist here. Make that folder \
+             available, or remove {} to start with no claims or notices",
+            folder.display(),
+            self.entry.display()
+        );
+        Err(Error::new(ErrorCode::LedgerUnavailable, message))
+    }
+
+    pub(crate) fn create(&self, create_folder: &dyn Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+        create_folder(&self.folder())?;
         if self.entry.symlink_metadata().is_err() {
+            let parent = self.entry.parent().map_or(Ok(()), create_folder);
             // A sandbox may forbid this, which is what a state folder elsewhere is for.
-            _ = self.entry.parent().map(fs::create_dir_all);
-            _ = symlink(&self.preferred, &self.entry);
+            if let Err(error) = parent.and_then(|()| symlink(&self.preferred, &self.entry)) {
+                tracing::debug!(%error, "cannot record where the ledger is");
+            }
         }
         Ok(())
     }
+}
+
+/// Opens a file for writing. If it is new, the group may write it where it may write the folder, as
+/// in a repository made with `git init --shared`.
+pub(crate) fn open_like_folder(path: &Path) -> io::Result<File> {
+    const GROUP_WRITE: u32 = 0o020;
+    const GROUP_READ_WRITE: u32 = 0o060;
+    let file = match File::create_new(path) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
+            return File::options().write(true).open(path);
+        }
+        created => created?,
+    };
+    if path.parent().unwrap_or(path).metadata()?.mode() & GROUP_WRITE != 0 {
+        file.set_permissions(Permissions::from_mode(file.metadata()?.mode() | GROUP_READ_WRITE))?;
+    }
+    Ok(file)
+}
+
+/// Any other error leaves open whether the file exists.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
 /// Canonical as far as it exists.

@@ -1,10 +1,7 @@
-//! The store for many machines.
-//!
-//! It is asked only when it has announced a change or the caller doubts it, and then only for the
-//! rows that changed.
+//! The store for many machines. It is asked only for the rows that have changed.
 
 mod clones;
-mod line;
+mod connection;
 mod listener;
 mod sql;
 mod tls;
@@ -12,39 +9,37 @@ mod url;
 
 use std::{
     io,
-    sync::Arc,
     time::{Duration, Instant},
 };
 
+use keelson_coord::StoredRow;
+use keelson_model::CloneId;
+use tokio_postgres::Client;
+
+pub(crate) use self::listener::Wake;
 pub use self::url::LedgerUrl;
-use self::{
-    clones::CloneName,
-    line::{Line, Session},
-    listener::Signal,
-    sql::Tables,
-};
+use self::{connection::Connection, sql::Tables};
 use crate::{
+    Event,
     membership::Address,
-    store::{Changes, Clock, Generation, Store, StoreError, Transaction, Write},
+    schema_1,
+    store::{Changes, Generation, Store, StoreError},
 };
 
-/// How long a writer queues behind others.
-const QUEUE_PATIENCE: Duration = Duration::from_secs(20);
 /// For a whole ledger, from a database that has just answered.
 const BULK_ALLOWANCE: Duration = Duration::from_secs(60);
 
 pub(crate) struct Postgres {
     pub(crate) address: Address,
-    line: Line,
-    tables: Arc<Tables>,
-    signal: Arc<Signal>,
-    /// What the last read or commit gave, if there has been one.
-    last: Option<Result<(Generation, Clock), StoreError>>,
-}
-
-struct Open<'a> {
-    store: &'a mut Postgres,
-    holds_lock: bool,
+    url: LedgerUrl,
+    tables: Tables,
+    clone: CloneId,
+    connection: Option<Connection>,
+    /// Restoring or replacing a database breaks every connection, and its generations may then stand
+    /// for other states than they did. So each connection begins with a whole read.
+    has_read: bool,
+    has_tables: bool,
+    is_in_transaction: bool,
 }
 
 impl Postgres {
@@ -52,57 +47,61 @@ impl Postgres {
         url: &LedgerUrl,
         address: Address,
         clone: &str,
-        wake: Option<Arc<dyn Fn() + Send + Sync>>,
+        wake: Option<Wake>,
     ) -> io::Result<Postgres> {
-        let name = address.repository.as_deref().unwrap_or_default();
-        let (tables, signal) = (Arc::new(Tables::new(name, CloneName::new(clone))), Arc::default());
+        let tables = Tables::new(address.repository.as_deref().unwrap_or_default());
         if let Some(wake) = wake {
-            listener::start(url.clone(), tables.clone(), Arc::downgrade(&signal), wake)?;
+            listener::start(url.clone(), tables.clone(), wake)?;
         }
-        Ok(Postgres { address, line: Line::open(url.clone())?, tables, signal, last: None })
+        Ok(Postgres {
+            address,
+            url: url.clone(),
+            tables,
+            clone: CloneId::new(clone),
+            connection: None,
+            has_read: false,
+            has_tables: false,
+            is_in_transaction: false,
+        })
     }
 
-    pub(crate) fn is_away(&self) -> bool {
-        matches!(self.last, Some(Err(StoreError::Away(_))))
-    }
-
-    pub(crate) fn doubt(&self) {
-        self.signal.raise();
-    }
-
-    fn fetch(&self, known: Option<Generation>, is_locked: bool) -> Result<Changes, StoreError> {
-        let tables = self.tables.clone();
-        let recent = self.line.call(Duration::ZERO, move |session| {
-            let fetch = |client: &mut _| tables.changes_since(client, known);
-            let recent = if is_locked { session.resume(fetch) } else { session.start(fetch) }?;
-            // Restoring or replacing a database breaks every connection, and its generations may
-            // then stand for other states than they did.
-            let is_new = std::mem::take(&mut session.is_new);
-            Ok(recent.filter(|_| !is_new))
-        })?;
-        let tables = self.tables.clone();
-        let whole = move |session: &mut Session| session.resume(|client| tables.everything(client));
-        recent.map_or_else(|| self.line.call(BULK_ALLOWANCE, whole), Ok)
-    }
-
-    fn lock(&mut self) -> Result<(), StoreError> {
-        // Generation 0 is that of a ledger that nobody has written.
-        let may_be_new = !matches!(self.last, Some(Ok((Generation(1..), _))));
-        let started = Instant::now();
-        loop {
-            let tables = self.tables.clone();
-            let locked = self.line.call(Duration::ZERO, move |session| {
-                session.start(|client| tables.lock(client, may_be_new))
-            });
-            match locked {
-                Err(StoreError::Busy) if started.elapsed() < QUEUE_PATIENCE => {}
-                Err(StoreError::Away(reason)) => {
-                    self.last = Some(Err(StoreError::Away(reason.clone())));
-                    return Err(StoreError::Away(reason));
-                }
-                other => return other,
+    /// `allowance` is the time that the work itself may take, on top of the URL's timeout. Outside a
+    /// transaction, it is repeated if the connection turns out to have died while it was idle.
+    fn run<T>(
+        &mut self,
+        allowance: Duration,
+        work: impl AsyncFn(&Client, &Tables) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let timeout = self.url.answer_timeout.saturating_add(allowance);
+        if let Some(connection) = &self.connection {
+            let started = Instant::now();
+            let outcome = connection.run(timeout, work(&connection.client, &self.tables));
+            let Err(StoreError::Unreachable(_)) = outcome else { return outcome };
+            self.connection = None;
+            if std::mem::take(&mut self.is_in_transaction) || started.elapsed() >= timeout {
+                return outcome;
             }
         }
+        let connection = Connection::open(&self.url)?;
+        connection.run(timeout, sql::prepare_session(&connection.client))?;
+        (self.has_read, self.has_tables) = (false, false);
+        let outcome = connection.run(timeout, work(&connection.client, &self.tables));
+        self.connection =
+            Some(connection).filter(|_| !matches!(outcome, Err(StoreError::Unreachable(_))));
+        outcome
+    }
+
+    fn commit_stored(&mut self, rows: &[StoredRow]) -> Result<Generation, StoreError> {
+        let allowance = Duration::from_millis(rows.len() as u64);
+        match self.run(allowance, async |client, tables| tables.commit(client, rows).await) {
+            Err(StoreError::Unreachable(reason)) => Err(StoreError::Unconfirmed(reason)),
+            committed => committed.inspect(|_| self.is_in_transaction = false),
+        }
+    }
+
+    fn localized(&self, rows: Vec<StoredRow>) -> Result<Vec<StoredRow>, StoreError> {
+        let rows = rows.into_iter().filter(|row| clones::is_for(&self.clone, row));
+        rows.map(|row| clones::localize(&self.clone, row)).collect()
     }
 }
 
@@ -111,64 +110,78 @@ impl Store for Postgres {
         self.address.to_string()
     }
 
-    fn read(&mut self) -> Result<Box<dyn Transaction + '_>, StoreError> {
-        Ok(Box::new(Open { store: self, holds_lock: false }))
-    }
-
-    fn write(&mut self) -> Result<Box<dyn Transaction + '_>, StoreError> {
-        self.lock()?;
-        Ok(Box::new(Open { store: self, holds_lock: true }))
-    }
-}
-
-impl Transaction for Open<'_> {
     fn changes(&mut self, known: Option<Generation>) -> Result<Changes, StoreError> {
-        let store = &mut *self.store;
-        let is_settled = !store.signal.take() && !self.holds_lock;
-        let known = match &store.last {
-            Some(Err(error)) if is_settled => return Err(error.clone()),
-            &Some(Ok((generation, clock))) if known == Some(generation) && is_settled => {
-                let clock = Some(clock);
-                return Ok(Changes { generation, is_whole: false, rows: Vec::new(), clock });
+        let since = known.map_or(i64::MAX, |it| it.0);
+        let recent =
+            self.run(Duration::ZERO, async |client, tables| tables.select(client, since).await)?;
+        let mut changes = recent.changes;
+        self.has_tables = changes.generation != Generation::default();
+        if changes.needs_migration && self.is_in_transaction {
+            return Err(StoreError::NeedsMigration);
+        }
+        let is_complete = (recent.horizon..=changes.generation.0).contains(&since)
+            && (!changes.needs_migration || changes.generation.0 == since);
+        if !(self.has_read && is_complete) {
+            let whole =
+                self.run(BULK_ALLOWANCE, async |client, tables| tables.select(client, 0).await)?;
+            changes = Changes { is_whole: true, ..whole.changes };
+            if changes.needs_migration {
+                changes.rows = schema_1::migrated(changes.rows)?;
             }
-            Some(Ok((generation, _))) => known.filter(|it| it == generation),
-            _ => None,
-        };
-        let changes = store.fetch(known, self.holds_lock);
-        store.last = match &changes {
-            Ok(changes) => changes.clock.map(|clock| Ok((changes.generation, clock))),
-            Err(error) => Some(Err(error.clone())),
-        };
-        changes
+        }
+        changes.rows = self.localized(changes.rows)?;
+        self.has_read = true;
+        Ok(changes)
     }
 
-    fn commit(mut self: Box<Self>, writes: &[Write]) -> Result<Generation, StoreError> {
-        let allowance = Duration::from_millis(writes.len() as u64);
-        let (tables, writes) = (self.store.tables.clone(), writes.to_vec());
-        let committed = self.store.line.call(allowance, move |session| {
-            session.resume(|client| tables.commit(client, &writes))
-        });
-        match committed {
-            Ok(generation) => {
-                self.holds_lock = false;
-                if let Some(Ok((last, _))) = &mut self.store.last {
-                    *last = generation;
-                }
-                Ok(generation)
-            }
-            Err(StoreError::Away(reason)) => {
-                self.store.doubt();
-                Err(StoreError::Unconfirmed(reason))
-            }
-            Err(error) => Err(error),
-        }
+    fn events_since(&mut self, generation: Generation) -> Result<Vec<Event>, StoreError> {
+        self.run(BULK_ALLOWANCE, async |client, tables| {
+            tables.events_since(client, generation).await
+        })
     }
-}
 
-impl Drop for Open<'_> {
-    fn drop(&mut self) {
-        if self.holds_lock {
-            self.store.line.roll_back();
+    fn begin(&mut self) -> Result<(), StoreError> {
+        let may_lack_tables = !self.has_tables;
+        self.run(Duration::ZERO, async |client, tables| {
+            tables.lock(client, may_lack_tables).await
+        })?;
+        self.is_in_transaction = true;
+        Ok(())
+    }
+
+    fn events_of(&mut self, retry_keys: &[String]) -> Result<Vec<Event>, StoreError> {
+        self.run(Duration::ZERO, async |client, tables| tables.events_of(client, retry_keys).await)
+    }
+
+    fn commit(&mut self, rows: &[StoredRow], events: &[Event]) -> Result<Generation, StoreError> {
+        let rows = rows.iter().map(|row| clones::qualify(&self.clone, row.clone()));
+        let rows: Result<Vec<_>, _> = rows.chain(events.iter().map(sql::event_row)).collect();
+        self.commit_stored(&rows?)
+    }
+
+    fn roll_back(&mut self) {
+        let roll_back =
+            async |client: &Client, _: &Tables| Ok(client.batch_execute("ROLLBACK").await?);
+        if self.is_in_transaction && self.run(Duration::ZERO, roll_back).is_err() {
+            self.connection = None;
         }
+        self.is_in_transaction = false;
+    }
+
+    /// Other clones' rows are migrated too, so they are taken as they are stored.
+    fn migrate(&mut self) -> Result<bool, StoreError> {
+        self.begin()?;
+        let whole =
+            self.run(BULK_ALLOWANCE, async |client, tables| tables.select(client, 0).await)?;
+        if whole.changes.needs_migration {
+            self.commit_stored(&schema_1::migration(&whole.changes.rows)?)?;
+        }
+        Ok(whole.changes.needs_migration)
+    }
+
+    fn lock_holder(&mut self) -> String {
+        let holder =
+            self.run(Duration::ZERO, async |client, tables| tables.lock_holder(client).await);
+        holder.ok().flatten().unwrap_or_else(|| "another session".to_owned())
     }
 }

@@ -1,211 +1,258 @@
-//! Chooses the store. A clone that has joined a database never goes back to a file by itself.
+//! Chooses the store, and explains its errors. A clone that has joined a database never goes back
+//! to a file by itself.
 
-use std::sync::Arc;
+use std::{io::Write, sync::Arc, time::Duration};
 
 use keelson_model::{Error, ErrorCode};
 
 use crate::{
-    LedgerUrl,
-    membership::{Address, Membership, random_id},
-    place::Place,
-    postgres::Postgres,
+    Generation, Location,
+    membership::{Address, random_id},
+    place::open_like_folder,
+    postgres::{Postgres, Wake},
     sqlite::Sqlite,
     store::{Store, StoreError},
 };
 
-/// How this process would reach a ledger in PostgreSQL.
-pub struct Sharing {
-    pub url: LedgerUrl,
-    /// Gives a name that all clones of the repository agree on, for a URL that has none.
-    pub default_name: Box<dyn Fn() -> Result<String, Error> + Send>,
-}
+/// How long a writer queues behind others.
+pub(crate) const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 pub(crate) struct Route {
-    pub(crate) place: Place,
-    pub(crate) sharing: Option<Sharing>,
-    pub(crate) wake: Option<Arc<dyn Fn() + Send + Sync>>,
-    pub(crate) postgres: Option<Postgres>,
+    location: Arc<Location>,
+    wake: Option<Wake>,
+    postgres: Option<Postgres>,
     sqlite: Sqlite,
     /// The database is on record as this clone's.
     is_confirmed: bool,
     /// Why the clone has no lasting id, without which it may only read.
-    nameless: Option<StoreError>,
+    missing_id: Option<StoreError>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Failure {
+    Store(StoreError),
+    Explained(Error),
 }
 
 impl Route {
-    pub(crate) fn new(place: Place) -> Route {
-        let sqlite = Sqlite::in_folder(&place.folder());
+    pub(crate) fn new(location: Arc<Location>) -> Route {
+        let sqlite = location.file();
         Route {
-            place,
-            sharing: None,
+            location,
             wake: None,
             postgres: None,
             sqlite,
             is_confirmed: false,
-            nameless: None,
+            missing_id: None,
         }
+    }
+
+    /// `wake` hears of other machines' commits, for as long as it returns true.
+    pub(crate) fn listen(&mut self, wake: impl Fn() -> bool + Send + Sync + 'static) {
+        self.wake = Some(Arc::new(wake));
+    }
+
+    pub(crate) fn is_listening(&self) -> bool {
+        self.wake.is_some()
     }
 
     pub(crate) fn address(&self) -> Option<Address> {
-        let recorded = self.membership().address().ok().flatten();
+        let recorded = self.location.membership().address().ok().flatten();
         recorded.or_else(|| Some(self.postgres.as_ref()?.address.clone()))
     }
 
-    pub(crate) fn local(&self) -> Sqlite {
-        Sqlite::in_folder(&self.place.folder())
-    }
-
-    pub(crate) fn store(&mut self) -> Result<&mut dyn Store, Error> {
-        if self.postgres.is_none() {
-            self.sqlite = self.local();
-            if self.recorded()?.is_some() || self.sharing.is_some() && !self.sqlite.exists() {
+    pub(crate) fn store(&mut self) -> Result<&mut dyn Store, Failure> {
+        if self.postgres.is_none() && !self.sqlite.is_in_transaction() {
+            self.location.place.require_visible()?;
+            let file = self.location.file();
+            if file.path() != self.sqlite.path() {
+                self.sqlite = file;
+            }
+            if self.recorded()?.is_some()
+                || self.location.sharing.is_some() && !self.sqlite.exists()
+            {
                 self.postgres = Some(self.join()?);
             }
         }
-        Ok(match &mut self.postgres {
-            Some(postgres) => postgres,
-            None => &mut self.sqlite,
-        })
+        Ok(self.current())
     }
 
     /// The store at this process's URL, if the clone may use it.
     pub(crate) fn join(&mut self) -> Result<Postgres, Error> {
         let recorded = self.recorded()?;
-        let Some(sharing) = &self.sharing else { return Err(unset(recorded)) };
+        let Some(sharing) = &self.location.sharing else { return Err(unset(recorded)) };
         let mut address = sharing.url.named().clone();
         match recorded {
             Some(in_use) if address.leads_to(&in_use) => address = in_use,
-            Some(in_use) => return Err(self.mismatch(&in_use)),
+            Some(in_use) => return Err(self.location.mismatch(&in_use)),
             None if address.repository.is_some() => {}
             None => address.repository = Some((sharing.default_name)()?),
         }
-        let clone = self.place.settle().and_then(|()| self.membership().clone_id());
-        self.nameless = None;
-        let clone = clone.unwrap_or_else(|error| {
-            self.nameless = Some(error.into());
-            random_id()
-        });
+        let clone = self.location.create().and_then(|()| self.location.membership().clone_id());
+        let clone = clone.map_err(StoreError::from);
+        self.missing_id = clone.as_ref().err().cloned();
+        let clone = clone.unwrap_or_else(|_| random_id());
         Postgres::new(&sharing.url, address, &clone, self.wake.clone()).map_err(Error::failed)
     }
 
-    pub(crate) fn is_unconfirmed(&mut self) -> Result<bool, Error> {
+    pub(crate) fn is_unconfirmed(&mut self) -> Result<bool, Failure> {
         self.store()?;
         Ok(self.postgres.is_some() && !self.is_confirmed)
     }
 
     /// Records the database once it has answered, so that a mistyped URL binds nobody.
     pub(crate) fn confirm(&mut self) -> Result<(), Error> {
-        if let Some(postgres) = self.postgres.as_ref().filter(|_| !self.is_confirmed) {
-            self.record(&postgres.address)?;
+        if let Some(address) =
+            self.postgres.as_ref().filter(|_| !self.is_confirmed).map(|it| it.address.clone())
+        {
+            self.record(&address)?;
             self.is_confirmed = true;
         }
         Ok(())
     }
 
-    pub(crate) fn record(&self, address: &Address) -> Result<(), Error> {
-        let recorded = self.may_record().and_then(|()| Ok(self.membership().record(address)?));
-        match recorded.map_err(|error| self.explain(error, "write"))? {
+    pub(crate) fn record(&mut self, address: &Address) -> Result<(), Error> {
+        let recorded =
+            self.may_record().and_then(|()| Ok(self.location.membership().record(address)?));
+        match recorded.map_err(|error| self.explain(error.into(), "write"))? {
             in_use if in_use == *address => Ok(()),
-            in_use => Err(self.mismatch(&in_use)),
+            in_use => Err(self.location.mismatch(&in_use)),
         }
     }
 
     pub(crate) fn may_record(&self) -> Result<(), StoreError> {
-        self.nameless.clone().map_or(Ok(()), Err)
+        self.missing_id.clone().map_or(Ok(()), Err)
     }
 
-    /// Gives a test to make once other writers are kept out: one of them may have moved the ledger.
-    pub(crate) fn prepare_write(
-        &self,
-    ) -> Result<impl FnOnce() -> Result<(), Error> + use<>, Error> {
-        self.place.settle().map_err(|error| self.explain(error.into(), "write"))?;
-        let membership = self.postgres.is_none().then(|| self.membership());
-        Ok(move || match membership.and_then(|it| it.address().ok().flatten()) {
+    pub(crate) fn begin(&mut self) -> Result<(), Failure> {
+        self.location.create().map_err(StoreError::from)?;
+        self.store()?.begin()?;
+        // Whoever held the lock before may have moved the ledger.
+        match self.postgres.is_none().then(|| self.recorded()).transpose()?.flatten() {
             None => Ok(()),
-            moved => Err(unset(moved)),
-        })
-    }
-
-    pub(crate) fn accepts(&self, configured: &str) -> Result<(), Error> {
-        match self.address() {
-            Some(in_use) if Address::parse(configured).leads_to(&in_use) => Ok(()),
-            Some(in_use) => Err(self.mismatch(&in_use)),
-            None if self.local().exists() => Err(Error::new(
-                ErrorCode::WrongLedger,
-                format!(
-                    "KEELSON_LEDGER_URL is set, but this repository's ledger is the file {}; run \
-                 `keelson ledger move` to move it to the database, or unset the variable",
-                    self.local().name()
-                ),
-            )),
-            None if self.sharing.is_none() => Err(Error::new(
-                ErrorCode::WrongLedger,
-                "KEELSON_LEDGER_URL is set, but the server was started without it; run \
-                 `keelson stop`, and then this command again",
-            )),
-            None => Ok(()),
+            moved => Err(unset(moved).into()),
         }
     }
 
-    pub(crate) fn explain(&self, error: StoreError, action: &str) -> Error {
-        let name = self.postgres.as_ref().map_or_else(|| self.sqlite.name(), Store::name);
-        self.explain_of(&name, error, action)
+    pub(crate) fn roll_back(&mut self) {
+        self.current().roll_back();
     }
 
-    pub(crate) fn explain_of(&self, name: &str, error: StoreError, action: &str) -> Error {
-        Error::failed(match error {
-            StoreError::Newer(version) => format!(
-                "the ledger {name} has schema {version}, from a newer Keelson; upgrade Keelson"
-            ),
-            StoreError::Damaged(reason) => format!(
-                "the ledger {name} is damaged ({reason}), and was left as it is; \
-                 move it away to start with no claims or notices"
-            ),
-            StoreError::Busy => {
-                format!("cannot {action} the ledger {name}: another process holds it; try again")
-            }
-            StoreError::Full => format!(
-                "cannot {action} the ledger {name}: the disk is full, and nothing was changed; \
-                 free some space and try again"
-            ),
-            StoreError::Unavailable(reason) => format!(
-                "cannot {action} the ledger {name}: {reason}; allow writes to {}",
-                self.place.state_dir().display()
-            ),
-            StoreError::Away(reason) => format!(
-                "cannot reach the ledger {name}: {reason}. Nothing is stored until it answers; \
-                 after correcting KEELSON_LEDGER_URL, run `keelson stop`"
-            ),
-            StoreError::Unconfirmed(reason) => format!(
-                "lost the ledger {name} while writing ({reason}), so the change may have been \
-                 stored; once it is back, check with `keelson status`"
-            ),
-            StoreError::Denied(reason) => format!("cannot {action} the ledger {name}: {reason}"),
-        })
+    /// A database tells its listeners itself.
+    pub(crate) fn announce(&self, generation: Generation) {
+        let write = |mut stamp: std::fs::File| write!(stamp, "{:20}", generation.0);
+        if self.postgres.is_none()
+            && let Err(error) = open_like_folder(&self.location.stamp()).and_then(write)
+        {
+            tracing::debug!(%error, "cannot tell other processes of a write to the ledger");
+        }
     }
 
-    fn membership(&self) -> Membership {
-        Membership::in_folder(self.place.folder())
+    pub(crate) fn explain(&mut self, failure: Failure, action: &str) -> Error {
+        let location = self.location.clone();
+        match failure {
+            Failure::Explained(error) => error,
+            Failure::Store(error) => explain(self.current(), &location, error, action),
+        }
+    }
+
+    fn current(&mut self) -> &mut dyn Store {
+        match &mut self.postgres {
+            Some(postgres) => postgres,
+            None => &mut self.sqlite,
+        }
     }
 
     fn recorded(&self) -> Result<Option<Address>, Error> {
-        let membership = self.membership();
-        let unreadable = |error| format!("cannot read {}: {error}", membership.file().display());
-        membership.address().map_err(|error| Error::failed(unreadable(error)))
+        let membership = self.location.membership();
+        membership.address().map_err(|error| {
+            let message = format!("cannot read {}: {error}", membership.file().display());
+            Error::new(ErrorCode::LedgerUnavailable, message)
+        })
     }
+}
 
-    /// It does not repeat the other address, which any client may have sent.
-    fn mismatch(&self, in_use: &Address) -> Error {
-        Error::new(
-            ErrorCode::WrongLedger,
-            format!(
-                "KEELSON_LEDGER_URL names another ledger than this repository's, {in_use}; set it to \
-             that one, and run `keelson stop` if the server has it wrong too. To change ledgers \
-             instead, stop the server and remove {}",
-                self.membership().file().display()
-            ),
-        )
+impl Failure {
+    pub(crate) fn is_unreachable(&self) -> bool {
+        matches!(self, Failure::Store(StoreError::Unreachable(_)))
     }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Failure {
+        Failure::Store(error)
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Explained(error)
+    }
+}
+
+pub(crate) fn explain(
+    store: &mut dyn Store,
+    location: &Location,
+    error: StoreError,
+    action: &str,
+) -> Error {
+    let name = store.name();
+    let cannot = format!("cannot {action} the ledger {name}");
+    let (code, message) = match error {
+        StoreError::Newer(version) => (
+            ErrorCode::LedgerSchema,
+            format!(
+                "the ledger {name} has schema {version}, from a newer Keelson; upgrade Keelson"
+            ),
+        ),
+        StoreError::NeedsMigration => (
+            ErrorCode::LedgerSchema,
+            format!(
+                "{cannot}: it has schema 1. Upgrade Keelson on every machine that shares it, and \
+                 then run `keelson ledger migrate` on one"
+            ),
+        ),
+        StoreError::Damaged(reason) => (
+            ErrorCode::LedgerDamaged,
+            format!(
+                "the ledger {name} is damaged ({reason}), and was left as it is; \
+                 move it away to start with no claims or notices"
+            ),
+        ),
+        StoreError::Busy => (
+            ErrorCode::LedgerLocked,
+            format!(
+                "{cannot}: gave up waiting for its lock, which {} holds; try again",
+                store.lock_holder()
+            ),
+        ),
+        StoreError::Full => (
+            ErrorCode::LedgerUnavailable,
+            format!(
+                "{cannot}: the disk is full, and nothing was changed; free some space and try again"
+            ),
+        ),
+        StoreError::Unavailable(reason) => (
+            ErrorCode::LedgerUnavailable,
+            format!("{cannot}: {reason}; allow writes to {}", location.directory().display()),
+        ),
+        StoreError::Unreachable(reason) => (
+            ErrorCode::LedgerUnavailable,
+            format!(
+                "cannot reach the ledger {name}: {reason}. Nothing is stored until it answers; \
+                 after correcting KEELSON_LEDGER_URL, run `keelson stop`"
+            ),
+        ),
+        StoreError::Unconfirmed(reason) => (
+            ErrorCode::WriteUnconfirmed,
+            format!(
+                "lost the ledger {name} while writing ({reason}), so the change may have been \
+                 stored; once it is back, check with `keelson status`"
+            ),
+        ),
+        StoreError::Denied(reason) => (ErrorCode::LedgerUnavailable, format!("{cannot}: {reason}")),
+    };
+    Error::new(code, message)
 }
 
 fn unset(in_use: Option<Address>) -> Error {

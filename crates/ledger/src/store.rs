@@ -1,31 +1,30 @@
-//! What the ledger asks of a database: rows of JSON, a counter, and one writer at a time.
+//! What the ledger asks of a database: rows of JSON, events, a counter, and one writer at a time.
 
-use std::{io, time::Instant};
+use std::{collections::BTreeMap, io, time::Instant};
 
+use keelson_coord::StoredRow;
 use keelson_model::Timestamp;
 
-/// Changes with every commit.
+use crate::Event;
+
+/// The schema that this release writes.
+pub(crate) const SCHEMA_VERSION: u32 = 2;
+
+/// Grows by one with every commit. It is zero for a ledger that nobody has written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Generation(pub(crate) i64);
-
-#[derive(Clone)]
-pub(crate) struct Row<Json = String> {
-    pub(crate) kind: String,
-    pub(crate) key: String,
-    pub(crate) json: Json,
-}
-
-/// A row to put, or with no JSON, to delete.
-pub(crate) type Write = Row<Option<String>>;
+pub struct Generation(pub(crate) i64);
 
 /// What leads from an earlier state to the newest.
+#[derive(Default)]
 pub(crate) struct Changes {
     pub(crate) generation: Generation,
     /// They start from nothing, and not from what the reader knew.
     pub(crate) is_whole: bool,
-    pub(crate) rows: Vec<Write>,
+    pub(crate) rows: Vec<StoredRow>,
     /// Only a store that several machines share has a clock of its own.
     pub(crate) clock: Option<Clock>,
+    /// It can be read, and takes no writes until it is migrated.
+    pub(crate) needs_migration: bool,
 }
 
 /// One reading of a database's clock, which runs on from there.
@@ -35,29 +34,40 @@ pub(crate) struct Clock {
     pub(crate) at: Instant,
 }
 
+/// No call waits long for a lock: it fails with [`StoreError::Busy`], and may be repeated.
 pub(crate) trait Store {
     /// How messages name it.
     fn name(&self) -> String;
 
-    /// A consistent snapshot. It creates nothing, and a store that does not exist is empty.
-    fn read(&mut self) -> Result<Box<dyn Transaction + '_>, StoreError>;
-
-    /// Keeps every other writer out until it ends.
-    fn write(&mut self) -> Result<Box<dyn Transaction + '_>, StoreError>;
-}
-
-/// Dropping it rolls it back.
-pub(crate) trait Transaction {
+    /// Rows come in the current schema. It creates nothing, and a store that does not exist is empty.
     fn changes(&mut self, known: Option<Generation>) -> Result<Changes, StoreError>;
 
-    /// Returns once the writes would survive a crash.
-    fn commit(self: Box<Self>, writes: &[Write]) -> Result<Generation, StoreError>;
+    fn events_since(&mut self, generation: Generation) -> Result<Vec<Event>, StoreError>;
+
+    /// Keeps every other writer out, until a commit or a rollback.
+    fn begin(&mut self) -> Result<(), StoreError>;
+
+    /// The events that have these [`crate::Origin::retry_key`]s.
+    fn events_of(&mut self, retry_keys: &[String]) -> Result<Vec<Event>, StoreError>;
+
+    /// Returns once the writes would survive a crash. No two of `rows` have one kind and key.
+    fn commit(&mut self, rows: &[StoredRow], events: &[Event]) -> Result<Generation, StoreError>;
+
+    /// It does nothing outside a transaction.
+    fn roll_back(&mut self);
+
+    /// Brings it to [`SCHEMA_VERSION`], in a transaction of its own. Returns whether it was older.
+    fn migrate(&mut self) -> Result<bool, StoreError>;
+
+    /// Who keeps others out, as far as the store can tell.
+    fn lock_holder(&mut self) -> String;
 }
 
 #[derive(Debug, Clone)]
 pub(crate) enum StoreError {
     /// It has this schema version, which is beyond ours.
     Newer(u32),
+    NeedsMigration,
     Damaged(String),
     Busy,
     /// There is no room on the disk.
@@ -65,16 +75,31 @@ pub(crate) enum StoreError {
     /// A file cannot be read or written.
     Unavailable(String),
     /// There is no connection to the database.
-    Away(String),
+    Unreachable(String),
     /// The database was lost while it committed.
     Unconfirmed(String),
     /// The database answered, and would not do it.
     Denied(String),
 }
 
+/// The last write to each row.
+pub(crate) fn latest_of_each(rows: impl Iterator<Item = StoredRow>) -> Vec<StoredRow> {
+    let by_key: BTreeMap<_, _> = rows.map(|row| ((row.kind, row.key), row.json)).collect();
+    by_key.into_iter().map(|((kind, key), json)| StoredRow { kind, key, json }).collect()
+}
+
 impl Clock {
     pub(crate) fn now(self) -> Timestamp {
         self.showed.after(self.at.elapsed())
+    }
+}
+
+impl StoreError {
+    pub(crate) fn in_row(
+        StoredRow { kind, key, .. }: &StoredRow,
+        error: serde_json::Error,
+    ) -> Self {
+        StoreError::Damaged(format!("`{key}` in {kind}: {error}"))
     }
 }
 
@@ -84,5 +109,11 @@ impl From<io::Error> for StoreError {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => StoreError::Full,
             _ => StoreError::Unavailable(error.to_string()),
         }
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> StoreError {
+        StoreError::Damaged(format!("an event: {error}"))
     }
 }

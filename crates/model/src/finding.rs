@@ -168,6 +168,9 @@ impl fmt::Display for Location {
 
 /// Eight hex digits that are the same in every run and release.
 pub fn stable_id<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let joined = parts.into_iter().collect::<Vec<_>>().join("\0");
-    format!("{:08x}", xxhash_rust::xxh3::xxh3_64(joined.as_bytes()) >> 32)
+    format!("{:08x}", stable_hash(parts) >> 32)
+}
+
+pub fn stable_hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(parts.into_iter().collect::<Vec<_>>().join("\0").as_bytes())
 }

@@ -1,31 +1,34 @@
-//! Keelson's plain data: findings, rules, configuration, requests and the ledger's state.
+//! Keelson's plain data: findings, rules, configuration, requests and the ledger's rows.
 //!
 //! Every other crate speaks in these types. They do no I/O, and know nothing of Rust syntax, git
 //! or LSP.
 
+mod cancellation;
 mod config;
 mod crate_graph;
 pub mod editor;
 mod error;
 mod finding;
 mod history;
+mod ids;
 mod ledger;
 mod path;
 pub mod request;
 mod rule;
 mod text;
+mod time;
 
 pub use crate::{
+    cancellation::{Cancellation, Cancelled},
     config::{Config, ConfigError, ConfigKey},
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
-    finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_id},
+    finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_hash, stable_id},
     history::{Depth, Landing, Touch},
-    ledger::{
-        Claim, ELSEWHERE, Freeze, LedgerState, Notice, NoticeRow, Presence, SiteMark, Timestamp,
-        is_worktree_here,
-    },
+    ids::{CheckoutId, CloneId, NoticeId, RequestId, WorkerId},
+    ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
     rule::{Rule, Severity},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
+    time::Timestamp,
 };

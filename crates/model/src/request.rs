@@ -36,6 +36,8 @@ pub struct Caller {
     pub ledger: Option<String>,
     /// The caller's umask, which the files that it has the server create obey.
     pub umask: Option<u32>,
+    /// A request that is sent again with the same id changes the ledger only once.
+    pub request_id: Option<String>,
 }
 
 /// A request's parameters on the wire.
@@ -115,6 +117,20 @@ macro_rules! declare {
 }
 
 with_requests!(declare);
+
+/// Whether a request changes nothing but the ledger, and so may be sent again with its `request_id`.
+pub fn changes_only_ledger<R: Request>() -> bool {
+    let methods = [
+        ClaimPaths::METHOD,
+        Compete::METHOD,
+        FreezeFile::METHOD,
+        Inbox::METHOD,
+        RecordVerify::METHOD,
+        Release::METHOD,
+        Thaw::METHOD,
+    ];
+    methods.contains(&R::METHOD)
+}
 
 impl Done {
     pub fn saying(message: impl Into<String>) -> Done {

@@ -73,6 +73,8 @@ rules! {
     Collision = "collision", Warning;
     /// This change edits a file that another worker has claimed, and is no migration of a break.
     OutOfScope = "out-of-scope", Warning;
+    /// A claim or freeze of this worker has expired. It is a notice in the inbox, and never a finding.
+    LeaseExpired = "lease-expired", Warning;
     /// One idea is built twice. It is a warning where Keelson is confident, and info where it is
     /// likely or this worker wrote it first.
     SplitBrain = "split-brain", Warning;

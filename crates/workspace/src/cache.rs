@@ -13,12 +13,13 @@ use keelson_model::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::files::read_regular;
+use crate::{Repository, files::read_regular};
 
 /// The least that a file takes on disk.
 const BLOCK_BYTES: u64 = 4096;
 
 pub struct Cache {
+    repository: Repository,
     folder: PathBuf,
     max_bytes: u64,
     /// Seeds each checksum, so that no build trusts what another one wrote.
@@ -27,11 +28,17 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, max_bytes: u64) -> Option<Cache> {
+    pub fn open(repository: Repository, folder: PathBuf, max_bytes: u64) -> Option<Cache> {
         let binary = std::env::current_exe().and_then(fs::metadata).ok()?;
         let build = Timestamp::from(binary.modified().ok()?).0 ^ binary.len().rotate_left(40);
         // The first write of a process trims, since most processes write little.
-        Some(Cache { folder, max_bytes, build, written_since_trim: AtomicU64::new(max_bytes) })
+        Some(Cache {
+            repository,
+            folder,
+            max_bytes,
+            build,
+            written_since_trim: AtomicU64::new(max_bytes),
+        })
     }
 
     pub fn load<T: DeserializeOwned>(&self, entry: &str) -> Option<T> {
@@ -48,7 +55,7 @@ impl Cache {
         // Whatever stands there is replaced and never opened: it could be a pipe or a link.
         let replace = |_| {
             _ = fs::remove_file(&path);
-            fs::create_dir_all(&self.folder).and_then(|()| File::create_new(&path))
+            self.repository.create_state_folder(&self.folder).and_then(|()| File::create_new(&path))
         };
         File::create_new(&path).or_else(replace).and_then(|mut it| it.write_all(&bytes)).ok()
     }

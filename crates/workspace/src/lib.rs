@@ -19,10 +19,8 @@ pub use crate::{
     fetcher::Fetcher,
     files::{ReadError, content_id, read_inside, resolve_inside},
     listing::{Exclusions, Listing, is_listed},
-    manifests::Manifests,
-    repository::{
-        Base, BranchTip, Checkout, CommitId, Difference, GitDoubts, Landings, Repository,
-    },
-    scanner::{Scanner, is_ignored},
+    manifests::{Graph, Manifests},
+    repository::{Base, BranchTip, Checkout, CommitId, Difference, Landings, Repository, StaleGit},
+    scanner::{Scanner, is_ignored, read_version},
     watcher::{DiskEvent, Watcher},
 };

@@ -5,6 +5,7 @@ mod layout;
 mod lenient;
 mod linking;
 mod member;
+mod runs;
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
@@ -17,6 +18,7 @@ use self::{
     layout::Layout,
     lenient::Texts,
     member::Member,
+    runs::{Runs, StillRunning},
 };
 use crate::{Cache, Listing};
 
@@ -31,12 +33,30 @@ pub struct Manifests {
     cache: Option<Cache>,
     answers: FxHashMap<ContentId, Answer>,
     graphs: FxHashMap<ContentId, Arc<CrateGraph>>,
+    runs: Runs,
+}
+
+pub struct Graph {
+    pub crates: Arc<CrateGraph>,
+    /// Cargo is still running, so some packages are guessed. Ask again once it has ended.
+    pub is_provisional: bool,
 }
 
 impl Manifests {
     /// `cache` keeps Cargo's answers between runs.
     pub fn new(cache: Option<Cache>) -> Manifests {
-        Manifests { cache, answers: FxHashMap::default(), graphs: FxHashMap::default() }
+        Manifests {
+            cache,
+            answers: FxHashMap::default(),
+            graphs: FxHashMap::default(),
+            runs: Runs::default(),
+        }
+    }
+
+    /// Waits only briefly for Cargo. `on_end` is called, from another thread, each time that it ends.
+    pub fn in_background(mut self, on_end: impl Fn() + Send + Sync + 'static) -> Manifests {
+        self.runs.on_end = Some(Arc::new(on_end));
+        self
     }
 
     /// The packages of every workspace in `listing`. Pass it before any exclusions: vendored crates
@@ -50,32 +70,40 @@ impl Manifests {
         read: &dyn Fn(&RelPath, ContentId) -> Option<Vec<u8>>,
         checkout: Option<&Path>,
         last_good: Option<&CrateGraph>,
-    ) -> Arc<CrateGraph> {
+    ) -> Graph {
         let layout = Layout::of(listing);
         let key = layout.key("", |_| true);
         if let Some(known) = self.graphs.get(&key) {
-            return known.clone();
+            return Graph { crates: known.clone(), is_provisional: false };
         }
         if self.answers.len().max(self.graphs.len()) >= MAX_REMEMBERED {
-            *self = Manifests::new(self.cache.take());
+            (self.answers, self.graphs) = Default::default();
+        }
+        for (key, answer) in self.runs.take_answers() {
+            self.remember(key, answer);
         }
 
         let texts = Texts::read(&layout, read);
         let manifests = texts.parse();
         let mut scratch = Scratch::new(&layout, &texts);
         let mut members = BTreeMap::<RelPath, Member>::new();
-        let mut rejected = Vec::new();
+        let (mut rejected, mut is_provisional) = (Vec::new(), false);
         for root in manifests.roots().into_iter().take(MAX_WORKSPACES) {
             if members.contains_key(root) {
                 continue;
             }
             let key = layout.key(root, |path| manifests.bears_on(root, path));
             match self.ask(key, root, &mut scratch, checkout) {
-                Some(Answer::Members(found)) => {
+                Ok(Some(Answer::Members(found))) => {
                     members.extend(found.into_iter().map(|it| (it.package.manifest.clone(), it)))
                 }
-                Some(Answer::Rejected { .. }) => rejected.push(root),
-                None => {}
+                Ok(Some(Answer::Rejected { .. })) => rejected.push(root),
+                Ok(None) => {}
+                // The other roots may turn out to be its members.
+                Err(StillRunning) => {
+                    is_provisional = true;
+                    break;
+                }
             }
         }
         members.retain(|manifest, _| layout.manifests.contains_key(manifest));
@@ -90,10 +118,10 @@ impl Manifests {
         }
 
         let graph = Arc::new(linking::link(members.into_values().collect(), &manifests));
-        if rejected.is_empty() && texts.is_complete(&layout) {
+        if !is_provisional && rejected.is_empty() && texts.is_complete(&layout) {
             self.graphs.insert(key, graph.clone());
         }
-        graph
+        Graph { crates: graph, is_provisional }
     }
 
     /// Nothing comes back if Cargo cannot be run.
@@ -103,23 +131,23 @@ impl Manifests {
         root: &RelPath,
         scratch: &mut Scratch<'_>,
         checkout: Option<&Path>,
-    ) -> Option<Answer> {
-        let entry = key.to_string();
-        let stored = || self.cache.as_ref()?.load(&entry);
-        let answer = match self.answers.get(&key).cloned().or_else(stored) {
-            Some(Answer::Rejected { in_checkout: false }) if checkout.is_some() => None,
-            known => known,
-        };
-        let answer = answer.or_else(|| {
-            let answer = scratch.ask(root, checkout)?;
-            // A rejection can be the toolchain's fault, so it is not kept for later runs.
-            if let (Some(cache), Answer::Members(_)) = (&self.cache, &answer) {
-                cache.store(&entry, &answer);
-            }
-            Some(answer)
-        })?;
-        self.answers.insert(key, answer.clone());
-        Some(answer)
+    ) -> Result<Option<Answer>, StillRunning> {
+        let stored = || self.cache.as_ref()?.load(&key.to_string());
+        match self.answers.get(&key).cloned().or_else(stored) {
+            Some(Answer::Rejected { in_checkout: false }) if checkout.is_some() => {}
+            Some(known) => return Ok(Some(self.answers.entry(key).or_insert(known).clone())),
+            None => {}
+        }
+        let answer = self.runs.ask(key, || scratch.question(root, checkout))?;
+        Ok(answer.inspect(|answer| self.remember(key, answer.clone())))
+    }
+
+    fn remember(&mut self, key: ContentId, answer: Answer) {
+        // A rejection can be the toolchain's fault, so it is not kept for later runs.
+        if let (Some(cache), Answer::Members(_)) = (&self.cache, &answer) {
+            cache.store(&key.to_string(), &answer);
+        }
+        self.answers.insert(key, answer);
     }
 }
 

@@ -3,11 +3,11 @@
 mod branches;
 mod checkouts;
 mod comparison;
-mod doubts;
 mod history;
 mod landings;
 mod rebases;
 mod renames;
+mod stale;
 mod state;
 mod trees;
 
@@ -25,9 +25,9 @@ pub use self::{
     branches::BranchTip,
     checkouts::Checkout,
     comparison::Difference,
-    doubts::GitDoubts,
     history::{Base, CommitId},
     landings::Landings,
+    stale::StaleGit,
 };
 
 /// How many entries a cache may hold before it starts afresh.

@@ -4,7 +4,12 @@ mod index;
 mod stat;
 mod walk;
 
-use std::{collections::BTreeSet, fs::Metadata, path::PathBuf, time::SystemTime};
+use std::{
+    collections::BTreeSet,
+    fs::Metadata,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use anyhow::{Result, ensure};
 use gix::bstr::ByteSlice;
@@ -85,15 +90,13 @@ impl Scanner {
         self.seen.get(path).map(|file| file.stat.modified())
     }
 
-    /// From the disk if the file there still has this id, and otherwise from git.
+    /// As of the last scan, and zero for a file that it did not see.
+    pub fn size(&self, path: &str) -> u64 {
+        self.seen.get(path).map_or(0, |file| file.stat.size())
+    }
+
     pub fn read(&self, path: &str, id: ContentId) -> Result<Vec<u8>, ReadError> {
-        let failure = match read_regular(&self.root.join(path), self.max_bytes) {
-            Ok(bytes) if id_near(&bytes, Some(id)) == id => return Ok(bytes),
-            Ok(_) => ReadError::Missing,
-            Err(error) => error,
-        };
-        let stored = self.repository.blob(id, self.max_bytes);
-        stored.map_err(|error| if error == ReadError::Missing { failure } else { error })
+        read_version(&self.repository, &self.root.join(path), id, self.max_bytes)
     }
 
     fn identify(&self, path: &str, metadata: &Metadata, started: SystemTime) -> Option<Seen> {
@@ -122,6 +125,22 @@ impl Scanner {
         let metadata = path.symlink_metadata().ok()?;
         (path.canonicalize().ok()? == path).then_some(metadata)
     }
+}
+
+/// From the disk if the file there still has this id, and otherwise from git.
+pub fn read_version(
+    repository: &Repository,
+    file: &Path,
+    id: ContentId,
+    max_bytes: u64,
+) -> Result<Vec<u8>, ReadError> {
+    let failure = match read_regular(file, max_bytes) {
+        Ok(bytes) if id_near(&bytes, Some(id)) == id => return Ok(bytes),
+        Ok(_) => ReadError::Missing,
+        Err(error) => error,
+    };
+    let stored = repository.blob(id, max_bytes);
+    stored.map_err(|error| if error == ReadError::Missing { failure } else { error })
 }
 
 /// The id of `bytes`, or `stored` if they differ from that blob only by the line ends that git

@@ -19,7 +19,7 @@ use crate::{
     address::Address,
     connection, from_proto,
     host::Host,
-    launch, log, paths,
+    launch, paths,
     protocol::{Build, SessionOptions},
 };
 
@@ -66,7 +66,7 @@ impl Destination {
     pub(super) fn open(&self) -> Result<UnixStream> {
         match self.serve.map(|serve| self.join(serve)) {
             Some(Ok(stream)) => return Ok(stream),
-            Some(Err(error)) => log::write(format_args!("using no shared server: {error:#}")),
+            Some(Err(error)) => tracing::warn!("using no shared server: {error:#}"),
             None => {}
         }
         self.host_here()

@@ -219,7 +219,10 @@ impl Session {
         }
         let (sender, latest) = watch::channel(None);
         let publish = move |published| _ = sender.send(Some(Arc::new(published)));
-        self.editor.get_or_init(|| self.host.service.connect(settings.caller.clone(), publish));
+        self.editor.get_or_init(|| {
+            self.host.service.connect(self.id, settings.caller.clone(), publish);
+            self.id
+        });
 
         let Settings { pulls, refreshes_lenses, .. } = *settings;
         let refresh = Arc::new(Notify::new());
@@ -242,7 +245,7 @@ impl Session {
 
     fn touch(&self, uri: &lsp::Uri) {
         if let Some(path) = paths::of_uri(uri) {
-            self.host.service.touch(path);
+            self.host.service.touch(&path);
         }
     }
 

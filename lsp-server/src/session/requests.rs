@@ -49,5 +49,5 @@ fn submit<R: Request>(session: &Session, params: Value, reply: Reply) -> jsonrpc
         let json = answer.and_then(|it| serde_json::to_value(it).map_err(Error::failed));
         _ = reply.send(json.and_then(|it| unread.hold(it)));
     };
-    Ok(session.host.service.request(session.editor.get().copied(), caller, call.request, send))
+    Ok(session.host.service.request(session.id, caller, call.request, send))
 }

@@ -182,3 +182,16 @@ fn a_project_without_rust_gets_no_server() {
     repo.write("keelson.toml", "");
     assert_has(&context(&start()), &["You are `main`"]);
 }
+
+#[test]
+fn doctor_says_why_the_last_hook_was_silent() {
+    let (repo, storage, log) = swarm();
+    let agent = Agent::claude(&log, "one");
+    assert_eq!(agent.send("PreToolUse", agent.edit(PAGER)), Value::Null);
+    log.keelson("doctor").says("PreToolUse").says("said nothing: no freeze stops the edit");
+    storage.keelson("doctor").never_says("last hook");
+
+    repo.write(".git/keelson/ledger/ledger.sqlite", "not a database, and long enough to show it");
+    assert_eq!(agent.send("PreToolUse", agent.edit(PAGER)), Value::Null);
+    log.keelson("doctor").says("failed, and said nothing: claims and freezes may be missed");
+}

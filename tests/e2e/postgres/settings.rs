@@ -1,12 +1,10 @@
 //! Which ledger a clone uses, how it moves, and where the password goes.
 
-use std::fs;
-
-use keelson_ledger::Ledger;
+use std::{fs, net::TcpListener};
 
 use super::{Fleet, URL, break_read, claims, inbox};
 use crate::{
-    ledger::{read, released},
+    ledger::{in_file, read, released},
     support::{Database, PASSWORD, Repo, files_below},
 };
 
@@ -92,12 +90,11 @@ fn one_command_moves_a_ledger() {
 #[ignore = "needs PostgreSQL's programs"]
 fn a_released_ledger_moves_whole() {
     let (database, state) = (Database::new(), tempfile::tempdir().unwrap());
-    let before = read(&mut released(state.path()));
+    let before = read(&released(state.path()));
     let shared = || Database::ledger(&database.url(""), state.path());
-    shared().move_to_database(|_, _, _| Ok(())).unwrap();
-    assert_eq!(read(&mut shared()), before);
-    assert!(Ledger::open(state.path(), None).state().is_err());
-    assert_eq!(database.sql("SELECT count(*) FROM keelson_entries"), "11");
+    keelson_ledger::move_to_database(Database::location(&database.url(""), state.path())).unwrap();
+    assert_eq!(read(&shared()), before);
+    assert!(in_file(state.path()).read().error.is_some());
 }
 
 #[test]
@@ -133,4 +130,25 @@ fn the_password_is_written_nowhere() {
         let bytes = fs::read(&file).unwrap_or_default();
         assert!(!String::from_utf8_lossy(&bytes).contains(PASSWORD), "{}", file.display());
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's programs"]
+fn a_url_means_what_it_means_to_libpq() {
+    let fleet = Fleet::new();
+    // It accepts connections and never speaks, as a frozen primary does.
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (port, silent) = (fleet.database.port(), silent.local_addr().unwrap().port());
+    let places = [
+        format!("127.0.0.1:{silent}/postgres?port={port}"),
+        format!("/postgres?hostaddr=127.0.0.1&port={port}"),
+        format!("127.0.0.1:{port}/postgres?target_session_attrs=primary"),
+        format!("127.0.0.1:{silent},127.0.0.1:{port}/postgres?connect_timeout=4"),
+    ];
+    for (at, place) in places.iter().enumerate() {
+        let url = format!("postgresql://keelson:{PASSWORD}@{place}");
+        let clone = fleet.machine(&format!("w{at}")).with_env(URL, url);
+        clone.keelson(&format!("claim notes/{at}.md")).succeeds();
+    }
+    assert_eq!(claims(&fleet.machine("reader")).len(), places.len());
 }

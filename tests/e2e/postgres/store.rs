@@ -5,13 +5,14 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use keelson_ledger::Ledger;
-use keelson_model::{LedgerState, Timestamp};
+use keelson_coord::LedgerState;
+use keelson_ledger::{Ledger, Origin};
+use keelson_model::Timestamp;
 use tempfile::{TempDir, tempdir};
 
 use super::{Fleet, URL, claims};
 use crate::{
-    ledger::{join, read, released, write},
+    ledger::{join, read, released, replace, rivals, write},
     support::{DEADLINE, Database},
 };
 
@@ -19,10 +20,6 @@ use crate::{
 fn two_clones(database: &Database) -> ([Ledger; 2], TempDir) {
     let folder = tempdir().unwrap();
     (["a", "b"].map(|it| Database::ledger(&database.url(""), &folder.path().join(it))), folder)
-}
-
-fn rivals(ledger: &mut Ledger) -> Vec<String> {
-    read(ledger).rivals.into_keys().collect()
 }
 
 #[test]
@@ -58,16 +55,16 @@ fn leases_run_on_the_databases_clock() {
 #[ignore = "needs PostgreSQL's programs"]
 fn a_commit_is_announced_to_listeners() {
     let database = Database::new();
-    let ([mut writer, mut listener], _folder) = two_clones(&database);
+    let ([writer, listener], _folder) = two_clones(&database);
     let (wake, woken) = mpsc::channel();
     listener.listen(move || _ = wake.send(()));
-    listener.state().unwrap();
+    read(&listener);
     woken.recv_timeout(DEADLINE).unwrap();
     // Heartbeats alone would need several deadlines for these.
     let started = std::time::Instant::now();
     for worker in (0..30).map(|at| at.to_string()) {
-        join(&mut writer, &worker);
-        while !listener.state().unwrap().rivals.contains_key(&worker) {
+        join(&writer, &worker);
+        while listener.latest().state.rivals.get(&worker).is_none() {
             woken.recv_timeout(DEADLINE.saturating_sub(started.elapsed())).unwrap();
         }
     }
@@ -77,78 +74,90 @@ fn a_commit_is_announced_to_listeners() {
 #[ignore = "needs PostgreSQL's programs"]
 fn only_what_changed_is_read_until_a_connection_is_lost() {
     let database = Database::new();
-    let ([mut writer, mut reader], _folder) = two_clones(&database);
-    join(&mut writer, "old");
-    assert_eq!(rivals(&mut reader), ["old"]);
+    let ([writer, reader], _folder) = two_clones(&database);
+    join(&writer, "old");
+    assert_eq!(rivals(&reader), ["old"]);
     // As restoring a backup would, this changes a row and not its generation.
-    database.sql("SET synchronous_commit = on; UPDATE keelson_entries SET key = 'restored'");
-    join(&mut writer, "new");
-    assert_eq!(rivals(&mut reader), ["new", "old"]);
+    database.sql("SET synchronous_commit = on; UPDATE keelson_entries SET key = 'restored' WHERE kind = 'rivals'");
+    join(&writer, "new");
+    assert_eq!(rivals(&reader), ["new", "old"]);
     database.crash();
     database.start();
-    assert_eq!(rivals(&mut reader), ["new", "restored"]);
+    assert_eq!(rivals(&reader), ["new", "restored"]);
 
     database.sql("DELETE FROM keelson_ledgers");
-    join(&mut writer, "afresh");
-    assert_eq!(rivals(&mut reader), ["afresh"]);
+    join(&writer, "afresh");
+    assert_eq!(rivals(&reader), ["afresh"]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL's programs"]
 fn deleted_rows_are_swept_and_a_reader_that_missed_them_starts_again() {
     let database = Database::new();
-    let ([mut writer, mut reader], _folder) = two_clones(&database);
-    join(&mut writer, "gone");
-    assert_eq!(rivals(&mut reader), ["gone"]);
-    write(&mut writer, |state| state.rivals.clear());
+    let ([writer, reader], _folder) = two_clones(&database);
+    join(&writer, "gone");
+    assert_eq!(rivals(&reader), ["gone"]);
+    write(&writer, |state| state.rivals.remove("gone"));
     // The next commit is one of those that sweep.
     database.sql("UPDATE keelson_ledgers SET generation = generation / 1000 * 1000 + 2999");
-    join(&mut writer, "kept");
-    assert_eq!(database.sql("SELECT key FROM keelson_entries"), "kept");
-    assert_eq!(rivals(&mut reader), ["kept"]);
+    join(&writer, "kept");
+    assert_eq!(database.sql("SELECT key FROM keelson_entries WHERE kind = 'rivals'"), "kept");
+    assert_eq!(rivals(&reader), ["kept"]);
 }
 
 #[test]
 #[ignore = "needs PostgreSQL's programs"]
 fn another_clone_sees_no_worktree_as_its_own() {
     let database = Database::new();
-    let ([mut here, mut there], folder) = two_clones(&database);
-    let rows = read(&mut released(&folder.path().join("released")));
-    write(&mut here, |state| state.clone_from(&rows));
-    let seen = read(&mut there);
-    let checkouts = (seen.claims.values().map(|it| &it.checkout))
-        .chain(seen.freezes.values().flat_map(|it| it.exempt.keys().chain([&it.checkout])))
-        .chain(seen.presences.iter().flat_map(|(key, it)| [key, &it.checkout]))
-        .chain(seen.notices.values().map(|it| &it.keeper));
+    let ([here, there], folder) = two_clones(&database);
+    let rows = read(&released(&folder.path().join("released")));
+    replace(&here, rows.clone());
+    let seen = read(&there);
+    let checkouts = (seen.claims.values().map(|it| it.checkout.as_str()))
+        .chain(
+            seen.freezes
+                .values()
+                .flat_map(|it| it.exempt.keys().chain([&it.checkout]))
+                .map(|it| it.as_str()),
+        )
+        .chain(seen.presences.iter().flat_map(|(key, it)| [key, it.checkout.as_str()]))
+        .chain(seen.notices.values().filter_map(|it| Some(it.owning_clone.as_ref()?.as_str())));
     assert_eq!(checkouts.filter(|it| it.starts_with('~')).count(), 8, "{seen:#?}");
-    assert!(seen.first_seen.is_empty());
+    assert!(seen.first_seen.is_empty() && seen.worktrees.is_empty());
 
-    write(&mut there, |state| state.claims.values_mut().for_each(|it| it.ttl_ms = 1));
+    write(&there, move |state| {
+        seen.claims.iter().for_each(|(key, _)| state.claims.update(key, |it| it.ttl_ms = 1));
+    });
     let checkouts =
-        |state: LedgerState| Vec::from_iter(state.claims.into_values().map(|it| it.checkout));
-    assert_eq!(checkouts(read(&mut here)), checkouts(rows));
+        |state: LedgerState| Vec::from_iter(state.claims.values().map(|it| it.checkout.clone()));
+    assert_eq!(checkouts(read(&here)), checkouts(rows));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL's programs"]
 fn what_a_later_release_wrote_is_kept() {
     let database = Database::new();
-    let ([mut ledger, mut other], _folder) = two_clones(&database);
-    assert_eq!(rivals(&mut ledger), [""; 0]);
+    let ([ledger, other], _folder) = two_clones(&database);
+    assert_eq!(rivals(&ledger), [""; 0]);
     assert_eq!(
         database.sql("SELECT to_regclass('keelson_entries')"),
         "",
         "reading creates nothing"
     );
-    join(&mut ledger, "a");
+    join(&ledger, "a");
     database.sql("INSERT INTO keelson_entries VALUES ('default', 'future', 'key', '{}', 1)");
-    write(&mut other, |state| *state = LedgerState::default());
-    assert_eq!(database.sql("SELECT kind FROM keelson_entries WHERE body IS NOT NULL"), "future");
+    replace(&other, LedgerState::default());
+    assert_eq!(
+        database
+            .sql("SELECT kind FROM keelson_entries WHERE body IS NOT NULL AND kind <> 'events'"),
+        "future"
+    );
 
-    database.sql("UPDATE keelson_ledgers SET version = 2");
-    ledger.doubt();
-    assert!(ledger.state().unwrap_err().message.contains("upgrade"));
-    assert!(other.update(|_, _| Ok(())).unwrap_err().message.contains("upgrade"));
+    database.sql("UPDATE keelson_ledgers SET version = 3");
+    assert!(ledger.read().error.unwrap().message.contains("upgrade"));
+    assert!(
+        other.transact(Origin::default(), |_, _| Ok(())).unwrap_err().message.contains("upgrade")
+    );
 }
 
 #[test]
@@ -170,4 +179,21 @@ fn roles_can_do_what_they_are_granted() {
     observer.keelson("claim query").exits(2).says("permission denied");
     observer.keelson("check").succeeds();
     assert_eq!(claims(&observer), ["owner wal", "worker pager"]);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL's programs"]
+fn a_schema_that_the_role_may_not_use_is_not_an_empty_ledger() {
+    let fleet = Fleet::new();
+    let url = fleet.database.url("options=-csearch_path%3Dswarm");
+    fleet.database.sql("CREATE SCHEMA swarm");
+    fleet.machine("owner").with_env(URL, &url).keelson("claim wal").succeeds();
+    fleet.database.sql(&format!(
+        "CREATE ROLE worker LOGIN PASSWORD '{}'; GRANT ALL ON ALL TABLES IN SCHEMA swarm TO worker",
+        crate::support::PASSWORD
+    ));
+    let worker = fleet.machine("worker").with_env(URL, url.replace("keelson:", "worker:"));
+    worker.keelson("owners wal").exits(2).says("USAGE");
+    fleet.database.sql("GRANT USAGE ON SCHEMA swarm TO worker");
+    worker.keelson("owners wal").succeeds().says("owner");
 }

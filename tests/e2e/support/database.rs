@@ -11,7 +11,7 @@ use std::{
     process::Command,
 };
 
-use keelson_ledger::{Ledger, LedgerUrl, Sharing};
+use keelson_ledger::{Ledger, LedgerUrl, Location, Sharing};
 use tempfile::TempDir;
 
 use super::Run;
@@ -86,7 +86,7 @@ impl Database {
         silence
     }
 
-    /// `parameters` end the URL's query, whose patience suits a loaded machine.
+    /// `parameters` end the URL's query, whose timeout suits a loaded machine.
     pub(crate) fn url(&self, parameters: &str) -> String {
         let (port, query) = (self.port, format!("connect_timeout=90&{parameters}"));
         format!("postgresql://keelson:{PASSWORD}@127.0.0.1:{port}/postgres?{query}")
@@ -94,9 +94,13 @@ impl Database {
 
     /// The ledger that a clone with this state folder has at `url`.
     pub(crate) fn ledger(url: &str, state: &Path) -> Ledger {
+        Ledger::open(Database::location(url, state)).unwrap()
+    }
+
+    pub(crate) fn location(url: &str, state: &Path) -> Location {
         let url = LedgerUrl::parse(url, |_| None).unwrap();
         let default_name = Box::new(|| Ok("default".to_owned()));
-        Ledger::open(state, None).shared(Sharing { url, default_name })
+        Location::new(state, None).shared(Sharing { url, default_name })
     }
 
     #[track_caller]
@@ -104,6 +108,10 @@ impl Database {
         let mut psql = self.command("psql -XAtq -h 127.0.0.1 -U keelson -d postgres");
         psql.env("PGPASSWORD", PASSWORD).env("PGPORT", self.port.to_string());
         Run::of(psql.args(["-c", statement])).succeeds().stdout.trim_end().to_owned()
+    }
+
+    pub(crate) fn port(&self) -> u16 {
+        self.port
     }
 
     pub(crate) fn path(&self, path: &str) -> PathBuf {

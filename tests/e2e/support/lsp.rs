@@ -186,6 +186,14 @@ impl Client {
         reply.get("error").cloned().map_or_else(|| Ok(reply["result"].take()), Err)
     }
 
+    /// Whether it has arrived. It does not wait.
+    pub(crate) fn has_reply(&mut self, id: i32) -> bool {
+        while let Ok(message) = self.incoming.try_recv() {
+            self.accept(message.expect("a malformed frame"));
+        }
+        self.replies[&id.into()].is_some()
+    }
+
     /// Reads messages until `find` gives something.
     #[track_caller]
     pub(crate) fn wait_until<T>(&mut self, find: impl Fn(&Client) -> Option<T>) -> T {

@@ -8,7 +8,7 @@ use super::{
     clues::{Clue, Clues, Form},
     library::{Library, Shelf},
 };
-use crate::split_brain::entry::MIN_FUNCTION_TOKENS;
+use crate::twins::entry::MIN_FUNCTION_TOKENS;
 
 /// So many of the best have their comments read and their twins looked up.
 const SHORTLIST: usize = 200;

@@ -6,10 +6,13 @@ use keelson_index::{Detail, File, FileId, Fingerprint, Item, ItemId, Summary};
 use keelson_model::Location;
 use rayon::prelude::*;
 
-use crate::{
-    Context, View,
-    split_brain::{catalog::Catalog, entry::Entry, index::Source, member::Member, score::LIKELY},
-};
+use crate::Context;
+use crate::View;
+use crate::split_brain::member::Member;
+use crate::twins::catalog::Catalog;
+use crate::twins::entry::Entry;
+use crate::twins::score::LIKELY;
+use crate::twins::source::Source;
 
 pub(super) struct Library<'a> {
     cx: &'a Context<'a>,
@@ -60,7 +63,7 @@ impl<'a> Library<'a> {
     }
 
     pub(super) fn text(&self, on: usize) -> Option<String> {
-        (self.cx.swarm.text_of)(&self.shelves[on].file)
+        self.cx.text_of(&self.shelves[on].file)
     }
 
     pub(super) fn has_twin(&self, on: usize, at: usize) -> bool {

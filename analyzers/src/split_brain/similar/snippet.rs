@@ -6,10 +6,10 @@ use keelson_index::{ItemKind, Summary, TermKind};
 use keelson_model::{Edition, RelPath};
 
 use super::library::{Library, Shelf};
-use crate::split_brain::{
-    comparison::{BODY, Comparison, Profile},
-    entry::Entry,
-};
+use crate::twins::comparison::BODY;
+use crate::twins::comparison::Comparison;
+use crate::twins::comparison::Profile;
+use crate::twins::entry::Entry;
 
 const MAX_ITEMS: usize = 16;
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use keelson_index::words;
 
-use crate::split_brain::names;
+use crate::twins::names;
 
 const RELATED: &str = "\
     color colour

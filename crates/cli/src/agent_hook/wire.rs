@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,17 +19,18 @@ const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
 
 pub(super) struct Event {
-    pub(super) moment: Moment,
+    /// Nothing for one that needs no answer.
+    pub(super) kind: Option<EventKind>,
     /// A subagent has a context of its own, and so is a session of its own.
     pub(super) session: String,
     pub(super) directory: Option<PathBuf>,
     /// Those that the tool writes, as absolute paths.
     pub(super) files: Vec<PathBuf>,
-    name: String,
+    pub(super) name: String,
     is_cursor: bool,
 }
 
-pub(super) enum Moment {
+pub(super) enum EventKind {
     Start { source: String },
     BeforeEdit,
     AfterTool,
@@ -55,7 +56,6 @@ struct Input {
 }
 
 impl Event {
-    /// Fails for an event that needs no answer.
     pub(super) fn parse(client: Client, json: &str) -> Result<Event> {
         let input: Input = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
         let roots = input.workspace_roots.iter().flatten();
@@ -65,21 +65,21 @@ impl Event {
         let files: Vec<_> = input.files().into_iter().map(|it| from.join(it)).collect();
         let may_go_on = input.stop_hook_active != Some(true)
             && input.status.as_deref().is_none_or(|it| it == "completed");
-        let moment = match &*input.hook_event_name.to_ascii_lowercase() {
+        let kind = match &*input.hook_event_name.to_ascii_lowercase() {
             "sessionstart" | "subagentstart" => {
-                Moment::Start { source: input.source.unwrap_or_default() }
+                Some(EventKind::Start { source: input.source.unwrap_or_default() })
             }
-            "pretooluse" if !files.is_empty() => Moment::BeforeEdit,
-            "posttooluse" | "posttoolusefailure" => Moment::AfterTool,
-            "stop" if may_go_on => Moment::Stop { is_subagent: false },
+            "pretooluse" if !files.is_empty() => Some(EventKind::BeforeEdit),
+            "posttooluse" | "posttoolusefailure" => Some(EventKind::AfterTool),
+            "stop" if may_go_on => Some(EventKind::Stop { is_subagent: false }),
             "subagentstop" if may_go_on && input.agent_id.is_some() => {
-                Moment::Stop { is_subagent: true }
+                Some(EventKind::Stop { is_subagent: true })
             }
-            name => bail!("this `{name}` needs no answer"),
+            _ => None,
         };
         let session = input.conversation_id.or(input.session_id).unwrap_or_default();
         Ok(Event {
-            moment,
+            kind,
             session: format!("{session}/{}", input.agent_id.unwrap_or_default()),
             directory,
             files,
@@ -89,26 +89,26 @@ impl Event {
     }
 
     /// Never "allow", which would skip the client's own question to its user.
-    pub(super) fn reply(&self, text: &str) -> Value {
-        match (&self.moment, self.is_cursor) {
-            (Moment::Start { .. } | Moment::AfterTool, false) => json!({
+    pub(super) fn reply(&self, kind: &EventKind, text: &str) -> Value {
+        match (kind, self.is_cursor) {
+            (EventKind::Start { .. } | EventKind::AfterTool, false) => json!({
                 "hookSpecificOutput": { "hookEventName": self.name, "additionalContext": text },
             }),
-            (Moment::BeforeEdit, false) => json!({
+            (EventKind::BeforeEdit, false) => json!({
                 "hookSpecificOutput": {
                     "hookEventName": self.name,
                     "permissionDecision": "deny",
                     "permissionDecisionReason": text,
                 },
             }),
-            (Moment::Stop { .. }, false) => json!({ "decision": "block", "reason": text }),
-            (Moment::Start { .. } | Moment::AfterTool, true) => {
+            (EventKind::Stop { .. }, false) => json!({ "decision": "block", "reason": text }),
+            (EventKind::Start { .. } | EventKind::AfterTool, true) => {
                 json!({ "additional_context": text })
             }
-            (Moment::BeforeEdit, true) => {
+            (EventKind::BeforeEdit, true) => {
                 json!({ "permission": "deny", "user_message": text, "agent_message": text })
             }
-            (Moment::Stop { .. }, true) => json!({ "followup_message": text }),
+            (EventKind::Stop { .. }, true) => json!({ "followup_message": text }),
         }
     }
 }

@@ -8,4 +8,9 @@ pub(crate) enum LedgerCommand {
     #[command(after_help = "Examples:
   KEELSON_LEDGER_URL=postgresql://keelson@db.internal/swarm keelson ledger move")]
     Move,
+
+    /// Bring a PostgreSQL ledger to this release's schema, once every clone that shares it has upgraded
+    #[command(after_help = "Examples:
+  KEELSON_LEDGER_URL=postgresql://keelson@db.internal/swarm keelson ledger migrate")]
+    Migrate,
 }

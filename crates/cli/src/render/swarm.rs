@@ -18,7 +18,7 @@ pub(crate) fn status(status: &SwarmStatus) -> String {
     ));
     if !status.claims.is_empty() {
         let row = |it: &Claim| {
-            [it.pattern.clone(), it.worker.clone(), it.expires_at.distance_from(status.now)]
+            [it.pattern.clone(), it.worker.to_string(), it.expires_at.distance_from(status.now)]
         };
         let heading = ["CLAIM", "WORKER", "EXPIRES IN"];
         parts.push(table_with_heading(heading, status.claims.iter().map(row)));

@@ -5,23 +5,29 @@ mod derive;
 
 use std::time::SystemTime;
 
-use keelson_index::{Content, Contents, Skip, Slot};
-use keelson_model::{Error, RelPath, Timestamp, count, list};
+use keelson_index::{Content, Contents, SharedTree, Skip};
+use keelson_model::{CheckoutId, Error, Timestamp, count, list};
 use keelson_workspace::{BranchTip, CommitId};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::choice::Review;
-use self::choice::{Chosen, Terms};
-use super::{Position, Trees, Worktree, history::Bases, landed};
+pub(crate) use self::choice::BaseComparison;
+use self::choice::{Chosen, Criteria};
+use super::{
+    landed,
+    position::{Bases, Position},
+    trees::Trees,
+    worktree::Worktree,
+};
+use crate::snapshot::Written;
 
 #[derive(Default)]
 pub(crate) struct Branches {
-    pub(crate) review: Option<Review>,
+    pub(crate) comparison: Option<BaseComparison>,
     /// Sorted by name. Merged ones stay, so that each is found to be merged only once.
     all: Vec<Branch>,
     /// What they were chosen from.
     tips: Vec<BranchTip>,
-    terms: Terms,
+    criteria: Criteria,
     /// When the first of them ages out.
     next_expiry: Option<Timestamp>,
 }
@@ -29,22 +35,22 @@ pub(crate) struct Branches {
 pub(crate) struct Branch {
     pub(crate) name: String,
     /// Stands where a worktree's id does.
-    pub(crate) id: String,
-    pub(crate) position: Position,
+    pub(crate) id: CheckoutId,
+    pub(super) position: Position,
     /// Each file that differs from the fork, with the time of the last commit.
-    pub(crate) written: Vec<(RelPath, Timestamp)>,
+    pub(crate) written: Written,
     tip: CommitId,
     committed_at: Timestamp,
     /// Nothing once it is merged, and where git cannot read it or relate it to the base.
-    slot: Option<Slot>,
+    tree: Option<SharedTree>,
     /// Some of its change has not reached the base.
     has_work: bool,
 }
 
 impl Branches {
     /// Those that are workers.
-    pub(crate) fn open(&self) -> impl Iterator<Item = (&Branch, &Slot)> {
-        self.all.iter().filter(|it| it.has_work).filter_map(|it| Some((it, it.slot.as_ref()?)))
+    pub(crate) fn open(&self) -> impl Iterator<Item = (&Branch, &SharedTree)> {
+        self.all.iter().filter(|it| it.has_work).filter_map(|it| Some((it, it.tree.as_ref()?)))
     }
 
     /// The worktree whose `keelson.toml` holds for every branch.
@@ -53,7 +59,7 @@ impl Branches {
     }
 
     /// Why some branches are missing or incomplete.
-    pub(crate) fn problems(&self, trees: &Trees) -> Vec<String> {
+    pub(crate) fn problems(&self) -> Vec<String> {
         let mut problems = Vec::new();
         let mut report = |names: Vec<&String>, fault: &str, remedy: &str| {
             let which = count(names.len(), "branch view");
@@ -62,14 +68,14 @@ impl Branches {
         };
         let unrelated = self.all.iter().filter(|it| it.position.base.is_none());
         report(
-            unrelated.filter(|_| self.terms.is_shallow).map(|it| &it.name).collect(),
+            unrelated.filter(|_| self.criteria.is_shallow).map(|it| &it.name).collect(),
             "this clone is too shallow for",
             "run `git fetch --unshallow`",
         );
-        let is_incomplete = |branch: &&Branch| match &branch.slot {
+        let is_incomplete = |branch: &&Branch| match &branch.tree {
             None => branch.position.is_ahead(),
-            Some(slot) => branch.written.iter().any(|(path, _)| {
-                let content = trees.index.tree(slot).files().get(path).map(|it| &it.content);
+            Some(tree) => branch.written.iter().any(|(path, _)| {
+                let content = tree.get().files().get(path).map(|it| &it.content);
                 matches!(content, Some(Content::Skipped(Skip::Unreadable(_))))
             }),
         };
@@ -92,44 +98,50 @@ impl Branches {
     ) -> Result<bool, Error> {
         let host = Branches::host(worktrees).filter(|it| !self.patterns(it).is_empty());
         let Some(host) = host else {
-            (self.tips, self.terms) = Default::default();
-            return Ok(self.replace(Vec::new(), trees));
+            (self.tips, self.criteria) = Default::default();
+            return Ok(self.replace(Vec::new()));
         };
         let (config, repository) = (&host.settings.config, trees.repository.clone());
         let now = Timestamp::from(SystemTime::now());
-        let mut terms = Terms {
+        let mut criteria = Criteria {
             patterns: self.patterns(host),
             idle_after: config.workers.idle_after,
-            base: self.terms.base.clone(),
-            is_shallow: self.terms.is_shallow,
+            base: self.criteria.base.clone(),
+            is_shallow: self.criteria.is_shallow,
             exclusions_key: host.settings.exclusions_key,
         };
         let is_due = has_moved || self.next_expiry.is_some_and(|expiry| expiry < now);
-        if !is_git_stale && !is_due && terms == self.terms {
+        if !is_git_stale && !is_due && criteria == self.criteria {
             return Ok(false);
         }
-        terms.base = bases.get(config.base.as_deref(), &repository).cloned();
-        terms.is_shallow = repository.is_shallow();
+        criteria.base = bases.get(config.base.as_deref(), &repository).cloned();
+        criteria.is_shallow = repository.is_shallow();
         let tips = repository.branch_tips().map_err(Error::failed)?;
-        if !is_due && terms == self.terms && tips == self.tips {
+        if !is_due && criteria == self.criteria && tips == self.tips {
             return Ok(false);
         }
 
-        if terms.exclusions_key != self.terms.exclusions_key {
-            self.replace(Vec::new(), trees);
+        if criteria.exclusions_key != self.criteria.exclusions_key {
+            self.replace(Vec::new());
         }
         let chosen =
-            choice::choose(&tips, &terms, self.review.as_ref(), worktrees, &repository, now);
-        self.next_expiry = chosen.iter().map(|it| it.committed_at.after(terms.idle_after)).min();
-        let has_changed = self.replace(chosen, trees) || terms != self.terms;
+            choice::choose(&tips, &criteria, self.comparison.as_ref(), worktrees, &repository, now);
+        self.next_expiry = chosen.iter().map(|it| it.committed_at.after(criteria.idle_after)).min();
+        let has_changed = self.replace(chosen) || criteria != self.criteria;
         let mut moved: Vec<_> = self.all.iter_mut().collect();
         moved.retain_mut(|it| {
-            let is_placed = it.position.fork.is_some() && terms == self.terms;
+            let is_placed = it.position.fork.is_some() && criteria == self.criteria;
             !is_placed && it.position.update(Some(it.tip), None, &host.settings, &repository, bases)
         });
         rebuild(moved, host, trees);
-        (self.tips, self.terms) = (tips, terms);
+        (self.tips, self.criteria) = (tips, criteria);
         Ok(has_changed)
+    }
+
+    /// Has every branch chosen and loaded afresh.
+    pub(super) fn take_all(&mut self) -> Vec<Branch> {
+        (self.tips, self.criteria) = Default::default();
+        std::mem::take(&mut self.all)
     }
 
     /// Those of the branches that are workers.
@@ -139,13 +151,13 @@ impl Branches {
 
     fn patterns(&self, host: &Worktree) -> Vec<String> {
         match &host.settings.config.branches[..] {
-            [] if self.review.is_some() => vec!["*".to_owned()],
+            [] if self.comparison.is_some() => vec!["*".to_owned()],
             patterns => patterns.to_vec(),
         }
     }
 
     /// Keeps what is known of each branch whose tip stands. Returns whether any differs.
-    fn replace(&mut self, chosen: Vec<Chosen>, trees: &mut Trees) -> bool {
+    fn replace(&mut self, chosen: Vec<Chosen>) -> bool {
         let mut known: FxHashMap<_, _> =
             self.all.drain(..).map(|it| ((it.name.clone(), it.tip), it)).collect();
         let mut has_grown = false;
@@ -153,19 +165,17 @@ impl Branches {
             let kept = known.remove(&(name.clone(), tip));
             has_grown |= kept.is_none();
             self.all.push(kept.unwrap_or_else(|| Branch {
-                id: keelson_analyzers::View::checkout_of_branch(&name),
+                id: CheckoutId::branch(&name),
                 name,
                 position: Position::default(),
-                written: Vec::new(),
+                written: Written::default(),
                 tip,
                 committed_at,
-                slot: None,
+                tree: None,
                 has_work: false,
             }));
         }
-        let has_changed = has_grown || !known.is_empty();
-        known.into_values().filter_map(|it| it.slot).for_each(|slot| trees.index.remove(slot));
-        has_changed
+        has_grown || !known.is_empty()
     }
 }
 
@@ -173,33 +183,32 @@ impl Branches {
 fn rebuild(mut branches: Vec<&mut Branch>, host: &Worktree, trees: &mut Trees) {
     branches.retain_mut(|it| {
         if !it.position.is_ahead() {
-            it.slot.take().into_iter().for_each(|slot| trees.index.remove(slot));
-            it.has_work = false;
+            (it.tree, it.has_work) = (None, false);
         }
         it.position.is_ahead()
     });
     let to_fork = |it: &&mut Branch| Some((it.position.base.as_ref()?.tip, it.position.fork?));
     for (base, _) in branches.iter().filter_map(to_fork) {
-        trees.load_commit(base, host);
+        trees.load_commit(base, host.commit_rules());
     }
     derive::load(branches.iter().filter_map(to_fork), host, trees);
 
-    let new = branches.iter_mut().filter(|it| it.slot.is_none());
+    let new = branches.iter_mut().filter(|it| it.tree.is_none());
     let (steps, new): (Vec<_>, Vec<_>) =
         new.filter_map(|it| Some(((it.position.fork?, it.tip), it))).unzip();
     for (branch, contents) in new.into_iter().zip(derive::contents(&steps, host, trees)) {
-        branch.slot = contents.map(|it| trees.index.insert(it));
+        branch.tree = contents.map(|it| trees.make(it));
     }
 
     for branch in branches {
-        let Some(slot) = &branch.slot else { continue };
-        let contents = trees.index.tree(slot).contents().clone();
+        let Some(tree) = &mut branch.tree else { continue };
+        let contents = tree.get().contents().clone();
         let exclusions = host.settings.exclusions_key;
         let landed =
             landed::versions(&mut branch.position, &contents, &host.folders, exclusions, trees);
-        trees.index.update(slot, Contents { landed, ..contents });
-        let fork = trees.of_commit(branch.position.fork, host);
-        let changed = &trees.index.tree(slot).change_since(fork).files;
+        trees.update(tree, Contents { landed, ..contents });
+        let fork = trees.of_commit(branch.position.fork, &host.settings).get();
+        let changed = &tree.get().change_since(fork).files;
         branch.written = changed.iter().map(|it| (it.path.clone(), branch.committed_at)).collect();
         branch.has_work = !changed.is_empty();
     }

@@ -7,7 +7,7 @@ use keelson_index::{Contents, File, MAX_FILE_BYTES};
 use keelson_model::{ContentId, RelPath};
 use keelson_records::Folders;
 
-use super::{Position, Trees};
+use super::{position::Position, trees::Trees};
 use crate::store::{Kind, Read, Wanted};
 
 /// How many of a path's versions on the base are searched for a worker's squashed items.
@@ -19,9 +19,9 @@ pub(super) fn versions(
     contents: &Contents,
     folders: &Folders,
     exclusions: u64,
-    trees: &mut Trees,
+    trees: &Trees,
 ) -> Vec<(RelPath, Option<Arc<File>>)> {
-    let files_of = |commit| Some(trees.named((commit?, exclusions))?.1.files().clone());
+    let files_of = |commit| Some(trees.commit((commit?, exclusions))?.tree.get().files());
     let tip = position.base.as_ref().map(|base| base.tip);
     let Some((fork, base)) = files_of(position.fork).zip(files_of(tip)) else { return Vec::new() };
     let mut landed = Vec::new();

@@ -8,7 +8,7 @@ use keelson_model::RelPath;
 use keelson_records::Folders;
 use keelson_workspace::{Checkout, CommitId};
 
-use super::Trees;
+use super::trees::Trees;
 use crate::store::{Kind, Wanted};
 
 const MAX_COMMITS: usize = 50;
@@ -31,13 +31,13 @@ impl PastDecisions {
         checkout: &Checkout,
         contents: &Contents,
         folders: &Folders,
-        trees: &mut Trees,
+        trees: &Trees,
     ) {
         let (range, repository) = (fork.zip(checkout.head), &trees.repository);
         if self.range != range {
             *self = PastDecisions { range, ..PastDecisions::default() };
         }
-        let mut load = |commit: CommitId, path: &RelPath| {
+        let load = |commit: CommitId, path: &RelPath| {
             let kind = Kind::of(path, &contents.graph, folders)?;
             let wanted = Wanted { path: path.clone(), id: repository.blob_at(commit, path)?, kind };
             trees.store.load(vec![wanted], &|_, id| repository.blob(id, MAX_FILE_BYTES)).pop()

@@ -1,6 +1,8 @@
 //! A worktree's configuration, as its saved `keelson.toml` gives it, and those of the workspaces in
 //! its subfolders.
 
+use std::sync::Arc;
+
 use keelson_model::{Config, ConfigError, PathSet, RelPath};
 use keelson_records::normalize;
 use keelson_workspace::{Exclusions, Listing};
@@ -9,7 +11,7 @@ use toml_edit::{DocumentMut, Item, TableLike, Value};
 use crate::store::{Read, text_of};
 
 pub(crate) struct Settings {
-    pub(crate) config: Config,
+    pub(crate) config: Arc<Config>,
     /// A file has a mistake, and the defaults stand in.
     pub(crate) error: Option<ConfigError>,
     pub(crate) exclusions: Exclusions,
@@ -58,7 +60,7 @@ impl Settings {
         let (error, config) = (parsed.as_ref().err().cloned(), parsed.unwrap_or_default());
         let exclusions_key = xxhash_rust::xxh3::xxh3_64(config.exclude.join("\n").as_bytes());
         let exclusions = Exclusions::new(&config.exclude);
-        Settings { exclusions, exclusions_key, config, error, files }
+        Settings { exclusions, exclusions_key, config: Arc::new(config), error, files }
     }
 }
 

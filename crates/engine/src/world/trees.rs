@@ -1,59 +1,101 @@
 //! Makes trees of listings, and keeps those of the commits in use.
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Instant};
 
-use keelson_index::{Contents, Files, Index, MAX_FILE_BYTES, Slot, Tree};
+use keelson_index::{Contents, Files, Index, MAX_FILE_BYTES, SharedTree};
 use keelson_model::CrateGraph;
 use keelson_records::{Folders, POINTER_FILES};
-use keelson_workspace::{CommitId, Exclusions, Listing, Manifests, Repository};
+use keelson_workspace::{CommitId, Exclusions, Graph, Listing, Manifests, Repository};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Worktree;
-use crate::store::{Kind, Read, Store, Wanted, text_of};
+use super::settings::Settings;
+use crate::{
+    snapshot::Commit,
+    store::{Kind, Read, Store, Wanted, text_of},
+};
 
 /// A commit, and the exclusions under which it is read: both sides of a change need the same.
-pub(crate) type CommitKey = (CommitId, u64);
+pub(super) type CommitKey = (CommitId, u64);
 
-pub(crate) struct Trees {
-    pub(crate) repository: Repository,
-    pub(super) index: Index,
+pub(super) struct Trees {
+    pub(super) repository: Repository,
     pub(super) store: Store,
+    /// Since when some commit has had a guessed crate graph, because Cargo is still running.
+    pub(super) guessing_since: Option<Instant>,
+    index: Index,
     manifests: Manifests,
-    /// Each with its id as text.
-    commits: FxHashMap<CommitKey, (String, Slot)>,
-    empty: Slot,
+    commits: FxHashMap<CommitKey, Commit>,
+    empty: SharedTree,
+    /// New trees are stored as their differences from these.
+    common: Files,
+}
+
+/// How one worktree has commits read.
+#[derive(Clone, Copy)]
+pub(super) struct CommitRules<'a> {
+    pub(super) settings: &'a Settings,
+    /// Stands in for a workspace that Cargo rejects.
+    pub(super) fallback: &'a CrateGraph,
+}
+
+/// What a listing holds, before any of its files is read.
+pub(super) struct Plan {
+    pub(super) graph: Graph,
+    pub(super) folders: Folders,
+    pub(super) wanted: Vec<Wanted>,
+}
+
+/// Commits that are to be loaded again.
+pub(super) struct Guessed {
+    since: Instant,
+    _commits: FxHashMap<CommitKey, Commit>,
 }
 
 impl Trees {
     pub(super) fn new(repository: Repository, store: Store, manifests: Manifests) -> Trees {
         let mut index = Index::default();
-        let empty = index.insert(Contents::default());
-        Trees { repository, index, store, manifests, commits: FxHashMap::default(), empty }
+        let empty = index.tree(Contents::default());
+        let (commits, common, guessing_since) = Default::default();
+        Trees { repository, store, guessing_since, index, manifests, commits, empty, common }
+    }
+
+    pub(super) fn empty(&self) -> &SharedTree {
+        &self.empty
+    }
+
+    pub(super) fn make(&mut self, contents: Contents) -> SharedTree {
+        self.index.tree(contents)
+    }
+
+    /// Keeps `tree`, and all that is derived from it, if its contents are the same.
+    pub(super) fn update(&mut self, tree: &mut SharedTree, contents: Contents) {
+        if !tree.get().contents().is_same(&contents) {
+            *tree = self.make(contents);
+        }
+    }
+
+    pub(super) fn share_files_of(&mut self, tree: &SharedTree) {
+        self.common = tree.get().files().clone();
     }
 
     /// Empty for no commit, and for one that git cannot read.
-    pub(crate) fn of_commit(&self, commit: Option<CommitId>, worktree: &Worktree) -> Tree<'_> {
-        let found =
-            commit.and_then(|commit| self.named((commit, worktree.settings.exclusions_key)));
-        found.map_or(self.index.tree(&self.empty), |(_, tree)| tree)
+    pub(super) fn of_commit(&self, commit: Option<CommitId>, settings: &Settings) -> &SharedTree {
+        let found = commit.and_then(|commit| self.commit((commit, settings.exclusions_key)));
+        found.map_or(&self.empty, |it| &it.tree)
     }
 
-    pub(crate) fn named(&self, key: CommitKey) -> Option<(&str, Tree<'_>)> {
-        self.commits.get(&key).map(|(name, slot)| (name.as_str(), self.index.tree(slot)))
-    }
-
-    pub(crate) fn commits(&self) -> impl Iterator<Item = Tree<'_>> {
-        self.commits.values().map(|(_, slot)| self.index.tree(slot))
+    pub(super) fn commit(&self, key: CommitKey) -> Option<&Commit> {
+        self.commits.get(&key)
     }
 
     pub(super) fn load_commit(
         &mut self,
         commit: CommitId,
-        worktree: &Worktree,
+        rules: CommitRules<'_>,
     ) -> Option<CommitKey> {
-        let key = (commit, worktree.settings.exclusions_key);
+        let key = (commit, rules.settings.exclusions_key);
         if !self.commits.contains_key(&key) {
-            let contents = self.read_commit(commit, worktree)?;
+            let contents = self.read_commit(commit, rules)?;
             self.insert_commit(key, contents);
         }
         Some(key)
@@ -62,37 +104,50 @@ impl Trees {
     pub(super) fn read_commit(
         &mut self,
         commit: CommitId,
-        worktree: &Worktree,
+        CommitRules { settings, fallback }: CommitRules<'_>,
     ) -> Option<Contents> {
         let listing = self.repository.listing(commit).ok()?;
         let repository = self.repository.clone();
         let read: Read<'_> = &|_, id| repository.blob(id, MAX_FILE_BYTES);
-        let graph = self.index.tree(&worktree.saved).graph().clone();
-        Some(self.load(&listing, &worktree.settings.exclusions, read, None, &graph).0)
+        let Plan { graph, wanted, .. } =
+            self.plan(&listing, &settings.exclusions, read, None, fallback);
+        if graph.is_provisional {
+            self.guessing_since.get_or_insert_with(Instant::now);
+        }
+        Some(self.load(wanted, graph.crates, read))
     }
 
-    /// `key` must not be loaded yet.
     pub(super) fn insert_commit(&mut self, key: CommitKey, contents: Contents) {
-        self.commits.insert(key, (key.0.to_string(), self.index.insert(contents)));
+        let commit = Commit { id: key.0.to_string().into(), tree: self.make(contents) };
+        self.commits.insert(key, commit);
     }
 
     pub(super) fn retain_commits(&mut self, kept: &FxHashSet<CommitKey>) {
-        for (_, (_, slot)) in self.commits.extract_if(|key, _| !kept.contains(key)) {
-            self.index.remove(slot);
-        }
+        self.commits.retain(|key, _| kept.contains(key));
     }
 
-    pub(super) fn load(
+    /// Forgets every commit if some crate graph was guessed: others may be derived from that one.
+    pub(super) fn take_guessed(&mut self) -> Option<Guessed> {
+        let since = self.guessing_since.take()?;
+        Some(Guessed { since, _commits: std::mem::take(&mut self.commits) })
+    }
+
+    /// If Cargo is still running, that is the same wait as before.
+    pub(super) fn keep_start_of_wait(&mut self, earlier: &Guessed) {
+        self.guessing_since = self.guessing_since.and(Some(earlier.since));
+    }
+
+    pub(super) fn plan(
         &mut self,
         listing: &Listing,
         exclusions: &Exclusions,
         read: Read<'_>,
         checkout: Option<&Path>,
-        last_good: &Arc<CrateGraph>,
-    ) -> (Contents, Folders) {
-        let last_good = Some(&**last_good).filter(|graph| !graph.packages.is_empty());
+        fallback: &CrateGraph,
+    ) -> Plan {
+        let fallback = Some(fallback).filter(|graph| !graph.packages.is_empty());
         let graph =
-            self.manifests.graph(listing, &|path, id| read(path, id).ok(), checkout, last_good);
+            self.manifests.graph(listing, &|path, id| read(path, id).ok(), checkout, fallback);
         // Cargo needs the manifests of excluded members too.
         let listing = exclusions.apply(listing);
         let mut folders = Folders::default();
@@ -102,9 +157,22 @@ impl Trees {
             folders.read_pointer(path, &text_of(read(path, *id)).unwrap_or_default());
         }
         let wanted = listing.0.iter().filter_map(|(path, id)| {
-            Some(Wanted { kind: Kind::of(path, &graph, &folders)?, path: path.clone(), id: *id })
+            let kind = Kind::of(path, &graph.crates, &folders)?;
+            Some(Wanted { kind, path: path.clone(), id: *id })
         });
-        let files = Files::new(self.store.load(wanted.collect(), read));
-        (Contents { files, graph, landed: Vec::new() }, folders)
+        Plan { wanted: wanted.collect(), graph, folders }
+    }
+
+    pub(super) fn load(
+        &mut self,
+        wanted: Vec<Wanted>,
+        graph: Arc<CrateGraph>,
+        read: Read<'_>,
+    ) -> Contents {
+        let files = self.common.sharing_base(self.store.load(wanted, read));
+        if self.common.iter().next().is_none() {
+            self.common = files.clone();
+        }
+        Contents { files, graph, ..Contents::default() }
     }
 }

@@ -1,21 +1,27 @@
 //! One worktree's saved files.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{collections::BTreeMap, hash::BuildHasher, path::Path, sync::Arc, time::Instant};
 
-use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, Slot};
-use keelson_model::{ConfigError, RelPath, Timestamp};
+use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, SharedTree};
+use keelson_model::{ContentId, RelPath};
 use keelson_records::Folders;
 use keelson_workspace::{Checkout, Listing, Repository, Scanner};
+use rustc_hash::FxBuildHasher;
 
 use super::{
-    Trees,
-    history::{Bases, Position},
+    background::Background,
     landed,
+    overlay::Overlay,
     past::PastDecisions,
+    position::{Bases, Position},
     settings::Settings,
-    unsaved::Overlay,
+    trees::{CommitRules, Plan, Trees},
 };
-use crate::{ClientId, store::Read};
+use crate::{
+    client::ClientId,
+    snapshot::{self, Loading, Written},
+    store::{Kind, Read, Wanted, text_of},
+};
 
 pub(crate) struct Worktree {
     pub(crate) checkout: Checkout,
@@ -23,19 +29,24 @@ pub(crate) struct Worktree {
     pub(crate) scanner: Scanner,
     /// Its files may have changed.
     pub(crate) is_stale: bool,
-    /// Why the last scan failed. The files stand as they were before it.
-    pub(crate) scan_error: Option<String>,
     pub(crate) settings: Settings,
-    pub(crate) folders: Folders,
-    pub(crate) saved: Slot,
-    pub(crate) position: Position,
-    /// When each file that differs from the fork was written.
-    pub(crate) written: Vec<(RelPath, Timestamp)>,
-    pub(crate) past: PastDecisions,
+    pub(crate) tree: SharedTree,
     pub(crate) overlays: BTreeMap<ClientId, Overlay>,
-    /// A hash of the last scan's listing, which itself is kept only until the tree is rebuilt.
+    /// Its last scan is not in `tree` yet.
+    pub(crate) loading: Option<Loading>,
+    /// As snapshots show it. That stays as it is while it is loading.
+    pub(super) published: Option<Arc<snapshot::Worktree>>,
+    pub(super) scan_error: Option<String>,
+    pub(super) folders: Arc<Folders>,
+    pub(super) position: Position,
+    pub(super) written: Written,
+    pub(super) past: PastDecisions,
+    pub(super) edits: u64,
+    /// A hash of the last scan's listing, which itself is kept only until it is loaded.
     scanned: Option<u64>,
     listing: Option<Listing>,
+    /// From [`Worktree::load`] until [`Worktree::rebuild`].
+    loaded: Option<Contents>,
 }
 
 impl Worktree {
@@ -45,56 +56,90 @@ impl Worktree {
             scanner: Scanner::new(&trees.repository, &checkout, MAX_FILE_BYTES),
             checkout,
             is_stale: true,
-            scan_error: None,
             settings: Settings::default(),
-            folders: Folders::default(),
-            saved: trees.index.insert(Contents::default()),
-            position: Position::default(),
-            written: Vec::new(),
-            past: PastDecisions::default(),
+            tree: trees.make(Contents::default()),
             overlays: BTreeMap::new(),
+            loading: None,
+            published: None,
+            scan_error: None,
+            folders: Arc::default(),
+            position: Position::default(),
+            written: Written::default(),
+            past: PastDecisions::default(),
+            edits: 0,
             scanned: None,
             listing: None,
+            loaded: None,
         }
     }
 
     /// A worker's name where none is given.
-    pub(crate) fn default_name(&self) -> &str {
-        self.checkout.branch.as_deref().unwrap_or(&self.checkout.id)
+    pub(super) fn default_name(&self) -> &str {
+        self.checkout.branch.as_deref().unwrap_or(self.checkout.id.as_str())
     }
 
-    pub(crate) fn config_error(&self) -> Option<&ConfigError> {
-        self.settings.error.as_ref().or(self.position.error.as_ref())
+    pub(super) fn is_same(&self, Checkout { id, added_at, root, .. }: &Checkout) -> bool {
+        (id, added_at, root) == (&self.checkout.id, &self.checkout.added_at, &self.checkout.root)
     }
 
     pub(super) fn with_checkout(self, checkout: Checkout) -> Worktree {
         Worktree { is_stale: self.is_stale || checkout != self.checkout, checkout, ..self }
     }
 
-    pub(super) fn remove(self, trees: &mut Trees) {
-        self.overlays.into_values().for_each(|overlay| overlay.remove(trees));
-        trees.index.remove(self.saved);
+    pub(super) fn commit_rules(&self) -> CommitRules<'_> {
+        CommitRules { settings: &self.settings, fallback: self.tree.get().graph() }
     }
 
-    pub(super) fn has_been_scanned(&self) -> bool {
-        self.scanned.is_some()
+    /// Nothing for a text that does not count: of an ignored file, or of one that counts only once it
+    /// is saved, as a manifest does.
+    pub(crate) fn typed_file(&self, path: &RelPath, id: ContentId) -> Option<Wanted> {
+        let saved = self.tree.get();
+        let is_new =
+            || !self.root.join(path.as_str()).exists() && !self.settings.exclusions.excludes(path);
+        let kind = Kind::of(path, saved.graph(), &self.folders).filter(|it| *it != Kind::Text)?;
+        (saved.files().get(path).is_some() || is_new()).then(|| Wanted {
+            path: path.clone(),
+            id,
+            kind,
+        })
     }
 
-    /// Returns whether any file differs from the last scan.
+    /// Returns whether the outcome differs from the last scan's.
     pub(super) fn rescan(&mut self) -> bool {
         if !std::mem::take(&mut self.is_stale) {
             return false;
         }
         let scanned = self.scanner.scan();
-        self.scan_error = scanned.as_ref().err().map(|error| format!("{error:#}"));
-        let Ok(listing) = scanned else { return false };
-        let hash = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, &listing.0);
-        if self.scanned.replace(hash) == Some(hash) {
-            return false;
+        let error = scanned.as_ref().err().map(|error| format!("{error:#}"));
+        let has_error_changed = std::mem::replace(&mut self.scan_error, error) != self.scan_error;
+        let Ok(listing) = scanned else { return has_error_changed };
+        let hash = FxBuildHasher.hash_one(&listing.0);
+        match self.scanned.replace(hash) {
+            Some(earlier) if earlier == hash => return has_error_changed,
+            earlier => self.edits += u64::from(earlier.is_some()),
         }
         self.settings.reload(&listing, &|path, id| self.scanner.read(path, id));
         self.listing = Some(listing);
         true
+    }
+
+    /// Reads the files of the last scan, unless that must wait for work on another thread.
+    pub(super) fn load(&mut self, trees: &mut Trees, background: Option<&mut Background>) {
+        let Some(listing) = &self.listing else { return };
+        let read: Read<'_> = &|path, id| self.scanner.read(path, id);
+        let (exclusions, fallback) = (&self.settings.exclusions, self.tree.get().graph());
+        let Plan { graph, folders, wanted } =
+            trees.plan(listing, exclusions, read, Some(&self.root), fallback);
+        if graph.is_provisional {
+            return self.wait_for("Cargo is still reading the manifests");
+        }
+        let disk = (&self.root, &self.scanner);
+        if background.is_some_and(|it| !it.prepare(&wanted, disk, &trees.store, &trees.repository))
+        {
+            return self.wait_for("Keelson is still parsing the files");
+        }
+        self.loaded = Some(trees.load(wanted, graph.crates, read));
+        (self.folders, self.listing, self.loading) = (Arc::new(folders), None, None);
     }
 
     /// Returns whether its head, its fork or its base has moved.
@@ -104,21 +149,10 @@ impl Worktree {
     }
 
     pub(super) fn rebuild(&mut self, trees: &mut Trees) {
-        let mut contents = trees.index.tree(&self.saved).contents().clone();
-        if let Some(listing) = self.listing.take() {
-            let read: Read<'_> = &|path, id| self.scanner.read(path, id);
-            (contents, self.folders) = trees.load(
-                &listing,
-                &self.settings.exclusions,
-                read,
-                Some(&self.root),
-                &contents.graph,
-            );
-            // The commits below fall back on this graph.
-            trees.index.update(&self.saved, contents.clone());
-        }
-        for commit in self.position.landmarks() {
-            trees.load_commit(commit, self);
+        let mut contents = self.loaded.take().unwrap_or_else(|| self.tree.get().contents().clone());
+        for commit in self.position.commits_needed() {
+            let rules = CommitRules { settings: &self.settings, fallback: &contents.graph };
+            trees.load_commit(commit, rules);
         }
         let changed = self.changed_paths(trees, &contents.files);
         let when =
@@ -126,25 +160,51 @@ impl Worktree {
         self.written = changed.iter().map(|path| (path.clone(), when(path))).collect();
         self.past.follow(self.position.fork, &self.checkout, &contents, &self.folders, trees);
         contents.landed = self.landed(trees, &contents);
-        trees.index.update(&self.saved, contents);
-        self.overlays.values_mut().for_each(Overlay::invalidate);
+        let files = changed.iter().filter_map(|path| contents.files.get(path));
+        contents.texts =
+            files.filter_map(|file| self.text_outside_git(file, &trees.repository)).collect();
+        trees.update(&mut self.tree, contents);
+        self.overlays.values_mut().for_each(|overlay| overlay.is_stale = true);
     }
 
     /// What the paths that `contents` changes have held on the base since the fork.
     pub(super) fn landed(
         &mut self,
-        trees: &mut Trees,
+        trees: &Trees,
         contents: &Contents,
     ) -> Vec<(RelPath, Option<Arc<File>>)> {
         let exclusions = self.settings.exclusions_key;
         landed::versions(&mut self.position, contents, &self.folders, exclusions, trees)
     }
 
+    fn wait_for(&mut self, work: &str) {
+        let (name, root) = (self.default_name(), self.root.display());
+        self.loading = Some(Loading {
+            message: format!("{work} of `{name}` in {root}, so its latest changes are left out"),
+            since: self.loading.as_ref().map_or_else(Instant::now, |it| it.since),
+            root: Some(self.root.clone()),
+        });
+    }
+
+    /// The next save would replace it on disk, while a query may still be reading this tree.
+    fn text_outside_git(
+        &self,
+        file: &File,
+        repository: &Repository,
+    ) -> Option<(ContentId, Arc<str>)> {
+        let text = match self.tree.get().contents().text(file.id) {
+            Some(known) => known.clone(),
+            None if repository.has_blob(file.id) => return None,
+            None => text_of(self.scanner.read(&file.path, file.id)).ok()?.into(),
+        };
+        Some((file.id, text))
+    }
+
     fn changed_paths(&self, trees: &Trees, files: &Files) -> Vec<RelPath> {
         if !trees.repository.is_git() {
             return Vec::new();
         }
-        let fork = trees.of_commit(self.position.fork, self).files();
+        let fork = trees.of_commit(self.position.fork, &self.settings).get().files();
         let path = |(before, after): (Option<_>, Option<_>)| {
             after.map(|id| &files[id]).or(before.map(|id| &fork[id])).map(|file| file.path.clone())
         };

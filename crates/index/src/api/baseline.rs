@@ -5,18 +5,17 @@
 
 use std::sync::OnceLock;
 
+use keelson_model::CrateGraph;
 use rustc_hash::FxHashMap;
-use salsa::Database;
 
 use super::module_exports::{Export, ModuleExports};
 use crate::{
     CrateId, Flags, Item, ItemKind, MountId, Name,
     resolve::{Def, Resolver},
-    tree::Outlines,
 };
 
 /// By package, each made when it is first asked for.
-pub(super) struct Baselines(Box<[OnceLock<Baseline>]>);
+pub(crate) struct Baselines(Box<[OnceLock<Baseline>]>);
 
 #[derive(Default)]
 pub(super) struct Baseline {
@@ -34,13 +33,11 @@ struct Module {
 #[derive(Default)]
 pub(super) struct Unchanged(Vec<Option<MountId>>);
 
-/// Most workers share one of a few forks.
-#[salsa::tracked(returns(ref), no_eq, lru = 16)]
-pub(super) fn baselines<'db>(db: &'db dyn Database, outlines: Outlines<'db>) -> Baselines {
-    Baselines(outlines.layout(db).graph(db).packages.iter().map(|_| OnceLock::new()).collect())
-}
-
 impl Baselines {
+    pub(crate) fn new(graph: &CrateGraph) -> Baselines {
+        Baselines(graph.packages.iter().map(|_| OnceLock::new()).collect())
+    }
+
     /// `root` is that of the package's library.
     pub(super) fn of(&self, resolver: &Resolver<'_>, package: usize, root: Def) -> &Baseline {
         self.0[package].get_or_init(|| Baseline::of(resolver, root))

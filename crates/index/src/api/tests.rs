@@ -6,7 +6,7 @@ use fastrand::Rng;
 use keelson_model::{CrateGraph, Edition, Package, Target, TargetKind};
 
 use super::compare;
-use crate::{Contents, Index, resolve::Resolver, tree::tests::files};
+use crate::{Contents, Index, SharedTree, tree::tests::files};
 
 /// Each file with the lines that it may hold.
 #[rustfmt::skip]
@@ -28,9 +28,9 @@ fn a_baseline_changes_no_difference() {
         let mut after = before.clone();
         (0..rng.u8(1..4)).for_each(|_| after[rng.usize(..choices)] ^= true);
         let mut index = Index::default();
-        let slots = [&before, &after].map(|it| index.insert(library(it)));
-        let [old, new] = slots.each_ref().map(|slot| index.tree(slot));
-        let [earlier, later] = [old, new].map(|it| Resolver::new(it.db, it.outlines()));
+        let trees = [&before, &after].map(|it| index.tree(library(it)));
+        let [old, new] = trees.each_ref().map(SharedTree::get);
+        let [earlier, later] = [old, new].map(|it| it.resolver());
         let expected = compare(earlier, later, None);
         assert_eq!(new.breaks_since(old), expected, "from {before:?} to {after:?}");
         found += expected.len();
@@ -63,6 +63,6 @@ fn library(choices: &[bool]) -> Contents {
     Contents {
         files: files(texts.iter().map(|(path, text)| (*path, &**text))),
         graph,
-        landed: Vec::new(),
+        ..Contents::default()
     }
 }

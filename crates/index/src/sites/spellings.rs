@@ -1,30 +1,12 @@
 //! The names that a change's sites can be spelled with, so that most files are never looked into.
 
 use keelson_records::{ApiChange, ChangeKind};
-use salsa::Database;
 
 use super::targets::Target;
 use crate::{
-    ItemKind, Name, Summary, Tree,
+    ItemKind, Name, Summary,
     resolve::{Resolver, methods_of_standard_trait},
-    tree::Outlines,
 };
-
-impl<'db> Tree<'db> {
-    /// Each name that a `use .. as` or a type alias replaces, with the name that it gives. Sorted.
-    pub(super) fn renames(self) -> &'db [(Name, Name)] {
-        renames(self.db, self.outlines())
-    }
-}
-
-#[salsa::tracked(returns(ref))]
-fn renames<'db>(db: &'db dyn Database, outlines: Outlines<'db>) -> Vec<(Name, Name)> {
-    let outlines = outlines.files(db).iter().flatten();
-    let mut renames: Vec<_> = outlines.flat_map(|it| it.renames.iter().copied()).collect();
-    renames.sort_unstable();
-    renames.dedup();
-    renames
-}
 
 pub(super) fn of(
     resolver: &Resolver<'_>,

@@ -1,83 +1,82 @@
-//! What an edit may and may not make salsa compute again.
+//! What an edit may and may not compute again.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock};
 
-use keelson_model::{ContentId, Edition};
+use keelson_model::{ContentId, CrateGraph, Edition};
 
-use crate::{Content, Contents, File, Files, Index, Summary};
+use crate::{ChangeIndex, Content, Contents, File, Files, Index, Summary};
 
 pub(crate) fn files<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Files {
     let file = |(path, text): (&str, &str)| {
         let mut id = ContentId([0; 20]);
         id.0[..8].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(text.as_bytes()).to_le_bytes());
         let summary = Summary::of(text, Edition::E2021).unwrap();
-        Arc::new(File { path: path.into(), id, content: Content::Rust(Arc::new(summary)) })
+        Arc::new(File::new(path.into(), id, Content::Rust(Arc::new(summary))))
     };
     Files::new(texts.into_iter().map(file).collect())
 }
 
 fn contents(library: &str) -> Contents {
+    static GRAPH: LazyLock<Arc<CrateGraph>> = LazyLock::new(Arc::default);
     let files = files([("src/lib.rs", library), ("src/page.rs", "pub struct Page;")]);
-    Contents { files, ..Contents::default() }
-}
-
-/// An index, and a way to ask how often it has built a module tree.
-fn counting() -> (Index, impl Fn() -> usize) {
-    let log = Arc::new(Mutex::new(Vec::new()));
-    let written = log.clone();
-    let index = Index::logging(move |query| written.lock().unwrap().push(query));
-    (index, move || log.lock().unwrap().iter().filter(|it| it.starts_with("module_tree")).count())
+    Contents { files, graph: GRAPH.clone(), ..Contents::default() }
 }
 
 #[test]
-fn only_a_mod_declaration_rebuilds_the_module_tree() {
-    let (mut index, builds) = counting();
-    let slot = index.insert(contents("fn size() -> u32 { 1 }"));
+fn trees_share_what_their_edits_cannot_alter() {
+    let mut index = Index::default();
+    let first = index.tree(contents("fn size() -> u32 { 1 }"));
     for (text, expected) in [
-        ("fn size() -> u32 { 1 }", 1),
-        ("\n\nfn size() -> u32 { 2 }", 1),
-        ("fn size() -> u64 { 2 } mod tests {}", 1),
-        ("fn size() -> u64 { 2 } mod page;", 2),
+        ("\n\nfn size() -> u32 { 2 }", (true, true)),
+        ("fn size() -> u64 { 2 } mod tests {}", (true, false)),
+        ("fn size() -> u32 { 1 } mod page;", (false, false)),
     ] {
-        index.update(&slot, contents(text));
-        index.tree(&slot).modules();
-        assert_eq!(builds(), expected, "after {text:?}");
+        let edited = index.tree(contents(text));
+        let shares_modules = std::ptr::eq(first.get().modules(), edited.get().modules());
+        let shares_declarations = Arc::ptr_eq(&first.0.declarations, &edited.0.declarations);
+        assert_eq!((shares_modules, shares_declarations), expected, "after {text:?}");
     }
 }
 
 #[test]
-fn worktrees_that_differ_in_bodies_share_all_that_is_derived() {
-    let (mut index, builds) = counting();
-    let slots = [1, 2, 3].map(|n| index.insert(contents(&format!("mod page; fn f() {{ {n}; }}"))));
-    let trees = slots.each_ref().map(|slot| index.tree(slot));
-    assert!(trees.iter().all(|tree| std::ptr::eq(tree.modules(), trees[0].modules())));
-    assert!(trees.iter().all(|tree| tree.outlines() == trees[0].outlines()));
-    assert_eq!(builds(), 1);
+fn what_was_derived_from_a_tree_goes_with_it() {
+    let mut index = Index::default();
+    let (kept, gone) = (index.tree(contents("pub fn f() {}")), index.tree(contents("fn g() {}")));
+    gone.get().change_since(kept.get());
+    gone.get().breaks_since(kept.get());
+    kept.get().breaks_since(gone.get());
+    let file = gone.get().files().get("src/lib.rs").unwrap();
+    let outline = Arc::downgrade(&file.summary().unwrap().outline);
+    drop(gone);
+    assert_eq!(outline.strong_count(), 0);
 }
 
 #[test]
-fn a_removed_tree_lets_go_of_its_files() {
+fn the_change_index_follows_edits_and_its_copies_do_not() {
     let mut index = Index::default();
-    let held = contents("fn f() {}");
-    let file = Arc::downgrade(held.files.get("src/lib.rs").unwrap());
-    let slot = index.insert(held);
-    index.tree(&slot).modules();
-    index.remove(slot);
-    assert_eq!(file.strong_count(), 0);
-}
-
-#[test]
-fn what_was_derived_from_many_trees_goes_with_them() {
-    let mut index = Index::default();
-    let kept = index.insert(contents("fn kept() {}"));
-    let slots: Vec<_> =
-        (0..40).map(|n| index.insert(contents(&format!("fn f{n}() {{}}")))).collect();
-    let outline = |slot| {
-        index.tree(slot).modules();
-        Arc::downgrade(&index.tree(slot).files().summaries().next().unwrap().1.outline)
+    let mut tree = |extra: (&str, &str)| {
+        let files = files([("src/lib.rs", ""), extra]);
+        index.tree(Contents { files, ..Contents::default() })
     };
-    let outlines: Vec<_> = slots.iter().map(outline).collect();
-    slots.into_iter().for_each(|slot| index.remove(slot));
-    assert!(outlines.iter().all(|it| it.strong_count() == 0));
-    assert!(index.tree(&kept).files().get("src/page.rs").is_some());
+    let fork = tree(("src/page.rs", ""));
+    let a = tree(("src/page.rs", "fn read() {}"));
+    let mut changes = ChangeIndex::default();
+    changes.follow([(a.get(), fork.get())]);
+    let earlier = changes.clone();
+
+    let b = tree(("src/page.rs", "fn write() {}"));
+    changes.follow([(b.get(), fork.get())]);
+    assert_eq!(Vec::from_iter(changes.changing("src/page.rs")), [b.get().id()]);
+    assert_eq!(Vec::from_iter(earlier.changing("src/page.rs")), [a.get().id()]);
+
+    // It shares no path with either, and a name with one.
+    let adding = index.tree(Contents {
+        files: fork
+            .get()
+            .files()
+            .with(vec![files([("src/io.rs", "fn write() {}")]).get("src/io.rs").unwrap().clone()]),
+        ..Contents::default()
+    });
+    assert_eq!(Vec::from_iter(changes.meeting(adding.get(), fork.get())), [b.get().id()]);
+    assert_eq!(earlier.meeting(adding.get(), fork.get()).count(), 0);
 }

@@ -1,20 +1,10 @@
 //! Hears of other processes' commits, on a connection of its own.
 //!
-//! An announcement only says "look", so a lost one costs time and never a row.
+//! An announcement only says "read again", so a lost one costs time and never a row.
 
-use std::{
-    io,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread,
-    time::Duration,
-};
+use std::{io, sync::Arc, thread, time::Duration};
 
-use postgres::fallible_iterator::FallibleIterator;
-
-use super::{LedgerUrl, sql::Tables};
+use super::{LedgerUrl, connection::Connection, sql::Tables};
 use crate::store::StoreError;
 
 /// After this much silence the connection is tested, and the ledger and its clock are read again.
@@ -22,31 +12,14 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-/// Raised while the database may hold something that has not been read.
-#[derive(Default)]
-pub(super) struct Signal(AtomicBool);
+/// Returns whether anyone still cares.
+pub(crate) type Wake = Arc<dyn Fn() -> bool + Send + Sync>;
 
-impl Signal {
-    pub(super) fn raise(&self) {
-        self.0.store(true, Ordering::SeqCst);
-    }
-
-    pub(super) fn take(&self) -> bool {
-        self.0.swap(false, Ordering::SeqCst)
-    }
-}
-
-/// It listens, and connects again as often as it must, until the signal is dropped.
-pub(super) fn start(
-    url: LedgerUrl,
-    tables: Arc<Tables>,
-    signal: Weak<Signal>,
-    wake: Arc<dyn Fn() + Send + Sync>,
-) -> io::Result<()> {
-    let tell = move || signal.upgrade().map(|it| it.raise()).inspect(|()| wake()).is_some();
+/// It connects again as often as it must.
+pub(super) fn start(url: LedgerUrl, tables: Tables, wake: Wake) -> io::Result<()> {
     let keep_listening = move || {
         let mut pause = FIRST_PAUSE;
-        while listen(&url, &tables, &tell, &mut pause).is_err() && tell() {
+        while listen(&url, &tables, &wake, &mut pause).is_err() && wake() {
             thread::sleep(pause);
             pause = LONGEST_PAUSE.min(pause * 2);
         }
@@ -54,24 +27,26 @@ pub(super) fn start(
     thread::Builder::new().name("ledger-listener".to_owned()).spawn(keep_listening).map(drop)
 }
 
-/// `tell` says whether anyone still cares.
 fn listen(
     url: &LedgerUrl,
     tables: &Tables,
-    tell: &impl Fn() -> bool,
+    wake: &Wake,
     pause: &mut Duration,
 ) -> Result<(), StoreError> {
-    let mut client = url.connect()?;
-    client.batch_execute(&format!("LISTEN {}", tables.channel))?;
+    let mut connection = Connection::open(url)?;
+    // Saying it again does nothing, and so tests the connection.
+    let subscribe = |connection: &Connection| {
+        let statement = format!("LISTEN {}", tables.channel);
+        connection.run(url.answer_timeout, async {
+            Ok(connection.client.batch_execute(&statement).await?)
+        })
+    };
+    subscribe(&connection)?;
     *pause = FIRST_PAUSE;
     // The first call covers whatever was written before we listened.
-    while tell() {
-        let mut announcements = client.notifications();
-        let foreign =
-            announcements.timeout_iter(HEARTBEAT).find(|it| Ok(it.payload() != tables.writer))?;
-        drop(announcements);
-        if foreign.is_none() {
-            client.is_valid(url.patience)?;
+    while wake() {
+        if !connection.await_notification(HEARTBEAT, |writer| writer != tables.writer) {
+            subscribe(&connection)?;
         }
     }
     Ok(())

@@ -122,11 +122,11 @@ impl From<&crate::Freeze> for FrozenFile {
     fn from(freeze: &crate::Freeze) -> FrozenFile {
         FrozenFile {
             path: freeze.path.clone(),
-            splitter: freeze.splitter.clone(),
+            splitter: freeze.splitter.to_string(),
             why: freeze.why.clone(),
             expires_at: freeze.expires_at,
-            exempt: freeze.exempt.values().cloned().collect(),
-            waiting: freeze.waiting.iter().cloned().collect(),
+            exempt: freeze.exempt.values().map(ToString::to_string).collect(),
+            waiting: freeze.waiting.iter().map(ToString::to_string).collect(),
         }
     }
 }

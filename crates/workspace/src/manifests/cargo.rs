@@ -2,11 +2,11 @@
 
 use std::{
     env, fs, io,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, Stdio},
-    sync::mpsc,
+    sync::{Arc, mpsc},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use cargo_metadata::{DependencyKind, Metadata, TargetKind as Kind};
@@ -21,8 +21,8 @@ use super::{
 };
 use crate::temporary;
 
-/// Every worker waits while Cargo runs. It needs a fraction of a second, unless it is stuck.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// Cargo needs a fraction of a second, unless it is stuck.
+const TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Answer {
@@ -34,7 +34,31 @@ pub(super) enum Answer {
 pub(super) struct Scratch<'a> {
     layout: &'a Layout,
     texts: &'a Texts,
-    folder: Option<TempDir>,
+    folder: Option<Arc<TempDir>>,
+}
+
+/// All that it takes to ask Cargo about one workspace, on any thread.
+pub(super) struct Question {
+    root: RelPath,
+    copy: Option<Arc<TempDir>>,
+    checkout: Option<PathBuf>,
+}
+
+impl Question {
+    /// Nothing comes back if Cargo cannot be run.
+    pub(super) fn ask(&self) -> Option<Answer> {
+        let (deadline, root) = (Instant::now() + TIMEOUT, &self.root);
+        let mut answer = None;
+        for tree in
+            self.copy.as_deref().map(TempDir::path).into_iter().chain(self.checkout.as_deref())
+        {
+            match metadata(tree, root, deadline).ok()? {
+                Some(metadata) => return Some(Answer::Members(members(&metadata, tree, root))),
+                None => answer = Some(Answer::Rejected { in_checkout: self.checkout.is_some() }),
+            }
+        }
+        answer
+    }
 }
 
 impl<'a> Scratch<'a> {
@@ -43,23 +67,16 @@ impl<'a> Scratch<'a> {
     }
 
     /// The checkout has what the copy lacks, such as submodules and paths out of the repository.
-    pub(super) fn ask(&mut self, root: &RelPath, checkout: Option<&Path>) -> Option<Answer> {
+    pub(super) fn question(&mut self, root: &RelPath, checkout: Option<&Path>) -> Question {
         if self.folder.is_none() && self.texts.is_complete(self.layout) {
-            self.folder = self.write().ok();
+            self.folder = self.write().ok().map(Arc::new);
         }
         // Cargo would hang on a manifest that is a pipe, and read a huge one whole.
         let is_safe = |checkout: &&Path| {
             !self.texts.unread(self.layout).any(|path| checkout.join(path.as_str()).exists())
         };
-        let checkout = checkout.filter(is_safe);
-        let mut answer = None;
-        for tree in self.folder.as_ref().map(TempDir::path).into_iter().chain(checkout) {
-            match metadata(tree, root).ok()? {
-                Some(metadata) => return Some(Answer::Members(members(&metadata, tree, root))),
-                None => answer = Some(Answer::Rejected { in_checkout: checkout.is_some() }),
-            }
-        }
-        answer
+        let checkout = checkout.filter(is_safe).map(Path::to_owned);
+        Question { root: root.clone(), copy: self.folder.clone(), checkout }
     }
 
     fn write(&self) -> io::Result<TempDir> {
@@ -74,7 +91,7 @@ impl<'a> Scratch<'a> {
 }
 
 /// Nothing comes back if Cargo rejects the workspace.
-fn metadata(tree: &Path, root: &RelPath) -> io::Result<Option<Metadata>> {
+fn metadata(tree: &Path, root: &RelPath, deadline: Instant) -> io::Result<Option<Metadata>> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .args(["metadata", "--format-version=1", "--no-deps", "--offline", "--manifest-path"])
         .arg(tree.join(root.as_str()))
@@ -86,7 +103,8 @@ fn metadata(tree: &Path, root: &RelPath) -> io::Result<Option<Metadata>> {
         .spawn()?;
     let (stdout, (sender, output)) = (cargo.stdout.take(), mpsc::channel());
     thread::spawn(move || sender.send(stdout.and_then(|it| io::read_to_string(it).ok())));
-    let output = output.recv_timeout(PATIENCE).ok().flatten();
+    let output =
+        output.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok().flatten();
     _ = cargo.kill();
     cargo.wait()?;
     Ok(output.and_then(|it| serde_json::from_str(&it).ok()))

@@ -1,12 +1,12 @@
 //! Finds a repository's worktrees, and where each one's head stands.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
-use keelson_model::Timestamp;
+use keelson_model::{CheckoutId, Timestamp};
 
 use super::{CommitId, Repository, history::resolve, subfolders};
 
@@ -14,8 +14,10 @@ const MAIN: &str = "main";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Checkout {
-    /// Git's id for the worktree, and `main` for the first. No two are the same.
-    pub id: String,
+    /// Git's name for the worktree, and `main` for the first. No two are the same at one time.
+    pub id: CheckoutId,
+    /// When git added it, which tells it from an earlier one of its name. Zero for the first.
+    pub added_at: Timestamp,
     /// Canonical.
     pub root: PathBuf,
     pub head: Option<CommitId>,
@@ -31,18 +33,35 @@ impl Repository {
     pub fn checkouts(&self) -> Result<Vec<Checkout>> {
         let common = self.identity();
         let Some(git) = self.git() else {
-            return Ok(vec![Checkout::headless(MAIN.to_owned(), common.to_owned())]);
+            return Ok(vec![Checkout::headless(CheckoutId::worktree(MAIN), common.to_owned())]);
         };
         let main_root = self.0.main_root.get().filter(|root| root.join(".git").exists());
-        let main = main_root.map(|root| (MAIN.to_owned(), root.clone(), common.to_owned()));
+        let main =
+            main_root.map(|root| (CheckoutId::worktree(MAIN), root.clone(), common.to_owned()));
         let linked = subfolders(&common.join("worktrees")).into_iter().filter_map(|git_dir| {
             let name = git_dir.file_name()?.to_string_lossy();
             let is_taken = name == MAIN && main_root.is_some();
             let id = if is_taken { format!("worktrees/{name}") } else { name.into_owned() };
-            Some((id, linked_root(&git_dir)?, git_dir))
+            Some((CheckoutId::worktree(&id), linked_root(&git_dir)?, git_dir))
         });
         let read = |(id, root, git_dir)| Checkout::read(&git, id, root, git_dir);
         Ok(main.map(read).into_iter().chain(linked.map(read).filter(Checkout::is_filled)).collect())
+    }
+
+    /// When git added the worktree that has this id now, or nothing if it has none. It asks only
+    /// git's own folder, so the answer is the same where the worktree's is moved or out of sight.
+    pub fn worktree_added_at(&self, id: &CheckoutId) -> io::Result<Option<Timestamp>> {
+        // A repository that has been moved away says nothing of its worktrees.
+        self.identity().metadata()?;
+        let name = id.as_str().strip_prefix("worktrees/").unwrap_or(id.as_str());
+        if id.as_str() == MAIN && (self.0.main_root.get().is_some() || !self.is_bare()) {
+            return Ok(Some(Timestamp::default()));
+        }
+        added_at(&self.identity().join("worktrees").join(name))
+    }
+
+    fn is_bare(&self) -> bool {
+        self.git().is_some_and(|git| git.is_bare())
     }
 }
 
@@ -70,10 +89,11 @@ impl Checkout {
         (!is_linked || checkout.is_filled()).then_some(checkout)
     }
 
-    fn headless(id: String, root: PathBuf) -> Checkout {
+    fn headless(id: CheckoutId, root: PathBuf) -> Checkout {
         Checkout {
             id,
             root,
+            added_at: Timestamp::default(),
             head: None,
             branch: None,
             is_rebasing: false,
@@ -82,7 +102,7 @@ impl Checkout {
         }
     }
 
-    fn read(git: &gix::Repository, id: String, root: PathBuf, git_dir: PathBuf) -> Checkout {
+    fn read(git: &gix::Repository, id: CheckoutId, root: PathBuf, git_dir: PathBuf) -> Checkout {
         let head = line(&git_dir.join("HEAD")).unwrap_or_default();
         let attached = head.strip_prefix("ref:").map(str::trim);
         let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"]
@@ -96,6 +116,7 @@ impl Checkout {
             branch: branch.map(str::to_owned),
             is_rebasing: rebased.is_some(),
             head_moved_at: moves.max().map(Timestamp::from).unwrap_or_default(),
+            added_at: added_at(&git_dir).ok().flatten().unwrap_or_default(),
             git_dir: Some(git_dir),
             ..Checkout::headless(id, root)
         }
@@ -108,6 +129,15 @@ pub(super) fn linked_root(git_dir: &Path) -> Option<PathBuf> {
     let root = entry.parent()?.canonicalize().ok()?;
     let back = root.join(line(&entry)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
     (back == git_dir).then_some(root)
+}
+
+/// Git writes `commondir` once. Moving or repairing a worktree rewrites other files.
+fn added_at(git_dir: &Path) -> io::Result<Option<Timestamp>> {
+    match git_dir.join("commondir").metadata() {
+        Ok(metadata) => Ok(Some(metadata.modified()?.into())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
 }
 
 fn line(path: &Path) -> Option<String> {

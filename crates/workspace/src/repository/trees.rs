@@ -56,6 +56,10 @@ impl Repository {
         Ok(git.find_blob(id).map_err(failed)?.take_data())
     }
 
+    pub fn has_blob(&self, id: ContentId) -> bool {
+        self.git().is_some_and(|git| git.has_object(ObjectId::from(id.0)))
+    }
+
     /// The files of the tree that stands at `prefix`, which is empty or ends with `/`.
     pub(crate) fn list_tree(&self, prefix: &str, tree: ObjectId) -> Result<Listing> {
         let git = self.git().context("this folder is not in a git repository")?;

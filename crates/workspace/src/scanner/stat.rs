@@ -44,6 +44,10 @@ impl Stat {
         Timestamp(0).after(self.modified)
     }
 
+    pub(super) fn size(self) -> u64 {
+        self.size.into()
+    }
+
     /// A file that is written twice within one tick keeps its stat, so a young one proves nothing.
     pub(super) fn is_settled_at(self, now: SystemTime) -> bool {
         SystemTime::UNIX_EPOCH + self.changed + TICK < now

@@ -6,11 +6,11 @@ use keelson_model::{PathSet, Timestamp};
 use keelson_workspace::{Base, BranchTip, CommitId, Repository};
 use rustc_hash::FxHashSet;
 
-use crate::world::Worktree;
+use crate::world::worktree::Worktree;
 
 /// All that the choice rests on, apart from the worktrees and the time.
 #[derive(Default, PartialEq)]
-pub(super) struct Terms {
+pub(super) struct Criteria {
     pub(super) patterns: Vec<String>,
     pub(super) idle_after: Duration,
     pub(super) base: Option<Base>,
@@ -18,11 +18,11 @@ pub(super) struct Terms {
     pub(super) exclusions_key: u64,
 }
 
-/// One branch under review, as in CI, in place of what `keelson.toml` says.
-pub(crate) struct Review {
+/// One branch that is checked against a base, as in CI, in place of what `keelson.toml` says.
+pub(crate) struct BaseComparison {
     pub(crate) base: Base,
     pub(crate) head: CommitId,
-    /// The names of the branch under review, and of those that work lands on.
+    /// The names of that branch, and of those that work lands on.
     pub(crate) passed_over: Vec<String>,
 }
 
@@ -35,21 +35,21 @@ pub(super) struct Chosen {
 /// Sorted by name.
 pub(super) fn choose(
     tips: &[BranchTip],
-    terms: &Terms,
-    review: Option<&Review>,
+    criteria: &Criteria,
+    comparison: Option<&BaseComparison>,
     worktrees: &[Worktree],
     repository: &Repository,
     now: Timestamp,
 ) -> Vec<Chosen> {
-    let Some(base) = &terms.base else { return Vec::new() };
+    let Some(base) = &criteria.base else { return Vec::new() };
     let mut taken: FxHashSet<&str> =
         worktrees.iter().filter_map(|it| it.checkout.branch.as_deref()).collect();
     taken.insert(&base.name);
     taken.extend(worktrees.iter().filter_map(|it| it.settings.config.base.as_deref()));
-    taken.extend(review.iter().flat_map(|it| &it.passed_over).map(String::as_str));
+    taken.extend(comparison.iter().flat_map(|it| &it.passed_over).map(String::as_str));
     let working = worktrees.iter().filter(|it| it.position.is_ahead());
     let made_here: FxHashSet<_> = working.flat_map(|it| it.checkout.commits_made()).collect();
-    let is_wanted = matcher(&terms.patterns);
+    let is_wanted = matcher(&criteria.patterns);
 
     let choose = |namesakes: &[BranchTip]| {
         let name = &namesakes[0].name;
@@ -59,9 +59,9 @@ pub(super) fn choose(
         let commits = namesakes.iter().filter(|it| is_wanted(it)).map(|it| it.commit);
         let dated = commits.filter_map(|it| Some((repository.commit_time(it)?, it)));
         let (committed_at, tip) = dated.reduce(|a, b| newer(a, b, repository))?;
-        let is_open = now.since(committed_at) <= terms.idle_after
+        let is_open = now.since(committed_at) <= criteria.idle_after
             && !made_here.contains(&tip)
-            && review.is_none_or(|it| !repository.is_contained(tip, it.head));
+            && comparison.is_none_or(|it| !repository.is_contained(tip, it.head));
         is_open.then(|| Chosen { name: name.clone(), tip, committed_at })
     };
     tips.chunk_by(|a, b| a.name == b.name).filter_map(choose).collect()

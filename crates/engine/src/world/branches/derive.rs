@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use keelson_index::{Contents, File, Files, MAX_FILE_BYTES};
+use keelson_index::{Contents, File, MAX_FILE_BYTES};
 use keelson_workspace::{CommitId, Difference};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     store::{Kind, Wanted},
-    world::{Trees, Worktree},
+    world::{trees::Trees, worktree::Worktree},
 };
 
 /// A commit that is loaded, and one that is wanted.
@@ -17,7 +17,7 @@ pub(super) type Step = (CommitId, CommitId);
 /// Loads the wanted commits that are not loaded yet.
 pub(super) fn load(steps: impl Iterator<Item = Step>, host: &Worktree, trees: &mut Trees) {
     let (exclusions, mut seen) = (host.settings.exclusions_key, FxHashSet::default());
-    let is_missing = |&(_, to): &Step| trees.named((to, exclusions)).is_none() && seen.insert(to);
+    let is_missing = |&(_, to): &Step| trees.commit((to, exclusions)).is_none() && seen.insert(to);
     let steps: Vec<_> = steps.filter(is_missing).collect();
     for (&(_, to), contents) in steps.iter().zip(contents(&steps, host, trees)) {
         contents.into_iter().for_each(|it| trees.insert_commit((to, exclusions), it));
@@ -33,7 +33,7 @@ pub(super) fn contents(
 ) -> Vec<Option<Contents>> {
     let repository = trees.repository.clone();
     let compare = |&(from, to): &Step| {
-        let (_, start) = trees.named((from, host.settings.exclusions_key))?;
+        let start = trees.commit((from, host.settings.exclusions_key))?.tree.get();
         Some((start.contents().clone(), repository.differences(from, to).ok()?))
     };
     let compared: Vec<_> = steps.iter().map(compare).collect();
@@ -56,16 +56,11 @@ pub(super) fn contents(
     let make = |(&(_, to), compared): (&Step, Option<(Contents, Vec<Difference>)>)| {
         let (start, differences) = compared?;
         if !differences.iter().all(|it| keeps_layout(it, &start)) {
-            return trees.read_commit(to, host);
+            return trees.read_commit(to, host.commit_rules());
         }
-        let mut files: Vec<_> = start.files.iter().map(|(_, file)| file.clone()).collect();
-        for it in &differences {
-            let edited = rust_file(it, &start, host).and_then(|wanted| loaded.get(&wanted));
-            if let Some((id, file)) = start.files.find(&it.path).zip(edited) {
-                files[id.index()] = file.clone();
-            }
-        }
-        Some(Contents { files: Files::new(files), ..start })
+        let known = differences.iter().filter(|it| start.files.get(&it.path).is_some());
+        let edited = known.filter_map(|it| loaded.get(&rust_file(it, &start, host)?).cloned());
+        Some(Contents { files: start.files.with(edited.collect()), ..start })
     };
     steps.iter().zip(compared).map(make).collect()
 }

@@ -1,0 +1,78 @@
+//! Edits inside another worker's claim that no break record accounts for.
+
+use keelson_index::FileChange;
+use keelson_model::{Claim, Finding, Location, Rule};
+use keelson_records::shell_command;
+
+use crate::{Context, View, analyzer::Analyzer};
+
+pub(crate) struct OutOfScope;
+
+impl Analyzer for OutOfScope {
+    fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
+        let changes = cx.view.own_change().files.iter();
+        let changes = changes.filter(|change| !change.path.starts_with(".keelson/"));
+        let intrusions: Vec<_> =
+            changes.filter_map(|it| Some((it, foreign_claim(cx, it)?))).collect();
+        if intrusions.is_empty() {
+            return;
+        }
+        let licensed = licensed_packages(cx.view);
+        for (change, claim) in intrusions {
+            if !cx.view.tree.graph().package_of(&change.path).is_some_and(|it| licensed[it]) {
+                findings.push(finding(cx.view, change, claim));
+            }
+        }
+    }
+}
+
+/// Workers who share a checkout share its change, so a claim of any of them covers it.
+fn foreign_claim<'a>(cx: &Context<'a>, change: &FileChange) -> Option<&'a Claim> {
+    let is_ours = |claim: &&Claim| {
+        let mut workers = cx.view.workers.iter().chain([&cx.worker]);
+        claim.checkout == *cx.view.checkout
+            || workers.any(|&it| {
+                it == claim.worker.as_str() || cx.swarm.ledger.are_rivals(it, &claim.worker)
+            })
+    };
+    let claims = cx.swarm.ledger.claims_on(&change.path, cx.swarm.now);
+    claims.first().copied().filter(|_| !claims.iter().any(is_ours))
+}
+
+/// For each package, whether one of this view's own breaks changes it or reaches it.
+fn licensed_packages(view: &View<'_>) -> Vec<bool> {
+    let graph = view.tree.graph();
+    let mut licensed = vec![false; graph.packages.len()];
+    for (_, file, record) in view.files().breaks() {
+        let is_own = view.own_change().file(&file.path).is_some()
+            || !record.closed && view.workers.contains(&record.author.as_str());
+        let changed = record.changes.iter().filter(|_| is_own);
+        for package in changed.filter_map(|change| graph.named(&change.package)) {
+            let reached = licensed.iter_mut().zip(graph.downstream(package));
+            reached.for_each(|(licensed, meets)| *licensed |= meets);
+        }
+    }
+    licensed
+}
+
+fn finding(view: &View<'_>, change: &FileChange, claim: &Claim) -> Finding {
+    let (path, Claim { worker, pattern, .. }) = (&change.path, claim);
+    let location = match (change.after.map(|id| &view.files()[id]), change.written.first()) {
+        (Some(file), Some(written)) => View::locate_item(file, written.after).marked(),
+        (Some(file), None) => View::locate_file(file).marked(),
+        (None, _) => Location::new(path.clone(), Default::default()),
+    };
+    let verb = if change.after.is_some() { "edits" } else { "deletes" };
+    let message = format!("this change {verb} `{path}`, inside `{worker}`'s claim on `{pattern}`");
+    let help = format!(
+        "leave it to `{worker}`, or ask them to run `{}`; if you are migrating it \
+         for an API change, run `keelson break declare ID --why TEXT`",
+        shell_command("keelson release", &[pattern], "")
+    );
+    Finding {
+        owners: vec![worker.to_string()],
+        help: Some(help),
+        is_mine: true,
+        ..Finding::new(Rule::OutOfScope, &[path, worker], message, vec![location])
+    }
+}

@@ -1,0 +1,336 @@
+//! Every version of every item, filed under its terms, with the twins found for each so far.
+//!
+//! Two items are compared only if they are filed together often enough. A list that grows past
+//! [`CROWD`] is passed over, so finding an item's twins costs the same in a repository of any size.
+
+use std::{
+    ops::Index,
+    sync::{Arc, OnceLock},
+};
+
+use keelson_index::{Digest, FileId, ItemId, Term, TermKind, Tree};
+use keelson_model::{Cancellation, RelPath};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{
+    comparison::{BODY, Comparison, Profile},
+    entry::Entry,
+    persistent::{Chunks, LayeredMap},
+    score::Score,
+    source::{Source, SourceKey},
+    tally::Tally,
+    weights::Weights,
+};
+
+pub(crate) const CROWD: usize = 100;
+/// The runs of tokens that an item is filed under, for copies that use only everyday terms.
+const FILED_GRAMS: usize = 8;
+/// What the lists that two items share must add up to. A whole name or a shape adds 1.
+const WORTH_COMPARING: f32 = 0.2;
+/// From this many items at once, work is spread over threads and nothing is patched.
+const BULK: usize = 500;
+/// About how many keys of an entry no other has.
+const NEW_LISTS_PER_ENTRY: usize = 8;
+
+/// A copy is cheap, and no update reaches it.
+#[derive(Clone)]
+pub(crate) struct Catalog {
+    pub(crate) has_tests: bool,
+    pub(crate) weights: Arc<Weights>,
+    slots: Chunks<Slot>,
+    /// How many slots have ever been used.
+    used: u32,
+    free: imbl::Vector<EntryId>,
+    by_version: LayeredMap<(RelPath, Digest), EntryId>,
+    /// Each file's entries, in source order.
+    files: LayeredMap<SourceKey, Arc<[(ItemId, EntryId)]>>,
+    postings: LayeredMap<Digest, Vec<EntryId>>,
+}
+
+/// It depends on the order of edits, so nothing that is shown may be ordered by it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct EntryId(u32);
+
+/// Copies of a catalogue share a slot, and what a query fills in, until an update could alter that.
+#[derive(Clone)]
+struct Slot {
+    entry: Entry,
+    /// How many files have it.
+    holders: u32,
+    profile: OnceLock<Profile>,
+    twins: OnceLock<Box<[(EntryId, Score)]>>,
+}
+
+impl Catalog {
+    pub(crate) fn new(weights: Weights, has_tests: bool) -> Catalog {
+        let (slots, free, by_version, files, postings) = Default::default();
+        Catalog {
+            has_tests,
+            weights: Arc::new(weights),
+            used: 0,
+            slots,
+            free,
+            by_version,
+            files,
+            postings,
+        }
+    }
+
+    pub(crate) fn entries_in(&self, tree: Tree<'_>, file: FileId) -> &[(ItemId, EntryId)] {
+        Source::of(tree, file).and_then(|it| self.files.get(&it.key())).map_or(&[], |it| it)
+    }
+
+    /// Its twins in all trees.
+    pub(crate) fn twins(&self, id: EntryId) -> &[(EntryId, Score)] {
+        self.slot(id).twins.get_or_init(|| self.twins_among(id, |_| true).into())
+    }
+
+    /// Finds the twins of many entries ahead of need, and scores each pair only once.
+    pub(crate) fn prepare(&self, ids: &[EntryId], cancellation: &Cancellation) {
+        let mut due: Vec<_> =
+            ids.iter().filter(|&&it| self.slot(it).twins.get().is_none()).collect();
+        if due.len() < BULK {
+            return;
+        }
+        due.sort_unstable_by_key(|id| id.0);
+        due.dedup();
+        // Of a pair, the one that is known already or comes first in `due` has the other's score.
+        // Other queries fill slots meanwhile, so what is known is read only once.
+        let is_due: FxHashSet<_> = due.iter().map(|id| id.0).collect();
+        let known = (0..self.used).filter(|at| !is_due.contains(at)).filter_map(|at| {
+            Some((EntryId(at), &**self.slots[at as usize].as_ref()?.twins.get()?))
+        });
+        let known: Vec<_> = known.collect();
+        let mut turns = vec![usize::MAX; self.used as usize];
+        known.iter().for_each(|(id, _)| turns[id.0 as usize] = 0);
+        (1..).zip(&due).for_each(|(turn, id)| turns[id.0 as usize] = turn);
+        let turn = |id: EntryId| turns[id.0 as usize];
+        let score = |&&id: &&EntryId| {
+            cancellation.unwind_if_cancelled();
+            self.twins_among(id, |other| turn(other) > turn(id))
+        };
+        let scored: Vec<_> = due.par_iter().map(score).collect();
+
+        let mut lists = scored.clone();
+        for (id, twins) in
+            known.into_iter().chain(due.iter().zip(&scored).map(|(&&id, it)| (id, &**it)))
+        {
+            for &(other, score) in twins {
+                if let Some(list) = turn(other).checked_sub(1).and_then(|at| lists.get_mut(at)) {
+                    list.push((id, score));
+                }
+            }
+        }
+        due.into_iter().zip(lists).for_each(|(&id, list)| _ = self.slot(id).twins.set(list.into()));
+    }
+
+    /// Its near copies, itself among them, if they are too many to have been compared in pairs.
+    pub(crate) fn crowd(&self, id: EntryId) -> Option<&[EntryId]> {
+        self.postings.get(&crowd_key(&self[id])).filter(|it| it.len() > CROWD).map(Vec::as_slice)
+    }
+
+    pub(crate) fn compare(&self, a: EntryId, b: EntryId) -> Comparison<'_> {
+        Comparison::new(self.profiled(a), self.profiled(b), &self.weights)
+    }
+
+    pub(crate) fn profiled(&self, id: EntryId) -> (&Entry, &Profile) {
+        let Slot { entry, profile, .. } = self.slot(id);
+        (entry, profile.get_or_init(|| Profile::of(entry, &self.weights)))
+    }
+
+    pub(crate) fn reweigh(&mut self, weights: Weights) {
+        self.weights = Arc::new(weights);
+        for at in 0..self.used as usize {
+            if let Some(slot) = self.slots.get_mut(at) {
+                (slot.profile, slot.twins) = Default::default();
+            }
+        }
+    }
+
+    /// Forgets the twins of only those entries whose twins the change can alter.
+    pub(crate) fn update(&mut self, added: &[Source], removed: &[SourceKey]) {
+        let mut new = Vec::new();
+        added.iter().for_each(|source| self.hold(source, &mut new));
+        let gone: FxHashSet<_> = removed.iter().flat_map(|key| self.release(key)).collect();
+        let is_bulk = new.len() + gone.len() >= BULK;
+        let mut stale = Vec::new();
+        if !is_bulk {
+            stale.extend(gone.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
+        }
+        self.unfile(&gone, &mut stale);
+        self.postings.reserve(new.len() * NEW_LISTS_PER_ENTRY);
+        new.iter().for_each(|&id| self.file(id, &mut stale));
+        if is_bulk {
+            stale = (0..self.used).map(EntryId).collect();
+        } else {
+            stale.extend(new.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
+        }
+        for id in stale {
+            if let Some(slot) = self.slots.get_mut(id.0 as usize) {
+                slot.twins.take();
+            }
+        }
+    }
+
+    fn twins_among(
+        &self,
+        id: EntryId,
+        is_wanted: impl Fn(EntryId) -> bool,
+    ) -> Vec<(EntryId, Score)> {
+        let score = |other| Some((other, self.compare(id, other).score()?));
+        self.candidates(id, is_wanted).filter_map(score).collect()
+    }
+
+    fn candidates(
+        &self,
+        id: EntryId,
+        is_wanted: impl Fn(EntryId) -> bool,
+    ) -> impl Iterator<Item = EntryId> {
+        let (entry, profile) = self.profiled(id);
+        let lists = keys(entry).filter_map(|(key, filing)| {
+            Some((self.postings.get(&key).filter(|it| (2..=CROWD).contains(&it.len()))?, filing))
+        });
+        // For each other entry: the mass shared in the name and in the body, and all else.
+        let mut shared = Tally::new(self.used as usize);
+        for (list, filing) in lists {
+            let (part, amount) = match filing {
+                Filing::Term(at) => (
+                    usize::from(entry.print.terms[at].kind != TermKind::Name),
+                    profile.vector.squares[at],
+                ),
+                Filing::Gram => (2, WORTH_COMPARING / 3.5),
+                Filing::Whole => (2, 1.0),
+                Filing::Crowd => continue,
+            };
+            list.iter().for_each(|other| shared.of(other.0)[part] += amount);
+        }
+        let is_worth_it = move |&(other, [name, body, rest]): &(EntryId, [f32; 3])| {
+            let (theirs, their_profile) = self.profiled(other);
+            let norm = |kinds| {
+                (profile.vector.mass.of(kinds) * their_profile.vector.mass.of(kinds))
+                    .sqrt()
+                    .max(f32::EPSILON)
+            };
+            let is_same_item = theirs.key == entry.key && theirs.path == entry.path;
+            !is_same_item
+                && 0.3 * name / norm(&[TermKind::Name]) + 0.7 * body / norm(BODY) + rest
+                    >= WORTH_COMPARING
+        };
+        let shared = shared.finish().into_iter().map(|(other, sums)| (EntryId(other), sums));
+        shared.filter(move |it| is_wanted(it.0) && is_worth_it(it)).map(|(other, _)| other)
+    }
+
+    fn hold(&mut self, source: &Source, new: &mut Vec<EntryId>) {
+        let mut entries = Vec::new();
+        for (summary, item, _) in source.items(self.has_tests) {
+            let Some(entry) = Entry::of(&source.file.path, summary, item) else { continue };
+            let version = (entry.path.clone(), entry.version());
+            let id = *self.by_version.get_or_insert_with(version, || {
+                let id = self.free.pop_back().unwrap_or_else(|| {
+                    self.used += 1;
+                    EntryId(self.used - 1)
+                });
+                let (profile, twins) = Default::default();
+                *self.slots.get_mut(id.0 as usize) =
+                    Some(Slot { entry, holders: 0, profile, twins });
+                new.push(id);
+                id
+            });
+            self.slot_mut(id).holders += 1;
+            entries.push((item, id));
+        }
+        self.files.get_or_insert_with(source.key(), || entries.into());
+    }
+
+    /// Returns the entries that no file has any more.
+    fn release(&mut self, key: &SourceKey) -> Vec<EntryId> {
+        let entries = self.files.remove(key).unwrap_or_default();
+        let ids = entries.iter().map(|&(_, id)| id);
+        let is_last = |&id: &EntryId| {
+            self.slot_mut(id).holders -= 1;
+            self.slot(id).holders == 0
+        };
+        ids.filter(is_last).collect()
+    }
+
+    fn file(&mut self, id: EntryId, stale: &mut Vec<EntryId>) {
+        let Some(slot) = &self.slots[id.0 as usize] else { return };
+        for (key, _) in keys(&slot.entry) {
+            let list = self.postings.get_or_insert_with(key, Vec::new);
+            if list.len() == CROWD {
+                stale.extend(&*list);
+            }
+            list.push(id);
+        }
+    }
+
+    fn unfile(&mut self, gone: &FxHashSet<EntryId>, stale: &mut Vec<EntryId>) {
+        let mut touched = FxHashSet::default();
+        for slot in gone.iter().filter_map(|id| self.slots.get_mut(id.0 as usize).take()) {
+            touched.extend(keys(&slot.entry).map(|(key, _)| key));
+            self.by_version.remove(&(slot.entry.path.clone(), slot.entry.version()));
+        }
+        self.free.extend(gone.iter().copied());
+        for key in touched {
+            let list = self.postings.get_or_insert_with(key, Vec::new);
+            let was_crowded = list.len() > CROWD;
+            list.retain(|id| !gone.contains(id));
+            match list.len() {
+                0 => drop(self.postings.remove(&key)),
+                ..=CROWD if was_crowded => stale.extend(&*list),
+                _ => {}
+            }
+        }
+    }
+
+    fn slot(&self, id: EntryId) -> &Slot {
+        self.slots[id.0 as usize].as_ref().expect("an entry is unfiled before its slot is freed")
+    }
+
+    fn slot_mut(&mut self, id: EntryId) -> &mut Slot {
+        self.slots.get_mut(id.0 as usize).as_mut().expect("a file holds only live entries")
+    }
+}
+
+impl Index<EntryId> for Catalog {
+    type Output = Entry;
+
+    fn index(&self, id: EntryId) -> &Entry {
+        &self.slot(id).entry
+    }
+}
+
+/// Why an entry is in a list.
+enum Filing {
+    /// For the term at this position in its fingerprint.
+    Term(usize),
+    Gram,
+    Whole,
+    /// For [`Catalog::crowd`] alone.
+    Crowd,
+}
+
+/// In an order that any two entries agree on, so that both sum what they share alike.
+fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, Filing)> {
+    let family = Digest::default().with(entry.family as u8);
+    let is_filed =
+        |(_, term): &(usize, &Term)| term.kind == TermKind::Name || BODY.contains(&term.kind);
+    let terms = entry.print.terms.iter().enumerate().filter(is_filed);
+    let terms = terms
+        .map(move |(at, term)| (family.with(term.kind as u8).with(term.name), Filing::Term(at)));
+    let grams = entry
+        .print
+        .grams
+        .iter()
+        .take(FILED_GRAMS)
+        .map(move |&gram| (family.with(u8::MAX).with(gram), Filing::Gram));
+    let wholes = [family.with(entry.name), entry.print.shape.with(entry.family as u8)];
+    let wholes = wholes.map(|key| (key, Filing::Whole));
+    terms.chain(grams).chain(wholes).chain([(crowd_key(entry), Filing::Crowd)])
+}
+
+fn crowd_key(entry: &Entry) -> Digest {
+    let outline = if entry.may_be_template() { entry.print.skeleton } else { entry.print.shape };
+    outline.with(u8::MAX).with(entry.family as u8)
+}

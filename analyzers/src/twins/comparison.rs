@@ -1,0 +1,107 @@
+//! Measures what two items share and what each has to itself.
+
+use keelson_index::{TermKind, TermKind::*};
+
+use super::{
+    entry::{Entry, Family},
+    names::{Agreement, Words},
+    weights::{LONG_FUNCTION_TOKENS, Masses, Vector, Weights},
+};
+
+pub(crate) const BODY: &[TermKind] = &[Literal, Callee, Type, Field, Local, Operator];
+
+/// An entry under one set of weights.
+#[derive(Clone)]
+pub(crate) struct Profile {
+    pub(crate) vector: Vector,
+    words: Words,
+}
+
+/// Every measure is symmetric, and depends on nothing but the two items and the base's weights.
+pub(crate) struct Comparison<'a> {
+    pub(crate) entries: [&'a Entry; 2],
+    pub(crate) weights: &'a Weights,
+    pub(crate) names: Agreement,
+    pub(crate) shared: Masses,
+    /// The number of fields and variants that both have.
+    pub(crate) shared_members: usize,
+    /// The share of their runs of tokens that both have.
+    pub(crate) overlap: f32,
+    vectors: [&'a Vector; 2],
+}
+
+impl Profile {
+    pub(crate) fn of(entry: &Entry, weights: &Weights) -> Profile {
+        Profile { vector: weights.vector(&entry.print), words: Words::of(&entry.text, weights) }
+    }
+}
+
+impl<'a> Comparison<'a> {
+    pub(crate) fn new(
+        a: (&'a Entry, &'a Profile),
+        b: (&'a Entry, &'a Profile),
+        weights: &'a Weights,
+    ) -> Self {
+        let (mut shared, mut shared_members) = (Masses::default(), 0);
+        let mut theirs = b.0.print.terms.iter().peekable();
+        for (term, &square) in a.0.print.terms.iter().zip(&a.1.vector.squares) {
+            while theirs.next_if(|&it| it < term).is_some() {}
+            if theirs.peek() == Some(&term) {
+                shared.add(term.kind, square);
+                shared_members += usize::from(term.kind == Field);
+            }
+        }
+        Comparison {
+            entries: [a.0, b.0],
+            vectors: [&a.1.vector, &b.1.vector],
+            weights,
+            names: a.1.words.compare(&b.1.words),
+            shared,
+            shared_members,
+            overlap: a.0.print.overlap(&b.0.print),
+        }
+    }
+
+    /// They are opposites, or one is built on the other. No third item can make them twins.
+    pub(crate) fn is_ruled_out(&self) -> bool {
+        let [a, b] = self.entries;
+        let is_wrapper = (a.calls(b) || b.calls(a)) && self.overlap < 0.6;
+        is_wrapper || self.names.is_opposed && !self.is_long_copy() || self.are_inverses()
+    }
+
+    /// The cosine of their terms of these kinds.
+    pub(crate) fn cosine(&self, kinds: &[TermKind]) -> f32 {
+        let [ours, theirs] = self.vectors.map(|vector| vector.mass.of(kinds));
+        self.shared.of(kinds) / (ours * theirs).sqrt().max(f32::EPSILON)
+    }
+
+    /// The lesser of the masses that each has to itself. It is high for siblings, where one has
+    /// `Tcp` for the other's `Udp`, and zero where one has merely grown.
+    pub(crate) fn substituted(&self, kinds: &[TermKind]) -> f32 {
+        let [ours, theirs] = self.vectors.map(|vector| vector.mass.of(kinds));
+        (ours.min(theirs) - self.shared.of(kinds)).max(0.0)
+    }
+
+    pub(crate) fn is_copy(&self) -> bool {
+        self.entries[0].print.shape == self.entries[1].print.shape
+    }
+
+    fn is_long_copy(&self) -> bool {
+        self.is_copy()
+            && self.entries[0].family == Family::Function
+            && self.entries[0].print.size >= LONG_FUNCTION_TOKENS
+    }
+
+    /// Each returns a type that only the other takes, as a parser and a printer do.
+    fn are_inverses(&self) -> bool {
+        let feeds = |from: &Entry, to: &Entry| {
+            let is_taken = |name| {
+                to.print.has(Input, name)
+                    && !to.print.has(Output, name)
+                    && !from.print.has(Input, name)
+            };
+            from.print.terms_of(Output).iter().any(|term| is_taken(term.name))
+        };
+        feeds(self.entries[0], self.entries[1]) && feeds(self.entries[1], self.entries[0])
+    }
+}

@@ -1,0 +1,212 @@
+//! What two names say of each other: the same job in other words, or deliberately another job.
+
+use std::sync::LazyLock;
+
+use keelson_index::{Name, Term, TermKind, words};
+use rustc_hash::FxHashMap;
+
+use super::weights::Weights;
+
+/// Each line holds words that programmers use for one thing.
+pub(crate) const SYNONYMS: &str = "\
+    parse read decode deserialize load
+    write encode serialize emit save store
+    compute calculate calc
+    create make build construct
+    find search lookup locate
+    get fetch
+    remove delete strip
+    check validate verify
+    string str text
+    length len
+    index idx
+    number num
+    character char
+    attribute attr
+    directory dir folder
+    rectangle rect
+    invert inverse
+    percent percentage
+    collect gather
+    format render
+    maximum max
+    minimum min
+    config configuration settings
+    error err
+    checksum crc
+    hash digest fingerprint
+    truncate shorten";
+
+/// Each line holds words that tell siblings apart.
+const CONTRASTS: &str = "\
+    parse write
+    get set
+    min max
+    left right top bottom
+    leftmost rightmost
+    horizontal vertical
+    width height
+    row column col
+    x y z
+    first last
+    start end
+    begin end
+    next prev previous
+    before after
+    push pop
+    add sub mul div
+    add remove
+    insert remove update
+    open close
+    up down
+    upper lower
+    prefix suffix
+    positive negative
+    enable disable
+    forward backward
+    input output
+    send receive recv
+    request response
+    le be
+    and or xor
+    any all
+    asc desc
+    floor ceil
+    encrypt decrypt
+    tcp udp unix
+    inner outer";
+
+/// The words of a name, in order.
+#[derive(Clone)]
+pub(crate) struct Words(Box<[Word]>);
+
+#[derive(Clone)]
+struct Word {
+    stem: String,
+    sense: Name,
+    weight: f32,
+    /// A bit for each letter that it has, to spare most searches of one stem for another.
+    letters: u32,
+    /// A bit for each line of [`CONTRASTS`] that has it.
+    contrasts: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Agreement {
+    /// The cosine of their words.
+    pub(crate) likeness: f32,
+    /// The weight of the words that they share.
+    pub(crate) shared: f32,
+    /// The lesser mass of the words that each has to itself.
+    pub(crate) substituted: f32,
+    /// They differ as `min` and `max` do, `u16` and `u32`, or `a_to_b` and `b_to_a`.
+    pub(crate) is_opposed: bool,
+}
+
+impl Words {
+    pub(crate) fn of(name: &str, weights: &Weights) -> Words {
+        let word = |stem: String| {
+            let weight = weights.of_term(Term { kind: TermKind::Name, name: Name::of(&stem) });
+            let letters = stem.bytes().fold(0, |letters, byte| letters | 1 << (byte % 32));
+            let sense = sense(&stem);
+            Word { stem, sense, weight, letters, contrasts: contrasts(sense) }
+        };
+        Words(words::of_identifier(name).map(word).collect())
+    }
+
+    pub(crate) fn compare(&self, other: &Words) -> Agreement {
+        let ((ours, our_weight), (theirs, their_weight)) = (self.within(other), other.within(self));
+        let mut pairs = self.beyond(other).flat_map(|a| other.beyond(self).map(move |b| (a, b)));
+        let own = |a: &Words, b: &Words| a.beyond(b).map(|word| word.weight.powi(2)).sum::<f32>();
+        Agreement {
+            likeness: (ours * theirs).sqrt(),
+            shared: our_weight.min(their_weight),
+            substituted: own(self, other).min(own(other, self)),
+            is_opposed: pairs.any(|(a, b)| a.opposes(b))
+                || self.reverses(other)
+                || other.reverses(self),
+        }
+    }
+
+    /// The share of its mass that `other` has too, and the weight of those words.
+    fn within(&self, other: &Words) -> (f32, f32) {
+        let shared = self.0.iter().filter(|word| other.has(word)).map(|word| word.weight);
+        let mass: f32 = self.0.iter().map(|word| word.weight.powi(2)).sum();
+        (shared.clone().map(|it| it.powi(2)).sum::<f32>() / mass.max(f32::EPSILON), shared.sum())
+    }
+
+    fn beyond<'a>(&'a self, other: &'a Words) -> impl Iterator<Item = &'a Word> {
+        self.0.iter().filter(|word| !other.has(word))
+    }
+
+    fn has(&self, word: &Word) -> bool {
+        self.0.iter().any(|it| it.sense == word.sense || it.extends(word) || word.extends(it))
+    }
+
+    /// Whether it converts to what `other` converts from.
+    fn reverses(&self, other: &Words) -> bool {
+        let Some(((_, our_target), (their_source, their_target))) =
+            self.conversion().zip(other.conversion())
+        else {
+            return false;
+        };
+        let is_among = |words: &[Word], word: &Word| words.iter().any(|it| it.sense == word.sense);
+        our_target.iter().any(|word| is_among(their_source, word) && !is_among(their_target, word))
+    }
+
+    /// The words for its source and for its target.
+    fn conversion(&self) -> Option<(&[Word], &[Word])> {
+        let at = self.0.iter().position(|word| matches!(&*word.stem, "to" | "into" | "from"))?;
+        let (before, after) = (&self.0[..at], &self.0[at + 1..]);
+        Some(if self.0[at].stem == "from" { (after, before) } else { (before, after) })
+    }
+}
+
+impl Word {
+    /// As `uvarint` does `varint`.
+    fn extends(&self, other: &Word) -> bool {
+        other.stem.len() >= 5
+            && other.letters & !self.letters == 0
+            && self.stem.contains(&other.stem)
+            && !self.negates(other)
+    }
+
+    fn negates(&self, other: &Word) -> bool {
+        matches!(self.stem.strip_suffix(&other.stem), Some("un" | "de" | "dis" | "in" | "non"))
+    }
+
+    fn opposes(&self, other: &Word) -> bool {
+        let is_numbered = |word: &Word| word.stem.ends_with(|c: char| c.is_ascii_digit());
+        is_numbered(self) && is_numbered(other)
+            || self.negates(other)
+            || other.negates(self)
+            || self.contrasts & other.contrasts != 0
+    }
+}
+
+fn contrasts(of: Name) -> u64 {
+    static LINES: LazyLock<FxHashMap<Name, u64>> = LazyLock::new(|| {
+        let mut lines = FxHashMap::default();
+        for (at, line) in CONTRASTS.lines().enumerate() {
+            for stem in words::of_identifier(line) {
+                *lines.entry(sense(&stem)).or_default() |= 1 << at;
+            }
+        }
+        lines
+    });
+    LINES.get(&of).copied().unwrap_or(0)
+}
+
+/// One name for a stem and all its synonyms.
+fn sense(stem: &str) -> Name {
+    static SENSES: LazyLock<FxHashMap<Name, Name>> = LazyLock::new(|| {
+        let senses = SYNONYMS.lines().flat_map(|line| {
+            let stems: Vec<_> = words::of_identifier(line).map(|stem| Name::of(&stem)).collect();
+            let first = stems[0];
+            stems.into_iter().map(move |stem| (stem, first))
+        });
+        senses.collect()
+    });
+    let name = Name::of(stem);
+    SENSES.get(&name).copied().unwrap_or(name)
+}

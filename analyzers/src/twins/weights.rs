@@ -1,0 +1,120 @@
+//! How much it says that two items share a term: the rarer it is on the base, the more.
+//!
+//! Only the base is counted, so a score never depends on what other workers have typed. The base is
+//! padded with imagined items of everyday Rust, so that in a young repository `len` is still common.
+
+use std::sync::LazyLock;
+
+use keelson_index::{Fingerprint, ItemKind, Name, Term, TermKind, words};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::source::Source;
+
+const IMAGINED_ITEMS: u32 = 1_000;
+/// How many of those use each everyday term.
+const IMAGINED_USES: u32 = 150;
+/// The share of a swarm's long functions that are copies of one in another file.
+const USUAL_COPIES: f32 = 0.01;
+const FREEST_HABIT: f32 = 0.5;
+/// A shorter function can equal another by chance.
+pub(crate) const LONG_FUNCTION_TOKENS: u32 = 40;
+
+const EVERYDAY: &str = "\
+    0 1 2 3 4 \"\" + - * / < > <= >= == != && || += -= \
+    Some None Ok Err Option Result Error Vec String Box Arc Rc HashMap HashSet BTreeMap Default T \
+    u8 u16 u32 u64 usize i32 i64 f32 f64 bool char str \
+    new default from into clone len is_empty iter iter_mut into_iter map filter filter_map collect \
+    get get_mut set insert remove push push_str pop contains next unwrap unwrap_or unwrap_or_else \
+    expect ok ok_or ok_or_else map_err and_then is_some is_none as_ref as_str to_string to_owned \
+    format write writeln println vec matches assert assert_eq min max find any all enumerate extend \
+    sum copied cloned with_capacity lock trim chars parse main run build create add update init \
+    is has to as with of for try make check handle process \
+    a b c e f i j k n s t v x y it id idx index item value val name key data input out output result \
+    res err buf text count total size kind state config ctx args path inner other";
+
+pub(crate) struct Weights {
+    uses: FxHashMap<Term, u32>,
+    items: u32,
+    habit: f32,
+    tidiness: f32,
+}
+
+/// An item's terms, weighed.
+#[derive(Clone)]
+pub(crate) struct Vector {
+    /// For each term, its weight squared.
+    pub(crate) squares: Box<[f32]>,
+    pub(crate) mass: Masses,
+}
+
+/// Sums of squared weights, by kind of term.
+#[derive(Clone, Default)]
+pub(crate) struct Masses([f32; TermKind::COUNT]);
+
+impl Weights {
+    pub(crate) fn of(base: &[Source], with_tests: bool) -> Weights {
+        let (mut uses, mut items) = (FxHashMap::default(), IMAGINED_ITEMS);
+        let (mut functions, mut homes) = (IMAGINED_ITEMS, FxHashSet::default());
+        for (file, source) in base.iter().enumerate() {
+            for (summary, id, print) in source.items(with_tests) {
+                items += 1;
+                print.terms.iter().for_each(|&term| *uses.entry(term).or_default() += 1);
+                let is_function = summary.outline[id].kind == ItemKind::Function;
+                if is_function && print.size >= LONG_FUNCTION_TOKENS {
+                    functions += 1;
+                    homes.insert((print.shape, file));
+                }
+            }
+        }
+        let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
+        let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
+        let habit = (share / USUAL_COPIES).ln().clamp(-1.2, FREEST_HABIT);
+        let real_share = 1.0 - IMAGINED_ITEMS as f32 / functions as f32;
+        Weights { uses, items, habit, tidiness: (FREEST_HABIT - habit) * real_share }
+    }
+
+    /// From near 0, for a term that every item has, to 1, for one that only two have.
+    pub(crate) fn of_term(&self, term: Term) -> f32 {
+        static IS_EVERYDAY: LazyLock<FxHashSet<Name>> = LazyLock::new(|| {
+            let whole = EVERYDAY.split_whitespace();
+            let plain = whole.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_lowercase()));
+            let stems = plain.flat_map(words::of_identifier).map(|stem| Name::of(&stem));
+            whole.map(Name::of).chain(stems).collect()
+        });
+        let imagined = if IS_EVERYDAY.contains(&term.name) { IMAGINED_USES } else { 0 };
+        self.of_uses(self.uses.get(&term).unwrap_or(&0) + imagined)
+    }
+
+    /// How freely the base copies functions from file to file: 0 as swarms do, and below that
+    /// where people share them. In a tidy base a mere likeness is more often meant.
+    pub(crate) fn habit(&self) -> f32 {
+        self.habit
+    }
+
+    /// From 0, for a base that copies freely or is too small to tell, to about 1.5.
+    pub(crate) fn tidiness(&self) -> f32 {
+        self.tidiness
+    }
+
+    pub(crate) fn vector(&self, print: &Fingerprint) -> Vector {
+        let squares: Box<[f32]> = print.terms.iter().map(|&it| self.of_term(it).powi(2)).collect();
+        let mut mass = Masses::default();
+        print.terms.iter().zip(&squares).for_each(|(term, &square)| mass.add(term.kind, square));
+        Vector { squares, mass }
+    }
+
+    fn of_uses(&self, uses: u32) -> f32 {
+        let rarity = |uses: u32| (self.items as f32 / uses as f32).ln();
+        rarity(uses.max(2)) / rarity(2)
+    }
+}
+
+impl Masses {
+    pub(crate) fn add(&mut self, kind: TermKind, square: f32) {
+        self.0[kind as usize] += square;
+    }
+
+    pub(crate) fn of(&self, kinds: &[TermKind]) -> f32 {
+        kinds.iter().map(|&kind| self.0[kind as usize]).sum()
+    }
+}

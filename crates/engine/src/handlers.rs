@@ -1,0 +1,43 @@
+//! One handler for each request, found by its type.
+
+mod agents;
+mod breaks;
+mod collisions;
+mod decisions;
+mod doctor;
+mod duplicates;
+mod findings;
+mod freezes;
+mod inbox;
+mod init;
+mod ownership;
+mod planning;
+mod split;
+mod status;
+
+use std::any::Any;
+
+use keelson_model::{
+    Error,
+    request::{self, Request},
+    with_requests,
+};
+
+use crate::handler::{Incoming, Outcome, Serve};
+
+/// Front ends know only [`Request`]. A request that has no handler does not compile here.
+pub(crate) fn dispatch<R: Request>(
+    incoming: Incoming<'_>,
+    request: R,
+) -> Result<Outcome<R>, Error> {
+    type Handler<R> = fn(R, Incoming<'_>) -> Result<Outcome<R>, Error>;
+    macro_rules! handlers {
+        ($($name:ident = $method:literal -> $reply:ident,)+) => {
+            [$(&(request::$name::serve as Handler<request::$name>) as &dyn Any),+]
+        };
+    }
+    let handlers = with_requests!(handlers);
+    let handler = handlers.iter().find_map(|handler| handler.downcast_ref::<Handler<R>>());
+    let unknown = || Error::failed(format!("there is no request `{}`", R::METHOD));
+    handler.ok_or_else(unknown)?(request, incoming)
+}

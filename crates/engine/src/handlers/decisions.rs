@@ -1,0 +1,149 @@
+//! A decision's life. The analyzer plans each command from the saved files, and this writes them.
+
+use std::{fs, time::SystemTime};
+
+use keelson_analyzers::decisions::commands::{self, Commands, Plan};
+use keelson_exec::Writer;
+use keelson_model::{
+    Error, ErrorCode, FileChange, RelPath,
+    request::{self, Decisions, Done},
+};
+use keelson_records::Document;
+use keelson_workspace::{CommitId, resolve_inside};
+
+use crate::{
+    analysis::Text,
+    command::CommandContext,
+    handler::{Command, Policy, Query},
+    query::QueryContext,
+};
+
+/// How far back `ack` looks for the text that a link was written against.
+const MAX_COMMITS: usize = 2_000;
+
+impl Command for request::NewDecision {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
+        let (today, _time) = now.split_once('T').unwrap_or_default();
+        // The lock also makes processes pick their numbers one at a time.
+        let writer = command.writer()?;
+        let mut plan = command.decisions(|commands| commands.create(&self, today))?;
+        // A file that git ignores, or that is excluded, is in no index.
+        for FileChange { path, .. } in &plan.files {
+            if command.read_file(path)?.is_some() {
+                return Err(Error::new(
+                    ErrorCode::AlreadyExists,
+                    format!("`{path}` exists already"),
+                ));
+            }
+            plan.message.extend(command.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
+        }
+        command.write_plan(&writer, plan)
+    }
+}
+
+impl Command for request::SealDecision {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        command.carry_out(|commands| commands.seal(&self.id))
+    }
+}
+
+impl Command for request::ReviseDecision {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        command.carry_out(|it| it.revise(&self.id, self.why.as_deref()))
+    }
+}
+
+impl Command for request::Supersede {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        command.carry_out(|commands| commands.supersede(&self.old, &self.by))
+    }
+}
+
+impl Command for request::AckDecision {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        let paths: Vec<_> =
+            self.paths.iter().map(|it| command.path(it)).collect::<Result<_, _>>()?;
+        command.carry_out(|commands| commands.ack(&self.id, &paths))
+    }
+}
+
+impl Query for request::ListDecisions {
+    const POLICY: Policy = Policy::OBSERVE;
+
+    fn answer(self, query: &QueryContext) -> Result<Decisions, Error> {
+        query.decisions(|commands| Ok(Decisions { decisions: commands.list() }))
+    }
+}
+
+impl Query for request::ShowDecision {
+    const POLICY: Policy = Policy::OBSERVE;
+
+    fn answer(self, query: &QueryContext) -> Result<Self::Reply, Error> {
+        query.decisions(|commands| commands.show(&self.id))
+    }
+}
+
+impl QueryContext {
+    fn decisions<T>(
+        &self,
+        run: impl FnOnce(&Commands<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let folder = format!("{}/", self.path(".")?);
+        self.read(Text::Saved, |cx| run(&Commands::new(cx, self, folder.trim_start_matches('/'))))
+    }
+}
+
+impl CommandContext<'_> {
+    fn carry_out(
+        &mut self,
+        command: impl FnOnce(&Commands<'_>) -> Result<Plan, Error>,
+    ) -> Result<Done, Error> {
+        let writer = self.writer()?;
+        let plan = self.decisions(command)?;
+        self.write_plan(&writer, plan)
+    }
+
+    fn write_plan(&mut self, writer: &Writer, plan: Plan) -> Result<Done, Error> {
+        self.write(writer, &plan.files)?;
+        Ok(Done {
+            message: plan.message,
+            files: plan.files.into_iter().map(|it| it.path).collect(),
+        })
+    }
+}
+
+impl commands::Worktree for QueryContext {
+    fn read(&self, path: &RelPath) -> Result<String, Error> {
+        self.read_indexed(path)
+    }
+
+    fn markdown_in(&self, folder: &str) -> Vec<(String, String)> {
+        let inside = resolve_inside(&self.worktree().root, folder).ok();
+        let entries = inside.and_then(|it| fs::read_dir(it).ok()).into_iter().flatten().flatten();
+        let read = |entry: fs::DirEntry| {
+            let name = entry.file_name().into_string().ok().filter(|it| it.ends_with(".md"))?;
+            let text = self.read_file(&RelPath::join(folder, &name)?).ok()??;
+            Some((name, text))
+        };
+        entries.filter_map(read).collect()
+    }
+
+    fn names_anywhere(&self, folder: &str) -> Vec<String> {
+        let checkouts = self.repository().checkouts().unwrap_or_default();
+        let folders = checkouts.iter().filter_map(|it| fs::read_dir(it.root.join(folder)).ok());
+        folders.flatten().filter_map(|entry| entry.ok()?.file_name().into_string().ok()).collect()
+    }
+
+    fn find_past(&self, path: &RelPath, is_wanted: &dyn Fn(&Document) -> bool) -> Option<String> {
+        let repository = self.repository();
+        let before_all = CommitId([0; 20]);
+        let commits = repository.commits(before_all, self.worktree().checkout.head?, MAX_COMMITS);
+        let mut newer = None;
+        let versions = commits.into_iter().map_while(|commit| repository.blob_at(commit, path));
+        let mut texts = versions.filter(|&id| newer.replace(id) != Some(id)).filter_map(|id| {
+            String::from_utf8(repository.blob(id, Document::MAX_BYTES as u64).ok()?).ok()
+        });
+        texts.find(|text| is_wanted(&Document::parse(text)))
+    }
+}

@@ -1,0 +1,272 @@
+//! The host's thread: it takes what has arrived, applies it as one batch, and publishes a snapshot.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Instant,
+};
+
+use keelson_macros::decision;
+use keelson_model::Error;
+use keelson_workspace::Fetcher;
+
+use super::{
+    editors::{Editors, lay_over},
+    mailbox::{Current, Disk, Freshness, Mail, Mailbox, SyncReply, SyncRequest},
+    typing::{Rounds, Typing},
+    watching::Watching,
+};
+use crate::{
+    client::ClientId,
+    panics::{catch_panic, lock},
+    snapshot::Snapshot,
+    threads::{IDLE_AFTER, Wakeup},
+    world::{Branches, World},
+};
+
+pub(super) struct MainLoop {
+    world: World,
+    watching: Watching,
+    editors: Editors,
+    typing: Typing,
+    /// Only a server fetches.
+    is_server: bool,
+    fetcher: Option<Fetcher>,
+    mailbox: Arc<Mailbox>,
+    waiting: Vec<WaitingSync>,
+    /// The world has changed since the last snapshot.
+    is_snapshot_stale: bool,
+    current: Arc<Mutex<Current>>,
+    wakeup: Wakeup,
+}
+
+struct WaitingSync {
+    request: SyncRequest,
+    reply: SyncReply,
+    /// The edits that it must see.
+    edits: Vec<Rounds>,
+    /// What starts to load after this was written after the request.
+    known_by: Instant,
+}
+
+impl MainLoop {
+    pub(super) fn new(
+        mut world: World,
+        watching: Watching,
+        mailbox: Arc<Mailbox>,
+        wakeup: Wakeup,
+        is_server: bool,
+    ) -> MainLoop {
+        let editors = Editors::default();
+        let snapshot = Arc::new(world.snapshot(editors.states(), Vec::new()));
+        MainLoop {
+            world,
+            watching,
+            editors,
+            typing: Typing::new(mailbox.clone()),
+            is_server,
+            fetcher: None,
+            mailbox,
+            waiting: Vec::new(),
+            is_snapshot_stale: false,
+            current: Arc::new(Mutex::new(Current { snapshot, read_at: Instant::now() })),
+            wakeup,
+        }
+    }
+
+    pub(super) fn current(&self) -> Arc<Mutex<Current>> {
+        self.current.clone()
+    }
+
+    #[decision("one-loop", rev = 2)]
+    pub(super) fn run(mut self, release_memory: Option<fn()>) {
+        let (mut release_at, mut retry_at) = (None::<Instant>, None::<Instant>);
+        loop {
+            let deadline = [release_at, retry_at].into_iter().flatten().min();
+            let timeout = deadline.map(|at| at.saturating_duration_since(Instant::now()));
+            let timeout = timeout.into_iter().chain(self.watching.poll_interval()).min();
+            let Some(mail) = self.mailbox.take(timeout) else { return };
+
+            let (had_mail, revision) = (!mail.is_empty(), self.latest().snapshot.revision);
+            let applied = self.apply(mail);
+            retry_at = self.answer_syncs(&applied);
+            if had_mail || self.latest().snapshot.revision != revision {
+                release_at = release_memory.map(|_| Instant::now() + IDLE_AFTER);
+            } else if release_at.take_if(|at| *at <= Instant::now()).is_some() {
+                release_memory.into_iter().for_each(|release| self.on_every_thread(release));
+            }
+        }
+    }
+
+    fn apply(&mut self, mut mail: Mail) -> Result<(), Error> {
+        let read_at = Instant::now();
+        let (syncs, disk) = (std::mem::take(&mut mail.syncs), std::mem::take(&mut mail.disk));
+        mail.finished.drain(..).for_each(|finished| self.world.take_in(finished));
+        let has_connections = !mail.connections.is_empty();
+        let followed = catch_panic(|| self.follow_disk(disk, &syncs, has_connections));
+        let applied = catch_panic(|| self.follow_editors(mail)).and(followed);
+        let published = catch_panic(|| {
+            self.publish(read_at);
+            Ok(())
+        });
+
+        for (request, reply) in syncs {
+            let own = request.path.as_deref().filter(|_| request.freshness == Freshness::All);
+            let here = own.and_then(|path| self.world.locate(path));
+            let root = here.map(|(at, _)| &*self.world.worktrees[at].root);
+            let edits = self.typing.unapplied(request.client, root);
+            self.waiting.push(WaitingSync { request, reply, edits, known_by: Instant::now() });
+        }
+        applied.and(published).inspect_err(|error| {
+            tracing::warn!(%error, "cannot read the repository");
+            self.watching.invalidate_all(&mut self.world);
+            self.is_snapshot_stale = true;
+        })
+    }
+
+    fn follow_disk(
+        &mut self,
+        disk: Disk,
+        syncs: &[(SyncRequest, SyncReply)],
+        has_connections: bool,
+    ) -> Result<(), Error> {
+        let MainLoop { watching, world, .. } = self;
+        // A request sees every write made before it, whether or not its event has arrived.
+        let needs_all = syncs.iter().any(|(it, _)| it.freshness != Freshness::Own);
+        let is_unsure = needs_all && !watching.flush();
+        for Disk { paths, has_lost_events } in [disk, self.mailbox.take_disk()] {
+            watching.notice(world, &paths);
+            if has_lost_events || is_unsure {
+                watching.invalidate_all(world);
+            }
+        }
+        watching.poll(world, needs_all);
+        for (SyncRequest { path, freshness, .. }, _) in syncs {
+            if let (Some(path), Freshness::All | Freshness::Own) = (path, freshness) {
+                watching.invalidate_caller(world, path);
+            }
+        }
+        if has_connections {
+            watching.invalidate_git(world);
+        }
+        // A buffer can only be placed once its worktree is known.
+        if world.stale_git.is_empty() { Ok(()) } else { self.refresh() }
+    }
+
+    fn follow_editors(&mut self, mail: Mail) -> Result<(), Error> {
+        let MainLoop { world, editors, typing, .. } = self;
+        for (client, caller) in mail.connections {
+            editors.connect(client, caller);
+        }
+        for ((client, path), buffer) in mail.buffers {
+            typing.receive(client, path, buffer);
+        }
+        for (client, edits) in mail.answered {
+            editors.note_answered(client, edits);
+        }
+        for client in mail.disconnections {
+            typing.forget(client);
+            editors.disconnect(world, client);
+        }
+        for &(client, _) in &mail.parsed {
+            typing.finish_round(client, world, editors);
+        }
+        typing.start_rounds(world, editors);
+        self.refresh()
+    }
+
+    /// Applies everything that has been marked stale.
+    fn refresh(&mut self) -> Result<(), Error> {
+        loop {
+            self.is_snapshot_stale |= self.world.refresh()?;
+            // What changed in a folder before its watch began shows only in another scan.
+            if !self.watching.extend(&mut self.world) {
+                return Ok(());
+            }
+        }
+    }
+
+    fn publish(&mut self, read_at: Instant) {
+        self.follow_fetch_interval();
+        let (problems, mut snapshot) = (self.problems(), self.latest().snapshot);
+        let is_stale = std::mem::take(&mut self.is_snapshot_stale)
+            | self.editors.take_has_changed()
+            || problems != snapshot.saved.problems;
+        if is_stale {
+            snapshot = Arc::new(self.world.snapshot(self.editors.states(), problems));
+        }
+        // The old snapshot may take a while to free, which must not happen under the lock.
+        let _old = std::mem::replace(&mut *lock(&self.current), Current { snapshot, read_at });
+        if is_stale {
+            self.wakeup.wake();
+        }
+    }
+
+    /// Returns when some of the rest stop waiting for other worktrees.
+    fn answer_syncs(&mut self, applied: &Result<(), Error>) -> Option<Instant> {
+        let (current, now, mut retry_at) = (self.latest(), Instant::now(), None::<Instant>);
+        for sync in std::mem::take(&mut self.waiting) {
+            let (SyncRequest { client, path, freshness, timeout }, saved) =
+                (&sync.request, &current.snapshot.saved);
+            let earlier = saved.loading.iter().filter(|it| it.since <= sync.known_by);
+            let others_until = earlier.map(|it| it.since + *timeout).max().filter(|&at| at > now);
+            let is_ready = others_until.is_none()
+                && !path.as_deref().is_some_and(|path| saved.is_loading(path))
+                && sync.edits.iter().all(|rounds| self.typing.has_applied(rounds));
+            if applied.is_ok() && !is_ready {
+                retry_at = retry_at.into_iter().chain(others_until).min();
+                self.waiting.push(sync);
+                continue;
+            }
+            let snapshot = applied.clone().and_then(|()| match (client, freshness) {
+                (Some(client), Freshness::Buffers) => catch_panic(|| self.with_buffers(*client)),
+                _ => Ok(current.snapshot.clone()),
+            });
+            sync.reply.send(snapshot.map(|snapshot| Current { snapshot, ..current })).ok();
+        }
+        retry_at
+    }
+
+    /// A snapshot for one editor alone, which is never published.
+    fn with_buffers(&mut self, client: ClientId) -> Result<Arc<Snapshot>, Error> {
+        let behind = self.editors.behind_disk(&self.world, client);
+        if behind.is_empty() {
+            return Ok(self.latest().snapshot);
+        }
+        behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, Some(file)));
+        let problems = self.problems();
+        let snapshot =
+            self.refresh().map(|()| self.world.snapshot(self.editors.states(), problems));
+        behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, None));
+        self.refresh().and(snapshot).map(Arc::new)
+    }
+
+    /// Keeps a server fetching as often as `keelson.toml` says. The watcher sees what a fetch brings.
+    fn follow_fetch_interval(&mut self) {
+        let host = Branches::host(&self.world.worktrees);
+        let wanted = host.and_then(|it| it.settings.config.fetch_every);
+        let wanted = wanted.filter(|_| self.is_server && self.world.repository().is_git());
+        if wanted != self.fetcher.as_ref().map(Fetcher::interval) {
+            self.fetcher = wanted.map(|it| Fetcher::start(self.world.repository().clone(), it));
+        }
+    }
+
+    fn problems(&self) -> Vec<String> {
+        let unwatched = self.watching.poll_interval().map(|interval| {
+            format!("some folders cannot be watched, and are scanned every {interval:?} instead")
+        });
+        let fetches = self.fetcher.iter().flat_map(Fetcher::failures);
+        unwatched.into_iter().chain(fetches).chain(self.world.problems()).collect()
+    }
+
+    fn latest(&self) -> Current {
+        lock(&self.current).clone()
+    }
+
+    /// An allocator keeps the pages of a thread that has nothing to do, whoever frees what is in them.
+    fn on_every_thread(&self, run: fn()) {
+        self.typing.on_parsers(run);
+        self.world.store().on_parsers(run);
+        rayon::spawn_broadcast(move |_| run());
+        run();
+    }
+}

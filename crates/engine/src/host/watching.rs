@@ -1,0 +1,173 @@
+//! Decides what a change on disk makes stale. Whatever cannot be watched is scanned again instead,
+//! so a lost event costs time but never gives a stale answer.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use keelson_ledger::Ledger;
+use keelson_workspace::{StaleGit, Watcher, is_listed};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::world::World;
+
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// No checkout's id holds a `/`.
+const GIT_AND_LEDGER: &str = "/";
+
+pub(super) struct Watching {
+    /// Nothing in a process that answers one request, and where the system refused a watcher.
+    watcher: Option<Watcher>,
+    is_wanted: bool,
+    ledger: Ledger,
+    /// For each group of folders, whether all of it is watched.
+    groups: FxHashMap<String, bool>,
+    /// The groups whose folders may have changed since they were last watched.
+    outdated: FxHashSet<String>,
+    polled_at: Instant,
+    git_read_at: Instant,
+}
+
+impl Watching {
+    pub(super) fn new(watcher: Option<Watcher>, is_wanted: bool, ledger: Ledger) -> Watching {
+        let (groups, outdated) = Default::default();
+        let now = Instant::now();
+        Watching { watcher, is_wanted, ledger, groups, outdated, polled_at: now, git_read_at: now }
+    }
+
+    pub(super) fn notice(&mut self, world: &mut World, paths: &FxHashSet<PathBuf>) {
+        if paths.is_empty() {
+            return;
+        }
+        let ledger = self.ledger.location().directory();
+        if paths.iter().any(|path| path.starts_with(&ledger) || ledger.starts_with(path)) {
+            self.ledger.invalidate();
+        }
+        paths.iter().for_each(|path| self.notice_one(world, path, &ledger));
+    }
+
+    fn notice_one(&mut self, world: &mut World, path: &Path, ledger: &Path) {
+        let repository = world.repository().clone();
+        let git = repository.identity();
+        let located = world
+            .locate(path)
+            .filter(|&(at, _)| !path.starts_with(git) || world.worktrees[at].root.starts_with(git));
+        let Some((at, inside)) = located else {
+            self.outdated.insert(GIT_AND_LEDGER.to_owned());
+            for at in 0..world.worktrees.len() {
+                if world.worktrees[at].checkout.listing_depends_on(path, git) {
+                    self.invalidate(world, at);
+                }
+            }
+            // The ledger says nothing of git, unless it was put among git's own files.
+            if path.parent() != Some(ledger) || ledger == git {
+                world.stale_git.add_path(&repository, path);
+            }
+            return;
+        };
+        if matches!(inside.as_str(), "" | ".git") {
+            self.invalidate_git(world);
+        }
+        if is_listed(&inside) || inside.file_name() == ".gitignore" || !path.is_file() {
+            self.invalidate(world, at);
+        }
+    }
+
+    fn invalidate(&mut self, world: &mut World, worktree: usize) {
+        world.worktrees[worktree].is_stale = true;
+        self.outdated.insert(world.worktrees[worktree].checkout.id.to_string());
+    }
+
+    pub(super) fn invalidate_git(&mut self, world: &mut World) {
+        world.stale_git = StaleGit::all();
+        self.outdated.insert(GIT_AND_LEDGER.to_owned());
+        self.git_read_at = Instant::now();
+    }
+
+    /// No event tells of what another machine writes to a shared disk. So a caller's own worktree is
+    /// always read again, and the other heads once in each interval.
+    pub(super) fn invalidate_caller(&mut self, world: &mut World, directory: &Path) {
+        let own = world.locate(directory).map(|(at, _)| at);
+        if let Some(at) = own {
+            self.invalidate(world, at);
+            world.stale_git.add_checkout(&world.worktrees[at].checkout);
+        }
+        if own.is_none() {
+            world.repository().learn_of(directory);
+        }
+        if own.is_none() || self.git_read_at.elapsed() >= POLL_INTERVAL {
+            self.invalidate_git(world);
+        }
+    }
+
+    pub(super) fn invalidate_all(&mut self, world: &mut World) {
+        if self.is_wanted {
+            self.ledger.invalidate();
+        }
+        self.invalidate_git(world);
+        (0..world.worktrees.len()).for_each(|at| self.invalidate(world, at));
+    }
+
+    /// Waits until every earlier event has been delivered. Returns false if that is not certain.
+    pub(super) fn flush(&mut self) -> bool {
+        self.watcher.as_mut().is_some_and(Watcher::flush)
+    }
+
+    /// Invalidates what is not watched: now, or else once in each interval.
+    pub(super) fn poll(&mut self, world: &mut World, now: bool) {
+        if self.poll_interval().is_none() || !now && self.polled_at.elapsed() < POLL_INTERVAL {
+            return;
+        }
+        self.polled_at = Instant::now();
+        self.ledger.invalidate();
+        self.invalidate_git(world);
+        for at in 0..world.worktrees.len() {
+            if self.groups.get(world.worktrees[at].checkout.id.as_str()) != Some(&true) {
+                self.invalidate(world, at);
+            }
+        }
+    }
+
+    pub(super) fn poll_interval(&self) -> Option<Duration> {
+        let is_unwatched =
+            self.watcher.is_none() || self.groups.values().any(|&is_watched| !is_watched);
+        (self.is_wanted && is_unwatched).then_some(POLL_INTERVAL)
+    }
+
+    /// Watches the folders that have appeared. Returns whether there were any, which are then stale.
+    pub(super) fn extend(&mut self, world: &mut World) -> bool {
+        let Some(watcher) = &mut self.watcher else { return false };
+        let is_gone = |group: &String, _: &mut bool| {
+            group != GIT_AND_LEDGER
+                && world.worktrees.iter().all(|it| it.checkout.id.as_str() != group)
+        };
+        if self.outdated.contains(GIT_AND_LEDGER) {
+            self.groups.extract_if(is_gone).for_each(|(group, _)| drop(watcher.watch(&group, &[])));
+        }
+        let mut watch = |group: &str, folders: &dyn Fn() -> Vec<PathBuf>| {
+            if !self.outdated.remove(group) && self.groups.contains_key(group) {
+                return false;
+            }
+            let outcome = watcher.watch(group, &folders());
+            self.groups.insert(group.to_owned(), outcome.is_ok());
+            let has_grown = outcome.unwrap_or(false);
+            self.outdated.extend(has_grown.then(|| group.to_owned()));
+            has_grown
+        };
+        let has_git_grown = watch(GIT_AND_LEDGER, &|| {
+            let ledger = Some(self.ledger.location().directory());
+            let ledger = ledger.filter(|it| world.repository().create_state_folder(it).is_ok());
+            world.repository().watched_folders().into_iter().chain(ledger).collect()
+        });
+        if has_git_grown {
+            self.ledger.invalidate();
+            world.stale_git = StaleGit::all();
+        }
+        for worktree in &mut world.worktrees {
+            worktree.is_stale |=
+                watch(worktree.checkout.id.as_str(), &|| worktree.scanner.folders());
+        }
+        !world.stale_git.is_empty() || world.worktrees.iter().any(|it| it.is_stale)
+    }
+}

@@ -1,0 +1,27 @@
+//! One request's bug must not end everyone's server.
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use keelson_model::{Cancelled, Error};
+
+pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        Err(if payload.is::<Cancelled>() {
+            Error::failed("the request was cancelled")
+        } else {
+            bug()
+        })
+    })
+}
+
+pub(crate) fn bug() -> Error {
+    Error::failed("Keelson has a bug: run the command with --no-server to see where")
+}
+
+/// Ignores poisoning: no value that the engine guards is ever left half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,70 @@
+//! The narrowing that every list of findings shares.
+
+use keelson_analyzers::Context;
+use keelson_model::{
+    Error, Finding, Location, PathSet,
+    request::{Filter, Findings},
+};
+use rustc_hash::FxHashMap;
+
+use super::QueryContext;
+
+/// A longer line is generated or minified, and no help to a reader.
+const MAX_EXCERPT_BYTES: usize = 1_000;
+
+impl QueryContext {
+    /// Makes a reply of findings that `Context::finish` has sorted.
+    pub(crate) fn report(
+        &self,
+        cx: &Context<'_>,
+        mut findings: Vec<Finding>,
+        filter: &Filter,
+    ) -> Result<Findings, Error> {
+        let mut keep = |wanted: &dyn Fn(&Location) -> bool| {
+            findings.retain(|it| it.locations.iter().any(wanted))
+        };
+        if let Some(name) = &filter.package {
+            let graph = cx.view.tree.graph();
+            let package = graph
+                .named(name)
+                .ok_or_else(|| Error::failed(format!("there is no crate `{name}`")))?;
+            keep(&|location| graph.package_of(&location.path) == Some(package));
+        }
+        if let Some(glob) =
+            filter.path.as_deref().map(|it| self.path(it)).transpose()?.filter(|it| !it.is_empty())
+        {
+            let paths = PathSet::new(&[glob.to_string()], &[]).map_err(Error::failed)?;
+            keep(&|location| paths.contains(&location.path));
+        }
+        if let Some(owner) = &filter.owner {
+            findings.retain(|finding| finding.owners.contains(owner));
+        }
+        let total = findings.len();
+        findings.truncate(filter.limit.unwrap_or(usize::MAX));
+        add_excerpts(cx, &mut findings, filter.excerpts);
+        Ok(Findings {
+            findings,
+            worker: self.worker.to_string(),
+            files: cx.view.files().summaries().count(),
+            total,
+            history: None,
+            problems: self.still_loading().collect(),
+        })
+    }
+}
+
+/// Gives their lines' text to the first `count` findings of each rule and severity.
+fn add_excerpts(cx: &Context<'_>, findings: &mut [Finding], count: usize) {
+    let (mut given, mut texts) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
+    for finding in findings {
+        let given = given.entry((finding.rule, finding.severity)).or_default();
+        *given += 1;
+        for location in finding.locations.iter_mut().filter(|_| *given <= count) {
+            let Some(id) = location.content else { continue };
+            let text = texts.entry(id).or_insert_with(|| cx.swarm.objects.text(&location.path, id));
+            let line = text.as_ref().and_then(|text| text.lines().nth(location.line as usize - 1));
+            location.excerpt =
+                line.filter(|line| line.len() <= MAX_EXCERPT_BYTES).map(str::to_owned);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Where each worktree stands in history: its base, its fork, and the branches it is stacked on.
+
+use keelson_model::{CheckoutId, ConfigError, ContentId, RelPath, Timestamp};
+use keelson_workspace::{Base, CommitId, Repository};
+use rustc_hash::FxHashMap;
+
+use super::settings::Settings;
+
+/// How far back stacked branches and squashed work are looked for.
+const MAX_COMMITS: usize = 1_000;
+
+#[derive(Default)]
+pub(super) struct Position {
+    pub(super) fork: Option<CommitId>,
+    pub(super) base: Option<BaseTip>,
+    pub(super) shared_commits: Vec<SharedCommit>,
+    /// The configured base does not exist.
+    pub(super) error: Option<ConfigError>,
+    pub(super) head: Option<CommitId>,
+    is_on_base: bool,
+    /// Its own commits since the fork, newest first.
+    commits: Vec<CommitId>,
+    /// The base's commits since the fork, newest first.
+    pub(super) landed: Vec<CommitId>,
+    /// Each path's versions in those, oldest first.
+    versions: FxHashMap<RelPath, Vec<Option<ContentId>>>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct BaseTip {
+    pub(super) branch: String,
+    pub(super) id: CheckoutId,
+    pub(super) tip: CommitId,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SharedCommit {
+    pub(super) commit: CommitId,
+    pub(super) is_inherited: bool,
+}
+
+/// The base for each setting of `base`, looked up once in a refresh.
+pub(super) struct Bases {
+    /// The base of a repository whose branches have none of the usual names.
+    main_branch: Option<String>,
+    /// Stands in for every setting.
+    pinned: Option<Base>,
+    found: FxHashMap<Option<String>, Option<Base>>,
+}
+
+impl Bases {
+    pub(super) fn new(main_branch: Option<String>, pinned: Option<Base>) -> Bases {
+        Bases { main_branch, pinned, found: FxHashMap::default() }
+    }
+
+    pub(super) fn get(
+        &mut self,
+        configured: Option<&str>,
+        repository: &Repository,
+    ) -> Option<&Base> {
+        if self.pinned.is_some() {
+            return self.pinned.as_ref();
+        }
+        let find = |name: Option<&str>| repository.bases(name).ok().flatten();
+        let fallback = || {
+            self.main_branch
+                .as_deref()
+                .filter(|_| configured.is_none())
+                .and_then(|it| find(Some(it)))
+        };
+        self.found
+            .entry(configured.map(str::to_owned))
+            .or_insert_with(|| find(configured).or_else(fallback))
+            .as_ref()
+    }
+}
+
+impl Position {
+    pub(super) fn update(
+        &mut self,
+        head: Option<CommitId>,
+        branch: Option<&str>,
+        settings: &Settings,
+        repository: &Repository,
+        bases: &mut Bases,
+    ) -> bool {
+        let configured = settings.config.base.as_deref();
+        let found = bases.get(configured, repository);
+        let error = configured
+            .filter(|_| found.is_none() && head.is_some())
+            .map(|name| settings.unknown_base(name));
+        let is_on_base = found.is_some_and(|base| branch == Some(&*base.name));
+        let chosen = found.zip(head).and_then(|(base, head)| {
+            let (fork, tip) =
+                choose(head, base.local.filter(|_| !is_on_base), base.upstream, repository)
+                    .unwrap_or((head, head));
+            (is_on_base || tip != head || base.local == Some(head) || base.upstream == Some(head))
+                .then(|| {
+                    (
+                        fork,
+                        BaseTip {
+                            branch: base.name.clone(),
+                            id: CheckoutId::base(&base.name),
+                            tip,
+                        },
+                    )
+                })
+        });
+        let (fork, base) = chosen.map_or((head, None), |(fork, base)| (Some(fork), Some(base)));
+        if (head, fork, &base, &error, is_on_base)
+            == (self.head, self.fork, &self.base, &self.error, self.is_on_base)
+        {
+            return false;
+        }
+        let commits =
+            fork.zip(head).map(|(fork, head)| repository.commits(fork, head, MAX_COMMITS));
+        let landed = fork
+            .zip(base.as_ref())
+            .map(|(fork, base)| repository.commits(fork, base.tip, MAX_COMMITS));
+        *self = Position {
+            landed: landed.unwrap_or_default(),
+            fork,
+            base,
+            error,
+            head,
+            is_on_base,
+            commits: commits.unwrap_or_default(),
+            ..Position::default()
+        };
+        true
+    }
+
+    /// The commits whose trees a view at this position needs.
+    pub(super) fn commits_needed(&self) -> impl Iterator<Item = CommitId> + '_ {
+        let tip = self.base.as_ref().map(|it| it.tip);
+        self.fork.into_iter().chain(tip).chain(self.shared_commits.iter().map(|it| it.commit))
+    }
+
+    /// Whether it has commits that the base lacks.
+    pub(super) fn is_ahead(&self) -> bool {
+        self.fork != self.head
+    }
+
+    /// What `path` has held on the base since the fork, where it held `original`.
+    pub(super) fn versions_on_base(
+        &mut self,
+        path: &RelPath,
+        original: Option<ContentId>,
+        repository: &Repository,
+    ) -> &[Option<ContentId>] {
+        let commits = &self.landed;
+        self.versions.entry(path.clone()).or_insert_with(|| {
+            let mut versions: Vec<_> =
+                commits.iter().rev().map(|&it| repository.blob_at(it, path)).collect();
+            versions.retain(|&version| version != original);
+            versions.dedup();
+            versions
+        })
+    }
+}
+
+/// Of the local base and its upstream, the one that gives the newer merge base, and then the one
+/// that is further ahead. Returns the merge base and the tip.
+fn choose(
+    head: CommitId,
+    local: Option<CommitId>,
+    upstream: Option<CommitId>,
+    repository: &Repository,
+) -> Option<(CommitId, CommitId)> {
+    let is_behind = |a, b| a != b && repository.merge_base(a, b) == Some(a);
+    let candidates = [local, upstream].into_iter().flatten();
+    candidates.filter_map(|tip| Some((repository.merge_base(head, tip)?, tip))).reduce(
+        |local, upstream| {
+            let is_newer = is_behind(local.0, upstream.0)
+                || local.0 == upstream.0 && is_behind(local.1, upstream.1);
+            if is_newer { upstream } else { local }
+        },
+    )
+}
+
+/// Finds the unmerged commits at which views' histories meet. Each belongs to the view whose head it
+/// is, and otherwise to the oldest worktree, and otherwise to the first branch.
+///
+/// Each view comes with the time at which its worktree was added, if it has one.
+pub(super) fn find_shared_commits(
+    views: Vec<(Option<Timestamp>, &mut Position)>,
+    repository: &Repository,
+) {
+    let mut holders = FxHashMap::<CommitId, Vec<usize>>::default();
+    for (at, (_, position)) in views.iter().enumerate() {
+        position.commits.iter().for_each(|&commit| holders.entry(commit).or_default().push(at));
+    }
+    let seniority: Vec<_> =
+        views.iter().map(|(age, position)| (position.head, (age.is_none(), *age))).collect();
+    for (at, (_, position)) in views.into_iter().enumerate() {
+        let mut sharing = 1;
+        position.shared_commits.clear();
+        for &commit in &position.commits {
+            let holders = &holders[&commit];
+            // The base's own commits reach the others as `base:…`, never as this worker's.
+            let is_base_tip = position.is_on_base && position.head == Some(commit);
+            let is_shared =
+                std::mem::replace(&mut sharing, holders.len()) < holders.len() || is_base_tip;
+            // Once the base is merged in above it, the commit no longer holds all that is shared.
+            if is_shared
+                && position
+                    .fork
+                    .is_some_and(|fork| repository.merge_base(fork, commit) == Some(fork))
+            {
+                let owner = holders
+                    .iter()
+                    .min_by_key(|&&it| (seniority[it].0 != Some(commit), seniority[it].1));
+                position
+                    .shared_commits
+                    .push(SharedCommit { commit, is_inherited: owner != Some(&at) });
+            }
+        }
+    }
+}

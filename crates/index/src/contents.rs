@@ -1,0 +1,34 @@
+//! What a tree holds.
+
+use std::sync::Arc;
+
+use keelson_model::{ContentId, CrateGraph, RelPath};
+
+use crate::{File, Files};
+
+#[derive(Debug, Clone, Default)]
+pub struct Contents {
+    pub files: Files,
+    pub graph: Arc<CrateGraph>,
+    /// What its changed paths have held on the base since it forked: the file, or nothing where the
+    /// base deleted it. Work that is found here has landed, and is no longer part of its change.
+    pub landed: Vec<(RelPath, Option<Arc<File>>)>,
+    /// The text of each changed file that git does not hold, exactly as it was saved or typed.
+    pub texts: Vec<(ContentId, Arc<str>)>,
+}
+
+impl Contents {
+    pub fn text(&self, id: ContentId) -> Option<&Arc<str>> {
+        self.texts.iter().find(|(it, _)| *it == id).map(|(_, text)| text)
+    }
+
+    pub fn is_same(&self, other: &Contents) -> bool {
+        let version = |(path, file): &(RelPath, Option<Arc<File>>)| {
+            (path.clone(), file.as_ref().map(|it| it.id))
+        };
+        self.files.is_same(&other.files)
+            && self.graph == other.graph
+            && self.landed.iter().map(version).eq(other.landed.iter().map(version))
+            && self.texts.iter().map(|(id, _)| id).eq(other.texts.iter().map(|(id, _)| id))
+    }
+}

@@ -1,0 +1,81 @@
+//! One version of one file. It is shared by every tree that holds the same bytes at its path.
+
+use std::{fmt, sync::Arc};
+
+use keelson_model::{ContentId, RelPath};
+use keelson_records::{BreakRecord, Document, Unreadable};
+
+use crate::{FileId, Limit, Summary};
+
+#[derive(Debug)]
+pub struct File {
+    pub path: RelPath,
+    pub id: ContentId,
+    pub content: Content,
+    pub(crate) file_id: FileId,
+}
+
+#[derive(Debug)]
+pub enum Content {
+    Rust(Arc<Summary>),
+    Decision(Box<Decision>),
+    /// The record, or why it cannot be read.
+    Break(Box<Result<BreakRecord, String>>),
+    /// A manifest, CODEOWNERS or a configuration file, normalised.
+    Text(Box<str>),
+    Skipped(Skip),
+}
+
+#[derive(Debug)]
+pub struct Decision {
+    pub id: String,
+    /// As in [`keelson_records::Placement`].
+    pub folder: String,
+    pub home: String,
+    pub document: Result<Document, Unreadable>,
+    /// Normalised, and empty where the document cannot be read.
+    pub text: Box<str>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Skip {
+    Limit(Limit),
+    Unreadable(String),
+}
+
+impl File {
+    pub fn new(path: RelPath, id: ContentId, content: Content) -> File {
+        File { file_id: FileId::new(&path), path, id, content }
+    }
+
+    pub fn summary(&self) -> Option<&Arc<Summary>> {
+        match &self.content {
+            Content::Rust(summary) => Some(summary),
+            _ => None,
+        }
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        match &self.content {
+            Content::Decision(decision) => Some(decision),
+            _ => None,
+        }
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match &self.content {
+            Content::Text(text) => Some(text),
+            Content::Decision(decision) => Some(&decision.text),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Skip::Limit(limit) => limit.fmt(f),
+            Skip::Unreadable(cause) => f.write_str(cause),
+        }
+    }
+}
