@@ -50,7 +50,10 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     let refuse = |why: String| {
         Error::new(ErrorCode::CannotSplit, format!("cannot split `{}`: {why}", subject.path))
     };
-    let subject = SplitSubject { text: text::normalised(&subject.text), ..subject.clone() };
+    let subject = SplitSubject {
+        text: keelson_records::normalize(&subject.text).into_owned(),
+        ..subject.clone()
+    };
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
     let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;

@@ -17,7 +17,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         let (folder, features) = argument.split_once(':').unwrap_or((argument, ""));
         let name = Path::new(folder).file_name().unwrap_or_default().display();
         match compare(Path::new(folder), &format!("--features '{features}'")) {
-            Ok(figures) => println!("{name}: the same; {figures}"),
+            Ok(figures) => println!("{name}: {figures}"),
             Err(fault) => println!("{name}: DIFFERENT: {fault}"),
         }
     }
@@ -53,7 +53,10 @@ fn compare(folder: &Path, options: &str) -> Result<String> {
         ensure!(old == new, "{name}: lost {:#?}, gained {:#?}", only(old, new), only(new, old));
     }
     ensure!(before.pages.keys().eq(after.pages.keys()), "rustdoc has other pages");
+    let mut lost_labels = 0;
     for ((path, old), new) in before.pages.iter().zip(after.pages.values()) {
+        let ((old, had), (new, has)) = (&without_cfg_labels(old), &without_cfg_labels(new));
+        lost_labels += had.abs_diff(*has);
         let same = old.chars().zip(new.chars()).take_while(|(a, b)| a == b).count();
         let rest =
             |text: &str| text.chars().skip(same.saturating_sub(40)).take(160).collect::<String>();
@@ -63,11 +66,27 @@ fn compare(folder: &Path, options: &str) -> Result<String> {
     copy.replace(DOCUMENT, "As it is", "Otherwise");
     let stale = copy.run(env!("CARGO"), &format!("check {options}"));
     ensure!(stale.stderr.contains("was edited"), "an edit to the document went unnoticed");
+    let verdict = match lost_labels {
+        0 => "the same".to_owned(),
+        _ => format!("DIFFERENT only in {lost_labels} of rustdoc's \"Available on\" labels"),
+    };
     let Observed { tests, lints, pages } = after;
     Ok(format!(
-        "{links} links, {} tests, {} lints, {} pages",
+        "{verdict}; {links} links, {} tests, {} lints, {} pages",
         tests.len(),
         lints.len(),
         pages.len()
     ))
+}
+
+/// The compiler takes `#[cfg]` off an item before any attribute macro sees it, so these are counted
+/// apart from the rest.
+fn without_cfg_labels(page: &str) -> (String, usize) {
+    let mut pieces = page.split("Available on ");
+    let (mut text, mut labels) = (pieces.next().unwrap_or_default().to_owned(), 0);
+    for piece in pieces {
+        text += piece.split_once(" only.").map_or(piece, |(_, rest)| rest);
+        labels += 1;
+    }
+    (text, labels)
 }

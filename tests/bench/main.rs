@@ -3,6 +3,7 @@
 //! Each is a module with a `run`, and prints what it measured. They share the tests' harness.
 
 mod branches;
+mod claims;
 mod collisions;
 mod cpu;
 mod labels;
@@ -26,6 +27,7 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 #[rustfmt::skip]
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("ledger", "WORKERS...", ledger::run),
+    ("claims", "WORKERS...", claims::run),
     ("macro", "", macro_cost::run),
     ("links", "CRATE[:FEATURES]...", links::run),
     ("sites", "WORKSPACE [--list]", sites::run),
@@ -35,6 +37,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [growth] [edits] [load]", swarm::run),
     ("hook", "REPOSITORY JSCPD", swarm::hook::run),
+    ("stuck", "REPOSITORY", swarm::stuck::run),
     ("branches", "REPOSITORY JSCPD [hot] [COUNT]", branches::run),
     ("twins", "FOLDER", twins::run),
     ("labels", "REPOSITORY FILE", labels::verdicts),

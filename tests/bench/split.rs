@@ -13,6 +13,7 @@ use std::{
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
+use syn::{spanned::Spanned, visit::Visit};
 
 use crate::support::{Checkout, Repo, Run, files_below};
 
@@ -144,16 +145,21 @@ impl Behaviour {
 
 /// Every line of code or comment, apart from imports and their attributes.
 fn substance(text: &str) -> Vec<String> {
-    let (mut lines, mut is_import) = (Vec::<&str>::new(), false);
-    for line in text.lines().map(str::trim) {
-        if line.starts_with("use ") {
-            is_import = true;
-            while lines.pop_if(|it| it.starts_with("#[")).is_some() {}
-        }
-        lines.extend(if is_import { line.find("//").map(|at| &line[at..]) } else { Some(line) });
-        is_import &= !line.contains(';');
+    let mut imports = ImportLines::default();
+    syn::parse_file(text).iter().for_each(|file| imports.visit_file(file));
+    let lines = (1..).zip(text.lines()).filter_map(|(number, line)| {
+        if imports.0.contains(&number) { line.find("//").map(|at| &line[at..]) } else { Some(line) }
+    });
+    lines.map(words).filter(|it| !it.is_empty()).collect()
+}
+
+#[derive(Default)]
+struct ImportLines(BTreeSet<usize>);
+
+impl Visit<'_> for ImportLines {
+    fn visit_item_use(&mut self, item: &syn::ItemUse) {
+        self.0.extend(item.span().start().line..=item.span().end().line);
     }
-    lines.into_iter().map(words).filter(|it| !it.is_empty()).collect()
 }
 
 /// Without punctuation, visibility and the starts of relative paths.

@@ -7,6 +7,7 @@ pub(crate) mod hook;
 mod load;
 pub(crate) mod process;
 mod sample;
+pub(crate) mod stuck;
 pub(crate) mod table;
 
 use std::{fs, path::Path, process::Command, time::Duration};

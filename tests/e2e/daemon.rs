@@ -98,7 +98,7 @@ fn a_newer_binary_replaces_the_server_and_an_older_one_does_not() {
 }
 
 #[test]
-fn a_query_outlives_the_server_and_a_write_is_never_sent_twice() {
+fn only_what_is_safe_to_repeat_outlives_the_server() {
     let repo = Repo::new(FIXTURE);
     let server = Server::start(&repo, "");
     let socket = server.socket.clone();
@@ -109,7 +109,7 @@ fn a_query_outlives_the_server_and_a_write_is_never_sent_twice() {
     fs::remove_file(&socket).unwrap();
     let listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     let stand_in = std::thread::spawn(move || {
-        for mut stream in listener.incoming().take(2).map(Result::unwrap) {
+        for mut stream in listener.incoming().take(3).map(Result::unwrap) {
             let mut input = BufReader::new(stream.try_clone().unwrap());
             let mut read = || lsp_server::Message::read(&mut input).unwrap().unwrap();
             let lsp_server::Message::Request(initialize) = read() else { panic!("no request") };
@@ -119,10 +119,12 @@ fn a_query_outlives_the_server_and_a_write_is_never_sent_twice() {
         }
     });
     repo.served().keelson("check").succeeds().says("No findings").says("without the shared server");
-    repo.served().keelson("claim pager").exits(2).says("may have carried");
+    repo.served().keelson("claim pager").succeeds().says("without the shared server");
+    repo.served().keelson("decision new page-size").exits(2).says("may have carried");
     stand_in.join().unwrap();
     fs::remove_file(&socket).unwrap();
-    assert_eq!(repo.json("status")["claims"], json!([]));
+    assert_eq!(repo.json("status")["claims"][0]["pattern"], "pager");
+    assert!(!repo.path("docs/decisions/page-size.md").exists());
 }
 
 #[test]

@@ -84,45 +84,50 @@ fn a_file_is_whole_wherever_its_migration_is_killed() {
     }
 }
 
-#[test]
-#[ignore = "needs PostgreSQL's programs"]
-fn a_database_is_whole_wherever_its_migration_is_killed() {
-    let (swarm, database) = (Swarm::new(), Database::new());
-    let on_database =
-        |it: &Checkout| it.with_env("KEELSON_LEDGER_URL", database.url("repository=released"));
-    let swarm = Swarm { log: on_database(&swarm.log), ann: on_database(&swarm.ann), ..swarm };
+mod postgres {
+    use super::*;
 
-    // A clone's id follows from its seed and its path, which is not where the fixture was written.
-    let (folder, seed) = (swarm.repo.path(".git/keelson/ledger"), "542133c1210e7a24");
-    swarm.repo.write(".git/keelson/ledger/clone", seed);
-    let id = ["high", "low"].map(|half| stable_id([half, seed, folder.to_str().unwrap()])).concat();
-    let dump =
-        fs::read_to_string(project_root().join("tests/fixtures/ledger/0.1.0-swarm.sql")).unwrap();
-    database.sql(&dump.replace("2929abd0fef9d9ba", &id));
+    #[test]
+    #[ignore = "needs PostgreSQL's programs"]
+    fn a_database_is_whole_wherever_its_migration_is_killed() {
+        let (swarm, database) = (Swarm::new(), Database::new());
+        let on_database =
+            |it: &Checkout| it.with_env("KEELSON_LEDGER_URL", database.url("repository=released"));
+        let swarm = Swarm { log: on_database(&swarm.log), ann: on_database(&swarm.ann), ..swarm };
 
-    swarm.assert_whole();
-    swarm.log.keelson("claim pager").exits(2).says("keelson ledger migrate");
-    database.sql(
+        // A clone's id follows from its seed and its path, which is not where the fixture was written.
+        let (folder, seed) = (swarm.repo.path(".git/keelson/ledger"), "542133c1210e7a24");
+        swarm.repo.write(".git/keelson/ledger/clone", seed);
+        let id =
+            ["high", "low"].map(|half| stable_id([half, seed, folder.to_str().unwrap()])).concat();
+        let dump = fs::read_to_string(project_root().join("tests/fixtures/ledger/0.1.0-swarm.sql"))
+            .unwrap();
+        database.sql(&dump.replace("2929abd0fef9d9ba", &id));
+
+        swarm.assert_whole();
+        swarm.log.keelson("claim pager").exits(2).says("keelson ledger migrate");
+        database.sql(
         "CREATE FUNCTION die() RETURNS trigger LANGUAGE plpgsql AS
          $$ BEGIN PERFORM pg_terminate_backend(pg_backend_pid()), pg_sleep(60); RETURN NULL; END $$",
     );
-    for table in ["keelson_entries", "keelson_ledgers"] {
-        for when in ["IMMEDIATE", "DEFERRED"] {
-            database.sql(&format!(
-                "CREATE CONSTRAINT TRIGGER die AFTER INSERT OR UPDATE ON {table}
+        for table in ["keelson_entries", "keelson_ledgers"] {
+            for when in ["IMMEDIATE", "DEFERRED"] {
+                database.sql(&format!(
+                    "CREATE CONSTRAINT TRIGGER die AFTER INSERT OR UPDATE ON {table}
                  DEFERRABLE INITIALLY {when} FOR EACH ROW EXECUTE FUNCTION die()"
-            ));
-            swarm.log.keelson("ledger migrate").exits(2);
-            database.sql(&format!("DROP TRIGGER die ON {table}"));
-            assert_eq!(database.sql("SELECT version FROM keelson_ledgers"), "1");
-            swarm.assert_whole();
+                ));
+                swarm.log.keelson("ledger migrate").exits(2);
+                database.sql(&format!("DROP TRIGGER die ON {table}"));
+                assert_eq!(database.sql("SELECT version FROM keelson_ledgers"), "1");
+                swarm.assert_whole();
+            }
         }
-    }
 
-    swarm.log.keelson("ledger migrate").succeeds().says("Migrated");
-    swarm.assert_whole();
-    swarm.log.keelson("ledger migrate").succeeds().says("needs no migration");
-    swarm.log.keelson("claim pager").succeeds();
-    swarm.repo.remove_worktree(&swarm.ann);
-    swarm.log.keelson("claim query").succeeds();
+        swarm.log.keelson("ledger migrate").succeeds().says("Migrated");
+        swarm.assert_whole();
+        swarm.log.keelson("ledger migrate").succeeds().says("needs no migration");
+        swarm.log.keelson("claim pager").succeeds();
+        swarm.repo.remove_worktree(&swarm.ann);
+        swarm.log.keelson("claim query").succeeds();
+    }
 }

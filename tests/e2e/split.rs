@@ -297,3 +297,20 @@ fn recovery_never_overwrites_later_work() {
     repo.keelson("split --recover").succeeds().says("Undid");
     assert_eq!(snapshot(&repo), before);
 }
+
+#[test]
+fn a_package_may_depend_on_another_of_its_name() {
+    let repo = package();
+    let published = repo.beside("published");
+    published
+        .write("Cargo.toml", "[package]\nname = 'pages'\nversion = '9.0.0'\nedition = '2024'\n");
+    published.write("src/lib.rs", "");
+    repo.append(
+        "Cargo.toml",
+        "[dev-dependencies]\nold = { package = 'pages', path = '../published' }\n",
+    );
+    repo.write("keelson.toml", "megafiles.max-lines = 150");
+    repo.commit("Compare with the published crate");
+    repo.git("worktree add --quiet '../é a#b%20[c]'");
+    repo.beside("é a#b%20[c]").keelson("split src/store.rs --apply").succeeds();
+}

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use keelson_index::{Anatomy, FileId, ItemKind, Mount, Name, Role};
 use keelson_model::{RelPath, request::SplitSubject};
 
-use super::text;
 use crate::Context;
 
 /// How far before a path its `include!` can stand, as in `include!(concat!(env!("…"), "/a.rs"))`.
@@ -32,13 +31,13 @@ pub(super) fn macros(
         }
     }
     let (mut macros, mut seen) = (Vec::new(), BTreeSet::new());
-    let mut wanted = calls(&text::normalised(&subject.text));
+    let mut wanted = calls(&keelson_records::normalize(&subject.text));
     while let Some(name) = wanted.pop() {
         if !seen.insert(name) {
             continue;
         }
         for (_, file, detail) in defined.iter().filter(|it| it.0 == name) {
-            let text = text::normalised(&text_of(*file));
+            let text = keelson_records::normalize(&text_of(*file)).into_owned();
             let lines = text.split_inclusive('\n').take(detail.last_line as usize + 1);
             let text: String = lines.skip(detail.first_line as usize).collect();
             let is_in_crate =

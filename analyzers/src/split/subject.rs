@@ -7,7 +7,7 @@ use keelson_model::{
     ContentId, Error, ErrorCode, Package, RelPath, TargetKind, request::SplitSubject,
 };
 
-use super::{neighbours, scope, text};
+use super::{neighbours, scope};
 use crate::Context;
 
 /// Earlier versions are parsed for the request, so both their number and their size are bounded.
@@ -83,7 +83,9 @@ fn is_below(inner: &Mount, outer: &Mount) -> bool {
 }
 
 fn add_descendant(subject: &mut SplitSubject, text: &str) {
-    let Ok(anatomy) = Anatomy::of(&text::normalised(text), subject.edition) else { return };
+    let Ok(anatomy) = Anatomy::of(&keelson_records::normalize(text), subject.edition) else {
+        return;
+    };
     let mentions: Vec<_> = anatomy.pieces.into_iter().flat_map(|it| it.mentions).collect();
     let has_glob = mentions.iter().any(|it| it.name == "*" && scope::leads_here(it, subject));
     for mention in mentions {

@@ -4,10 +4,6 @@ use std::ops::Range;
 
 pub(super) type Edit = (Range<usize>, String);
 
-pub(super) fn normalised(text: &str) -> String {
-    text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n")
-}
-
 /// `range` of `text`, after edits that lie inside it and do not overlap.
 pub(super) fn edited(text: &str, range: Range<usize>, mut edits: Vec<Edit>) -> String {
     edits.sort_by_key(|(range, _)| (range.start, range.end));

@@ -12,7 +12,6 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use keelson_model::{ContentId, CrateGraph, RelPath};
 use rustc_hash::FxHashMap;
 
-pub(crate) use self::lenient::declares_workspace;
 use self::{
     cargo::{Answer, Scratch},
     layout::Layout,

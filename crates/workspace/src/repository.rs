@@ -171,7 +171,10 @@ pub(crate) fn has_git_entry(folder: &Path) -> bool {
 fn enclosing_workspace(directory: &Path) -> &Path {
     let manifest = |folder: &Path| crate::files::read_regular(&folder.join("Cargo.toml"), 1 << 20);
     let is_workspace = |folder: &&Path| {
-        manifest(folder).is_ok_and(|bytes| crate::manifests::declares_workspace(&bytes))
+        let bytes = manifest(folder).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        let text = keelson_records::normalize(&text);
+        toml::de::DeTable::parse_recoverable(&text).0.get_ref().contains_key("workspace")
     };
     let package = || directory.ancestors().find(|folder| manifest(folder).is_ok());
     directory.ancestors().find(is_workspace).or_else(package).unwrap_or(directory)

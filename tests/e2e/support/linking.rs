@@ -1,12 +1,16 @@
 //! Puts a link on every item of a package, and records all that the links must not change.
 
-use std::{collections::BTreeMap, fs, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::PathBuf,
+};
 
 use keelson_records::{Document, SealKind};
 use proc_macro2::{Delimiter, LineColumn, TokenStream, TokenTree};
 use serde_json::Value;
 use syn::{
-    ForeignItem, ImplItem, Item, TraitItem,
+    ForeignItem, ImplItem, Item, TraitItem, UseTree,
     spanned::Spanned,
     visit::{self, Visit},
 };
@@ -16,6 +20,9 @@ use super::{Checkout, files_below};
 pub(crate) const DOCUMENT: &str = "docs/decisions/design.md";
 const ATTRIBUTE: &str = "#[keelson_macros::decision(\"design\")] ";
 const FREESTANDING: &str = "keelson_macros::decision_link!(\"design\"); ";
+
+const PRELUDE_MACROS: &str = "assert assert_eq assert_ne dbg debug_assert debug_assert_eq \
+    eprintln format matches panic print println todo try unimplemented unreachable vec write writeln";
 
 /// What Cargo's tools say of a package.
 #[derive(Debug, PartialEq)]
@@ -66,12 +73,19 @@ pub(crate) fn link_every_item(package: &Checkout) -> usize {
     let text = "# Design\n\nAs it is.\n";
     let seal = Document::parse(text).next_seal(SealKind::Revision { why: None });
     package.write(DOCUMENT, format!("{text}\n{seal}\n"));
+    let parse = |path: PathBuf| {
+        let text = fs::read_to_string(&path)
+            .ok()
+            .filter(|_| path.extension().is_some_and(|it| it == "rs"))?;
+        Some((syn::parse_file(&text).ok()?, text, path))
+    };
+    let files: Vec<_> = files_below(&package.path("src")).into_iter().filter_map(parse).collect();
+    let mut macros = Macros::default();
+    files.iter().for_each(|(file, ..)| macros.visit_file(file));
+
     let mut count = 0;
-    for path in files_below(&package.path("src")) {
-        let text = fs::read_to_string(&path).unwrap_or_default();
-        let is_rust = path.extension().is_some_and(|it| it == "rs");
-        let Some(file) = syn::parse_file(&text).ok().filter(|_| is_rust) else { continue };
-        let mut places = Places::default();
+    for (file, text, path) in files {
+        let mut places = Places(BTreeMap::new(), &macros);
         places.visit_file(&file);
         let mut lines: Vec<_> = text.split_inclusive('\n').map(str::to_owned).collect();
         for (at, link) in places.0.iter().rev() {
@@ -84,10 +98,40 @@ pub(crate) fn link_every_item(package: &Checkout) -> usize {
     count
 }
 
+/// The names of a package's macros.
 #[derive(Default)]
-struct Places(BTreeMap<LineColumn, &'static str>);
+struct Macros {
+    defined: BTreeSet<String>,
+    defined_twice: BTreeSet<String>,
+}
 
-impl Places {
+impl Macros {
+    fn shadows_another(&self, name: &syn::Ident) -> bool {
+        let name = name.to_string();
+        self.defined_twice.contains(&name) || PRELUDE_MACROS.split(' ').any(|it| it == name)
+    }
+
+    fn is_shadowed_by(&self, import: &UseTree) -> bool {
+        match import {
+            UseTree::Path(it) => self.is_shadowed_by(&it.tree),
+            UseTree::Group(it) => it.items.iter().any(|it| self.is_shadowed_by(it)),
+            UseTree::Name(it) => self.shadows_another(&it.ident),
+            UseTree::Rename(it) => self.shadows_another(&it.rename),
+            UseTree::Glob(_) => false,
+        }
+    }
+}
+
+impl Visit<'_> for Macros {
+    fn visit_item_macro(&mut self, item: &syn::ItemMacro) {
+        let name = item.ident.as_ref().map(ToString::to_string);
+        self.defined_twice.extend(name.and_then(|it| self.defined.replace(it)));
+    }
+}
+
+struct Places<'a>(BTreeMap<LineColumn, &'static str>, &'a Macros);
+
+impl Places<'_> {
     /// A macro's call among members takes no link of either kind.
     fn add_member(&mut self, at: LineColumn, is_call: bool) {
         self.0.extend((!is_call).then_some((at, ATTRIBUTE)));
@@ -115,11 +159,11 @@ impl Places {
     }
 }
 
-impl<'a> Visit<'a> for Places {
+impl<'a> Visit<'a> for Places<'_> {
     fn visit_item(&mut self, item: &'a Item) {
         self.0.insert(
             item.span().start(),
-            if takes_attribute(item) { ATTRIBUTE } else { FREESTANDING },
+            if takes_attribute(item, self.1) { ATTRIBUTE } else { FREESTANDING },
         );
         if let Item::Macro(rules) = item
             && rules.ident.is_some()
@@ -152,13 +196,18 @@ impl<'a> Visit<'a> for Places {
 }
 
 /// The compiler allows no attribute macro on a module that has a file. It also restricts the names
-/// that any macro's output exports or brings in from another crate.
-fn takes_attribute(item: &Item) -> bool {
+/// that any macro's output exports, shadows or brings in from another crate.
+fn takes_attribute(item: &Item, macros: &Macros) -> bool {
     match item {
         Item::Mod(module) => {
-            module.content.as_ref().is_some_and(|(_, items)| items.iter().all(takes_attribute))
+            let items = module.content.as_ref().map(|(_, items)| items);
+            items.is_some_and(|items| items.iter().all(|it| takes_attribute(it, macros)))
         }
-        Item::Macro(rules) => !rules.attrs.iter().any(|it| it.path().is_ident("macro_export")),
+        Item::Macro(rules) => {
+            !rules.attrs.iter().any(|it| it.path().is_ident("macro_export"))
+                && !rules.ident.as_ref().is_some_and(|name| macros.shadows_another(name))
+        }
+        Item::Use(import) => !macros.is_shadowed_by(&import.tree),
         Item::ExternCrate(_) => false,
         _ => true,
     }

@@ -9,8 +9,23 @@ use cargo_metadata::{
 use keelson_analyzers::split::Complaint;
 use keelson_exec::{Deadline, Process};
 use keelson_model::{Error, ErrorCode, Package, RelPath};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
 use crate::cargo::messages::{inside, sources_of};
+
+/// What Cargo escapes in the path of a package's id.
+const URL_PATH: &AsciiSet = &CONTROLS
+    .add(b' ')
+    .add(b'"')
+    .add(b'#')
+    .add(b'%')
+    .add(b'<')
+    .add(b'>')
+    .add(b'?')
+    .add(b'\\')
+    .add(b'`')
+    .add(b'{')
+    .add(b'}');
 
 pub(super) struct Checker<'a> {
     pub(super) root: &'a Path,
@@ -102,11 +117,14 @@ impl Checker<'_> {
     }
 
     fn run(&self, arguments: &[&str]) -> Result<Output, Error> {
-        let mut cargo =
-            Process::cargo(&self.root.join(self.package.manifest.folder())).args(arguments);
-        // In a workspace's root, Cargo would take the default members instead.
+        let folder = self.root.join(self.package.manifest.folder().trim_end_matches('/'));
+        let mut cargo = Process::cargo(&folder).args(arguments);
+        // In a workspace's root, Cargo would take the default members instead. A name alone would
+        // not do: a dependency may be the published crate of that name.
         if self.package.manifest == self.package.workspace {
-            cargo = cargo.args(["--package", &self.package.name]);
+            let path = folder.components().as_path().as_os_str().as_encoded_bytes();
+            let path = percent_encode(path, URL_PATH);
+            cargo = cargo.args(["--package", &format!("file://{path}#{}", self.package.name)]);
         }
         Ok(cargo.run(self.deadline)?)
     }

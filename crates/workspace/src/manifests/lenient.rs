@@ -20,10 +20,6 @@ pub(super) struct Parsed<'a>(BTreeMap<&'a str, (&'a RelPath, DeValue<'a>)>);
 #[derive(Clone, Copy)]
 struct Node<'a>(Option<&'a DeValue<'a>>);
 
-pub(crate) fn declares_workspace(manifest: &[u8]) -> bool {
-    Node(Some(&parse(&decode(manifest)))).get("workspace").exists()
-}
-
 impl Texts {
     pub(super) fn read(
         layout: &Layout,
