@@ -4,7 +4,7 @@ use keelson_coord::Outbox;
 use keelson_index::FileId;
 use keelson_model::{
     Error, Finding, Location,
-    editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 
 use crate::{
@@ -74,7 +74,7 @@ impl Context<'_> {
         ANALYZERS.iter().find_map(|it| it.rename(self, file, cursor, new)).transpose()
     }
 
-    pub fn lenses(&self, file: FileId) -> Vec<Lens> {
+    pub fn lenses(&self, file: FileId) -> Vec<CodeLens> {
         ANALYZERS.iter().flat_map(|it| it.lenses(self, file)).collect()
     }
 }

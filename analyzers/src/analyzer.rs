@@ -3,7 +3,7 @@
 use keelson_index::FileId;
 use keelson_model::{
     Error, Finding, Location,
-    editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 
 use crate::{Context, Outbox, Swarm};
@@ -45,7 +45,7 @@ pub(crate) trait Analyzer {
         None
     }
 
-    fn lenses(&self, _cx: &Context<'_>, _file: FileId) -> Vec<Lens> {
+    fn lenses(&self, _cx: &Context<'_>, _file: FileId) -> Vec<CodeLens> {
         Vec::new()
     }
 }

@@ -1,22 +1,22 @@
 //! Intentional breakage: who is broken by an API change, and whether its author has said why.
 
 mod author;
-mod census;
 mod compiler;
 mod places;
 mod records;
+mod site_survey;
 mod upstream;
 mod uses;
 mod wording;
 
 use keelson_index::FileId;
-use keelson_model::{Finding, editor::Lens};
+use keelson_model::{Finding, editor::CodeLens};
 
 pub use self::{
     author::{impact, new_record},
-    census::{Census, census},
-    compiler::{Complaint, explain},
+    compiler::{CompileError, explain},
     records::{Break, breaks},
+    site_survey::{SiteSurvey, survey_sites},
 };
 use crate::{Context, Outbox, Swarm, analyzer::Analyzer};
 
@@ -34,11 +34,11 @@ impl Analyzer for Breakage {
 
     fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {
         for declared in &breaks(swarm, None) {
-            census(swarm, declared).tell(outbox);
+            survey_sites(swarm, declared).tell(outbox);
         }
     }
 
-    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<Lens> {
+    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<CodeLens> {
         author::lenses(cx, file)
     }
 }

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeSet};
 use keelson_index::Change;
 use keelson_model::{
     Claim, CrateGraph, Finding, Notice, RelPath, Severity,
-    request::{Briefing, Neighbour, News, Tidings},
+    request::{Briefing, Neighbour, News, NewsReply},
     stable_id,
 };
 
@@ -32,7 +32,7 @@ pub fn brief(cx: &Context<'_>) -> Briefing {
     }
 }
 
-pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> Tidings {
+pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> NewsReply {
     let (mut findings, mut notices) = (cx.check(), cx.swarm.ledger.inbox(cx.worker));
     if *errors {
         findings.retain(|it| it.severity == Severity::Error);
@@ -48,7 +48,7 @@ pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> Tidings {
     findings.retain(|it| !heard.contains(&mark_finding(it)));
     notices.retain(|it| !heard.contains(&mark_notice(it)));
     let marks = findings.iter().map(mark_finding).chain(notices.iter().map(mark_notice)).collect();
-    Tidings { notices, findings, marks }
+    NewsReply { notices, findings, marks }
 }
 
 /// Those at work in the worker's crates, or one dependency away. A worker who has no crates yet is

@@ -7,7 +7,7 @@ mod order;
 mod side;
 mod text;
 
-use keelson_model::{Finding, Location, Rule, list, request::Standing};
+use keelson_model::{Finding, Location, Rule, list, request::MergePosition};
 use rustc_hash::FxHashSet;
 
 use self::clash::{Clash, Kind};
@@ -25,7 +25,7 @@ impl Analyzer for Collisions {
 }
 
 /// Every worker's collisions, each once and as the asking worker sees it, and the merge order.
-pub fn among_all(cx: &Context<'_>) -> (Vec<Finding>, Vec<Standing>) {
+pub fn among_all(cx: &Context<'_>) -> (Vec<Finding>, Vec<MergePosition>) {
     let others = cx.swarm.live_views().filter(|view| view.checkout != cx.view.checkout);
     let (mut findings, mut standings, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
     for view in std::iter::once(cx.view).chain(others).filter(|it| !it.change().files.is_empty()) {

@@ -14,7 +14,7 @@ mod site;
 use keelson_index::FileId;
 use keelson_model::{
     Error, Finding, Location,
-    editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 
 use self::catalogue::Catalogue;
@@ -74,7 +74,7 @@ impl Analyzer for Decisions {
         editor::Open::new(cx, file).rename(cursor, new)
     }
 
-    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<Lens> {
+    fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<CodeLens> {
         editor::Open::new(cx, file).lens().into_iter().collect()
     }
 }

@@ -23,13 +23,13 @@ impl Analyzer for UnreadableFiles {
                     Rule::SkippedFile,
                     if let Skip::Limit(limit) = skip { limit.line() } else { 0 },
                     format!("`{path}` is not checked: {skip}"),
-                    "mend the file, or list it under `exclude` in keelson.toml",
+                    "fix the file, or list it under `exclude` in keelson.toml",
                 ),
                 Content::Break(record) if let Err(cause) = &**record => (
                     Rule::InvalidFile,
                     0,
                     format!("break record `{path}` cannot be read: {cause}"),
-                    "mend the record, or restore it from history",
+                    "fix the record, or restore it from history",
                 ),
                 _ => continue,
             };

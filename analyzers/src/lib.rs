@@ -11,8 +11,8 @@ pub mod collisions;
 mod context;
 pub mod decisions;
 mod declared_owners;
+pub mod downstream_effects;
 pub mod edit_guard;
-pub mod fallout;
 mod files;
 mod finish;
 pub mod freezes;
@@ -37,5 +37,5 @@ pub use crate::{
     context::{Context, Peer, Scope},
     swarm::{Objects, Swarm, SwarmCache},
     twins::index::{TwinCache, TwinIndex},
-    view::{Base, Junction, View},
+    view::{Base, SharedCommit, View},
 };

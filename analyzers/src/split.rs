@@ -23,7 +23,7 @@ use keelson_model::{
 };
 
 pub use self::{
-    evidence::{Complaint, Evidence},
+    evidence::{Evidence, MarkedSpan},
     subject::subject,
 };
 use self::{imports::Import, layout::Layout};

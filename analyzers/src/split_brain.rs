@@ -14,7 +14,7 @@ mod report;
 mod rollup;
 mod similar;
 mod standing;
-mod worth;
+mod usefulness;
 
 use keelson_index::{FileId, ItemId};
 use keelson_model::{
@@ -70,7 +70,7 @@ pub(crate) fn confident_groups(cx: &Context<'_>, files: &[FileId]) -> Vec<Vec<(F
     let own = |group: groups::Group<'_>| {
         group.members.iter().filter(|it| it.is_in(cx.view)).map(|it| (it.file_id, it.id)).collect()
     };
-    groups.filter(|group| group.worth.is_confident()).map(own).collect()
+    groups.filter(|group| group.usefulness.is_confident()).map(own).collect()
 }
 
 pub(crate) struct SplitBrain;

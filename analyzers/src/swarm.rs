@@ -17,7 +17,7 @@ pub struct Swarm<'a> {
     pub record_bases: Vec<(&'a str, Tree<'a>)>,
     pub ledger: &'a LedgerState,
     pub now: Timestamp,
-    /// It holds each view's change since its fork and since each of its junctions.
+    /// It holds each view's change since its fork and since each of its shared commits.
     pub changes: &'a ChangeIndex,
     pub twins: &'a TwinIndex,
     pub objects: &'a dyn Objects,

@@ -22,7 +22,7 @@ pub struct View<'a> {
     pub head_commit: Option<&'a str>,
     pub base: Option<Base<'a>>,
     /// The commits since the fork at which its history meets another view's, newest first.
-    pub junctions: Vec<Junction<'a>>,
+    pub shared_commits: Vec<SharedCommit<'a>>,
     pub config: &'a Config,
     pub config_error: Option<&'a ConfigError>,
     /// Nobody has worked in it for so long that it no longer counts for others.
@@ -46,7 +46,7 @@ pub struct Base<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub struct Junction<'a> {
+pub struct SharedCommit<'a> {
     pub tree: Tree<'a>,
     /// The work up to here is another worker's, on whose branch this one is stacked.
     pub is_inherited: bool,
@@ -68,12 +68,12 @@ impl<'a> View<'a> {
 
     /// Where its own work starts: the fork, unless it is stacked on another worker's branch.
     pub fn start(&self) -> Tree<'a> {
-        self.junctions.iter().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
+        self.shared_commits.iter().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
     }
 
     /// Every tree that a comparison with another view can start from.
     pub(crate) fn starts(&self) -> impl Iterator<Item = Tree<'a>> {
-        self.junctions.iter().map(|it| it.tree).chain([self.fork])
+        self.shared_commits.iter().map(|it| it.tree).chain([self.fork])
     }
 
     pub fn own_change(&self) -> &'a Change {
@@ -90,11 +90,11 @@ impl<'a> View<'a> {
 
     /// Where its work starts once all that it has in common with `other` is left out too.
     pub(crate) fn start_apart_from(&self, other: &View<'_>) -> Tree<'a> {
-        let is_shared = |it: &Junction<'_>| {
-            other.junctions.iter().any(|theirs| theirs.tree == it.tree)
+        let is_shared = |it: &SharedCommit<'_>| {
+            other.shared_commits.iter().any(|theirs| theirs.tree == it.tree)
                 || other.base.is_some_and(|base| base.tree == it.tree)
         };
-        self.junctions
+        self.shared_commits
             .iter()
             .find(|it| it.is_inherited || is_shared(it))
             .map_or(self.fork, |it| it.tree)
@@ -110,7 +110,7 @@ impl<'a> View<'a> {
             root: None,
             tree: base.tree,
             head_commit: Some(base.commit),
-            junctions: Vec::new(),
+            shared_commits: Vec::new(),
             is_idle: false,
             written: &[],
             past_decisions: &[],

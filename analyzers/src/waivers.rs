@@ -71,7 +71,7 @@ fn fault(cx: &Context<'_>, waiver: &Waiver, is_used: bool) -> Option<(String, St
     let name = &waiver.rule;
     match Rule::from_name(name).filter(|rule| WAIVABLE.contains(rule)) {
         None => Some((
-            format!("`{name}` is no rule that can be waived"),
+            format!("`{name}` is not a rule that can be waived"),
             format!("a waiver can name {}", list(WAIVABLE)),
         )),
         Some(_) if !waiver.has_reason => Some((

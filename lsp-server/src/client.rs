@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use crate::protocol::{self, Build, Greeting, SessionOptions};
 
 /// Greeting and stopping never wait for the engine, so a server that takes this long is stuck.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Client {
     channel: Channel,
@@ -57,7 +57,7 @@ impl Client {
     }
 
     pub(crate) fn greet(stream: UnixStream) -> Result<Client> {
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(TIMEOUT))?;
         let mut channel = Channel { stream: BufReader::new(stream), last_id: 0, on_progress: None };
         let params = json!({
             "capabilities": { "window": { "workDoneProgress": true } },
@@ -76,7 +76,7 @@ impl Client {
     }
 
     pub(crate) fn request_stop(mut self) -> Result<()> {
-        self.channel.stream.get_ref().set_read_timeout(Some(PATIENCE))?;
+        self.channel.stream.get_ref().set_read_timeout(Some(TIMEOUT))?;
         match self.channel.request::<()>(protocol::STOP, json!({})) {
             Err(Failure::Answered(error)) => Err(error.into()),
             // A server that hangs up is already stopping.

@@ -67,10 +67,10 @@ async fn forward(
             Ok(None) | Err(_) => return Ok(()),
         };
         let bytes = frame::encode(&match &message {
-            Vetted::Call(call) => serde_json::to_vec(call)?,
-            Vetted::Reply(reply) => serde_json::to_vec(reply)?,
+            Incoming::Call(call) => serde_json::to_vec(call)?,
+            Incoming::Reply(reply) => serde_json::to_vec(reply)?,
         });
-        let is_call = matches!(message, Vetted::Call(_));
+        let is_call = matches!(message, Incoming::Call(_));
         drop(message);
         if is_call {
             tokio::select! {
@@ -98,26 +98,26 @@ async fn departure(input: &OwnedReadHalf) -> io::Result<()> {
     Ok(())
 }
 
-enum Vetted {
+enum Incoming {
     /// A request or a notification.
     Call(jsonrpc::Request),
     Reply(jsonrpc::Response),
 }
 
-fn vet(body: Vec<u8>) -> serde_json::Result<Vetted> {
+fn vet(body: Vec<u8>) -> serde_json::Result<Incoming> {
     let mut message = frame::parse(&body)?;
     drop(body);
     let Some(method) = message.get("method").and_then(Value::as_str) else {
-        return serde_json::from_value(message).map(Vetted::Reply);
+        return serde_json::from_value(message).map(Incoming::Reply);
     };
     if method.starts_with("keelson/") && message["params"].is_null() {
         message["params"] = json!({});
     }
     paths::repair_uris(&mut message);
-    serde_json::from_value(message).map(Vetted::Call)
+    serde_json::from_value(message).map(Incoming::Call)
 }
 
-fn unreadable(cause: impl ToString) -> Vetted {
+fn unreadable(cause: impl ToString) -> Incoming {
     let cause: String = cause.to_string().chars().take(MAX_CAUSE_CHARS).collect();
-    Vetted::Call(jsonrpc::Request::build(protocol::UNREADABLE).params(json!([cause])).finish())
+    Incoming::Call(jsonrpc::Request::build(protocol::UNREADABLE).params(json!([cause])).finish())
 }

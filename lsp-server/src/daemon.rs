@@ -52,7 +52,7 @@ pub fn serve(repository: Repository, options: ServeOptions) -> Result<()> {
             format!("process {pid} already serves this repository; `keelson stop` ends it")
         ));
     }
-    let _serving = FileLock::acquire(address.server_lock(), launch::PATIENCE)?;
+    let _serving = FileLock::acquire(address.server_lock(), launch::TIMEOUT)?;
     allow_many_clients();
     address.remove_abandoned_neighbours();
     let identity = repository.identity().to_owned();

@@ -15,7 +15,7 @@ use keelson_engine::Repository;
 use crate::{Client, address::Address, lock::FileLock, log};
 
 /// How long another process may take to start or stop a server, on a busy machine.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The server that is running, if any.
 pub fn connect(repository: &Repository) -> Result<Option<Client>> {
@@ -28,7 +28,7 @@ pub fn connect_or_start(repository: &Repository, serve: Command) -> Result<Clien
     if let Some(client) = greet(&address)?.filter(|it| !it.is_outdated()) {
         return Ok(client);
     }
-    let _starting = FileLock::acquire(address.start_lock(), PATIENCE)?;
+    let _starting = FileLock::acquire(address.start_lock(), TIMEOUT)?;
     match greet(&address)? {
         Some(client) if client.is_outdated() => end(client, &address)?,
         Some(client) => return Ok(client),
@@ -43,7 +43,7 @@ pub fn connect_or_start(repository: &Repository, serve: Command) -> Result<Clien
 pub fn stop(repository: &Repository) -> Result<Option<u32>> {
     let address = Address::of(repository)?;
     // Holding this keeps a successor from taking the lock that `end` waits for.
-    let _stopping = FileLock::acquire(address.start_lock(), PATIENCE)?;
+    let _stopping = FileLock::acquire(address.start_lock(), TIMEOUT)?;
     let Some(client) = greet(&address)? else { return Ok(None) };
     let pid = client.pid();
     end(client, &address)?;
@@ -53,7 +53,7 @@ pub fn stop(repository: &Repository) -> Result<Option<u32>> {
 /// Whether the last server ended on purpose and has no successor. One that dies leaves its socket.
 pub(crate) fn was_stopped(repository: &Repository) -> Result<bool> {
     let address = Address::of(repository)?;
-    let _no_replacement_under_way = FileLock::acquire(address.start_lock(), PATIENCE)?;
+    let _no_replacement_under_way = FileLock::acquire(address.start_lock(), TIMEOUT)?;
     Ok(!address.socket().exists())
 }
 
@@ -80,7 +80,7 @@ fn is_absence(error: &io::Error) -> bool {
 fn end(client: Client, address: &Address) -> Result<()> {
     let pid = client.pid();
     client.request_stop()?;
-    let ended = FileLock::acquire(address.server_lock(), PATIENCE);
+    let ended = FileLock::acquire(address.server_lock(), TIMEOUT);
     ended.map(drop).with_context(|| format!("the server, process {pid}, did not stop"))
 }
 
@@ -95,6 +95,6 @@ fn spawn(mut serve: Command, address: &Address) -> Result<()> {
         _ = announced.send(BufReader::new(announcement).read_line(&mut String::new()));
         _ = child.wait();
     });
-    ensure!(wait.recv_timeout(PATIENCE).is_ok(), "the server is taking too long to start");
+    ensure!(wait.recv_timeout(TIMEOUT).is_ok(), "the server is taking too long to start");
     Ok(())
 }

@@ -17,8 +17,8 @@ pub(crate) struct FileLock {
 
 impl FileLock {
     /// Polls, because a blocking `flock` has no deadline and the holder may be suspended.
-    pub(crate) fn acquire(path: PathBuf, patience: Duration) -> Result<FileLock> {
-        let deadline = Instant::now() + patience;
+    pub(crate) fn acquire(path: PathBuf, timeout: Duration) -> Result<FileLock> {
+        let deadline = Instant::now() + timeout;
         let cannot_lock = || format!("cannot lock {}", path.display());
         loop {
             let file = File::options().create(true).append(true).open(&path);

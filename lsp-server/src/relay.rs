@@ -22,7 +22,7 @@ use serde_json::json;
 pub use self::destination::RelayOptions;
 use self::{
     destination::Destination,
-    memory::{Loose, OpenDocuments},
+    memory::{OpenDocuments, Outstanding},
 };
 use crate::{frame, paths, protocol, shared::Shared};
 
@@ -48,7 +48,8 @@ pub fn relay(options: RelayOptions) -> Result<ExitCode> {
         restarts_unasked: 0,
         is_closing: false,
     };
-    let relay = Arc::new(Relay { destination, link: Shared::new(link), loose: Shared::default() });
+    let relay =
+        Arc::new(Relay { destination, link: Shared::new(link), outstanding: Shared::default() });
     relay.attach(&mut relay.link.lock(), BufReader::new(server))?;
     let status = relay.carry_from_editor(&mut input);
     relay.finish();
@@ -59,7 +60,7 @@ struct Relay {
     destination: Destination,
     link: Shared<Link>,
     /// Apart from `link`, which is held through writes that may wait for the other thread.
-    loose: Shared<Loose>,
+    outstanding: Shared<Outstanding>,
 }
 
 struct Link {
@@ -98,14 +99,14 @@ impl Relay {
     fn send(&self, link: &mut Link, message: Option<Message>, body: Vec<u8>) {
         // Noted first, since the answer may arrive before the write returns.
         if let Some(Message::Request(request)) = &message {
-            self.loose.lock().expect_answer(request);
+            self.outstanding.lock().expect_answer(request);
         }
         if link.server.as_mut().is_some_and(|it| it.0.write_all(&frame::encode(&body)).is_ok()) {
             return;
         }
         match message {
             Some(Message::Request(request)) => {
-                let refusal = self.loose.lock().abandon(&request.id);
+                let refusal = self.outstanding.lock().abandon(&request.id);
                 if link.is_closing {
                     refusal.into_iter().for_each(tell);
                 } else {
@@ -128,7 +129,7 @@ impl Relay {
     fn carry_to_editor(self: Arc<Self>, mut server: BufReader<UnixStream>) {
         while let Ok(Some(body)) = frame::read(&mut server) {
             if let Ok(message) = serde_json::from_slice(&body) {
-                self.loose.lock().follow(&message);
+                self.outstanding.lock().follow(&message);
             }
             // An editor that has left also closes its input, which ends the relay.
             let mut editor = io::stdout().lock();
@@ -140,7 +141,7 @@ impl Relay {
         if link.server.take().is_none() {
             return;
         }
-        self.loose.lock().tie_up().into_iter().for_each(tell);
+        self.outstanding.lock().tie_up().into_iter().for_each(tell);
         link.restarts_unasked += 1;
         let is_wanted = || !link.unsent.is_empty() || !self.destination.was_stopped();
         if !link.is_closing

@@ -33,7 +33,7 @@ pub(crate) struct Session {
     tasks: Shared<JoinSet<()>>,
 }
 
-/// What `initialize` settled.
+/// What `initialize` agreed on.
 struct Settings {
     caller: Caller,
     is_editor: bool,

@@ -7,7 +7,7 @@ use std::{
 
 use keelson_model::{
     Edit, Encoding, Error, ErrorCode, Finding, Location, Point, RelPath, Severity, Span,
-    editor::{Completion, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Hover, Renamable, Rename},
 };
 use serde_json::json;
 use tower_lsp_server::ls_types as lsp;
@@ -148,7 +148,7 @@ impl Converter<'_> {
     }
 
     /// The command's arguments are those of VS Code's `editor.action.showReferences`.
-    pub(crate) fn lens(&self, lens: Lens) -> lsp::CodeLens {
+    pub(crate) fn lens(&self, lens: CodeLens) -> lsp::CodeLens {
         let range = self.range(lens.span);
         let uri = self.spellings.uri(self.file);
         let arguments =

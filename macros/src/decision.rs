@@ -8,7 +8,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use keelson_records::{Document, Link, Markup, Stale, Unreadable, Verdict, judge, nearest};
+use keelson_records::{Document, Link, LinkStatus, Markup, Stale, Unreadable, judge, nearest};
 use proc_macro::TokenStream;
 use quote::quote;
 
@@ -58,8 +58,8 @@ fn check(arguments: TokenStream) -> Result<Option<Passed>, String> {
         Markup::Markdown => judge_file(&link, &found.path),
         Markup::Other(markup) => Err(Unreadable::OtherMarkup(markup).to_string()),
     };
-    match verdict.unwrap_or_else(|cause| Verdict::Stale(Stale::Unreadable { cause })) {
-        Verdict::Stale(stale) => Err(stale.message(&link)),
+    match verdict.unwrap_or_else(|cause| LinkStatus::Stale(Stale::Unreadable { cause })) {
+        LinkStatus::Stale(stale) => Err(stale.message(&link)),
         verdict => {
             Ok(Some(Passed { tracker: Tracker::of(&found.path), warning: verdict.message(&link) }))
         }
@@ -74,7 +74,7 @@ struct Parsed {
 
 /// Parses each document once. Statics outlive a build in an editor's macro server, so the file is
 /// read every time and a parse is reused only for the same bytes.
-fn judge_file(link: &Link, path: &Path) -> Result<Verdict, String> {
+fn judge_file(link: &Link, path: &Path) -> Result<LinkStatus, String> {
     // Sorted by path. A map would cost every user more to compile than it saves.
     static PARSED: Mutex<Vec<Parsed>> = Mutex::new(Vec::new());
 

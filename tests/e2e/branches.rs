@@ -1,7 +1,7 @@
 //! Branches with no worktree as workers, and the clones that they come from.
 
+mod check_base;
 mod fetching;
-mod review;
 mod views;
 
 use crate::support::{Checkout, Repo};

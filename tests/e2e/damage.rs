@@ -66,7 +66,7 @@ fn a_damaged_cache_rebuilds_itself() {
             fs::write(path, bytes).unwrap();
         }
         assert_eq!(answers(&repo), expected, "after a {damage}");
-        assert!(cached(&repo) == sound, "not mended after a {damage}");
+        assert!(cached(&repo) == sound, "not repaired after a {damage}");
     }
 }
 

@@ -66,12 +66,12 @@ fn the_deepest_accepted_code_goes_through_every_analyzer_and_the_cache() {
 }
 
 #[test]
-fn unsaved_text_past_a_limit_is_skipped_until_it_is_mended() {
+fn unsaved_text_past_a_limit_is_skipped_until_it_is_fixed() {
     let repo = Repo::new("//- src/lib.rs crate");
     let mut editor = repo.lsp();
     editor.open_with("src/lib.rs", &"(".repeat(30_000));
     editor.wait_for_rule("src/lib.rs", "skipped-file");
-    editor.change("src/lib.rs", "fn mended() {}\n");
+    editor.change("src/lib.rs", "fn fixed() {}\n");
     editor.wait_for("src/lib.rs", <[_]>::is_empty);
     editor.shutdown();
 }

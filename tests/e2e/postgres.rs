@@ -1,8 +1,8 @@
 //! Clones that share a ledger in PostgreSQL. Each test starts a database of its own, so these run
 //! only when asked: `.ci/postgres` does.
 
-mod keepers;
 mod outages;
+mod owning_clones;
 mod settings;
 mod store;
 mod swarm;

@@ -1,7 +1,9 @@
 //! A worker's own API changes: who uses them, and which of them need a licence.
 
 use keelson_index::{Difference, FileId};
-use keelson_model::{Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::Lens, list};
+use keelson_model::{
+    Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::CodeLens, list,
+};
 use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord};
 use rustc_hash::FxHashMap;
 
@@ -163,7 +165,7 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     differences.into_iter().map(describe).collect()
 }
 
-pub(super) fn lenses<'a>(cx: &'a Context<'a>, file: FileId) -> Vec<Lens> {
+pub(super) fn lenses<'a>(cx: &'a Context<'a>, file: FileId) -> Vec<CodeLens> {
     let path = &cx.view.files()[file].path;
     let mut differences = own_differences(cx.view);
     differences.retain(|it| it.after.as_ref().is_some_and(|(now, _)| now == path));
@@ -175,7 +177,7 @@ pub(super) fn lenses<'a>(cx: &'a Context<'a>, file: FileId) -> Vec<Lens> {
             format!(", owned by {}", owners.join(", "))
         };
         let span = origin(cx.view.tree, cx.view.start(), difference).span;
-        Lens { span, title: format!("API change: {}{whose}", tally(&locations)), locations }
+        CodeLens { span, title: format!("API change: {}{whose}", tally(&locations)), locations }
     };
     impacts(cx, differences).into_iter().map(lens).collect()
 }

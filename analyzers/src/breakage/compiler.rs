@@ -12,7 +12,7 @@ use super::{
 use crate::Context;
 
 /// An error, with its spans in the asker's view.
-pub struct Complaint<'a> {
+pub struct CompileError<'a> {
     pub code: Option<&'a str>,
     pub message: &'a str,
     /// The primary one first. Lines and columns start at 1.
@@ -29,7 +29,7 @@ const UNLIKE_ITS_TRAIT: &str = "E0049 E0050 E0053 E0185 E0186 E0195 E0276 E0326"
 const MISUSED: &str = "E0277 E0308 E0369 E0599 E0600 E0604 E0605 E0606 E0608 E0609 E0610 E0614";
 
 /// For each error in turn.
-pub fn explain<'a>(cx: &'a Context<'a>, errors: &[Complaint<'_>]) -> Vec<Vec<Reason>> {
+pub fn explain<'a>(cx: &'a Context<'a>, errors: &[CompileError<'_>]) -> Vec<Vec<Reason>> {
     let tree = cx.view.tree;
     let mut files: Vec<_> = errors
         .iter()
@@ -55,7 +55,7 @@ pub fn explain<'a>(cx: &'a Context<'a>, errors: &[Complaint<'_>]) -> Vec<Vec<Rea
     reasons
 }
 
-impl Complaint<'_> {
+impl CompileError<'_> {
     fn is_at(&self, it: &Use<'_>) -> bool {
         let site = it.location();
         let start = (site.line, site.column);

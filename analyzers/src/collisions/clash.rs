@@ -3,7 +3,7 @@
 use keelson_index::{File, ItemId};
 use keelson_model::{Location, Point, Span};
 
-use super::side::{Fate, Side};
+use super::side::{ItemChange, Side};
 use super::text::{self, Conflict};
 use crate::{Peer, View};
 
@@ -59,8 +59,8 @@ pub(super) fn between<'a>(view: &View<'a>, peer: Peer<'a>) -> Vec<Clash<'a>> {
 
 fn in_file<'a>(ours: Side<'a>, theirs: Side<'a>, peer: Peer<'a>, clashes: &mut Vec<Clash<'a>>) {
     let mut conflicts = text::conflicts(ours, theirs);
-    let their_fates = theirs.fates();
-    for (key, (item, our_fate)) in ours.fates() {
+    let their_fates = theirs.item_changes();
+    for (key, (item, our_fate)) in ours.item_changes() {
         let (Some(&(their_item, their_fate)), Some(before)) =
             (their_fates.get(&key), ours.before())
         else {
@@ -116,17 +116,17 @@ fn in_file<'a>(ours: Side<'a>, theirs: Side<'a>, peer: Peer<'a>, clashes: &mut V
     }
 }
 
-fn kind_of(ours: Fate<'_>, theirs: Fate<'_>) -> Option<Kind> {
+fn kind_of(ours: ItemChange<'_>, theirs: ItemChange<'_>) -> Option<Kind> {
     if ours.outcome() == theirs.outcome() {
         return None;
     }
     Some(match (ours, theirs) {
-        (Fate::Edited(..), Fate::Edited(..)) => Kind::BothEdit,
-        (Fate::Edited(..), Fate::Moved(..)) => Kind::TheyMove,
-        (Fate::Moved(..), Fate::Edited(..)) => Kind::WeMove,
-        (Fate::Moved(..), Fate::Moved(..)) => Kind::BothMove,
-        (Fate::Removed, _) => Kind::WeRemove,
-        (_, Fate::Removed) => Kind::TheyRemove,
+        (ItemChange::Edited(..), ItemChange::Edited(..)) => Kind::BothEdit,
+        (ItemChange::Edited(..), ItemChange::Moved(..)) => Kind::TheyMove,
+        (ItemChange::Moved(..), ItemChange::Edited(..)) => Kind::WeMove,
+        (ItemChange::Moved(..), ItemChange::Moved(..)) => Kind::BothMove,
+        (ItemChange::Removed, _) => Kind::WeRemove,
+        (_, ItemChange::Removed) => Kind::TheyRemove,
     })
 }
 
@@ -138,11 +138,11 @@ fn locate_lines(file: &File, lines: std::ops::Range<u32>) -> Location {
     }
 }
 
-impl<'a> Fate<'a> {
+impl<'a> ItemChange<'a> {
     fn place(self) -> Option<(&'a File, ItemId)> {
         match self {
-            Fate::Edited(file, item) | Fate::Moved(file, item) => Some((file, item)),
-            Fate::Removed => None,
+            ItemChange::Edited(file, item) | ItemChange::Moved(file, item) => Some((file, item)),
+            ItemChange::Removed => None,
         }
     }
 

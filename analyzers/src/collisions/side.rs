@@ -14,7 +14,7 @@ pub(super) struct Side<'a> {
 
 /// What one side did to an item that was there before.
 #[derive(Clone, Copy)]
-pub(super) enum Fate<'a> {
+pub(super) enum ItemChange<'a> {
     Edited(&'a File, ItemId),
     Moved(&'a File, ItemId),
     Removed,
@@ -30,14 +30,14 @@ impl<'a> Side<'a> {
     }
 
     /// The items of the file that this side touched, by their keys before it did.
-    pub(super) fn fates(self) -> FxHashMap<keelson_index::Digest, (ItemId, Fate<'a>)> {
+    pub(super) fn item_changes(self) -> FxHashMap<keelson_index::Digest, (ItemId, ItemChange<'a>)> {
         let Some(summary) = self.before().and_then(File::summary) else {
             return FxHashMap::default();
         };
         // While a file does not parse, an item that seems gone may only be half-typed.
         let is_sound = self.after().and_then(File::summary).is_none_or(|it| !it.outline.is_damaged);
         let removed =
-            self.file.removed.iter().filter(|_| is_sound).map(|&item| (item, Fate::Removed));
+            self.file.removed.iter().filter(|_| is_sound).map(|&item| (item, ItemChange::Removed));
         let written =
             self.change.files.iter().flat_map(|file| file.written.iter().map(move |it| (file, it)));
         let rewritten = written.filter_map(|(file, written)| {
@@ -48,13 +48,13 @@ impl<'a> Side<'a> {
             Some((
                 item,
                 if has_left {
-                    Fate::Moved(after, written.after)
+                    ItemChange::Moved(after, written.after)
                 } else {
-                    Fate::Edited(after, written.after)
+                    ItemChange::Edited(after, written.after)
                 },
             ))
         });
-        let counts = |&(item, _): &(ItemId, Fate<'_>)| {
+        let counts = |&(item, _): &(ItemId, ItemChange<'_>)| {
             !matches!(
                 summary.outline[item].kind,
                 ItemKind::Use | ItemKind::MacroCall | ItemKind::Impl

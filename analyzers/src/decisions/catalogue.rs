@@ -3,7 +3,7 @@
 use keelson_index::{Change, Decision, File, Tree};
 use keelson_model::{Location, Point, RelPath, Span};
 use keelson_records::{
-    Document, Folders, Link, Reference, Stale, Verdict, judge, nearest, number_of,
+    Document, Folders, Link, LinkStatus, Reference, Stale, judge, nearest, number_of,
 };
 use rustc_hash::FxHashMap;
 
@@ -78,10 +78,10 @@ impl<'a> Catalogue<'a> {
         sites.filter(move |site| self.target(site) == Some(record))
     }
 
-    pub(super) fn verdict(&self, site: &Site<'a>) -> Verdict {
+    pub(super) fn verdict(&self, site: &Site<'a>) -> LinkStatus {
         self.target(site).map(|record| record.judge(&site.link)).unwrap_or_else(|| {
             let ids = self.visible_from(&site.file.path).map(Record::id);
-            Verdict::Stale(Stale::NoDocument { nearest: nearest(&site.link.id, ids) })
+            LinkStatus::Stale(Stale::NoDocument { nearest: nearest(&site.link.id, ids) })
         })
     }
 
@@ -155,7 +155,7 @@ impl<'a> Catalogue<'a> {
         let heading = site.link.heading.clone().filter(is_kept);
         let link = Link { id: record.id().to_owned(), heading, rev: document.rev() };
         let is_reachable = self.linked(&link.id, &site.file.path) == Some(record);
-        (is_reachable && !matches!(judge(&link, document), Verdict::Stale(_))).then_some(link)
+        (is_reachable && !matches!(judge(&link, document), LinkStatus::Stale(_))).then_some(link)
     }
 
     /// Where the macro starts its search.
@@ -197,10 +197,10 @@ impl<'a> Record<'a> {
         parent.filter(|parent| parent.ends_with('/')).unwrap_or(folder)
     }
 
-    pub(super) fn judge(self, link: &Link) -> Verdict {
+    pub(super) fn judge(self, link: &Link) -> LinkStatus {
         match &self.decision.document {
             Ok(document) => judge(link, document),
-            Err(cause) => Verdict::Stale(Stale::Unreadable { cause: cause.to_string() }),
+            Err(cause) => LinkStatus::Stale(Stale::Unreadable { cause: cause.to_string() }),
         }
     }
 

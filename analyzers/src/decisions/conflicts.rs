@@ -2,16 +2,16 @@
 
 mod across;
 mod revisions;
-mod stakes;
 mod subjects;
 mod succession;
+mod unique_keys;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::{Finding, Rule, Severity};
 
 pub(super) use self::across::across_workers;
-use self::stakes::Stake;
+use self::unique_keys::UniqueKey;
 use super::catalogue::{Catalogue, Changed, Record};
 use crate::{Context, Scope};
 
@@ -50,19 +50,19 @@ pub(super) fn in_view<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Fi
 }
 
 fn among<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
-    let mut holders = BTreeMap::<Stake<'a>, Vec<Record<'a>>>::new();
+    let mut holders = BTreeMap::<UniqueKey<'a>, Vec<Record<'a>>>::new();
     for record in catalogue.records() {
-        Stake::of(record)
+        UniqueKey::of(record)
             .into_iter()
-            .for_each(|stake| holders.entry(stake).or_default().push(record));
+            .for_each(|key| holders.entry(key).or_default().push(record));
     }
     let mut conflicts: Vec<Conflict<'a>> = Vec::new();
-    for (stake, all) in holders.iter().filter(|(_, records)| records.len() > 1) {
-        let has_rival = |&a: &Record<'a>| all.iter().any(|&b| a != b && stake.is_contested(a, b));
+    for (key, all) in holders.iter().filter(|(_, records)| records.len() > 1) {
+        let has_rival = |&a: &Record<'a>| all.iter().any(|&b| a != b && key.is_contested(a, b));
         let records: Vec<_> = all.iter().copied().filter(has_rival).collect();
-        let is_known = |known: &Conflict<'a>| stake.is_inferred() && known.records == records;
+        let is_known = |known: &Conflict<'a>| key.is_inferred() && known.records == records;
         if !records.is_empty() && !conflicts.iter().any(is_known) {
-            conflicts.push(stake.conflict(records));
+            conflicts.push(key.conflict(records));
         }
     }
     conflicts.extend(catalogue.records().filter_map(revisions::rival_seals));

@@ -3,7 +3,7 @@
 use keelson_index::{File, FileId};
 use keelson_model::{
     Edit, Error, ErrorCode, Location, RelPath, Span, count,
-    editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 use keelson_records::{Document, Link, number_of};
 
@@ -102,10 +102,10 @@ impl<'a> Open<'a> {
         Some(self.catalogue.sites_of(record).map(Site::location).collect())
     }
 
-    pub(super) fn lens(&self) -> Option<Lens> {
+    pub(super) fn lens(&self) -> Option<CodeLens> {
         let record = Record::of(self.file)?;
         let locations: Vec<_> = self.catalogue.sites_of(record).map(Site::location).collect();
-        Some(Lens {
+        Some(CodeLens {
             span: record.location().span,
             title: count(locations.len(), "link"),
             locations,
@@ -144,7 +144,7 @@ impl<'a> Open<'a> {
         if folder != record.path().folder() {
             return Err(Error::new(
                 ErrorCode::MoveByHand,
-                format!("`{}` is a folder: move it, then mend the links", record.id()),
+                format!("`{}` is a folder: move it, then fix the links", record.id()),
             ));
         }
         let relink =

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::{Edit, Finding, Fix, Location, Rule, Span, count};
-use keelson_records::{Link, SealKind, Stale, Verdict};
+use keelson_records::{Link, LinkStatus, SealKind, Stale};
 
 use super::{
     catalogue::{Catalogue, Changed, Record, point_after},
@@ -17,7 +17,7 @@ pub(super) fn check<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, findings: &
     let mut edited = BTreeSet::new();
     for site in &catalogue.sites {
         match (catalogue.verdict(site), catalogue.target(site)) {
-            (Verdict::Stale(stale), record) => {
+            (LinkStatus::Stale(stale), record) => {
                 // Its author is shown an edit once, however many links it fails.
                 let marks_document =
                     stale == Stale::Edited && edited.insert(record.map(Record::path));
@@ -28,7 +28,7 @@ pub(super) fn check<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, findings: &
                 }));
                 findings.push(finding);
             }
-            (Verdict::Unsealed(_), Some(record)) => {
+            (LinkStatus::Unsealed(_), Some(record)) => {
                 unsealed.entry(record.path()).or_default().push(site)
             }
             _ => {}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use keelson_coord::NoticeDraft;
 use keelson_model::{Finding, Rule, Severity};
-use keelson_records::{Stale, Verdict};
+use keelson_records::{LinkStatus, Stale};
 
 use super::{catalogue::Catalogue, conflicts, links::has_changed_decision, pending, site::Site};
 use crate::{Context, Outbox, Scope, Swarm};
@@ -58,10 +58,12 @@ fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Dr
     for site in &catalogue.sites {
         let Some(record) = catalogue.target(site) else { continue };
         let stale = match record.judge(&site.link) {
-            Verdict::Stale(Stale::OtherRevision { current, .. }) if current < site.link.rev => {
+            LinkStatus::Stale(Stale::OtherRevision { current, .. }) if current < site.link.rev => {
                 continue;
             }
-            Verdict::Stale(stale @ (Stale::Retired { .. } | Stale::OtherRevision { .. })) => stale,
+            LinkStatus::Stale(stale @ (Stale::Retired { .. } | Stale::OtherRevision { .. })) => {
+                stale
+            }
             _ => continue,
         };
         let id = &site.link.id;

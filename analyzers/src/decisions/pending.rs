@@ -1,7 +1,7 @@
 //! Links that hold today, and will fail once another worker's change is merged.
 
 use keelson_model::{Finding, Rule, Severity};
-use keelson_records::{Stale, Verdict, shell_command};
+use keelson_records::{LinkStatus, Stale, shell_command};
 
 use super::{
     catalogue::{Catalogue, Changed, Record},
@@ -54,15 +54,15 @@ pub(super) fn find<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>) -> Vec
 /// What their version does to a link that passes with ours. An edit with no seal yet has no reason
 /// to pass on, and may prove editorial.
 fn consequence(site: &Site<'_>, ours: Record<'_>, theirs: Option<Record<'_>>) -> Option<Stale> {
-    if matches!(ours.judge(&site.link), Verdict::Stale(_)) {
+    if matches!(ours.judge(&site.link), LinkStatus::Stale(_)) {
         return None;
     }
     let Some(theirs) = theirs else { return Some(Stale::NoDocument { nearest: Vec::new() }) };
     let document = theirs.document()?;
     match theirs.judge(&site.link) {
-        Verdict::Stale(stale @ Stale::Retired { .. }) => Some(stale),
+        LinkStatus::Stale(stale @ Stale::Retired { .. }) => Some(stale),
         _ if document.rev() > site.link.rev => Some(Stale::revised(document, site.link.rev)),
-        Verdict::Stale(stale @ Stale::NoHeading { .. }) if !document.is_edited() => Some(stale),
+        LinkStatus::Stale(stale @ Stale::NoHeading { .. }) if !document.is_edited() => Some(stale),
         _ => None,
     }
 }

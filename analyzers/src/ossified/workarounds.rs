@@ -1,8 +1,8 @@
 //! The marks that code leaves when it goes around a module instead of changing it.
 
 use keelson_index::{
-    Complaint, Declared, File, FileId, Flags, Item, ItemId, ItemKind, Name, Summary, Uses,
-    Visibility,
+    Declared, File, FileId, Flags, Item, ItemId, ItemKind, Name, Summary, Uses, Visibility,
+    WorkaroundComment,
 };
 use keelson_model::Location;
 
@@ -65,7 +65,7 @@ pub(super) fn find(cx: &Context<'_>, uses: &Uses<'_>, modules: &[FileId]) -> Vec
         let file = &cx.view.files()[id];
         let Some(summary) = file.summary() else { continue };
         let user = User { id, file, summary };
-        for complaint in &summary.complaints {
+        for complaint in &summary.workarounds {
             search.comment(user, complaint);
         }
         for item in summary.units().filter(|&it| !summary.outline[it].flags.contains(Flags::TEST)) {
@@ -98,7 +98,7 @@ struct User<'a> {
 
 impl Search<'_> {
     /// `// Workaround: Page::read cannot skip the header.`
-    fn comment(&mut self, user: User<'_>, complaint: &Complaint) -> Option<()> {
+    fn comment(&mut self, user: User<'_>, complaint: &WorkaroundComment) -> Option<()> {
         let unit = user.summary.unit_at(complaint.place.line);
         if unit.is_some_and(|it| user.summary.outline[it].flags.contains(Flags::TEST)) {
             return None;

@@ -12,7 +12,7 @@ use keelson_model::{Edition, RelPath};
 
 use super::{
     Draft,
-    imports::{Fate, Import},
+    imports::{Import, ImportState},
     text,
 };
 
@@ -59,7 +59,7 @@ type ImportId = (RelPath, String);
 
 /// One place that the compiler marks with a warning or an error.
 #[derive(Debug, Clone)]
-pub struct Complaint {
+pub struct MarkedSpan {
     /// Of the outermost macro call, if it is in a macro.
     pub path: RelPath,
     /// Lines and columns, from 1.
@@ -78,9 +78,9 @@ impl Evidence {
     }
 
     /// Takes what every build said of a draft with probes. False if the file's own went unreported.
-    pub fn read_probes(&mut self, subject: &RelPath, complaints: &[Complaint]) -> bool {
+    pub fn read_probes(&mut self, subject: &RelPath, marked_spans: &[MarkedSpan]) -> bool {
         let mut probed = Probed::default();
-        for Complaint { path, notes, .. } in complaints {
+        for MarkedSpan { path, notes, .. } in marked_spans {
             for note in notes {
                 let id = |prefix| Some((path.clone(), note.strip_prefix(prefix)?.to_owned()));
                 if let Some(import) = id(USED_OUTSIDE) {
@@ -100,9 +100,9 @@ impl Evidence {
     }
 
     /// Makes visible what the compiler calls private. Returns whether the next draft will differ.
-    pub fn widen(&mut self, complaints: &[Complaint]) -> bool {
+    pub fn widen(&mut self, marked_spans: &[MarkedSpan]) -> bool {
         let before = self.widened.len();
-        for error in complaints.iter().filter(|it| PRIVATE.contains(&it.code.as_str())) {
+        for error in marked_spans.iter().filter(|it| PRIVATE.contains(&it.code.as_str())) {
             let quoted = error.message.split('`').skip(1).step_by(2);
             self.widened.extend(quoted.filter_map(|it| it.rsplit("::").next()).map(str::to_owned));
         }
@@ -110,7 +110,7 @@ impl Evidence {
     }
 
     /// Notes the imports that one build calls unused. Returns whether the next draft will differ.
-    pub fn silence(&mut self, drafts: &[Draft], edition: Edition, said: &[Complaint]) -> bool {
+    pub fn silence(&mut self, drafts: &[Draft], edition: Edition, said: &[MarkedSpan]) -> bool {
         let mut warned = BTreeSet::new();
         for draft in drafts {
             let unused =
@@ -121,7 +121,7 @@ impl Evidence {
             for leaf in anatomy.pieces.iter().flat_map(|it| &it.imports) {
                 if spans.iter().any(|it| it.start < leaf.range.end && leaf.range.start < it.end) {
                     let marked = draft.imports.iter().filter(|it| it.is_leaf(leaf));
-                    let loud = marked.filter(|it| !matches!(it.fate, Fate::Tolerated(_)));
+                    let loud = marked.filter(|it| !matches!(it.state, ImportState::Tolerated(_)));
                     warned.extend(loud.map(|it| (draft.path.clone(), it.key())));
                 }
             }
@@ -154,21 +154,21 @@ impl Evidence {
     }
 
     /// `conditions` are all that the code in the import's file is under.
-    pub(super) fn fate(
+    pub(super) fn state(
         &self,
         file: &RelPath,
         import: &Import,
         conditions: &BTreeSet<String>,
-    ) -> Fate {
+    ) -> ImportState {
         let (id, need) = ((file.clone(), import.key()), &import.need);
         let warnings = self.warnings.get(&id).copied().unwrap_or(0);
         // A path that others could use stays, whether or not they do today.
         if !import.visibility.is_empty() {
             let is_loud = warnings > 0 || self.stage == Stage::Probing;
-            return if is_loud { Fate::Tolerated(None) } else { Fate::Plain };
+            return if is_loud { ImportState::Tolerated(None) } else { ImportState::Plain };
         }
         let Some(probed) = &self.probed else {
-            return if self.stage == Stage::Probing { probe(import) } else { Fate::Plain };
+            return if self.stage == Stage::Probing { probe(import) } else { ImportState::Plain };
         };
         // No probe speaks for code that no build compiles.
         let is_unseen = |condition: &&String| !self.is_compiled(file, condition);
@@ -181,18 +181,18 @@ impl Evidence {
         let is_used_outside = probed.used.get(&id).copied();
         let mut gate = &named | &hidden;
         match is_used_outside {
-            None if !is_unsure && gate.is_empty() => Fate::Dropped,
+            None if !is_unsure && gate.is_empty() => ImportState::Dropped,
             _ if self.stage == Stage::Probing => probe(import),
-            None if is_blind => Fate::Tolerated(None),
-            None if !is_unsure && hidden.is_empty() => Fate::Gated(gate),
-            None if !is_unsure => Fate::Tolerated(Some(gate)),
-            _ if warnings == 0 => Fate::Plain,
+            None if is_blind => ImportState::Tolerated(None),
+            None if !is_unsure && hidden.is_empty() => ImportState::Gated(gate),
+            None if !is_unsure => ImportState::Tolerated(Some(gate)),
+            _ if warnings == 0 => ImportState::Plain,
             Some(false) if !is_unsure => {
                 gate.extend(import.likely_conditions());
                 let is_exact = warnings == 1 && hidden.is_empty();
-                if is_exact { Fate::Gated(gate) } else { Fate::Tolerated(Some(gate)) }
+                if is_exact { ImportState::Gated(gate) } else { ImportState::Tolerated(Some(gate)) }
             }
-            _ => Fate::Tolerated(None),
+            _ => ImportState::Tolerated(None),
         }
     }
 
@@ -202,10 +202,10 @@ impl Evidence {
     }
 }
 
-fn probe(import: &Import) -> Fate {
+fn probe(import: &Import) -> ImportState {
     let condition = Vec::from_iter(import.likely_conditions()).join(", ");
     let [inside, outside] = [USED_INSIDE, USED_OUTSIDE].map(|it| expectation(it, &import.key()));
-    Fate::Probed(vec![
+    ImportState::Probed(vec![
         REPORT.to_owned(),
         format!("#[cfg_attr(any({condition}), {inside})]"),
         format!("#[cfg_attr(not(any({condition})), {outside})]"),

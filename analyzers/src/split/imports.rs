@@ -14,7 +14,7 @@ pub(super) struct Import {
     pub(super) visibility: String,
     pub(super) attributes: Vec<String>,
     pub(super) need: Need,
-    pub(super) fate: Fate,
+    pub(super) state: ImportState,
 }
 
 /// What the code in an import's file shows of its need for it.
@@ -32,7 +32,7 @@ pub(super) struct Need {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum ImportState {
     #[default]
     Plain,
     /// With these attributes, which make the compiler say whether it is used.
@@ -46,8 +46,8 @@ pub(super) enum Fate {
 
 impl Import {
     pub(super) fn new(path: Vec<String>, alias: Option<String>) -> Import {
-        let (visibility, attributes, need, fate) = Default::default();
-        Import { path, alias, visibility, attributes, need, fate }
+        let (visibility, attributes, need, state) = Default::default();
+        Import { path, alias, visibility, attributes, need, state }
     }
 
     pub(super) fn key(&self) -> String {
@@ -68,11 +68,11 @@ impl Import {
 
     fn all_attributes(&self) -> Vec<String> {
         let gate = |conditions| combined("any", conditions).map(|it| format!("#[cfg({it})]"));
-        let mut added = match &self.fate {
-            Fate::Plain | Fate::Dropped => Vec::new(),
-            Fate::Probed(attributes) => attributes.clone(),
-            Fate::Gated(conditions) => Vec::from_iter(gate(conditions)),
-            Fate::Tolerated(conditions) => {
+        let mut added = match &self.state {
+            ImportState::Plain | ImportState::Dropped => Vec::new(),
+            ImportState::Probed(attributes) => attributes.clone(),
+            ImportState::Gated(conditions) => Vec::from_iter(gate(conditions)),
+            ImportState::Tolerated(conditions) => {
                 let gate = conditions.as_ref().and_then(gate);
                 gate.into_iter().chain(["#[allow(unused_imports)]".to_owned()]).collect()
             }
@@ -85,7 +85,7 @@ impl Import {
 /// A `use` for each module, in rustfmt's order.
 pub(super) fn write<'a>(imports: impl IntoIterator<Item = &'a Import>) -> String {
     let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
-    for import in imports.into_iter().filter(|it| it.fate != Fate::Dropped) {
+    for import in imports.into_iter().filter(|it| it.state != ImportState::Dropped) {
         let (mut module, mut name) = import.path.split_at(import.path.len() - 1);
         if module.is_empty() || module == [""] {
             (module, name) = (&[], &import.path);

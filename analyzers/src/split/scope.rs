@@ -7,7 +7,7 @@ use keelson_model::{Edition, request::SplitSubject};
 
 use super::{
     Evidence,
-    imports::{Fate, Import, Need, combined},
+    imports::{Import, ImportState, Need, combined},
     layout::{Home, Layout},
     units::Unit,
 };
@@ -112,7 +112,7 @@ impl<'a> Scope<'a> {
             }
         }
         // A part's import must resolve even in the builds that are not tried here.
-        let through_here = parts.iter().flatten().filter(|it| it.fate != Fate::Dropped);
+        let through_here = parts.iter().flatten().filter(|it| it.state != ImportState::Dropped);
         let through_here = through_here.filter(|it| it.path[0] == "super").map(|it| &it.path[1]);
         for name in through_here.chain(&subject.reached) {
             needs.names.entry(name.clone()).or_default().is_unsure = true;
@@ -258,7 +258,7 @@ impl<'a> Scope<'a> {
         };
         let import = Import { need, ..import };
         Import {
-            fate: self.evidence.fate(&self.layout.path(home), &import, &needs.conditions),
+            state: self.evidence.state(&self.layout.path(home), &import, &needs.conditions),
             ..import
         }
     }

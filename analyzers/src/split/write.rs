@@ -7,7 +7,7 @@ use keelson_model::list;
 
 use super::{
     Draft, Evidence,
-    imports::{self, Fate, Import, combined},
+    imports::{self, Import, ImportState, combined},
     layout::{Home, Layout},
     scope::{Needs, Scope},
     text::{self, Edit, append},
@@ -20,7 +20,7 @@ pub(super) fn files(layout: &Layout<'_>, evidence: &Evidence) -> Vec<Draft> {
     let imports: Vec<_> = layout.all_homes().skip(1).map(|it| scope.imports_of_part(it)).collect();
     let needs = scope.needs_of_parent(&imports);
     let own = scope.items_from_elsewhere(None, &needs);
-    let kept = imports.iter().flatten().chain(&own).filter(|it| it.fate != Fate::Dropped);
+    let kept = imports.iter().flatten().chain(&own).filter(|it| it.state != ImportState::Dropped);
     let imported: BTreeSet<_> =
         kept.filter(|it| it.path.len() > 2).map(|it| it.path[2].clone()).collect();
     let writer = |home| Writer::new(layout, evidence, &imported, home);
@@ -75,7 +75,7 @@ impl<'a> Writer<'a> {
                 is_apart = !parts.is_empty();
             }
             let own = scope.imports_of_use(unit.piece, needs);
-            if own.iter().any(|it| it.fate != Fate::Plain) {
+            if own.iter().any(|it| it.state != ImportState::Plain) {
                 self.close();
                 let rewritten = self.rewritten_use(unit.piece, &own);
                 append(&mut self.text, &rewritten, std::mem::take(&mut is_apart));

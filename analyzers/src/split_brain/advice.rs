@@ -31,11 +31,11 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
         (!is_usable(member), !is_in_library(member), age, Reverse(standing))
     };
     // Among equals the last wins, so that the subject is the one to go.
-    let Some(keeper) = members.iter().copied().rev().min_by_key(merit) else {
+    let Some(kept) = members.iter().copied().rev().min_by_key(merit) else {
         return String::new();
     };
-    let name = label(keeper, members);
-    if !is_usable(keeper) {
+    let name = label(kept, members);
+    if !is_usable(kept) {
         let names: Vec<_> = packages.iter().map(|&(name, _)| name).collect();
         return shared_home(cx, &names, &reaches, &name);
     }
@@ -44,10 +44,10 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
         let target = it.view.tree.modules().of_file(it.file_id)?.krate?.target;
         Some(&it.package()?.targets[target].root)
     };
-    let crosses_crates = members.iter().any(|&it| krate(it) != krate(keeper));
-    let is_spread = members.iter().any(|it| it.file.path != keeper.file.path);
-    let change = match (keeper.package(), keeper.item().visibility) {
-        (Some(package), _) if crosses_crates && !is_in_library(keeper) => {
+    let crosses_crates = members.iter().any(|&it| krate(it) != krate(kept));
+    let is_spread = members.iter().any(|it| it.file.path != kept.file.path);
+    let change = match (kept.package(), kept.item().visibility) {
+        (Some(package), _) if crosses_crates && !is_in_library(kept) => {
             format!(", move it to the library of `{}`", package.name)
         }
         (_, visibility) if crosses_crates && visibility < Visibility::Public => {
@@ -56,7 +56,7 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
         (_, Visibility::Private) if is_spread => ", make it `pub(crate)`".to_owned(),
         _ => String::new(),
     };
-    match keeper.view.branch.filter(|_| !keeper.is_in(cx.view)) {
+    match kept.view.branch.filter(|_| !kept.is_in(cx.view)) {
         Some(branch) => format!("keep {name}{change}, and use it once `{branch}` is merged"),
         None => format!("keep {name}{change}, and use it in place of the rest"),
     }

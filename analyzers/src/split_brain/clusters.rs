@@ -30,10 +30,10 @@ pub(super) fn gather(
         let (few, many) = (&clusters[small].0, &clusters[large].0);
         let is_barred = || few.iter().any(|&a| many.iter().any(|&b| is_ruled_out(a, b)));
         if small != large && 2 * between().count() >= few.len() * many.len() && !is_barred() {
-            let (members, founder) = std::mem::take(&mut clusters[small]);
+            let (members, closest_link) = std::mem::take(&mut clusters[small]);
             members.iter().for_each(|&member| home[member] = large);
             clusters[large].0.extend(members);
-            clusters[large].1 = clusters[large].1.min(founder).min(link);
+            clusters[large].1 = clusters[large].1.min(closest_link).min(link);
         }
     }
     let mut is_alone: Vec<bool> = home.iter().map(|&it| clusters[it].0.len() == 1).collect();

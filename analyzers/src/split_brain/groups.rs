@@ -10,10 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::across;
 use super::clusters;
 use super::member::Member;
-use super::standing::Standings;
-use super::worth::Founders;
-use super::worth::Worth;
-use super::worth::is_set_apart;
+use super::standing::Placements;
+use super::usefulness::ClosestPair;
+use super::usefulness::Usefulness;
+use super::usefulness::is_set_apart;
 use crate::Context;
 use crate::twins::catalog::CROWD;
 use crate::twins::catalog::Catalog;
@@ -26,7 +26,7 @@ const TEMPLATE: f32 = 3.0;
 pub(super) struct Group<'a> {
     /// Those of the worker's own view by place, and then other workers'.
     pub(super) members: Vec<Member<'a>>,
-    pub(super) worth: Worth,
+    pub(super) usefulness: Usefulness,
 }
 
 /// Every group with a member in one of `files`, and maybe more.
@@ -44,7 +44,7 @@ pub(super) fn find<'a>(
         located: seeds.iter().map(|&it| (it.entry, Some(it))).collect(),
         opened: files.iter().copied().collect(),
         visited: FxHashSet::default(),
-        standings: Standings::new(catalog),
+        placements: Placements::new(catalog),
     };
     let mut groups = Vec::new();
     for &seed in &seeds {
@@ -64,14 +64,15 @@ pub(super) fn find<'a>(
     let mut homes: FxHashMap<_, _> = grouped.collect();
     for twin in across::twins(cx, catalog).into_iter().filter(|it| !is_waived(cx, it.ours)) {
         let members = [twin.ours, twin.theirs];
-        let worth = Worth::of(Founders { members, score: twin.score, circle: 1.0 }, catalog);
+        let usefulness =
+            Usefulness::of(ClosestPair { members, score: twin.score, circle: 1.0 }, catalog);
         let home = homes.get(&twin.ours.entry).or(homes.get(&twin.theirs.entry)).copied();
         let home = home.unwrap_or_else(|| {
-            groups.push(Group { members: Vec::new(), worth });
+            groups.push(Group { members: Vec::new(), usefulness });
             groups.len() - 1
         });
         let group = &mut groups[home];
-        group.worth = group.worth.max(worth);
+        group.usefulness = group.usefulness.max(usefulness);
         for member in members {
             homes.entry(member.entry).or_insert(home);
             if group.members.iter().all(|it| it.entry != member.entry) {
@@ -90,7 +91,7 @@ struct Search<'a> {
     located: FxHashMap<EntryId, Option<Member<'a>>>,
     opened: FxHashSet<FileId>,
     visited: FxHashSet<EntryId>,
-    standings: Standings<'a>,
+    placements: Placements<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -102,7 +103,7 @@ impl<'a> Search<'a> {
             for &(entry, score) in self.catalog.twins(member.entry) {
                 let is_paired = score.together >= LIKELY && self.catalog.crowd(entry).is_none();
                 let Some(twin) = is_paired.then(|| self.locate(entry)).flatten() else { continue };
-                let Some(discount) = self.standings.discount(member, twin) else { continue };
+                let Some(discount) = self.placements.discount(member, twin) else { continue };
                 let score = score.together - discount;
                 // Both are asked, so that a waiver on each of a pair counts as used.
                 if score < LIKELY || is_waived(self.cx, member) | is_waived(self.cx, twin) {
@@ -130,24 +131,24 @@ impl<'a> Search<'a> {
         let (scores, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
         let mut circles = vec![1.0f32; members.len()];
         links.iter().flat_map(|&(a, b)| [a, b]).for_each(|at| circles[at] += 1.0);
-        let group = |(cluster, founder): (Vec<usize>, usize)| {
+        let group = |(cluster, closest_link): (Vec<usize>, usize)| {
             // A copy that is set apart must not hide the twins among the rest.
             let counts = |at: usize| {
                 cluster.binary_search(&at).is_ok() && !is_set_apart(members[at], self.catalog)
             };
-            let among_the_rest = (founder..links.len()).find(|&at| {
+            let among_the_rest = (closest_link..links.len()).find(|&at| {
                 let (a, b) = links[at];
                 counts(a) && counts(b)
             });
-            let founder = among_the_rest.unwrap_or(founder);
-            let (a, b) = links[founder];
-            let founders = Founders {
+            let closest_link = among_the_rest.unwrap_or(closest_link);
+            let (a, b) = links[closest_link];
+            let closest = ClosestPair {
                 members: [members[a], members[b]],
-                score: scores[founder],
+                score: scores[closest_link],
                 circle: circles[a].max(circles[b]) / cluster.len() as f32,
             };
             let members = cluster.into_iter().map(|at| members[at]).collect();
-            Group { members, worth: Worth::of(founders, self.catalog) }
+            Group { members, usefulness: Usefulness::of(closest, self.catalog) }
         };
         let is_ruled_out = |a: usize, b: usize| {
             self.catalog.compare(members[a].entry, members[b].entry).is_ruled_out()
@@ -168,9 +169,10 @@ impl<'a> Search<'a> {
         let scores =
             scored.map(|it| it.together).into_iter().chain(is_template.then_some(TEMPLATE));
         let score = scores.reduce(f32::max)?;
-        let worth = Worth::of(Founders { members: ends, score, circle: 1.0 }, self.catalog);
+        let usefulness =
+            Usefulness::of(ClosestPair { members: ends, score, circle: 1.0 }, self.catalog);
         members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
-        (members.len() > 1).then_some(Group { members, worth })
+        (members.len() > 1).then_some(Group { members, usefulness })
     }
 
     fn locate(&mut self, entry: EntryId) -> Option<Member<'a>> {

@@ -11,7 +11,7 @@ use crate::twins::catalog::Catalog;
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
-    group.worth.deserves_a_look()
+    group.usefulness.deserves_a_look()
         || group.members.iter().any(|it| !it.is_in(cx.view) || is_being_written(cx, it))
 }
 
@@ -30,8 +30,8 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     // Work that is still being written is cheap to stop, so it takes less to warn of it.
     let is_mine = is_across || is_new(&subject);
     let is_warning = match is_across {
-        true => !is_earlier || repeats_own_view && group.worth.is_confident(),
-        false => group.worth.is_sure() || is_mine && group.worth.is_confident(),
+        true => !is_earlier || repeats_own_view && group.usefulness.is_confident(),
+        false => group.usefulness.is_sure() || is_mine && group.usefulness.is_confident(),
     };
 
     let mut names: Vec<_> = members

@@ -40,8 +40,8 @@ pub(super) fn findings(cx: &Context<'_>, groups: &[Group<'_>], by: Grouping) -> 
         };
         let groups = groups.iter().zip(&spreads).filter(|(_, spread)| is_shared(spread));
         let groups: Vec<_> = groups.map(|(group, _)| group).collect();
-        let is_telling =
-            groups.len() >= TELLING_TWINS || groups.iter().any(|it| it.worth.deserves_a_look());
+        let is_telling = groups.len() >= TELLING_TWINS
+            || groups.iter().any(|it| it.usefulness.deserves_a_look());
         is_telling.then(|| summarize(cx, &cluster, groups, by))
     };
     clusters::gather(names.len(), &strong_links(names.len(), shared), |_, _| false)
@@ -83,7 +83,8 @@ fn summarize(
         list(cluster)
     );
     let locations = members.iter().map(|it| it.location(cx.view)).collect();
-    let is_confident = groups.len() > 1 && groups.iter().any(|group| group.worth.is_confident());
+    let is_confident =
+        groups.len() > 1 && groups.iter().any(|group| group.usefulness.is_confident());
     Finding {
         severity: if is_confident { Severity::Warning } else { Severity::Info },
         notes: vec![format!(

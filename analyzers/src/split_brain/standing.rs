@@ -16,15 +16,15 @@ const IN_SIGHT: f32 = 10.0;
 const PARALLEL: f32 = 1.25;
 
 /// For the members of one view.
-pub(super) struct Standings<'a> {
+pub(super) struct Placements<'a> {
     catalog: &'a Catalog,
     functions: FxHashMap<FileId, FxHashSet<Name>>,
     parallelism: FxHashMap<[FileId; 2], f32>,
 }
 
-impl<'a> Standings<'a> {
-    pub(super) fn new(catalog: &'a Catalog) -> Standings<'a> {
-        Standings { catalog, functions: FxHashMap::default(), parallelism: FxHashMap::default() }
+impl<'a> Placements<'a> {
+    pub(super) fn new(catalog: &'a Catalog) -> Placements<'a> {
+        Placements { catalog, functions: FxHashMap::default(), parallelism: FxHashMap::default() }
     }
 
     /// What to take from their score. Nothing where their places rule the pair out.

@@ -195,13 +195,13 @@ impl Catalog {
         let mut shared = Tally::new(self.used as usize);
         for (list, filing) in lists {
             let (part, amount) = match filing {
-                Filing::Term(at) => (
+                ListedFor::Term(at) => (
                     usize::from(entry.print.terms[at].kind != TermKind::Name),
                     profile.vector.squares[at],
                 ),
-                Filing::Gram => (2, WORTH_COMPARING / 3.5),
-                Filing::Whole => (2, 1.0),
-                Filing::Crowd => continue,
+                ListedFor::Gram => (2, WORTH_COMPARING / 3.5),
+                ListedFor::Whole => (2, 1.0),
+                ListedFor::Crowd => continue,
             };
             list.iter().for_each(|other| shared.of(other.0)[part] += amount);
         }
@@ -302,7 +302,7 @@ impl Index<EntryId> for Catalog {
 }
 
 /// Why an entry is in a list.
-enum Filing {
+enum ListedFor {
     /// For the term at this position in its fingerprint.
     Term(usize),
     Gram,
@@ -312,22 +312,22 @@ enum Filing {
 }
 
 /// In an order that any two entries agree on, so that both sum what they share alike.
-fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, Filing)> {
+fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, ListedFor)> {
     let family = Digest::default().with(entry.family as u8);
     let is_filed =
         |(_, term): &(usize, &Term)| term.kind == TermKind::Name || BODY.contains(&term.kind);
     let terms = entry.print.terms.iter().enumerate().filter(is_filed);
     let terms = terms
-        .map(move |(at, term)| (family.with(term.kind as u8).with(term.name), Filing::Term(at)));
+        .map(move |(at, term)| (family.with(term.kind as u8).with(term.name), ListedFor::Term(at)));
     let grams = entry
         .print
         .grams
         .iter()
         .take(FILED_GRAMS)
-        .map(move |&gram| (family.with(u8::MAX).with(gram), Filing::Gram));
+        .map(move |&gram| (family.with(u8::MAX).with(gram), ListedFor::Gram));
     let wholes = [family.with(entry.name), entry.print.shape.with(entry.family as u8)];
-    let wholes = wholes.map(|key| (key, Filing::Whole));
-    terms.chain(grams).chain(wholes).chain([(crowd_key(entry), Filing::Crowd)])
+    let wholes = wholes.map(|key| (key, ListedFor::Whole));
+    terms.chain(grams).chain(wholes).chain([(crowd_key(entry), ListedFor::Crowd)])
 }
 
 fn crowd_key(entry: &Entry) -> Digest {

@@ -5,7 +5,7 @@ use keelson_index::{TermKind, TermKind::*};
 use super::{
     entry::{Entry, Family},
     names::{Agreement, Words},
-    weights::{LONG_FUNCTION_TOKENS, Masses, Vector, Weights},
+    weights::{LONG_FUNCTION_TOKENS, SquaredWeights, Vector, Weights},
 };
 
 pub(crate) const BODY: &[TermKind] = &[Literal, Callee, Type, Field, Local, Operator];
@@ -22,7 +22,7 @@ pub(crate) struct Comparison<'a> {
     pub(crate) entries: [&'a Entry; 2],
     pub(crate) weights: &'a Weights,
     pub(crate) names: Agreement,
-    pub(crate) shared: Masses,
+    pub(crate) shared: SquaredWeights,
     /// The number of fields and variants that both have.
     pub(crate) shared_members: usize,
     /// The share of their runs of tokens that both have.
@@ -42,7 +42,7 @@ impl<'a> Comparison<'a> {
         b: (&'a Entry, &'a Profile),
         weights: &'a Weights,
     ) -> Self {
-        let (mut shared, mut shared_members) = (Masses::default(), 0);
+        let (mut shared, mut shared_members) = (SquaredWeights::default(), 0);
         let mut theirs = b.0.print.terms.iter().peekable();
         for (term, &square) in a.0.print.terms.iter().zip(&a.1.vector.squares) {
             while theirs.next_if(|&it| it < term).is_some() {}

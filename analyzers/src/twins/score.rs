@@ -16,8 +16,8 @@ pub(crate) const LIKELY: f32 = 0.0;
 /// Added where one of the two is private: whoever wrote the other could not use it.
 const PRIVATE: f32 = 1.15;
 const BOTH_PUBLIC: f32 = 0.5;
-/// The weight of the base's habit of repeating itself.
-const HABIT: f32 = 0.75;
+/// The weight of how much the base repeats itself.
+const REPETITIVENESS: f32 = 0.75;
 
 /// Traits whose implementations look alike whatever their types mean.
 const BOILERPLATE: &str = "Display Debug Default Clone PartialEq PartialOrd Ord Hash Error From";
@@ -49,7 +49,7 @@ impl Comparison<'_> {
             Visibility::Restricted => 0.0,
             Visibility::Public => BOTH_PUBLIC,
         };
-        let together = likeness + access + HABIT * self.weights.habit();
+        let together = likeness + access + REPETITIVENESS * self.weights.repetitiveness();
         let apart = together.max(likeness + PRIVATE);
         (apart >= LIKELY).then_some(Score { together, apart })
     }

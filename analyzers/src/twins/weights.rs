@@ -15,7 +15,7 @@ const IMAGINED_ITEMS: u32 = 1_000;
 const IMAGINED_USES: u32 = 150;
 /// The share of a swarm's long functions that are copies of one in another file.
 const USUAL_COPIES: f32 = 0.01;
-const FREEST_HABIT: f32 = 0.5;
+const MAX_REPETITIVENESS: f32 = 0.5;
 /// A shorter function can equal another by chance.
 pub(crate) const LONG_FUNCTION_TOKENS: u32 = 40;
 
@@ -35,7 +35,7 @@ const EVERYDAY: &str = "\
 pub(crate) struct Weights {
     uses: FxHashMap<Term, u32>,
     items: u32,
-    habit: f32,
+    repetitiveness: f32,
     tidiness: f32,
 }
 
@@ -44,12 +44,12 @@ pub(crate) struct Weights {
 pub(crate) struct Vector {
     /// For each term, its weight squared.
     pub(crate) squares: Box<[f32]>,
-    pub(crate) mass: Masses,
+    pub(crate) mass: SquaredWeights,
 }
 
 /// Sums of squared weights, by kind of term.
 #[derive(Clone, Default)]
-pub(crate) struct Masses([f32; TermKind::COUNT]);
+pub(crate) struct SquaredWeights([f32; TermKind::COUNT]);
 
 impl Weights {
     pub(crate) fn of(base: &[Source], with_tests: bool) -> Weights {
@@ -68,9 +68,14 @@ impl Weights {
         }
         let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
         let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
-        let habit = (share / USUAL_COPIES).ln().clamp(-1.2, FREEST_HABIT);
+        let repetitiveness = (share / USUAL_COPIES).ln().clamp(-1.2, MAX_REPETITIVENESS);
         let real_share = 1.0 - IMAGINED_ITEMS as f32 / functions as f32;
-        Weights { uses, items, habit, tidiness: (FREEST_HABIT - habit) * real_share }
+        Weights {
+            uses,
+            items,
+            repetitiveness,
+            tidiness: (MAX_REPETITIVENESS - repetitiveness) * real_share,
+        }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -87,8 +92,8 @@ impl Weights {
 
     /// How freely the base copies functions from file to file: 0 as swarms do, and below that
     /// where people share them. In a tidy base a mere likeness is more often meant.
-    pub(crate) fn habit(&self) -> f32 {
-        self.habit
+    pub(crate) fn repetitiveness(&self) -> f32 {
+        self.repetitiveness
     }
 
     /// From 0, for a base that copies freely or is too small to tell, to about 1.5.
@@ -98,7 +103,7 @@ impl Weights {
 
     pub(crate) fn vector(&self, print: &Fingerprint) -> Vector {
         let squares: Box<[f32]> = print.terms.iter().map(|&it| self.of_term(it).powi(2)).collect();
-        let mut mass = Masses::default();
+        let mut mass = SquaredWeights::default();
         print.terms.iter().zip(&squares).for_each(|(term, &square)| mass.add(term.kind, square));
         Vector { squares, mass }
     }
@@ -109,7 +114,7 @@ impl Weights {
     }
 }
 
-impl Masses {
+impl SquaredWeights {
     pub(crate) fn add(&mut self, kind: TermKind, square: f32) {
         self.0[kind as usize] += square;
     }

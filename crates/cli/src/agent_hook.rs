@@ -99,11 +99,11 @@ fn answer(backend: &mut Backend, event: &Event, kind: &EventKind) -> Result<Opti
             }
         }
         EventKind::AfterTool => Memory::update(&event.session, |memory| {
-            let tidings = backend.query(News { heard: memory.heard.clone(), errors: false })?;
-            memory.heard.extend(tidings.marks.iter().cloned());
+            let news = backend.query(News { heard: memory.heard.clone(), errors: false })?;
+            memory.heard.extend(news.marks.iter().cloned());
             memory.has_edited |= !event.files.is_empty();
             memory.just_started = None;
-            Ok(render::brief::news(&tidings))
+            Ok(render::brief::news(&news))
         }),
         EventKind::Stop { is_subagent } => Memory::update(&event.session, |memory| {
             memory.just_started = None;

@@ -31,7 +31,8 @@ struct Check {
     state: State,
     detail: String,
     /// The command that fixes it, where one does.
-    mend: Option<String>,
+    #[serde(rename = "mend")]
+    fix: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
@@ -60,14 +61,14 @@ pub(crate) fn examine(mut backend: Backend) -> Diagnosis {
 }
 
 pub(crate) fn describe(Diagnosis { checks }: &Diagnosis) -> String {
-    let row = |Check { name, state, detail, mend }: &Check| {
+    let row = |Check { name, state, detail, fix }: &Check| {
         let state = match state {
             State::Ok => "ok",
             State::Off => "off",
             State::Problem => "PROBLEM",
         };
-        let mend = mend.as_ref().map(|command| format!("; run `{command}`"));
-        [state.to_owned(), (*name).to_owned(), format!("{detail}{}", mend.unwrap_or_default())]
+        let fix = fix.as_ref().map(|command| format!("; run `{command}`"));
+        [state.to_owned(), (*name).to_owned(), format!("{detail}{}", fix.unwrap_or_default())]
     };
     render::table(checks.iter().map(row))
 }
@@ -191,10 +192,10 @@ fn failed(name: &'static str) -> impl Fn(anyhow::Error) -> Check {
 
 impl Check {
     fn new(name: &'static str, state: State, detail: impl ToString) -> Check {
-        Check { name, state, detail: detail.to_string(), mend: None }
+        Check { name, state, detail: detail.to_string(), fix: None }
     }
 
     fn fixed_by(self, command: impl Into<String>) -> Check {
-        Check { mend: Some(command.into()), ..self }
+        Check { fix: Some(command.into()), ..self }
     }
 }

@@ -52,8 +52,8 @@ fn place(location: &Location) -> String {
 /// What a reader must know before trusting a path and a line, in brackets after a space.
 fn qualifiers(location: &Location) -> String {
     let worker = location.worker.as_ref().map(|worker| format!("worker `{worker}`"));
-    let doubt = (location.certainty == Some(Certainty::Possible)).then(|| "possible".to_owned());
-    match Vec::from_iter(worker.into_iter().chain(doubt)).join(", ") {
+    let caveat = (location.certainty == Some(Certainty::Possible)).then(|| "possible".to_owned());
+    match Vec::from_iter(worker.into_iter().chain(caveat)).join(", ") {
         none if none.is_empty() => none,
         some => format!(" ({some})"),
     }

@@ -76,7 +76,7 @@ impl Derived {
     }
 
     /// Stores a notice that is new, or updates one that this clone owns or should. Returns its id.
-    #[decision("one-keeper")]
+    #[decision("owning-clone")]
     fn post(
         &self,
         state: &mut LedgerState,
@@ -140,7 +140,7 @@ impl Derived {
 
     /// Ends a notice whose cause is gone, as far as this clone can know that. Returns whether it was
     /// kept only because another process may have seen a cause that this one has not.
-    #[decision("one-keeper")]
+    #[decision("owning-clone")]
     fn resolve(&self, state: &mut LedgerState, id: &str, now: Timestamp) -> bool {
         let Some(mut row) = state.notices.get(id).cloned() else { return false };
         let Some(read_at) = self.read_at else { return false };

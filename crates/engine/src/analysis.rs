@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use keelson_analyzers::{Base, Context, Junction, Scope, Swarm, SwarmCache, View};
+use keelson_analyzers::{Base, Context, Scope, SharedCommit, Swarm, SwarmCache, View};
 use keelson_coord::{LedgerState, presence};
 use keelson_ledger::Reading;
 use keelson_model::{Cancellation, RelPath, Timestamp};
@@ -91,7 +91,7 @@ impl Analysis {
             head_commit: position.head.as_deref(),
             fork_commit: position.fork_commit.as_deref(),
             base: base(position),
-            junctions: shared_commits(position),
+            shared_commits: shared_commits(position),
             config,
             config_error: worktree.config_error.as_ref(),
             is_idle: self.snapshot.saved.repository.is_git()
@@ -133,7 +133,7 @@ fn branch_view<'a>(branch: &'a Branch, workers: Vec<&'a str>) -> View<'a> {
         head_commit: position.head.as_deref(),
         fork_commit: position.fork_commit.as_deref(),
         base: base(position),
-        junctions: shared_commits(position),
+        shared_commits: shared_commits(position),
         config: &branch.config,
         config_error: None,
         is_idle: false,
@@ -148,7 +148,7 @@ fn base(position: &Position) -> Option<Base<'_>> {
     Some(Base { branch, checkout: id, commit, commits_ahead: *commits_ahead, tree })
 }
 
-fn shared_commits(position: &Position) -> Vec<Junction<'_>> {
+fn shared_commits(position: &Position) -> Vec<SharedCommit<'_>> {
     let commits = position.shared_commits.iter();
-    commits.map(|it| Junction { tree: it.tree.get(), is_inherited: it.is_inherited }).collect()
+    commits.map(|it| SharedCommit { tree: it.tree.get(), is_inherited: it.is_inherited }).collect()
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::SystemTime};
 
-use keelson_analyzers::{Context, Scope, fallout};
+use keelson_analyzers::{Context, Scope, downstream_effects};
 use keelson_index::Summary;
 use keelson_ledger::Reading;
 use keelson_model::{
@@ -69,7 +69,7 @@ fn check(query: &QueryContext, filter: &Filter) -> Result<BaseCheck, Error> {
     swarm.views[query.at].workers = vec![&query.worker];
     let cx = Context::of(&swarm, &swarm.views[query.at], Scope::Working(&[]));
     let mut findings = cx.check();
-    findings.extend(cx.finish(fallout::find(&cx)));
+    findings.extend(cx.finish(downstream_effects::find(&cx)));
     findings.sort_by(Finding::by_importance);
     Ok(BaseCheck {
         findings: query.report(&cx, findings, filter)?,

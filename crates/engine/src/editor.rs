@@ -9,7 +9,7 @@ use keelson_analyzers::Context;
 use keelson_index::FileId;
 use keelson_model::{
     Cancellation, Error, Finding, Location, RelPath,
-    editor::{Completion, Cursor, Hover, Lens, Renamable, Rename},
+    editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 
 use crate::{
@@ -83,7 +83,7 @@ impl Editor<'_> {
         self.file.map_or(Ok(None), |file| self.cx.rename(file, cursor, new))
     }
 
-    pub fn lenses(&self) -> Vec<Lens> {
+    pub fn lenses(&self) -> Vec<CodeLens> {
         self.file.map(|file| self.cx.lenses(file)).unwrap_or_default()
     }
 }

@@ -65,7 +65,7 @@ impl Splitter {
         request: PlanSplit,
         deadline: &Deadline,
     ) -> Result<Proposal, Error> {
-        self.writer()?.settle(&self.journal)?;
+        self.writer()?.undo_and_free(&self.journal)?;
         let plan = requester.send(request)?;
         let path = &plan.subject.path;
         let package = plan.package.as_ref().ok_or_else(|| {

@@ -50,7 +50,7 @@ impl Writer {
         let lock =
             Lock::acquire(repository.identity(), "a turn to write files", &deadline, announce)?;
         let writer = Writer { repository: repository.clone(), umask, _lock: lock };
-        writer.settle(JOURNAL)?;
+        writer.undo_and_free(JOURNAL)?;
         Ok(writer)
     }
 
@@ -61,7 +61,7 @@ impl Writer {
             return Ok(false);
         }
         let Some(lock) = Lock::try_acquire(repository.identity())? else { return Ok(false) };
-        Writer { repository: repository.clone(), umask, _lock: lock }.settle(JOURNAL)?;
+        Writer { repository: repository.clone(), umask, _lock: lock }.undo_and_free(JOURNAL)?;
         Ok(true)
     }
 
@@ -69,7 +69,7 @@ impl Writer {
     pub fn apply(&self, root: &Path, changes: &[Change]) -> Result<()> {
         let mut transaction = self.begin(JOURNAL, root);
         let Err(error) = transaction.write(self, changes) else { return transaction.commit() };
-        match transaction.roll_back(self).and_then(|_| self.settle(JOURNAL)) {
+        match transaction.roll_back(self).and_then(|_| self.undo_and_free(JOURNAL)) {
             Ok(()) => Err(error),
             Err(stuck) => bail!("{error:#}; and {stuck:#}"),
         }
@@ -89,7 +89,7 @@ impl Writer {
     }
 
     /// Frees `name` for another transaction. If the last cannot be undone, this fails once.
-    pub fn settle(&self, name: &str) -> Result<()> {
+    pub fn undo_and_free(&self, name: &str) -> Result<()> {
         let recovery = self.recover(name)?;
         if let Some(folder) = Folder::find(&self.repository, name) {
             folder.remove(name)?;

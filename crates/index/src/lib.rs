@@ -37,8 +37,8 @@ pub use crate::{
     name::{Digest, Name},
     sites::{Fit, Site, SiteSearch},
     summary::{
-        Complaint, Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place,
-        Summary, Term, TermKind, Visibility, Vocabulary, Waiver,
+        Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place, Summary,
+        Term, TermKind, Visibility, Vocabulary, Waiver, WorkaroundComment,
     },
     syntax::{Limit, MAX_FILE_BYTES},
     tree::{Index, SharedTree, Tree, TreeId},

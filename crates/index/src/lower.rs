@@ -1,7 +1,6 @@
 //! Turns a file's text into its summary, in one walk of its tree.
 
 mod attributes;
-mod complaints;
 mod expressions;
 mod fingerprints;
 mod imports;
@@ -11,6 +10,7 @@ mod marks;
 mod patterns;
 mod signatures;
 mod types;
+mod workarounds;
 
 use std::sync::Arc;
 
@@ -109,7 +109,7 @@ impl<'a> Lowering<'a> {
         Summary {
             links: marks::links(source, &outline),
             waivers: marks::waivers(source, &outline, &self.details),
-            complaints: complaints::find(&source.comments),
+            workarounds: workarounds::find(&source.comments),
             is_generated: marks::is_generated(source),
             is_conditional: self.inherited.contains(Flags::CONDITIONAL) && !is_test,
             lines,

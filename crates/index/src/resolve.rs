@@ -4,10 +4,10 @@
 //! one name, and remembers each step. It lives for one query.
 
 mod binding;
-mod ghosts;
 mod inference;
 mod library;
 mod members;
+mod removed_names;
 mod scopes;
 mod types;
 
@@ -22,10 +22,10 @@ use keelson_model::{CrateGraph, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::{
-    binding::{Binding, GhostId},
-    ghosts::{Ghost, Ghosts},
+    binding::{Binding, RemovedId},
     inference::{Inference, Meaning},
     library::methods_of_standard_trait,
+    removed_names::{RemovedName, RemovedNames},
     types::Type,
 };
 use crate::{
@@ -41,7 +41,7 @@ pub(crate) struct Resolver<'tree> {
     outlines: &'tree [Arc<Outline>],
     /// The files that it has looked into, where it was asked to note them.
     reads: Option<RefCell<FxHashSet<MountId>>>,
-    ghosts: Ghosts,
+    removed_names: RemovedNames,
     macros: OnceCell<Vec<Def>>,
     bindings: Memo<(Res, Name, Namespace), Option<Binding>>,
     imports: Memo<(MountId, usize, Namespace), scopes::Progress>,
@@ -91,7 +91,7 @@ impl<'tree> Resolver<'tree> {
             files,
             outlines,
             reads: None,
-            ghosts: Ghosts::default(),
+            removed_names: RemovedNames::default(),
             macros: OnceCell::new(),
             bindings: Memo::default(),
             imports: Memo::default(),
@@ -103,9 +103,9 @@ impl<'tree> Resolver<'tree> {
         }
     }
 
-    pub(crate) fn with_ghosts(self, ghosts: Ghosts) -> Resolver<'tree> {
+    pub(crate) fn with_removed_names(self, removed_names: RemovedNames) -> Resolver<'tree> {
         let fresh = self.fresh();
-        Resolver { ghosts, by_name: self.by_name, ..fresh }
+        Resolver { removed_names, by_name: self.by_name, ..fresh }
     }
 
     fn fresh(&self) -> Resolver<'tree> {

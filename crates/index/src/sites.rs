@@ -10,7 +10,7 @@ use keelson_records::{ApiChange, ChangeKind, Reach};
 use self::{matching::Matcher, targets::Target};
 use crate::{
     FileId, Files, ItemId, Name, Place, Tree,
-    resolve::{Ghosts, Resolver},
+    resolve::{RemovedNames, Resolver},
 };
 
 /// A search of one tree for the sites of some changes.
@@ -50,7 +50,7 @@ impl<'tree> Tree<'tree> {
     /// Whether the tree has a change. Nothing comes back where its item is in neither state.
     pub fn has(self, change: &ApiChange) -> Option<bool> {
         let resolver = self.resolver();
-        Target::locate(&resolver, change, &mut Ghosts::default()).is_applied
+        Target::locate(&resolver, change, &mut RemovedNames::default()).is_applied
     }
 
     /// The changes that `files` could hold a site of, going by names alone. It is far cheaper than
@@ -70,13 +70,15 @@ impl<'tree> Tree<'tree> {
         changes: impl IntoIterator<Item = &'tree ApiChange>,
     ) -> SiteSearch<'tree> {
         let resolver = self.resolver();
-        let mut ghosts = Ghosts::default();
-        let targets: Vec<_> =
-            changes.into_iter().map(|it| Target::locate(&resolver, it, &mut ghosts)).collect();
+        let mut removed_names = RemovedNames::default();
+        let targets: Vec<_> = changes
+            .into_iter()
+            .map(|it| Target::locate(&resolver, it, &mut removed_names))
+            .collect();
         let spellings = spellings::of(&resolver, self.renames(), &targets);
         SiteSearch {
             files: self.files(),
-            resolver: resolver.with_ghosts(ghosts),
+            resolver: resolver.with_removed_names(removed_names),
             targets,
             spellings,
         }

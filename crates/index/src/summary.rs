@@ -34,7 +34,7 @@ pub struct Summary {
     pub vocabulary: Arc<Vocabulary>,
     pub links: Box<[LinkSite]>,
     pub waivers: Box<[Waiver]>,
-    pub complaints: Box<[Complaint]>,
+    pub workarounds: Box<[WorkaroundComment]>,
     pub lines: u32,
     /// The lines of inline tests.
     pub test_lines: u32,
@@ -95,7 +95,7 @@ pub struct Waiver {
 
 /// A comment which says that the code works around something.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Complaint {
+pub struct WorkaroundComment {
     pub place: Place,
     /// Its words that are written as code, and the others.
     pub code: Box<[Name]>,

@@ -81,7 +81,7 @@ struct RecentBaselines(Mutex<VecDeque<(Weak<Declarations>, Arc<Baselines>)>>);
 struct Interner<T>(FxHashMap<(usize, u128), Weak<T>>);
 
 impl Index {
-    #[decision("shared-queries")]
+    #[decision("shared-queries", rev = 2)]
     pub fn tree(&mut self, contents: Contents) -> SharedTree {
         self.made += 1;
         let (id, graph, digests) = (TreeId(self.made), &contents.graph, contents.files.digests());

@@ -25,7 +25,7 @@ pub struct Completion {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Lens {
+pub struct CodeLens {
     pub span: Span,
     pub title: String,
     /// What a click lists.

@@ -80,7 +80,7 @@ macro_rules! with_requests {
             Init = "keelson/init" -> Done,
             Examine = "keelson/doctor" -> Health,
             Brief = "keelson/brief" -> Briefing,
-            News = "keelson/news" -> Tidings,
+            News = "keelson/news" -> NewsReply,
             GuardEdit = "keelson/guardEdit" -> Done,
             AddNote = "keelson/guide/add" -> Done,
             ListNotes = "keelson/guide/list" -> Guide,

@@ -153,7 +153,9 @@ impl ApiChange {
             "non-exhaustive" => ChangeKind::NonExhaustive,
             "impl-removed" => ChangeKind::ImplRemoved { name: name()? },
             "feature-removed" => ChangeKind::FeatureRemoved { name: name()? },
-            other => return Err(format!("`{other}` is no known kind of change: upgrade Keelson")),
+            other => {
+                return Err(format!("`{other}` is not a known kind of change: upgrade Keelson"));
+            }
         };
         let paths = fields.strings("paths")?;
         if paths.is_empty() {

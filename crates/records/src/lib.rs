@@ -24,7 +24,7 @@ pub use crate::{
     folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
     nearest::nearest,
     shell::{shell_command, shell_option, shell_word},
-    verdict::{Stale, Verdict, judge},
+    verdict::{LinkStatus, Stale, judge},
 };
 
 /// Text as Keelson reads it everywhere: no byte-order mark, and `\n` for a line end.

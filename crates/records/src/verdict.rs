@@ -3,7 +3,7 @@
 use crate::{Document, Link, Seal, SealError, SealKind, Status, nearest, shell_command};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Verdict {
+pub enum LinkStatus {
     Holds,
     /// The link passes, but nothing would notice an edit until this seal is appended.
     Unsealed(Seal),
@@ -22,28 +22,28 @@ pub enum Stale {
     OtherRevision { current: u32, since: Vec<(u32, String)> },
 }
 
-pub fn judge(link: &Link, document: &Document) -> Verdict {
+pub fn judge(link: &Link, document: &Document) -> LinkStatus {
     match staleness(link, document) {
-        Some(stale) => Verdict::Stale(stale),
+        Some(stale) => LinkStatus::Stale(stale),
         None if document.last_seal().is_none() => {
-            Verdict::Unsealed(document.next_seal(SealKind::Revision { why: None }))
+            LinkStatus::Unsealed(document.next_seal(SealKind::Revision { why: None }))
         }
-        None => Verdict::Holds,
+        None => LinkStatus::Holds,
     }
 }
 
-impl Verdict {
+impl LinkStatus {
     /// What to tell the link's author, or nothing when all is well.
     pub fn message(&self, link: &Link) -> Option<String> {
         match self {
-            Verdict::Holds => None,
-            Verdict::Unsealed(seal) => Some(format!(
+            LinkStatus::Holds => None,
+            LinkStatus::Unsealed(seal) => Some(format!(
                 "decision `{id}` has no seal, so an edit to it would go unnoticed: run `{}`, or \
                  append this line to it: {seal}",
                 shell_command("keelson decision seal", &[&link.id], ""),
                 id = link.id,
             )),
-            Verdict::Stale(stale) => Some(stale.message(link)),
+            LinkStatus::Stale(stale) => Some(stale.message(link)),
         }
     }
 }

@@ -24,7 +24,7 @@ pub(super) struct OpenDocuments {
 
 /// What the editor would be left with if the server died now.
 #[derive(Default)]
-pub(super) struct Loose {
+pub(super) struct Outstanding {
     /// Each with its method.
     unanswered: BTreeMap<RequestId, String>,
     uris_with_diagnostics: BTreeSet<String>,
@@ -66,7 +66,7 @@ impl OpenDocuments {
     }
 }
 
-impl Loose {
+impl Outstanding {
     pub(super) fn expect_answer(&mut self, request: &Request) {
         self.unanswered.insert(request.id.clone(), request.method.clone());
     }
@@ -109,7 +109,7 @@ impl Loose {
     pub(super) fn tie_up(&mut self) -> Vec<Message> {
         let ids: Vec<_> = self.unanswered.keys().cloned().collect();
         let answers: Vec<_> = ids.iter().filter_map(|id| self.abandon(id)).collect();
-        let Loose { uris_with_diagnostics, progress_tokens, .. } = std::mem::take(self);
+        let Outstanding { uris_with_diagnostics, progress_tokens, .. } = std::mem::take(self);
         let clear = |uri| (PUBLISH, json!({ "uri": uri, "diagnostics": [] }));
         let end = |token| (PROGRESS, json!({ "token": token, "value": { "kind": "end" } }));
         let notifications = (uris_with_diagnostics.into_iter().map(clear))

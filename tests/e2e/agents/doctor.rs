@@ -1,4 +1,4 @@
-//! `doctor` finds what is wrong, and the commands that it gives mend it.
+//! `doctor` finds what is wrong, and the commands that it gives fix it.
 
 use std::{env, path::Path};
 
@@ -20,7 +20,7 @@ fn unwell(checkout: &Checkout) -> Vec<Value> {
 }
 
 #[test]
-fn its_commands_mend_what_it_finds() {
+fn its_commands_fix_what_it_finds() {
     let (repo, ..) = swarm();
     let repo = with_keelson_on_path(&repo.served());
     for expected in [

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use keelson_model::{Error, ErrorCode, FileChange, Point, RelPath, count, list, one_line};
-use keelson_records::{Document, Link, Verdict};
+use keelson_records::{Document, Link, LinkStatus};
 
 use super::{Commands, Plan};
 use crate::decisions::{catalogue::Record, pending, rewrite, site::Site};
@@ -31,7 +31,7 @@ impl<'a> Commands<'a> {
         }
         let (mut moves, mut stuck, mut others) = (Vec::new(), Vec::new(), BTreeSet::new());
         for site in self.sites_leading_to(record) {
-            let Verdict::Stale(stale) = self.catalogue.verdict(site) else { continue };
+            let LinkStatus::Stale(stale) = self.catalogue.verdict(site) else { continue };
             let owners = site.owners(self.cx);
             let is_mine =
                 |owner: &String| owner == self.cx.worker || self.cx.view.branch == Some(owner);
@@ -95,7 +95,7 @@ impl<'a> Commands<'a> {
             rev: last.document().map_or(1, Document::rev),
         };
         match last.judge(&link) {
-            Verdict::Stale(_)
+            LinkStatus::Stale(_)
                 if last.document().is_some_and(|it| !it.lifecycle.successors.is_empty()) =>
             {
                 format!(
@@ -103,7 +103,7 @@ impl<'a> Commands<'a> {
                     last.id()
                 )
             }
-            Verdict::Stale(stale) => stale.message(&link),
+            LinkStatus::Stale(stale) => stale.message(&link),
             _ if Some(last) != linked => {
                 format!("the successor `{}` is out of this crate's reach", last.id())
             }

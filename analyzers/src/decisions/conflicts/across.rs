@@ -3,7 +3,7 @@
 use keelson_model::{Finding, Severity, stable_id};
 use keelson_records::Document;
 
-use super::{Conflict, revisions, stakes::Stake};
+use super::{Conflict, revisions, unique_keys::UniqueKey};
 use crate::{
     Context, Peer,
     decisions::catalogue::{Changed, Record},
@@ -46,14 +46,14 @@ pub(in crate::decisions) fn across_workers(cx: &Context<'_>) -> Vec<Finding> {
 
 fn two_documents<'a>(ours: Changed<'a>, theirs: Changed<'a>) -> Option<Conflict<'a>> {
     let staked = |change: Changed<'a>| {
-        &change.after.map(Stake::of).unwrap_or_default()
-            - &change.before.map(Stake::of).unwrap_or_default()
+        &change.after.map(UniqueKey::of).unwrap_or_default()
+            - &change.before.map(UniqueKey::of).unwrap_or_default()
     };
     let (a, b) = (ours.after?, theirs.after?);
     let shared = &staked(ours) & &staked(theirs);
     let is_one_text = a.id() == b.id() && a.document()?.digest == b.document()?.digest;
-    let stake = shared.iter().find(|stake| !is_one_text && stake.is_contested(a, b))?;
-    Some(stake.conflict(vec![a, b]))
+    let key = shared.iter().find(|key| !is_one_text && key.is_contested(a, b))?;
+    Some(key.conflict(vec![a, b]))
 }
 
 fn one_document<'a>(ours: Changed<'a>, theirs: Changed<'a>) -> Option<Conflict<'a>> {
@@ -68,7 +68,7 @@ fn one_document<'a>(ours: Changed<'a>, theirs: Changed<'a>) -> Option<Conflict<'
         return None;
     }
     if ours.before.is_none() && theirs.before.is_none() {
-        return (a.digest != b.digest).then(|| Stake::Id(record.id()).conflict(vec![record]));
+        return (a.digest != b.digest).then(|| UniqueKey::Id(record.id()).conflict(vec![record]));
     }
     let severity = change_of_mind(ours)?.max(change_of_mind(theirs)?);
     let message = format!("decision `{}` is being revised in two ways", record.id());

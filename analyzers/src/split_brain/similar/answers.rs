@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     clues::{Clue, Clues, Form},
-    library::{Library, Shelf},
+    library::{FileEntries, Library},
 };
 use crate::twins::entry::MIN_FUNCTION_TOKENS;
 
@@ -98,7 +98,7 @@ fn weigh(clues: &Clues, shelves: &[Vec<Answer>]) -> Vec<f32> {
 }
 
 impl Answer {
-    fn all_on(shelf: &Shelf, clues: &Clues, wants_type: bool) -> Vec<Answer> {
+    fn all_on(shelf: &FileEntries, clues: &Clues, wants_type: bool) -> Vec<Answer> {
         let vocabulary = shelf.summary.vocabulary.entries();
         let echoes = vocabulary.map(|(name, text)| (name, clues.echoes(text)));
         let echoes: Echoes = echoes.filter(|(_, echoes)| !echoes.is_empty()).collect();
@@ -133,7 +133,7 @@ impl Answer {
         } else {
             let is_verdict =
                 matches!(print.terms_of(TermKind::Output), [it] if it.name == Name::of("bool"));
-            let verdict = if clues.form == Form::Verdict { 0.39 } else { -0.09 };
+            let verdict = if clues.form == Form::LinkStatus { 0.39 } else { -0.09 };
             // A summary that says something else is evidence against.
             let is_summarised = !print.terms_of(TermKind::Doc).is_empty();
             let summary = 0.45 * explained(&[TermKind::Doc], 2) - 0.23 * f32::from(is_summarised);

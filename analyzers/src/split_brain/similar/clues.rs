@@ -22,7 +22,7 @@ pub(super) struct Clues {
 pub(super) enum Form {
     Signature,
     /// It asks whether something holds.
-    Verdict,
+    LinkStatus,
     Job,
 }
 
@@ -109,9 +109,9 @@ fn of_prose(text: &str) -> (Form, Vec<Clue>) {
         | (_, "whether")
             if pieces.len() > 2 =>
         {
-            (Form::Verdict, 2)
+            (Form::LinkStatus, 2)
         }
-        ("whether" | "is" | "does" | "are" | "has" | "can", _) => (Form::Verdict, 0),
+        ("whether" | "is" | "does" | "are" | "has" | "can", _) => (Form::LinkStatus, 0),
         _ => (Form::Job, 0),
     };
     let clues_at = |at: usize| {

@@ -17,13 +17,13 @@ use crate::twins::source::Source;
 pub(super) struct Library<'a> {
     cx: &'a Context<'a>,
     pub(super) catalog: &'a Catalog,
-    pub(super) shelves: Vec<Shelf>,
+    pub(super) shelves: Vec<FileEntries>,
     /// For each shelf.
     views: Vec<&'a View<'a>>,
 }
 
 /// The searched items of one file, at least one.
-pub(super) struct Shelf {
+pub(super) struct FileEntries {
     id: FileId,
     pub(super) file: Arc<File>,
     pub(super) summary: Arc<Summary>,
@@ -38,7 +38,7 @@ impl<'a> Library<'a> {
             let items = source.items(with_tests).map(|(_, id, _)| id).filter(|&id| is_wanted(id));
             let items = Some(items.collect::<Vec<_>>()).filter(|it| !it.is_empty())?;
             let summary = source.file.summary()?.clone();
-            Some((view, Shelf { id, file: source.file, summary, items }))
+            Some((view, FileEntries { id, file: source.file, summary, items }))
         };
         let own = cx.view.files().iter().filter_map(|(id, _)| shelf(cx.view, id, &|_| true));
         let changed = cx.peers().flat_map(|peer| {
@@ -58,7 +58,7 @@ impl<'a> Library<'a> {
         shelves.flat_map(|(on, shelf)| (0..shelf.len()).map(move |at| (on, at)))
     }
 
-    pub(super) fn map<T: Send>(&self, judge: impl Fn(&Shelf) -> T + Send + Sync) -> Vec<T> {
+    pub(super) fn map<T: Send>(&self, judge: impl Fn(&FileEntries) -> T + Send + Sync) -> Vec<T> {
         self.shelves.par_iter().map(judge).collect()
     }
 
@@ -67,7 +67,7 @@ impl<'a> Library<'a> {
     }
 
     pub(super) fn has_twin(&self, on: usize, at: usize) -> bool {
-        let (Shelf { id, items, .. }, view) = (&self.shelves[on], self.views[on]);
+        let (FileEntries { id, items, .. }, view) = (&self.shelves[on], self.views[on]);
         let mut entries = self.catalog.entries_in(view.tree, *id).iter();
         entries.find(|it| it.0 == items[at]).is_some_and(|&(_, entry)| {
             let mut twins = self.catalog.twins(entry).iter().filter(|it| it.1.together >= LIKELY);
@@ -76,14 +76,14 @@ impl<'a> Library<'a> {
     }
 
     pub(super) fn locate(&self, on: usize, at: usize) -> Location {
-        let (Shelf { file, items, .. }, view) = (&self.shelves[on], self.views[on]);
+        let (FileEntries { file, items, .. }, view) = (&self.shelves[on], self.views[on]);
         let location = View::locate_item(file, items[at]);
         let is_own = view.checkout == self.cx.view.checkout;
         if is_own { location } else { view.seen_from_outside(location) }
     }
 }
 
-impl Shelf {
+impl FileEntries {
     pub(super) fn len(&self) -> usize {
         self.items.len()
     }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use keelson_index::{ItemKind, Summary, TermKind};
 use keelson_model::{Edition, RelPath};
 
-use super::library::{Library, Shelf};
+use super::library::{FileEntries, Library};
 use crate::twins::comparison::BODY;
 use crate::twins::comparison::Comparison;
 use crate::twins::comparison::Profile;
@@ -56,7 +56,7 @@ pub(super) fn score(drafts: &[Entry], library: &Library<'_>) -> Vec<f32> {
         };
         drafts.iter().map(compare).fold(0.0, f32::max)
     };
-    let scores = |shelf: &Shelf| -> Vec<_> {
+    let scores = |shelf: &FileEntries| -> Vec<_> {
         (0..shelf.len()).map(|at| shelf.entry(at).map_or(0.0, nearest)).collect()
     };
     library.map(scores).concat()

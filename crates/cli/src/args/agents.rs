@@ -16,7 +16,7 @@ pub(crate) enum AgentCommand {
         #[arg(long)]
         undo: bool,
     },
-    /// Say what is connected and what is not, with the command that mends each
+    /// Say what is connected and what is not, with the command that fixes each
     #[command(after_help = "Examples:\n  keelson doctor")]
     Doctor,
     /// Say what this worker should know at its start

@@ -68,7 +68,7 @@ impl Tool for Check {
         act on, most important first: code that repeats existing code, stale links to decisions, \
         other workers' API breaks that reach you, conflicts to come, and edits to frozen or claimed \
         files. It sees every worktree's uncommitted work, and compiles nothing. Call it before you \
-        commit or finish, and mend each error.";
+        commit or finish, and fix each error.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -129,7 +129,7 @@ impl Tool for Inbox {
     const NAME: &'static str = "inbox";
     const DESCRIPTION: &'static str = "Your notices from other workers: an API break to migrate, a \
         revised decision, or a split that has landed. Each has the reason and the places, and stays \
-        until you mend its cause or dismiss it.";
+        until you fix its cause or dismiss it.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {

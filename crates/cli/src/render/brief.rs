@@ -2,7 +2,7 @@
 
 use keelson_model::{
     Claim, Finding, Location, Notice, count, list, one_line,
-    request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, Note, Tidings},
+    request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, NewsReply, Note},
 };
 
 use super::{
@@ -42,12 +42,12 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     fit(&opening, &sections, budget)
 }
 
-pub(crate) fn news(tidings: &Tidings) -> Option<String> {
-    told("Keelson has news for you:", tidings)
+pub(crate) fn news(news: &NewsReply) -> Option<String> {
+    told("Keelson has news for you:", news)
 }
 
-pub(crate) fn unfinished(errors: &Tidings) -> Option<String> {
-    told("Keelson finds errors in your change. Mend them, or say why they must stay:", errors)
+pub(crate) fn unfinished(errors: &NewsReply) -> Option<String> {
+    told("Keelson finds errors in your change. Fix them, or say why they must stay:", errors)
 }
 
 pub(crate) fn guide(Guide { notes, max_lines }: &Guide) -> String {
@@ -64,10 +64,10 @@ pub(crate) fn guide(Guide { notes, max_lines }: &Guide) -> String {
     lines(notes.iter().flat_map(entry).chain([String::new(), total]))
 }
 
-fn told(opening: &str, tidings: &Tidings) -> Option<String> {
-    let is_untold = |it: &&Notice| !tidings.findings.iter().any(|by| overlap(it, by));
-    let sections = [findings(&tidings.findings), notices(tidings.notices.iter().filter(is_untold))];
-    (!tidings.marks.is_empty()).then(|| fit(opening, &sections, NEWS_BUDGET))
+fn told(opening: &str, news: &NewsReply) -> Option<String> {
+    let is_untold = |it: &&Notice| !news.findings.iter().any(|by| overlap(it, by));
+    let sections = [findings(&news.findings), notices(news.notices.iter().filter(is_untold))];
+    (!news.marks.is_empty()).then(|| fit(opening, &sections, NEWS_BUDGET))
 }
 
 /// A notice and a finding often tell of one thing, and a reader needs only one of them.

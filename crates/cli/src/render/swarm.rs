@@ -89,7 +89,7 @@ fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
     lines(std::iter::once(heading).chain(text).chain(places).chain(hidden))
 }
 
-pub(crate) fn merge_order(order: &[keelson_model::request::Standing]) -> String {
+pub(crate) fn merge_order(order: &[keelson_model::request::MergePosition]) -> String {
     let lines = (1..).zip(order).map(|(place, standing)| {
         let behind = keelson_model::count(standing.behind, "commit");
         let meets = match &standing.collides_with[..] {

@@ -4,7 +4,7 @@ use keelson_analyzers::{Scope, briefing, edit_guard, guide};
 use keelson_coord::freezes;
 use keelson_model::{
     Error, ErrorCode, FileChange, Freeze, WorkerId,
-    request::{AddNote, Brief, Briefing, Done, GuardEdit, Guide, ListNotes, News, Tidings},
+    request::{AddNote, Brief, Briefing, Done, GuardEdit, Guide, ListNotes, News, NewsReply},
 };
 use keelson_records::shell_command;
 
@@ -27,7 +27,7 @@ impl Query for Brief {
 impl Query for News {
     const POLICY: Policy = Policy::HOOK;
 
-    fn answer(self, query: &QueryContext) -> Result<Tidings, Error> {
+    fn answer(self, query: &QueryContext) -> Result<NewsReply, Error> {
         Ok(query.read_within(Text::Saved, Scope::Working(&[]), |cx| briefing::news(cx, &self)))
     }
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use keelson_analyzers::{
     Context,
-    breakage::{self, Break, Complaint, breaks, census},
+    breakage::{self, Break, CompileError, breaks, survey_sites},
 };
 use keelson_index::Content;
 use keelson_model::{
@@ -57,7 +57,7 @@ impl Command for DeclareBreak {
 
         let mut owners = command.read(Text::Saved, |cx| {
             let open = find(cx, &id)
-                .map(|it| census(cx.swarm, &it).status(cx.view).open)
+                .map(|it| survey_sites(cx.swarm, &it).status(cx.view).open)
                 .unwrap_or_default();
             open.into_iter()
                 .map(|it| it.owner)
@@ -91,7 +91,7 @@ impl Query for ListBreaks {
             let mut all = breaks(cx.swarm, Some(cx.view));
             all.sort_by_key(|it| it.record.closed);
             Ok(Breaks {
-                breaks: all.iter().map(|it| census(cx.swarm, it).status(cx.view)).collect(),
+                breaks: all.iter().map(|it| survey_sites(cx.swarm, it).status(cx.view)).collect(),
             })
         })
     }
@@ -102,10 +102,10 @@ impl Query for PlanVerify {
         let scratch = query.setup.state_dir.join("verify");
         query.read(Text::Saved, |cx| {
             let declared = find(cx, &self.id)?;
-            let census = census(cx.swarm, &declared);
+            let survey = survey_sites(cx.swarm, &declared);
             // A break that has landed may have outlived the worktree of everyone involved.
             let views =
-                if census.involved.is_empty() { vec![cx.view] } else { census.involved.clone() };
+                if survey.involved.is_empty() { vec![cx.view] } else { survey.involved.clone() };
             let parts = views.iter().map(|view| VerifyPart {
                 worker: view.name().to_owned(),
                 root: view.root.unwrap_or(&query.worktree().root).to_path_buf(),
@@ -128,8 +128,8 @@ impl Query for PlanVerify {
                 graph: (**declared.landed.map_or(holder.tree, |it| it.tree).graph()).clone(),
                 packages,
                 scratch,
-                sites: census.keys(),
-                edited: census.edited,
+                sites: survey.keys(),
+                edited: survey.edited,
             })
         })
     }
@@ -163,8 +163,8 @@ impl Command for CloseBreak {
             if declared.record.closed {
                 return Ok(None);
             }
-            let census = census(cx.swarm, &declared);
-            let open: Vec<_> = census.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
+            let survey = survey_sites(cx.swarm, &declared);
+            let open: Vec<_> = survey.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
             if !open.is_empty() {
                 return Err(Error::new(ErrorCode::OpenSites, format!(
                     "break `{id}` still has {}: {}. Migrate them, or run `{}` if they compile as they are",
@@ -177,7 +177,7 @@ impl Command for CloseBreak {
                 let source = declared.branch().unwrap_or(&declared.record.author);
                 return Err(Error::new(ErrorCode::BreakNotMerged, format!("this worktree lacks the record of break `{id}`: merge `{source}` first")));
             }
-            let caution = match &census.unmerged(cx.swarm, cx.view)[..] {
+            let caution = match &survey.unmerged(cx.swarm, cx.view)[..] {
                 [] => String::new(),
                 workers => format!(" Land it together with the work of {}: without that, this worktree does not compile.", list(workers)),
             };
@@ -210,7 +210,7 @@ impl Query for ExplainErrors {
                     .spans
                     .iter()
                     .map(|it| (in_view(cx, root, &it.file).unwrap_or_default(), it.start..=it.end));
-                Complaint {
+                CompileError {
                     code: error.code.as_deref(),
                     message: &error.message,
                     spans: spans.collect(),

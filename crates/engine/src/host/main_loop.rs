@@ -77,7 +77,7 @@ impl MainLoop {
         self.current.clone()
     }
 
-    #[decision("one-loop", rev = 2)]
+    #[decision("analysis-host")]
     pub(super) fn run(mut self, release_memory: Option<fn()>) {
         let (mut release_at, mut retry_at) = (None::<Instant>, None::<Instant>);
         loop {

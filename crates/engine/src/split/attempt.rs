@@ -82,16 +82,16 @@ impl<'a> Attempt<'a> {
                 return Ok(());
             }
             self.write(&drafts)?;
-            let mut complaints = Vec::new();
+            let mut marked_spans = Vec::new();
             for baseline in baselines {
                 let report = self.checker.check(&baseline.arguments)?;
                 match report.failure {
-                    None => complaints.extend(report.complaints),
-                    Some(_) if self.evidence.widen(&report.complaints) => continue 'drafts,
+                    None => marked_spans.extend(report.marked_spans),
+                    Some(_) if self.evidence.widen(&report.marked_spans) => continue 'drafts,
                     Some(failure) => return Err(rejected(baseline, &failure)),
                 }
             }
-            if !self.evidence.read_probes(&self.subject.path, &complaints) {
+            if !self.evidence.read_probes(&self.subject.path, &marked_spans) {
                 return Err(Error::new(
                     ErrorCode::SplitNotVerified,
                     "the compiler prints no warnings, so it cannot say which imports the parts \
@@ -109,7 +109,7 @@ impl<'a> Attempt<'a> {
             self.write(&drafts)?;
             for baseline in baselines {
                 let report = self.checker.check(&baseline.arguments)?;
-                if self.evidence.silence(&drafts, self.subject.edition, &report.complaints) {
+                if self.evidence.silence(&drafts, self.subject.edition, &report.marked_spans) {
                     continue 'drafts;
                 }
                 if let Some(fault) = baseline.fault_in(&report) {

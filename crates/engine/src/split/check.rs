@@ -6,7 +6,7 @@ use cargo_metadata::{
     Artifact, Message,
     diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan},
 };
-use keelson_analyzers::split::Complaint;
+use keelson_analyzers::split::MarkedSpan;
 use keelson_exec::{Deadline, Process};
 use keelson_model::{Error, ErrorCode, Package, RelPath};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
@@ -41,7 +41,7 @@ pub(super) struct Baseline {
 
 #[derive(Default)]
 pub(super) struct Report {
-    pub(super) complaints: Vec<Complaint>,
+    pub(super) marked_spans: Vec<MarkedSpan>,
     warnings: Vec<(Warning, String)>,
     pub(super) failure: Option<String>,
     /// The files that the compiler read, where it left a list of them.
@@ -141,14 +141,16 @@ impl Checker<'_> {
             let calls =
                 std::iter::successors(Some(marked), |it| Some(&it.expansion.as_ref()?.span));
             let span = calls.last().unwrap_or(marked);
-            report.complaints.extend(
-                inside(&span.file_name, self.root, &self.package.workspace).map(|path| Complaint {
-                    path,
-                    start: (span.line_start, span.column_start),
-                    end: (span.line_end, span.column_end),
-                    code: code.to_owned(),
-                    message: diagnostic.message.clone(),
-                    notes: diagnostic.children.iter().map(|it| it.message.clone()).collect(),
+            report.marked_spans.extend(
+                inside(&span.file_name, self.root, &self.package.workspace).map(|path| {
+                    MarkedSpan {
+                        path,
+                        start: (span.line_start, span.column_start),
+                        end: (span.line_end, span.column_end),
+                        code: code.to_owned(),
+                        message: diagnostic.message.clone(),
+                        notes: diagnostic.children.iter().map(|it| it.message.clone()).collect(),
+                    }
                 }),
             );
         }

@@ -9,14 +9,14 @@ pub(crate) struct Binding {
     pub(crate) res: Res,
     pub(crate) visibility: Visibility,
     /// The removed name that it leads through.
-    pub(crate) ghost: Option<GhostId>,
+    pub(crate) removed: Option<RemovedId>,
     /// A `use` names it on the way, so that is the place to follow a move.
     pub(crate) is_imported: bool,
 }
 
 impl Binding {
     pub(super) fn new(res: Res, visibility: Visibility) -> Binding {
-        Binding { res, visibility, ghost: None, is_imported: false }
+        Binding { res, visibility, removed: None, is_imported: false }
     }
 
     pub(super) fn public(res: Res) -> Binding {
@@ -26,4 +26,4 @@ impl Binding {
 
 /// A name that a change removes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct GhostId(pub(super) usize);
+pub(crate) struct RemovedId(pub(super) usize);

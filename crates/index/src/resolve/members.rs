@@ -19,7 +19,7 @@ pub(crate) struct Header {
 
 pub(super) enum Lookup {
     Found(Member),
-    /// It is no member that the repository declares.
+    /// It is not a member that the repository declares.
     Elsewhere,
     Unknown,
 }
@@ -27,7 +27,7 @@ pub(super) enum Lookup {
 pub(super) struct Member {
     /// The type that has it, or the trait that declares it.
     pub(super) owner: Def,
-    /// Nothing for a ghost that is really gone.
+    /// Nothing for a removed name that is really gone.
     pub(super) def: Option<Def>,
     /// The receiver, after any dereferencing.
     pub(super) receiver: Type,
@@ -87,7 +87,7 @@ impl Resolver<'_> {
                 _ => return Lookup::Elsewhere,
             };
             let def = self.child(owner, name).filter(|&it| self.is_usable(it, at));
-            match def.is_some() || self.ghosts.owners(name).contains(&owner) {
+            match def.is_some() || self.removed_names.owners(name).contains(&owner) {
                 true => Lookup::Found(Member { owner, def, receiver: ty.clone() }),
                 false => Lookup::Elsewhere,
             }
@@ -111,20 +111,21 @@ impl Resolver<'_> {
             Type::Bounded(bounds) => self.with_supertraits(bounds),
             Type::Foreign(..) => Vec::new(),
         };
-        let ghosts = self.ghosts.owners(name);
+        let removed_names = self.removed_names.owners(name);
         for owner in owners {
             let declared = self.child(owner, name).filter(|_| self.kind(owner) == ItemKind::Trait);
             let mut candidates = declared.into_iter().chain(self.inherent(owner, name));
             let def = candidates.find(|&it| fits(it) && self.is_usable(it, at));
-            if def.is_some() || ghosts.contains(&owner) {
+            if def.is_some() || removed_names.contains(&owner) {
                 return found(owner, def);
             }
         }
 
         let declaring = self.named(name);
         let declaring = declaring.iter().filter(|&&it| fits(it)).filter_map(|&it| self.parent(it));
-        let traits =
-            declaring.chain(ghosts.iter().copied()).filter(|&it| self.kind(it) == ItemKind::Trait);
+        let traits = declaring
+            .chain(removed_names.iter().copied())
+            .filter(|&it| self.kind(it) == ItemKind::Trait);
         let (in_scope, others): (Vec<_>, Vec<_>) = traits.partition(|&it| self.is_in_scope(at, it));
         for &owner in &in_scope {
             if let Some(block) = self.impl_of(owner, ty) {

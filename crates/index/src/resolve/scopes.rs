@@ -2,7 +2,7 @@
 
 use keelson_model::{Edition, TargetKind};
 
-use super::{Binding, Def, Ghosts, Res, Resolver};
+use super::{Binding, Def, RemovedNames, Res, Resolver};
 use crate::{
     CrateId, Flags, ItemKind, MountId, Name, Visibility,
     name::is_one_of,
@@ -143,7 +143,7 @@ impl Resolver<'_> {
             let declared = self.declared(def, name, namespace);
             declared.or_else(|| self.deeper(|| self.globbed(def, name, namespace, seen)))
         });
-        self.ghosts.overlay((scope, name, namespace), found)
+        self.removed_names.overlay((scope, name, namespace), found)
     }
 
     /// An item or a named import. Of `cfg` alternatives, the first that is not for tests counts.
@@ -219,7 +219,7 @@ impl Resolver<'_> {
         let visibility = self.outline(scope.mount)[import.item].visibility;
         let target = match visibility {
             Visibility::Private => target,
-            _ => self.ghosts.reexported(target, self.krate(scope))?,
+            _ => self.removed_names.reexported(target, self.krate(scope))?,
         };
         Some(Binding { visibility, ..target })
     }
@@ -303,7 +303,9 @@ impl Resolver<'_> {
             },
         );
         let found = root.map(|root| Binding::public(Res::Def(root)));
-        found.or_else(|| self.ghosts.overlay((Ghosts::CRATES, name, Namespace::Type), None))
+        found.or_else(|| {
+            self.removed_names.overlay((RemovedNames::CRATES, name, Namespace::Type), None)
+        })
     }
 
     /// A macro that no path names: one of this crate, or of a `#[macro_use] extern crate`.
@@ -312,7 +314,7 @@ impl Resolver<'_> {
         let mut used =
             self.imported(root, None, Namespace::Type).filter(|(it, _)| it.is_extern_crate);
         let own = self
-            .ghosts
+            .removed_names
             .overlay((Res::Def(root), name, Namespace::Macro), self.macro_in(self.krate(at), name));
         own.or_else(|| used.find_map(|(_, krate)| self.lookup(krate.res, name, Namespace::Macro)))
     }

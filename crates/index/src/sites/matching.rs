@@ -23,7 +23,7 @@ pub(super) struct Matcher<'a> {
     inference: Inference<'a>,
 }
 
-type Verdict = Option<(Certainty, Fit)>;
+type SiteMatch = Option<(Certainty, Fit)>;
 
 impl<'a> Matcher<'a> {
     pub(super) fn new(
@@ -71,7 +71,7 @@ impl<'a> Matcher<'a> {
         sites
     }
 
-    fn judge(&mut self, id: RefId, target: &Target<'_>) -> Verdict {
+    fn judge(&mut self, id: RefId, target: &Target<'_>) -> SiteMatch {
         let is_arm = matches!(self.code[id].op, Op::Arm | Op::NestedArm);
         let is_enum = target.def.is_some_and(|def| self.resolver.kind(def) == ItemKind::Enum);
         match &target.change.kind {
@@ -95,7 +95,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// A free item or a variant.
-    fn path(&mut self, id: RefId, target: &Target<'_>) -> Verdict {
+    fn path(&mut self, id: RefId, target: &Target<'_>) -> SiteMatch {
         let it = &self.code[id];
         let bindings: Vec<Binding> = match it.op {
             Op::Method | Op::Field | Op::Member => return None,
@@ -124,15 +124,16 @@ impl<'a> Matcher<'a> {
                 (certainty, if it.op == Op::Import { Fit::Both } else { self.fit(it, target) })
             });
         };
-        let binding =
-            bindings.iter().find(|it| it.ghost.is_some_and(|it| target.ghosts.contains(&it)))?;
+        let binding = bindings
+            .iter()
+            .find(|it| it.removed.is_some_and(|it| target.removed_names.contains(&it)))?;
         let new_name = replacement.as_ref().and_then(|it| it.rsplit("::").next()).map(Name::of);
         let follows_import = binding.is_imported
             && new_name.is_some_and(|name| name == it.name || it.name != target.name);
         Some((certainty, if follows_import { Fit::Both } else { Fit::Old }))
     }
 
-    fn method(&mut self, id: RefId, owner: Def, target: &Target<'_>) -> Verdict {
+    fn method(&mut self, id: RefId, owner: Def, target: &Target<'_>) -> SiteMatch {
         let it = &self.code[id];
         let is_path = it.input.is_some() && matches!(it.op, Op::Call | Op::Segment(_) | Op::Token);
         if it.name != target.name
@@ -154,7 +155,7 @@ impl<'a> Matcher<'a> {
         }
     }
 
-    fn field(&mut self, id: RefId, owner: Def, target: &Target<'_>) -> Verdict {
+    fn field(&mut self, id: RefId, owner: Def, target: &Target<'_>) -> SiteMatch {
         let it = &self.code[id];
         let position: Option<u8> = target.change.name().parse().ok();
         if !matches!(it.op, Op::Field | Op::Member) {
@@ -175,7 +176,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// One arm of a `match` with no catch-all. All its arms share a place, so they make one site.
-    fn arm(&mut self, id: RefId, enumeration: Def, added: Option<Name>) -> Verdict {
+    fn arm(&mut self, id: RefId, enumeration: Def, added: Option<Name>) -> SiteMatch {
         let it = &self.code[id];
         let variant = self.inference.meaning(id).def()?;
         let is_added = |other: &Ref| {
@@ -189,7 +190,7 @@ impl<'a> Matcher<'a> {
         })
     }
 
-    fn literal(&mut self, id: RefId, built: Def, added: &str) -> Verdict {
+    fn literal(&mut self, id: RefId, built: Def, added: &str) -> SiteMatch {
         let it = &self.code[id];
         let is_added = |other: &Ref| {
             other.op == Op::Member && other.input == Some(id) && other.name == Name::of(added)
@@ -216,7 +217,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// Code that may need a lost implementation: certainly where it calls one of its methods.
-    fn reliance(&mut self, id: RefId, owner: Def, label: &str) -> Verdict {
+    fn reliance(&mut self, id: RefId, owner: Def, label: &str) -> SiteMatch {
         let it = &self.code[id];
         if it.op != Op::Import && members_of_impl(self.resolver, label).contains(&it.name) {
             let is_on_owner =

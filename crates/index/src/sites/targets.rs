@@ -5,7 +5,7 @@ use keelson_records::{ApiChange, ChangeKind, Reach};
 use crate::{
     CrateId, Digest, Flags, ItemKind, Name, Visibility,
     api::describe_impl,
-    resolve::{Def, Ghost, GhostId, Ghosts, Res, Resolver},
+    resolve::{Def, RemovedId, RemovedName, RemovedNames, Res, Resolver},
     summary::Namespace,
 };
 
@@ -20,7 +20,7 @@ pub(super) struct Target<'a> {
     /// The type, variant or trait, if the item is a method, a field or the like.
     pub(super) owner: Option<Def>,
     /// One for each removed path.
-    pub(super) ghosts: Vec<GhostId>,
+    pub(super) removed_names: Vec<RemovedId>,
     pub(super) is_applied: Option<bool>,
     /// What each `cfg` alternative of its re-export leads to.
     alternatives: Vec<Def>,
@@ -30,7 +30,7 @@ impl<'a> Target<'a> {
     pub(super) fn locate(
         resolver: &Resolver<'_>,
         change: &'a ApiChange,
-        ghosts: &mut Ghosts,
+        removed_names: &mut RemovedNames,
     ) -> Target<'a> {
         let library = change.path().split("::").next().unwrap_or_default();
         let krate = resolver.crate_named(&change.package, library, &change.file);
@@ -43,18 +43,23 @@ impl<'a> Target<'a> {
             name: Name::of(change.name()),
             def: None,
             owner: None,
-            ghosts: Vec::new(),
+            removed_names: Vec::new(),
             is_applied: None,
             alternatives: Vec::new(),
         };
         let visible: Vec<bool> =
-            change.paths.iter().map(|path| target.follow(resolver, path, ghosts)).collect();
+            change.paths.iter().map(|path| target.follow(resolver, path, removed_names)).collect();
         target.is_applied = target.judge(resolver, visible.first() == Some(&true));
         target
     }
 
     /// Returns whether the path leads to the item, for the users that the change concerns.
-    fn follow(&mut self, resolver: &Resolver<'_>, path: &str, ghosts: &mut Ghosts) -> bool {
+    fn follow(
+        &mut self,
+        resolver: &Resolver<'_>,
+        path: &str,
+        removed_names: &mut RemovedNames,
+    ) -> bool {
         let change = self.change;
         let names: Vec<Name> = path.split("::").map(Name::of).collect();
         let [first, middle @ .., name] = &names[..] else { return false };
@@ -70,8 +75,10 @@ impl<'a> Target<'a> {
             .crate_named(&change.package, library, &change.file)
             .or_else(|| resolver.crate_named(&package?.name, library, ""));
         let root = krate.and_then(|it| resolver.root(it));
-        let mut scope =
-            root.map_or_else(|| ghosts.add_module(Ghosts::CRATES, *first, digest), Res::Def);
+        let mut scope = root.map_or_else(
+            || removed_names.add_module(RemovedNames::CRATES, *first, digest),
+            Res::Def,
+        );
         let mut is_public = true;
         for &segment in middle {
             digest = digest.with(segment);
@@ -80,7 +87,7 @@ impl<'a> Target<'a> {
                     is_public &= binding.visibility == Visibility::Public;
                     resolver.type_named(binding.res).def().map_or(binding.res, Res::Def)
                 }
-                None if is_removal => ghosts.add_module(scope, segment, digest),
+                None if is_removal => removed_names.add_module(scope, segment, digest),
                 None => return false,
             };
         }
@@ -91,7 +98,7 @@ impl<'a> Target<'a> {
             Some(owner) => {
                 self.owner = Some(owner);
                 if is_removal {
-                    ghosts.add_member(owner, *name);
+                    removed_names.add_member(owner, *name);
                 }
                 let is_field = change.item == "field";
                 let part = resolver
@@ -113,11 +120,11 @@ impl<'a> Target<'a> {
                     self.alternatives.extend(imports.filter_map(|(_, it)| it.res.def()));
                 }
                 for &namespace in namespaces.iter().filter(|_| is_removal) {
-                    let ghost = Ghost { kept_by: krate.filter(|_| change.after.is_some()) };
-                    self.ghosts.push(ghosts.add(
+                    let removed = RemovedName { kept_by: krate.filter(|_| change.after.is_some()) };
+                    self.removed_names.push(removed_names.add(
                         (scope, *name, namespace),
                         digest.with(*name),
-                        ghost,
+                        removed,
                     ));
                 }
                 namespaces

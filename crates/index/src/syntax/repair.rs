@@ -1,4 +1,4 @@
-//! Mends half-typed and half-merged text enough that one fault does not hide the rest of a file.
+//! Repairs half-typed and half-merged text enough that one fault does not hide the rest of a file.
 
 use std::borrow::Cow;
 
@@ -44,8 +44,8 @@ pub(super) fn without_unclosed_opener(lexed: &LexedStr<'_>, edition: Edition) ->
     (0..=last).filter(is_suspect).take(MAX_SUSPECTS).find_map(|at| {
         let (mut text, start) = (lexed.as_str().to_owned(), lexed.text_start(at));
         text.replace_range(start..=start, " ");
-        let is_mended = LexedStr::new(edition, &text).errors().next().is_none();
-        is_mended.then_some(text)
+        let is_repaired = LexedStr::new(edition, &text).errors().next().is_none();
+        is_repaired.then_some(text)
     })
 }
 
@@ -61,7 +61,7 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
         return None;
     }
 
-    let mut mended: Vec<Token> = Vec::with_capacity(tokens.len());
+    let mut repaired: Vec<Token> = Vec::with_capacity(tokens.len());
     let mut open: Vec<(SyntaxKind, u32)> = Vec::new();
     let (mut indent, mut previous_end) = (0, 0);
     for token in tokens {
@@ -74,7 +74,7 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
                 outer > indent || outer == indent && closer != token.kind
             };
             while let Some((closer, _)) = open.pop_if(is_left) {
-                close(&mut mended, closer);
+                close(&mut repaired, closer);
             }
         }
         if token.closes() {
@@ -86,14 +86,14 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
             };
             open.drain(open.len() - inner..)
                 .rev()
-                .for_each(|(closer, _)| close(&mut mended, closer));
+                .for_each(|(closer, _)| close(&mut repaired, closer));
             open.pop();
         }
         open.extend(closer(token).map(|closer| (closer, indent)));
-        mended.push(*token);
+        repaired.push(*token);
     }
-    open.into_iter().rev().for_each(|(closer, _)| close(&mut mended, closer));
-    Some(mended)
+    open.into_iter().rev().for_each(|(closer, _)| close(&mut repaired, closer));
+    Some(repaired)
 }
 
 /// Drops each `#[]`. In search of its path, the parser would read past the brackets around it.

@@ -32,9 +32,9 @@ impl<'a> Source<'a> {
         };
         let lexed = LexedStr::new(edition, text);
         let is_damaged = lexed.errors().next().is_some();
-        // The mended text has every token where `text` has it.
-        let mended = repair::without_unclosed_opener(&lexed, edition);
-        let lexed = mended.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
+        // The repaired text has every token where `text` has it.
+        let repaired = repair::without_unclosed_opener(&lexed, edition);
+        let lexed = repaired.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
         let tokens = Vec::with_capacity(lexed.len() * 2 / 3);
         let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
         let (mut line, mut line_start) = (0, 0);

@@ -24,7 +24,7 @@ pub(super) struct Connection {
     runtime: Runtime,
 }
 
-type Session = (Client, mpsc::UnboundedReceiver<String>);
+type Connected = (Client, mpsc::UnboundedReceiver<String>);
 
 impl Connection {
     pub(super) fn open(url: &LedgerUrl) -> Result<Connection, StoreError> {
@@ -60,7 +60,7 @@ impl Connection {
 }
 
 /// Tries each address of each host in turn, until one gives the kind of session that the URL asks for.
-async fn first_session(url: &LedgerUrl) -> Result<Session, StoreError> {
+async fn first_session(url: &LedgerUrl) -> Result<Connected, StoreError> {
     let (mut hosts, mut faults) = (url.hosts.clone(), Vec::new());
     if url.shuffles_hosts {
         fastrand::shuffle(&mut hosts);
@@ -98,7 +98,7 @@ async fn session(
     host: &Host,
     address: Option<IpAddr>,
     kind: SessionKind,
-) -> Result<Session, StoreError> {
+) -> Result<Connected, StoreError> {
     // Certificates are read each time, since they are renewed while a server runs.
     let tls = url.tls.connector().map_err(StoreError::Denied)?;
     let connected = url.config_for(host, address).connect(tls).await;

@@ -18,7 +18,7 @@ pub struct Briefing {
     pub claims: Vec<Claim>,
     /// All that is open, as for a reader who has heard nothing.
     #[serde(flatten)]
-    pub open: Tidings,
+    pub open: NewsReply,
     /// Those that the code it owns or is changing links to, the most linked first.
     pub decisions: Vec<GoverningDecision>,
     pub freezes: Vec<FrozenFile>,
@@ -57,7 +57,7 @@ pub struct News {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Tidings {
+pub struct NewsReply {
     pub notices: Vec<Notice>,
     /// Most important first.
     pub findings: Vec<Finding>,

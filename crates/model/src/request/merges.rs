@@ -18,11 +18,11 @@ pub struct MergeOutlook {
     #[serde(flatten)]
     pub findings: Findings,
     /// The workers who have a change, in the order in which they had best land.
-    pub merge_order: Vec<Standing>,
+    pub merge_order: Vec<MergePosition>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct Standing {
+pub struct MergePosition {
     pub worker: String,
     /// How many commits the base has gained since it forked, up to 1,000.
     pub behind: usize,

@@ -1,6 +1,6 @@
 //! A document's status and succession, wherever its author chose to write them.
 //!
-//! Reading a live document as retired would fail someone's build, so doubt means "live".
+//! Reading a live document as retired would fail someone's build, so an unclear one is live.
 
 use super::{
     Status,

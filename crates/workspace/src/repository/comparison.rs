@@ -79,7 +79,7 @@ impl Comparer<'_> {
             };
             let sides = [olds.next_if(|_| order.is_le()), news.next_if(|_| order.is_ge())];
             let Some(entry) = sides[1].or(sides[0]) else { break };
-            // A link or a submodule is no file.
+            // A link or a submodule is not a file.
             let sides = sides.map(|side| side.filter(|it| it.mode.is_tree() || it.mode.is_blob()));
             let [old, new] = sides.map(|side| Some(side?.oid.to_owned()));
             if old == new {

@@ -51,7 +51,7 @@ impl Index {
                 self.files.extend(folder.0.into_iter().map(absent));
             } else if [Mode::FILE, Mode::FILE_EXECUTABLE].contains(&entry.mode) && is_listed(path) {
                 let stat = Stat::of_entry(&entry.stat);
-                // Git zeroes the size of an entry that it doubts.
+                // Git zeroes the size of an entry that it must check again.
                 let is_exact = entry.stage_raw() == 0
                     && entry.stat.size != 0
                     && !entry.flags.contains(Flags::INTENT_TO_ADD)

@@ -1,7 +1,7 @@
 //! Judges whether a maintainer would act on a group of twins.
 //!
 //! Two items can do one job and still be too slight to share, or stand where nobody could share
-//! them. A group's worth is the log of the odds that it deserves attention. Its weights, all but
+//! them. A group's usefulness is the log of the odds that it deserves attention. Its weights, all but
 //! that for a copied type, come from a logistic regression on the groups in `tests/labels`.
 
 use keelson_index::TermKind::Literal;
@@ -13,11 +13,11 @@ use crate::twins::entry::Family;
 use crate::twins::score::share;
 use crate::twins::score::sum;
 
-/// From here, at the least, a group in settled code is reported.
+/// From here, at the least, a group in code on the base is reported.
 const WORTH_A_LOOK: f32 = 0.7;
 /// From here a worker who is adding to it is warned.
 const CONFIDENT: f32 = 1.5;
-/// From here it is a warning even in settled code.
+/// From here it is a warning even in code on the base.
 const SURE: f32 = 2.0;
 
 /// A shorter function is about as cheap to write again as to import.
@@ -27,7 +27,7 @@ const SUBSTANTIAL_MEMBERS: usize = 5;
 const AUXILIARY: &str = "test tests testing fuzz example examples bench benches";
 
 #[derive(Clone, Copy)]
-pub(super) struct Worth {
+pub(super) struct Usefulness {
     log_odds: f32,
     /// From here it deserves a look.
     bar: f32,
@@ -35,7 +35,7 @@ pub(super) struct Worth {
 
 /// The closest pair of a group.
 #[derive(Clone, Copy)]
-pub(super) struct Founders<'a> {
+pub(super) struct ClosestPair<'a> {
     pub(super) members: [Member<'a>; 2],
     pub(super) score: f32,
     /// How many times the group's size their whole circle of twins is. Many loose likenesses are
@@ -43,9 +43,9 @@ pub(super) struct Founders<'a> {
     pub(super) circle: f32,
 }
 
-impl Worth {
-    pub(super) fn of(founders: Founders<'_>, catalog: &Catalog) -> Worth {
-        let Founders { members: [a, b], score, circle } = founders;
+impl Usefulness {
+    pub(super) fn of(closest: ClosestPair<'_>, catalog: &Catalog) -> Usefulness {
+        let ClosestPair { members: [a, b], score, circle } = closest;
         let comparison = catalog.compare(a.entry, b.entry);
         let entries = comparison.entries;
         let lines = match entries[0].family {
@@ -60,7 +60,7 @@ impl Worth {
         let log_odds = sum([
             (0.45, 1.0),
             (0.73, score),
-            (0.35, catalog.weights.habit()),
+            (0.35, catalog.weights.repetitiveness()),
             (1.1, share(lines as f32, SUBSTANTIAL_LINES as f32).ln()),
             // Shared constants are knowledge, which must not come to differ.
             (0.47, share(comparison.shared.of(&[Literal]), 2.0)),
@@ -74,7 +74,7 @@ impl Worth {
         ]);
         // A large and tidy base has few sure twins to outweigh the doubtful ones, so it takes a
         // higher bar to keep the whole list worth reading.
-        Worth { log_odds, bar: WORTH_A_LOOK + (0.75 * catalog.weights.tidiness()).min(0.5) }
+        Usefulness { log_odds, bar: WORTH_A_LOOK + (0.75 * catalog.weights.tidiness()).min(0.5) }
     }
 
     pub(super) fn deserves_a_look(self) -> bool {
@@ -89,8 +89,8 @@ impl Worth {
         self.log_odds >= SURE
     }
 
-    pub(super) fn max(self, other: Worth) -> Worth {
-        Worth { log_odds: self.log_odds.max(other.log_odds), ..self }
+    pub(super) fn max(self, other: Usefulness) -> Usefulness {
+        Usefulness { log_odds: self.log_odds.max(other.log_odds), ..self }
     }
 }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{Outbox, Swarm, View};
 
-pub struct Census<'a> {
+pub struct SiteSurvey<'a> {
     swarm: &'a Swarm<'a>,
     declared: Break<'a>,
     open: Vec<OpenSite<'a>>,
@@ -37,14 +37,14 @@ struct OpenSite<'a> {
     key: String,
 }
 
-pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
+pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurvey<'a> {
     let (record, changes) = (declared.record, declared.changes());
     let author = if declared.landed.is_none() {
         Some(declared.holder)
     } else {
         swarm.view_of(&record.author)
     };
-    let mut census = Census {
+    let mut survey = SiteSurvey {
         swarm,
         declared: *declared,
         open: Vec::new(),
@@ -55,7 +55,7 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
     // What no live worker answers for is judged where the change itself is.
     let tree = declared.tree();
     let home = match declared.landed {
-        Some(_) => View { tree, fork: tree, junctions: Vec::new(), ..declared.holder.clone() },
+        Some(_) => View { tree, fork: tree, shared_commits: Vec::new(), ..declared.holder.clone() },
         None => declared.holder.clone(),
     };
     let at_home =
@@ -78,7 +78,7 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
             let absent = it
                 .named_owner(swarm, &home)
                 .filter(|owner| !it.is_at_home && swarm.view_of(owner).is_none_or(|it| it.is_idle));
-            census.add(&home, absent.as_deref().unwrap_or(&record.author), stage, it);
+            survey.add(&home, absent.as_deref().unwrap_or(&record.author), stage, it);
         }
     }
 
@@ -99,14 +99,14 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
             };
             is_involved = true;
             if let Some(stage) = declared.stage(swarm, view, &it) {
-                census.add(view, worker, stage, &it);
+                survey.add(view, worker, stage, &it);
             } else if it.is_certain() && it.is_written_in(view.own_change()) {
                 let (key, path) = (declared.key(&it), it.file.path.clone());
-                census.edited.extend(it.unit_lines().map(|lines| EditedSite { key, path, lines }));
+                survey.edited.extend(it.unit_lines().map(|lines| EditedSite { key, path, lines }));
             }
         }
-        if is_involved && census.involved.iter().all(|it| it.checkout != view.checkout) {
-            census.involved.push(view);
+        if is_involved && survey.involved.iter().all(|it| it.checkout != view.checkout) {
+            survey.involved.push(view);
         }
     }
     let order = |it: &OpenSite<'_>| {
@@ -119,12 +119,12 @@ pub fn census<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> Census<'a> {
             it.location.span,
         )
     };
-    census.open.sort_by_cached_key(order);
-    census.open.dedup_by(|a, b| order(a) == order(b));
-    census
+    survey.open.sort_by_cached_key(order);
+    survey.open.dedup_by(|a, b| order(a) == order(b));
+    survey
 }
 
-impl<'a> Census<'a> {
+impl<'a> SiteSurvey<'a> {
     /// `asker`'s own places carry no worker.
     pub fn status(&self, asker: &View<'_>) -> BreakStatus {
         let Break { id, record, .. } = self.declared;

@@ -13,7 +13,7 @@ use crate::decisions::catalogue::Record;
 
 /// The surest come first.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stake<'a> {
+pub(super) enum UniqueKey<'a> {
     Id(&'a str),
     Question(&'a str),
     /// After a prefix such as `adr-`.
@@ -21,24 +21,25 @@ pub(super) enum Stake<'a> {
     Subject(Subject),
 }
 
-impl<'a> Stake<'a> {
+impl<'a> UniqueKey<'a> {
     /// A retired decision holds only its id, which links can still name.
-    pub(super) fn of(record: Record<'a>) -> BTreeSet<Stake<'a>> {
+    pub(super) fn of(record: Record<'a>) -> BTreeSet<UniqueKey<'a>> {
         let id = record.id();
-        let mut stakes = BTreeSet::from([Stake::Id(id)]);
+        let mut keys = BTreeSet::from([UniqueKey::Id(id)]);
         let Some(document) = record.document().filter(|_| !record.is_retired()) else {
-            return stakes;
+            return keys;
         };
         let prefix = id.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
-        stakes.extend(number_of(id).map(|it| Stake::Number(prefix.to_lowercase(), it)));
-        stakes.extend(document.decides.iter().map(|question| Stake::Question(question)));
-        stakes
-            .extend(subjects::of(document, &record.decision.text).into_iter().map(Stake::Subject));
-        stakes
+        keys.extend(number_of(id).map(|it| UniqueKey::Number(prefix.to_lowercase(), it)));
+        keys.extend(document.decides.iter().map(|question| UniqueKey::Question(question)));
+        keys.extend(
+            subjects::of(document, &record.decision.text).into_iter().map(UniqueKey::Subject),
+        );
+        keys
     }
 
     pub(super) fn is_inferred(&self) -> bool {
-        matches!(self, Stake::Subject(_))
+        matches!(self, UniqueKey::Subject(_))
     }
 
     /// Whether two holders are in each other's way.
@@ -50,10 +51,10 @@ impl<'a> Stake<'a> {
         let cites =
             |a: Record<'_>, b: Record<'_>| a.decision.text.contains(&format!("{}.md", b.id()));
         match self {
-            Stake::Id(_) | Stake::Question(_) => share_code,
-            Stake::Number(..) => a.series_folder() == b.series_folder() && a.id() != b.id(),
+            UniqueKey::Id(_) | UniqueKey::Question(_) => share_code,
+            UniqueKey::Number(..) => a.series_folder() == b.series_folder() && a.id() != b.id(),
             // Authors who name their questions, or cite each other, know better than a guess.
-            Stake::Subject(_) => {
+            UniqueKey::Subject(_) => {
                 a.series_folder() == b.series_folder()
                     && !(decides(a) && decides(b) || cites(a, b) || cites(b, a))
             }
@@ -68,23 +69,23 @@ impl<'a> Stake<'a> {
             shell_command("keelson decision supersede", &names, "--by NEW")
         );
         let (kind, message, help) = match self {
-            Stake::Id(id) => {
+            UniqueKey::Id(id) => {
                 let paths: BTreeSet<_> = records.iter().map(|record| record.path()).collect();
                 let message =
                     format!("the id `{id}` names different decisions, at {}", list(paths));
                 ("id".to_owned(), message, "give each an id of its own".to_owned())
             }
-            Stake::Number(_, number) => (
+            UniqueKey::Number(_, number) => (
                 "number".to_owned(),
                 format!("decisions {ids} share the number {number}"),
                 "renumber the newer one; `keelson decision new` picks a free number".to_owned(),
             ),
-            Stake::Question(question) => (
+            UniqueKey::Question(question) => (
                 format!("question {question}"),
                 format!("decisions {ids} each decide `{question}`"),
                 supersede,
             ),
-            Stake::Subject(_) => (
+            UniqueKey::Subject(_) => (
                 "subject".to_owned(),
                 format!("decisions {ids} seem to settle the same question"),
                 format!("{supersede}; if their questions differ, give each a `decides:` line"),

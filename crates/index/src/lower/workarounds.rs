@@ -1,6 +1,6 @@
 //! Finds the comments in which code says that it works around other code.
 
-use crate::{Complaint, Name, Place, syntax::Comment};
+use crate::{Name, Place, WorkaroundComment, syntax::Comment};
 
 /// In lower case.
 const PHRASES: &[&str] = &[
@@ -25,9 +25,9 @@ const PHRASES: &[&str] = &[
 /// These are as often said of the code at hand, so no word in lower case is taken for a name.
 const WEAK_PHRASES: &[&str] = &["hack", "can't modify", "cannot modify"];
 
-pub(super) fn find(comments: &[Comment<'_>]) -> Box<[Complaint]> {
+pub(super) fn find(comments: &[Comment<'_>]) -> Box<[WorkaroundComment]> {
     let mut lowered = String::new();
-    let mut complaints = Vec::new();
+    let mut workarounds = Vec::new();
     for (at, comment) in comments.iter().enumerate() {
         lowered.clear();
         lowered.push_str(comment.text);
@@ -45,13 +45,13 @@ pub(super) fn find(comments: &[Comment<'_>]) -> Box<[Complaint]> {
         prose.retain(|it| is_plain || it.0.starts_with(char::is_uppercase));
         let names = |words: Vec<(&str, bool)>| words.iter().map(|it| Name::of(it.0)).collect();
         let len = comment.text.lines().next().unwrap_or_default().len() as u32;
-        complaints.push(Complaint {
+        workarounds.push(WorkaroundComment {
             place: Place { line: comment.line, column: comment.column, len },
             code: names(code),
             prose: names(prose),
         });
     }
-    complaints.into()
+    workarounds.into()
 }
 
 /// Each word, and whether it is written as code: quoted, in a path, or with `_` or a hump in it.

@@ -5,24 +5,24 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Binding, Def, GhostId, Res};
+use super::{Binding, Def, RemovedId, Res};
 use crate::{CrateId, Digest, Name, Visibility, summary::Namespace};
 
 #[derive(Default)]
-pub(crate) struct Ghosts {
-    ghosts: Vec<Ghost>,
-    /// With no ghost, it is a module that is gone, on the way to one.
-    bindings: FxHashMap<(Res, Name, Namespace), (Digest, Option<GhostId>)>,
+pub(crate) struct RemovedNames {
+    removed_names: Vec<RemovedName>,
+    /// With no id, it is a module that is gone, on the way to a removed name.
+    bindings: FxHashMap<(Res, Name, Namespace), (Digest, Option<RemovedId>)>,
     /// The types and traits that used to have a member of this name.
     members: FxHashMap<Name, Vec<Def>>,
 }
 
-pub(crate) struct Ghost {
+pub(crate) struct RemovedName {
     /// The crate whose re-exports still lead to the item, if it lives on under another path.
     pub(crate) kept_by: Option<CrateId>,
 }
 
-impl Ghosts {
+impl RemovedNames {
     /// Holds the crates that are gone.
     pub(crate) const CRATES: Res = Res::Missing(Digest(0));
 
@@ -35,11 +35,11 @@ impl Ghosts {
         &mut self,
         key: (Res, Name, Namespace),
         path: Digest,
-        ghost: Ghost,
-    ) -> GhostId {
+        removed: RemovedName,
+    ) -> RemovedId {
         *self.bindings.entry(key).or_insert((path, None)).1.get_or_insert_with(|| {
-            self.ghosts.push(ghost);
-            GhostId(self.ghosts.len() - 1)
+            self.removed_names.push(removed);
+            RemovedId(self.removed_names.len() - 1)
         })
     }
 
@@ -57,18 +57,18 @@ impl Ghosts {
         key: (Res, Name, Namespace),
         found: Option<Binding>,
     ) -> Option<Binding> {
-        let Some(&(path, ghost)) = self.bindings.get(&key) else { return found };
+        let Some(&(path, removed)) = self.bindings.get(&key) else { return found };
         let res = found.map_or(Res::Missing(path), |it| it.res);
-        Some(Binding { ghost, ..Binding::new(res, Visibility::Public) })
+        Some(Binding { removed, ..Binding::new(res, Visibility::Public) })
     }
 
     /// What is left of a binding that `krate` re-exports.
     pub(super) fn reexported(&self, binding: Binding, krate: Option<CrateId>) -> Option<Binding> {
-        let kept_by = binding.ghost.and_then(|id| self.ghosts[id.0].kept_by);
+        let kept_by = binding.removed.and_then(|id| self.removed_names[id.0].kept_by);
         match binding.res {
             _ if kept_by.is_none() || kept_by != krate => Some(binding),
             Res::Missing(_) => None,
-            _ => Some(Binding { ghost: None, ..binding }),
+            _ => Some(Binding { removed: None, ..binding }),
         }
     }
 }
