@@ -31,8 +31,9 @@ impl Tracker {
         quote!(#[rustfmt::keelson = #read])
     }
 
+    /// As the constant's value, rust-analyzer 1.95 would report `env!`'s second argument as an error.
     pub(crate) fn item(&self) -> TokenStream {
         let read = &self.read;
-        quote!(const _: &::core::primitive::str = #read;)
+        quote!(#[doc = #read] const _: () = ();)
     }
 }

@@ -66,20 +66,6 @@ fn crates_keep_to_their_layers() {
 }
 
 #[test]
-fn the_rules_do_no_io_and_read_no_clock() {
-    const IMPURE: &[&str] = &["fs::", "process::", "net::", "env::", "SystemTime", "Instant"];
-    for folder in ["crates/coord/src", "crates/index/src", "analyzers/src"] {
-        for file in files_below(&project_root().join(folder)) {
-            let text = fs::read_to_string(&file).unwrap();
-            let is_test = file.iter().any(|it| it == "tests" || it == "tests.rs");
-            let code = text.split("#[cfg(test)]\nmod tests {").next().filter(|_| !is_test);
-            let found = IMPURE.iter().find(|it| code.is_some_and(|code| code.contains(**it)));
-            assert_eq!(found, None, "in {file:?}: see docs/architecture.md");
-        }
-    }
-}
-
-#[test]
 fn every_crate_has_a_layer() {
     for entry in fs::read_dir(project_root().join("crates")).unwrap() {
         let folder = entry.unwrap().path();

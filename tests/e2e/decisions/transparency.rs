@@ -57,3 +57,26 @@ fn main() {{ print!("{{}} {{BYTES}}", bytes()) }}
     ));
     assert_eq!(repo.cargo("run").succeeds().stdout, "32 32");
 }
+
+#[test]
+#[ignore = "needs the toolchain's rust-analyzer and rust-src"]
+fn rust_analyzer_reports_only_a_stale_link() {
+    let repo = Repo::new(
+        "
+        //- src/lib.rs crate:analyzed deps:keelson-macros
+        pub struct Page(u32);
+        pub const SIZE: u32 = 4096;
+        impl Page {
+            pub fn free(&self) -> u32 { SIZE - self.0 }
+        }
+        pub mod io;
+        //- src/io.rs
+        pub fn read(page: &crate::Page) -> u32 { page.free() }
+        ",
+    );
+    let package = repo.sharing_target();
+    assert_eq!(link_every_item(&package), 6);
+    package.run("rust-analyzer", "diagnostics .").succeeds();
+    repo.replace(DOCUMENT, "As it is", "Otherwise");
+    package.run("rust-analyzer", "diagnostics .").fails().says("was edited");
+}
