@@ -20,6 +20,7 @@ pub fn brief(cx: &Context<'_>) -> Briefing {
     let matters =
         |it: &&keelson_model::Freeze| it.splitter.as_str() == cx.worker || freezes::binds(cx, it);
     Briefing {
+        problems: Vec::new(),
         worker: cx.worker.to_owned(),
         base: cx.view.base.map(|base| base.branch.to_owned()),
         now,

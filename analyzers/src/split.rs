@@ -21,6 +21,7 @@ use keelson_model::{
     Error, ErrorCode, RelPath,
     request::{Part, Proposal, SplitSubject},
 };
+use keelson_records::{normalize, split_byte_order_mark, usual_line_end};
 
 pub use self::{
     evidence::{Evidence, MarkedSpan},
@@ -50,10 +51,7 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     let refuse = |why: String| {
         Error::new(ErrorCode::CannotSplit, format!("cannot split `{}`: {why}", subject.path))
     };
-    let subject = SplitSubject {
-        text: keelson_records::normalize(&subject.text).into_owned(),
-        ..subject.clone()
-    };
+    let subject = SplitSubject { text: normalize(&subject.text).into_owned(), ..subject.clone() };
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
     let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;
@@ -101,10 +99,9 @@ impl PartialEq for Draft {
 impl Draft {
     /// With the subject's line ends, and its byte-order mark if this is its file.
     pub fn bytes(&self, subject: &SplitSubject) -> String {
-        let has_mark = self.path == subject.path && subject.text.starts_with('\u{feff}');
-        let text = format!("{}{}", if has_mark { "\u{feff}" } else { "" }, self.text);
-        let is_crlf = subject.text.matches("\r\n").count() * 2 > subject.text.lines().count();
-        if is_crlf { text.replace('\n', "\r\n") } else { text }
+        let (mark, _) = split_byte_order_mark(&subject.text);
+        let mark = if self.path == subject.path { mark } else { "" };
+        format!("{mark}{}", self.text.replace('\n', usual_line_end(&subject.text)))
     }
 }
 

@@ -55,17 +55,27 @@ fn a_hung_cargo_holds_up_only_the_worktree_whose_manifest_it_reads() {
     assert_eq!(client.request("keelson/doctor", json!({}))["crates"], 2);
 
     home.run("mkfifo", "gate").succeeds();
+    slow.append("pager/src/lib.rs", "pub fn write() {}\n");
     slow.apply("//- query/src/lib.rs crate");
     let stuck = start(&mut client, "keelson/doctor", json!({}));
+    let mut planner = repo.lsp();
+    let freeze = json!({"path": "pager/src/lib.rs", "why": "split"});
+    let freezing = start(&mut planner, "keelson/freeze", freeze);
     assert_is_served(&other);
     other.served().keelson("claim wal").succeeds();
-    other.served().keelson("check").says("Cargo is still reading the manifests of `slow`");
-    assert!(!client.has_reply(stuck));
+    for command in
+        ["check", "status", "collisions", "impact", "similar read", "break list", "brief"]
+    {
+        other.served().keelson(command).says("Cargo is still reading the manifests of `slow`");
+    }
+    assert!(!client.has_reply(stuck) && !planner.has_reply(freezing));
 
     let writer = File::options().write(true).open(&gate).unwrap();
     fs::remove_file(gate).unwrap();
     drop(writer);
     assert_eq!(client.reply(stuck).unwrap()["crates"], 3);
+    let frozen = planner.reply(freezing).unwrap()["message"].to_string();
+    assert!(frozen.contains("are exempt: `slow`"), "{frozen}");
     other.served().keelson("check").never_says("still reading");
 }
 
@@ -89,14 +99,17 @@ fn a_locked_ledger_holds_up_only_those_who_write() {
     for lock in ["BEGIN IMMEDIATE", "BEGIN EXCLUSIVE"] {
         let repo = Repo::new(FILES);
         let (mut client, other) = (repo.worktree("slow").lsp(), repo.worktree("other"));
-        repo.served().keelson("claim notes.md").succeeds();
+        repo.served().keelson("freeze pager/src/lib.rs --why split").succeeds();
         let holder =
             rusqlite::Connection::open(repo.path(".git/keelson/ledger/ledger.sqlite")).unwrap();
         holder.execute_batch(lock).unwrap();
 
         let stuck = start(&mut client, "keelson/claim", json!({"patterns": ["pager"]}));
         assert_is_served(&other.with_env("KEELSON_WORKER", "newcomer"));
-        other.served().keelson("status").succeeds().says("notes.md");
+        other.served().keelson("status").succeeds().says("pager/src/lib.rs");
+        let mut agent = other.lsp();
+        let edit = agent.send("keelson/guardEdit", json!({"paths": ["pager/src/lib.rs"]}));
+        assert!(agent.reply(edit).unwrap_err().to_string().contains("no notice may come"));
         assert!(!client.has_reply(stuck));
         drop(holder);
         client.reply(stuck).unwrap();

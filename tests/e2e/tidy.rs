@@ -99,7 +99,8 @@ fn the_error_reference_is_current() {
          | `--format json` | `error.code` |\n\
          | LSP | `error.data.code` of the response |\n\
          | MCP | `structuredContent.error.code`, and the last line of the text |\n\n\
-         A command exits 1 when it is refused, and 2 when it fails.\n\n\
+         A command exits 1 when it is refused, and 2 when it fails. A command line that cannot be parsed\n\
+         also exits 2, with its usage on standard error and no JSON.\n\n\
          | Code | Exit status | Meaning |\n|---|---|---|\n",
     );
     for code in ErrorCode::ALL {

@@ -69,6 +69,42 @@ fn an_acknowledgement_survives_renaming_the_branch() {
 }
 
 #[test]
+fn notices_of_leases_follow_a_renamed_branch() {
+    let repo = Repo::new(FILES);
+    let (splitter, worker) = (repo.worktree("splitter"), repo.worktree("worker"));
+    splitter.keelson("freeze pager/src/lib.rs --why split").succeeds();
+    worker.keelson("claim wal --ttl 1ms").succeeds();
+    let mut client = worker.lsp();
+    let edit = client.send("keelson/guardEdit", json!({"paths": ["pager/src/lib.rs"]}));
+    client.reply(edit).unwrap_err();
+
+    worker.git("switch --quiet --create second");
+    splitter.keelson("thaw pager/src/lib.rs").succeeds();
+    let rules = || {
+        let notices = worker.json("inbox")["notices"].take();
+        let mut rules: Vec<_> =
+            notices.as_array().unwrap().iter().map(|it| it["rule"].to_string()).collect();
+        rules.sort();
+        rules.join(" ")
+    };
+    assert_eq!(rules(), r#""frozen-file" "lease-expired""#);
+    worker.git("branch --move third");
+    assert_eq!(rules(), r#""frozen-file" "lease-expired""#);
+}
+
+#[test]
+fn a_detached_worktree_does_not_take_the_name_of_anothers_branch() {
+    let repo = Repo::new(FILES);
+    let (detached, holder) = (repo.worktree("task"), repo.worktree("other"));
+    detached.git("switch --quiet --detach");
+    holder.git("switch --quiet task");
+    hold(&holder);
+    detached.keelson("claim pager").exits(1).says("`task` holds");
+    detached.keelson("release").succeeds().says("`detached:task` holds no claim");
+    assert_eq!(held(&repo), [1, 1]);
+}
+
+#[test]
 fn waiting_renews_a_claim_and_its_expiry_is_a_notice() {
     let repo = Repo::new(FILES);
     let (worker, ledger) = (repo.worktree("worker"), in_file(&repo.path(".git/keelson")));

@@ -5,7 +5,9 @@
 
 use std::ops::Range;
 
-use keelson_records::{Document, Lifecycle, Seal, StatusPlace};
+use keelson_records::{
+    Document, Lifecycle, Seal, StatusPlace, split_byte_order_mark, usual_line_end,
+};
 
 /// Another document, as this one would cite it.
 pub(super) struct Citation<'a> {
@@ -25,24 +27,16 @@ pub(super) struct Page<'a> {
 
 /// What to append to `text` to give it `seal`.
 pub(super) fn seal_suffix(text: &str, seal: &Seal) -> String {
-    let end = line_end(text);
+    let end = usual_line_end(text);
     let last = text.lines().next_back().unwrap_or_default().trim();
     let closing = if text.is_empty() || text.ends_with('\n') { "" } else { end };
     let gap = if last.is_empty() || last.starts_with("<!-- keelson ") { "" } else { end };
     format!("{closing}{gap}{seal}{end}")
 }
 
-pub(super) fn line_end(text: &str) -> &'static str {
-    if text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n")) {
-        "\r\n"
-    } else {
-        "\n"
-    }
-}
-
 /// The bytes of each line, without its end or a byte-order mark.
 pub(super) fn line_ranges(text: &str) -> Vec<Range<usize>> {
-    let mut start = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
+    let mut start = split_byte_order_mark(text).0.len();
     let lines = text[start..].split_inclusive('\n').map(|line| {
         let range = start..start + line.trim_end_matches(['\r', '\n']).len();
         start += line.len();
@@ -305,7 +299,7 @@ impl<'a> Page<'a> {
     fn splice(&self, range: Range<usize>, text: &str) -> String {
         [
             &self.text[..range.start],
-            &text.replace('\n', line_end(self.text)),
+            &text.replace('\n', usual_line_end(self.text)),
             &self.text[range.end..],
         ]
         .concat()

@@ -98,13 +98,7 @@ fn answer(backend: &mut Backend, event: &Event, kind: &EventKind) -> Result<Opti
                 },
             }
         }
-        EventKind::AfterTool => Memory::update(&event.session, |memory| {
-            let news = backend.query(News { heard: memory.heard.clone(), errors: false })?;
-            memory.heard.extend(news.marks.iter().cloned());
-            memory.has_edited |= !event.files.is_empty();
-            memory.just_started = None;
-            Ok(render::brief::news(&news))
-        }),
+        EventKind::AfterTool => after_tool(backend, event),
         EventKind::Stop { is_subagent } => Memory::update(&event.session, |memory| {
             memory.just_started = None;
             // One that only read is not to answer for the change of the agent that sent it.
@@ -116,6 +110,22 @@ fn answer(backend: &mut Backend, event: &Event, kind: &EventKind) -> Result<Opti
             Ok(render::brief::unfinished(&errors))
         }),
     }
+}
+
+/// The session's lock is not held for a request that may be stuck, since the session's next hook may
+/// be for another worktree.
+fn after_tool(backend: &mut Backend, event: &Event) -> Result<Option<String>> {
+    let heard = Memory::update(&event.session, |memory| Ok(memory.heard.clone()))?;
+    let mut news = backend.query(News { heard: heard.clone(), errors: false })?;
+    Memory::update(&event.session, |memory| {
+        if memory.heard != heard {
+            news = backend.query(News { heard: memory.heard.clone(), errors: false })?;
+        }
+        memory.heard.extend(news.marks.iter().cloned());
+        memory.has_edited |= !event.files.is_empty();
+        memory.just_started = None;
+        Ok(render::brief::news(&news))
+    })
 }
 
 /// A start that follows a compaction is told everything again, since the agent has forgotten it.

@@ -50,7 +50,6 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
                 Some(base) => backend()?.check_base(base, &filter)?,
                 None => backend()?.query(Check { changed: args.changed, saved: true, filter })?,
             };
-            reply.problems.iter().for_each(crate::output::note);
             // The gravest come first, so a limit hides no reason to fail.
             let fails = reply.findings.iter().any(|it| args.fails_on(it.severity));
             list(&args.selection, reply, "finding")?;
@@ -76,7 +75,9 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }
         C::Similar { text, limit } => {
             let text = words_or_input(&text)?;
-            output.reply(backend()?.query(Similar { text, limit })?, render::matches)
+            let reply = backend()?.query(Similar { text, limit })?;
+            reply.problems.iter().for_each(output::note);
+            output.reply(reply, render::matches)
         }
         C::Agent(command) => crate::agents::run(command, global, output),
         C::Split(args) => crate::split::run(args, backend()?, output),
@@ -159,6 +160,7 @@ fn print_findings(
     reply: &Findings,
     noun: &str,
 ) -> Result<()> {
+    reply.problems.iter().for_each(output::note);
     reply.history.and_then(Depth::caveat).into_iter().for_each(output::note);
     match output.format {
         Format::Human => output::print(&render::report::report(reply, noun, Extent::of(selection))),
@@ -202,7 +204,11 @@ fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Resu
         BreakCommand::Declare { id, why, migrate, items } => {
             output.reply(backend.send(DeclareBreak { id, why, migrate, items })?, render::done)
         }
-        BreakCommand::List => output.reply(backend.query(ListBreaks {})?, render::breaks::list),
+        BreakCommand::List => {
+            let reply = backend.query(ListBreaks {})?;
+            reply.problems.iter().for_each(output::note);
+            output.reply(reply, render::breaks::list)
+        }
         BreakCommand::Verify { id, timeout } => {
             let deadline = keelson_exec::Deadline::after(timeout);
             let verification =

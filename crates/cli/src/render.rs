@@ -22,7 +22,7 @@ pub(crate) fn done(done: &Done) -> String {
     lines(done.message.trim_end().lines().map(str::to_owned).chain(files))
 }
 
-pub(crate) fn matches(Matches { matches }: &Matches) -> String {
+pub(crate) fn matches(Matches { matches, .. }: &Matches) -> String {
     if matches.is_empty() {
         return "Nothing similar was found.".to_owned();
     }

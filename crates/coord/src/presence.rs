@@ -102,7 +102,7 @@ pub(crate) fn has_switched(presence: &Presence, worktree: &Worktree) -> bool {
 
 /// Gives a worktree's worker what it held under the name of a branch that it has since left. One
 /// that has gone back to the base has put its task down, and the branch may be taken up elsewhere.
-fn inherit(state: &mut LedgerState, here: &Worktree, all: &Worktrees) {
+pub fn inherit(state: &mut LedgerState, here: &Worktree, all: &Worktrees) {
     if here.is_on_base {
         return;
     }

@@ -23,10 +23,12 @@ pub struct StoredRow {
 pub struct Group(pub Arc<str>);
 
 /// Which of the worktrees that have had one name the other rows belong to.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorktreeRow {
     /// When git added it. Schema 1 did not store that.
     pub added_at: Option<Timestamp>,
+    /// The name that its worker last had by default.
+    pub name: Option<WorkerId>,
 }
 
 /// Each table is stored under its field's name.

@@ -37,7 +37,18 @@ pub struct Worktrees {
 pub struct WorktreeChanges {
     /// Each with the row that was on record, and when git added the one that now has its name.
     removed: Vec<(CheckoutId, WorktreeRow, Option<Timestamp>)>,
-    unrecorded: Vec<(CheckoutId, Timestamp)>,
+    unrecorded: Vec<(CheckoutId, WorktreeRow)>,
+    renamed: Vec<Rename>,
+}
+
+/// A worktree's branch was renamed, or it has switched to another.
+#[derive(Clone)]
+struct Rename {
+    id: CheckoutId,
+    from: WorkerId,
+    to: WorkerId,
+    /// Another worktree has the old name now.
+    is_name_reused: bool,
 }
 
 impl Worktrees {
@@ -74,18 +85,30 @@ impl WorktreeChanges {
         let (mut changes, mut recorded) = (WorktreeChanges::default(), FxHashSet::default());
         for (name, row) in state.worktrees.iter() {
             let id = CheckoutId::worktree(name);
-            recorded.extend(row.added_at.map(|_| name));
-            if visible.get(&id).is_some_and(|it| row.added_at.is_none_or(|at| at == it.added_at)) {
+            let is_same = |it: &&Worktree| row.added_at.is_none_or(|at| at == it.added_at);
+            if let Some(worktree) = visible.get(&id).filter(is_same) {
+                recorded.extend(row.added_at.and(row.name.as_ref()).map(|_| name));
+                let from = row.name.clone().filter(|it| *it != worktree.default_name);
+                changes.renamed.extend(from.map(|from| Rename {
+                    id,
+                    to: worktree.default_name.clone(),
+                    is_name_reused: visible.named(&from).is_some(),
+                    from,
+                }));
                 continue;
             }
             if let Ok(added_at) = ask_git(&id)
                 && (added_at.is_none() || row.added_at.is_some() && added_at != row.added_at)
             {
-                changes.removed.push((id, *row, added_at));
+                changes.removed.push((id, row.clone(), added_at));
             }
         }
         let unrecorded = visible.by_id.values().filter(|it| !recorded.contains(it.id.as_str()));
-        changes.unrecorded = unrecorded.map(|it| (it.id.clone(), it.added_at)).collect();
+        let row = |it: &Worktree| WorktreeRow {
+            added_at: Some(it.added_at),
+            name: Some(it.default_name.clone()),
+        };
+        changes.unrecorded = unrecorded.map(|it| (it.id.clone(), row(it))).collect();
         changes
     }
 
@@ -102,19 +125,43 @@ impl WorktreeChanges {
                 end_rows_of(state, id);
                 match *added_at {
                     None => state.worktrees.remove(id.as_str()),
-                    added_at => state.worktrees.put(id.as_str(), WorktreeRow { added_at }),
+                    added_at => {
+                        state.worktrees.put(id.as_str(), WorktreeRow { added_at, name: None })
+                    }
                 }
             }
         }
+        self.renamed.iter().for_each(|rename| rename.apply(state));
         let outcome = change(state);
-        for (id, added_at) in &self.unrecorded {
-            let is_recorded =
-                state.worktrees.get(id.as_str()).is_some_and(|it| it.added_at.is_some());
-            if state.has_changes() && !is_recorded {
-                state.worktrees.put(id.as_str(), WorktreeRow { added_at: Some(*added_at) });
+        for (id, row) in &self.unrecorded {
+            let is_incomplete = |stored: &WorktreeRow| {
+                stored.added_at.is_none()
+                    || stored.added_at == row.added_at && stored.name.is_none()
+            };
+            if state.has_changes() && state.worktrees.get(id.as_str()).is_none_or(is_incomplete) {
+                state.worktrees.put(id.as_str(), row.clone());
             }
         }
         outcome
+    }
+}
+
+impl Rename {
+    /// Whoever waits for a freeze there is still to be told when it ends.
+    fn apply(&self, state: &mut LedgerState) {
+        let Rename { id, from, to, is_name_reused } = self;
+        if state.worktrees.get(id.as_str()).is_none_or(|row| row.name.as_ref() != Some(from)) {
+            return;
+        }
+        state.worktrees.update(id.as_str(), |row| row.name = Some(to.clone()));
+        for path in keys(state.freezes.iter().filter(|(_, freeze)| freeze.waiting.contains(from))) {
+            state.freezes.update(&path, |freeze| {
+                freeze.waiting.insert(to.clone());
+                if !is_name_reused {
+                    freeze.waiting.remove(from);
+                }
+            });
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     client::ClientId,
     engine::Engine,
     host::{Freshness, SyncRequest},
-    ledger_view::LedgerView,
+    ledger_view::{Amended, LedgerView},
     query::{QueryContext, Setup, directory_of},
     reconciler::Inputs,
 };
@@ -77,14 +77,16 @@ impl<'a> CommandContext<'a> {
         outcome
     }
 
-    /// Upkeep, which never fails the request and never waits for a locked ledger.
+    /// Upkeep, which never fails the request and never waits for a locked ledger. Returns whether
+    /// the ledger has it.
     pub(crate) fn amend(
         &mut self,
         change: impl Fn(&mut LedgerState, Timestamp) + Send + Sync + 'static,
-    ) {
+    ) -> bool {
         let origin = Origin { request: None, ..self.origin.clone() };
-        self.ledger.amend(self.query.saved(), origin, change);
+        let amended = self.ledger.amend(self.query.saved(), origin, change);
         self.show_ledger();
+        !matches!(amended, Amended::Unstored(_))
     }
 
     /// Notes that the caller works in this worktree, which renews its claims.

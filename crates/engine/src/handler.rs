@@ -45,6 +45,8 @@ pub(crate) struct Policy {
     /// How long it waits for other workers' changes to be read, and then for the notices that follow.
     /// With none, it needs neither.
     pub(crate) timeout: Option<Duration>,
+    /// It fails, rather than go on without a worktree that is still being read by then.
+    pub(crate) needs_every_worktree: bool,
 }
 
 pub(crate) struct Incoming<'a> {
@@ -71,17 +73,22 @@ impl Policy {
     pub(crate) const WORK: Policy = Policy {
         is_activity: true,
         tolerates_bad_config: false,
-        timeout: Some(Duration::from_secs(5)),
+        timeout: Some(Duration::from_secs(3)),
+        needs_every_worktree: false,
     };
 
     /// It only looks at what others do.
     pub(crate) const OBSERVE: Policy = Policy { is_activity: false, ..Policy::WORK };
 
     /// An agent's every edit waits for it. A mistake in `keelson.toml` is one of its findings.
-    pub(crate) const HOOK: Policy = Policy {
-        is_activity: true,
-        tolerates_bad_config: true,
-        timeout: Some(Duration::from_secs(1)),
+    pub(crate) const HOOK: Policy =
+        Policy { timeout: Some(Duration::from_secs(1)), ..Policy::WORK.tolerating_bad_config() };
+
+    /// It acts on what no worker is doing, so it must see them all.
+    pub(crate) const COMPLETE: Policy = Policy {
+        timeout: Some(Duration::from_secs(60)),
+        needs_every_worktree: true,
+        ..Policy::WORK
     };
 
     /// It depends only on the ledger and the caller's own worktree.
@@ -127,6 +134,11 @@ fn prepare<'a>(
 ) -> Result<CommandContext<'a>, Error> {
     let timeout = policy.timeout.unwrap_or_default();
     let mut command = CommandContext::open(engine, client, caller, method, timeout)?;
+    let overdue = command.saved().loading.iter().find(|it| it.since.elapsed() >= timeout);
+    if let Some(loading) = overdue.filter(|_| policy.needs_every_worktree) {
+        let message = format!("{}; this command needs them, so try again later", loading.message);
+        return Err(Error::failed(message));
+    }
     command.undo_unfinished_write()?;
     if let Some(error) =
         command.worktree().config_error.as_ref().filter(|_| !policy.tolerates_bad_config)

@@ -127,6 +127,11 @@ impl QueryContext {
         unread.or(ledger.warning.clone())
     }
 
+    /// Why an answer about other workers may be incomplete.
+    pub(crate) fn problems(&self) -> Vec<String> {
+        self.still_loading().chain(self.ledger_problem()).collect()
+    }
+
     /// What the request stopped waiting for.
     pub(crate) fn still_loading(&self) -> impl Iterator<Item = String> {
         self.saved().loading.iter().map(|it| it.message.clone())

@@ -190,11 +190,20 @@ impl World {
             return Ok(false);
         }
         let mut known = std::mem::take(&mut self.worktrees);
+        let branches: FxHashSet<_> = checkouts.iter().filter_map(|it| it.branch.clone()).collect();
         for checkout in checkouts {
-            self.worktrees.push(match known.iter().position(|it| it.is_same(&checkout)) {
+            let default_name = match (&checkout.branch, checkout.id.as_str()) {
+                (Some(branch), _) => branch.clone(),
+                // That name is another worker's. No branch's name has a colon.
+                (None, id) if branches.contains(id) => format!("detached:{id}"),
+                (None, id) => id.to_owned(),
+            };
+            let mut worktree = match known.iter().position(|it| it.is_same(&checkout)) {
                 Some(at) => known.swap_remove(at).with_checkout(checkout),
                 None => Worktree::new(checkout, &mut self.trees),
-            });
+            };
+            worktree.default_name = default_name;
+            self.worktrees.push(worktree);
         }
         Ok(true)
     }

@@ -9,6 +9,7 @@ mod breaks;
 pub mod disk;
 mod document;
 mod folders;
+mod line_ends;
 mod nearest;
 mod shell;
 mod toml;
@@ -22,13 +23,8 @@ pub use crate::{
         Status, StatusPlace, Unreadable,
     },
     folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
+    line_ends::{normalize, split_byte_order_mark, usual_line_end},
     nearest::nearest,
     shell::{shell_command, shell_option, shell_word},
     verdict::{LinkStatus, Stale, judge},
 };
-
-/// Text as Keelson reads it everywhere: no byte-order mark, and `\n` for a line end.
-pub fn normalize(text: &str) -> std::borrow::Cow<'_, str> {
-    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
-    if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() }
-}

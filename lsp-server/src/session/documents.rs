@@ -8,6 +8,7 @@ use std::{
 
 use keelson_engine::Buffer;
 use keelson_model::{Encoding, editor::Cursor};
+use keelson_records::split_byte_order_mark;
 use tower_lsp_server::ls_types as lsp;
 
 use crate::{
@@ -113,5 +114,5 @@ fn saved_text(path: &Path) -> Option<String> {
     const MAX_BYTES: u64 = 16 << 20;
     fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
     let text = fs::read_to_string(path).ok()?;
-    Some(text.trim_start_matches('\u{feff}').to_owned())
+    Some(split_byte_order_mark(&text).1.to_owned())
 }

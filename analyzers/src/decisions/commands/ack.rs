@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 use keelson_model::{Error, ErrorCode, FileChange, Point, RelPath, count, list, one_line};
-use keelson_records::{Document, Link, LinkStatus};
+use keelson_records::{Document, Link, LinkStatus, split_byte_order_mark, usual_line_end};
 
 use super::{Commands, Plan};
 use crate::decisions::{catalogue::Record, pending, rewrite, site::Site};
@@ -194,7 +194,7 @@ fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
         return text;
     }
     let opening = before.trim_end().rsplit('\n').next().unwrap_or_default();
-    let opening = opening.trim_start_matches('\u{feff}');
+    let (_, opening) = split_byte_order_mark(opening);
     let stands_alone = opening.trim_start().starts_with("#[")
         && opening.find('(') == Some(opening.len() - 1)
         && after.trim_start().starts_with(")]");
@@ -206,7 +206,7 @@ fn relink(text: &str, site: &Site<'_>, link: &Link) -> String {
     {
         Some((id, rev)) => {
             let indent = &opening[..opening.len() - opening.trim_start().len()];
-            let line = format!("{}{indent}", rewrite::line_end(text));
+            let line = format!("{}{indent}", usual_line_end(text));
             format!("{before}{line}    {id},{line}    {rev}{line}{after}")
         }
         None => [before, &arguments, after].concat(),

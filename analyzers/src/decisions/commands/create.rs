@@ -5,13 +5,11 @@ use std::collections::BTreeMap;
 use keelson_model::{Error, ErrorCode, FileChange, RelPath, request::NewDecision};
 use keelson_records::{
     Folders, Link, POINTER_FILES, StatusPlace, is_template, number_of, shell_command,
+    usual_line_end,
 };
 
 use super::{Commands, Plan};
-use crate::decisions::{
-    catalogue::Record,
-    rewrite::{self, Page},
-};
+use crate::decisions::{catalogue::Record, rewrite::Page};
 
 const SECTIONS: &str = "## Context\n\n## Decision\n\n## Consequences\n";
 
@@ -165,7 +163,7 @@ impl<'a> Commands<'a> {
             };
             let neighbour =
                 latest.and_then(|it| self.worktree.read(it.path()).ok()).unwrap_or_default();
-            format!("{head}\n\n{SECTIONS}").replace('\n', rewrite::line_end(&neighbour))
+            format!("{head}\n\n{SECTIONS}").replace('\n', usual_line_end(&neighbour))
         })
     }
 

@@ -9,6 +9,7 @@ use std::{
 };
 
 use anyhow::Result;
+use keelson_records::split_byte_order_mark;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -57,7 +58,7 @@ struct Input {
 
 impl Event {
     pub(super) fn parse(client: Client, json: &str) -> Result<Event> {
-        let input: Input = serde_json::from_str(json.trim_start_matches('\u{feff}'))?;
+        let input: Input = serde_json::from_str(split_byte_order_mark(json).1)?;
         let roots = input.workspace_roots.iter().flatten();
         let named = input.cwd.iter().chain(roots).find(|it| it.is_absolute()).cloned();
         let directory = named.or_else(|| env::current_dir().ok());

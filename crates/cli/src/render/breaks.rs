@@ -7,7 +7,7 @@ use keelson_model::{
 
 use super::{lines, place, report::MAX_PLACES};
 
-pub(crate) fn list(Breaks { breaks }: &Breaks) -> String {
+pub(crate) fn list(Breaks { breaks, .. }: &Breaks) -> String {
     if breaks.is_empty() {
         return "No breaks are declared.".to_owned();
     }

@@ -15,8 +15,18 @@ const NEWS_BUDGET: usize = 1_400;
 const MAX_PLACES: usize = 3;
 
 pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
-    let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide } =
-        briefing;
+    let Briefing {
+        worker,
+        base,
+        now,
+        claims,
+        open,
+        decisions,
+        freezes,
+        neighbours,
+        guide,
+        problems,
+    } = briefing;
     let base =
         base.as_ref().map(|base| format!(", and your work lands on `{}`", clipped(base, 60)));
     let opening = format!(
@@ -31,6 +41,7 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     let untold = open.findings.iter().filter(|it| !open.notices.iter().any(|by| overlap(by, it)));
     let (status, everything) = ("keelson status", "keelson brief --format json");
     let sections = [
+        section("This brief may be incomplete:", problems, String::clone, status),
         section("Your claims:", claims, claim, status),
         Section { heading: "Your inbox:", ..notices(&open.notices) },
         Section { heading: "Open in your change:", ..findings(untold) },

@@ -20,7 +20,8 @@ impl Query for Brief {
 
     fn answer(self, query: &QueryContext) -> Result<Briefing, Error> {
         query.require_ledger()?;
-        Ok(query.read_within(Text::Saved, Scope::Working(&[]), briefing::brief))
+        let briefing = query.read_within(Text::Saved, Scope::Working(&[]), briefing::brief);
+        Ok(Briefing { problems: query.problems(), ..briefing })
     }
 }
 
@@ -49,12 +50,16 @@ impl Command for GuardEdit {
         };
         let worker = command.read(Text::Saved, |cx| WorkerId::from(cx.view.name()));
         let path = freeze.path.clone();
-        command.amend(move |state, _| freezes::note_waiting(state, &path, &worker));
+        let until = if command.amend(move |state, _| freezes::note_waiting(state, &path, &worker)) {
+            "until a notice says that the freeze has ended"
+        } else {
+            "and try again later: the ledger cannot be written now, so no notice may come"
+        };
         Err(Error::new(
             ErrorCode::FileFrozen,
             format!(
-                "{}\nPut the code in another file, or do other work until a notice says that the freeze \
-             has ended. If `{}` has stopped, run `{}`.",
+                "{}\nPut the code in another file, or do other work {until}. \
+                 If `{}` has stopped, run `{}`.",
                 freezes::describe(freeze),
                 freeze.splitter,
                 shell_command("keelson thaw", &[&freeze.path], "--force")

@@ -35,6 +35,8 @@ impl Query for Impact {
 }
 
 impl Command for DeclareBreak {
+    const POLICY: Policy = Policy::COMPLETE;
+
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let DeclareBreak { id, why, migrate, items } = self;
         let path = record_path(&id)?;
@@ -91,6 +93,7 @@ impl Query for ListBreaks {
             let mut all = breaks(cx.swarm, Some(cx.view));
             all.sort_by_key(|it| it.record.closed);
             Ok(Breaks {
+                problems: query.problems(),
                 breaks: all.iter().map(|it| survey_sites(cx.swarm, it).status(cx.view)).collect(),
             })
         })
@@ -98,6 +101,8 @@ impl Query for ListBreaks {
 }
 
 impl Query for PlanVerify {
+    const POLICY: Policy = Policy::COMPLETE;
+
     fn answer(self, query: &QueryContext) -> Result<VerifyPlan, Error> {
         let scratch = query.setup.state_dir.join("verify");
         query.read(Text::Saved, |cx| {
@@ -155,6 +160,8 @@ impl Command for RecordVerify {
 }
 
 impl Command for CloseBreak {
+    const POLICY: Policy = Policy::COMPLETE;
+
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let id = &self.id;
         let writer = command.writer()?;

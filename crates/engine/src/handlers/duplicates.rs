@@ -32,6 +32,7 @@ impl Query for Similar {
         let limit = self.limit.unwrap_or(DEFAULT_MATCHES);
         Ok(Matches {
             matches: query.read(Text::Live, |cx| split_brain::similar(cx, &self.text, limit)),
+            problems: query.problems(),
         })
     }
 }

@@ -13,10 +13,7 @@ impl Query for Check {
     fn answer(self, query: &QueryContext) -> Result<Findings, Error> {
         let text = if self.saved { Text::Saved } else { Text::Live };
         let scope = if self.changed { Scope::Working(&[]) } else { Scope::All };
-        let mut reply =
-            query.read_within(text, scope, |cx| query.report(cx, cx.check(), &self.filter))?;
-        reply.problems.extend(query.ledger_problem());
-        Ok(reply)
+        query.read_within(text, scope, |cx| query.report(cx, cx.check(), &self.filter))
     }
 }
 

@@ -22,6 +22,8 @@ const DEFAULT_TTL_MS: u64 = 4 * 60 * 60 * 1000;
 const REVERT_DEPTH: usize = 200;
 
 impl Command for FreezeFile {
+    const POLICY: Policy = Policy::COMPLETE;
+
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let (path, why) =
             (command.path(&self.path)?, self.why.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -154,11 +156,15 @@ impl Command for GuardCommit {
         if refusals.is_empty() {
             return Ok(command.ledger_problem().map(Done::saying).unwrap_or_default());
         }
-        let message = format!("this commit changes {}\n{}", list(&stopped), refusals.join("\n"));
+        let mut message =
+            format!("this commit changes {}\n{}", list(&stopped), refusals.join("\n"));
         let worker = command.read(Text::Saved, |cx| WorkerId::from(cx.view.name()));
-        command.amend(move |state, _| {
+        let is_noted = command.amend(move |state, _| {
             stopped.iter().for_each(|path| freezes::note_waiting(state, path, &worker));
         });
+        if !is_noted {
+            message += "\nThe ledger cannot be written now, so no notice may come when a freeze ends: try again later";
+        }
         Err(Error::new(ErrorCode::FileFrozen, message))
     }
 }

@@ -32,9 +32,17 @@ impl Command for Inbox {
             command.arrive();
         }
         let worker = command.worker.clone();
-        if self.wait && may_write {
-            let worker = worker.clone();
-            command.amend(move |state, now| claims::renew_for_worker(state, &worker, now));
+        if may_write && !command.is_outside {
+            let (worker, here) = (worker.clone(), command.worktree().entry.clone());
+            let (all, is_waiting) = (command.saved().roster.clone(), self.wait);
+            command.amend(move |state, now| {
+                if worker == here.default_name {
+                    presence::inherit(state, &here, &all);
+                }
+                if is_waiting {
+                    claims::renew_for_worker(state, &worker, now);
+                }
+            });
         }
         // An empty inbox tells a worker to go on, so this waits however long it takes.
         command.wait_for_notices(None)?;

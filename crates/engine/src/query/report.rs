@@ -48,7 +48,7 @@ impl QueryContext {
             files: cx.view.files().summaries().count(),
             total,
             history: None,
-            problems: self.still_loading().collect(),
+            problems: self.problems(),
         })
     }
 }

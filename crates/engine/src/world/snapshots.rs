@@ -131,7 +131,7 @@ fn saved_worktree(worktree: &Worktree, trees: &Trees) -> snapshot::Worktree {
 }
 
 fn roster_entry(worktree: &Worktree) -> worktrees::Worktree {
-    let name = worktree.default_name();
+    let name = worktree.default_name.as_str();
     worktrees::Worktree {
         id: worktree.checkout.id.clone(),
         added_at: worktree.checkout.added_at,

@@ -36,6 +36,8 @@ pub(crate) struct Worktree {
     pub(crate) loading: Option<Loading>,
     /// As snapshots show it. That stays as it is while it is loading.
     pub(super) published: Option<Arc<snapshot::Worktree>>,
+    /// A worker's name where none is given.
+    pub(super) default_name: String,
     pub(super) scan_error: Option<String>,
     pub(super) folders: Arc<Folders>,
     pub(super) position: Position,
@@ -61,6 +63,7 @@ impl Worktree {
             overlays: BTreeMap::new(),
             loading: None,
             published: None,
+            default_name: String::new(),
             scan_error: None,
             folders: Arc::default(),
             position: Position::default(),
@@ -71,11 +74,6 @@ impl Worktree {
             listing: None,
             loaded: None,
         }
-    }
-
-    /// A worker's name where none is given.
-    pub(super) fn default_name(&self) -> &str {
-        self.checkout.branch.as_deref().unwrap_or(self.checkout.id.as_str())
     }
 
     pub(super) fn is_same(&self, Checkout { id, added_at, root, .. }: &Checkout) -> bool {
@@ -178,7 +176,7 @@ impl Worktree {
     }
 
     fn wait_for(&mut self, work: &str) {
-        let (name, root) = (self.default_name(), self.root.display());
+        let (name, root) = (&self.default_name, self.root.display());
         self.loading = Some(Loading {
             message: format!("{work} of `{name}` in {root}, so its latest changes are left out"),
             since: self.loading.as_ref().map_or_else(Instant::now, |it| it.since),

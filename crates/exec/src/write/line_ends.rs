@@ -1,17 +1,12 @@
 //! Gives a file's new text the byte-order mark and the line ends of its old one.
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+use keelson_records::{split_byte_order_mark, usual_line_end};
 
 /// A line that stays keeps its own end. A new one gets the end that most of `before` has.
 pub(super) fn like(before: &str, after: &str) -> String {
-    let ([old, new], mut text) = ([before, after].map(lines), String::new());
-    if before.starts_with(BYTE_ORDER_MARK) {
-        text += BYTE_ORDER_MARK;
-    }
-    let count = |wanted| old.iter().filter(|(_, end)| *end == wanted).count();
-    let usual = if count("\r\n") > count("\n") { "\r\n" } else { "\n" };
+    let ([old, new], usual) = ([before, after].map(lines), usual_line_end(before));
+    let mut text = split_byte_order_mark(before).0.to_owned();
 
     let mut input = InternedInput::default();
     input.update_before(old.iter().map(|(line, _)| *line));
@@ -30,7 +25,7 @@ pub(super) fn like(before: &str, after: &str) -> String {
 
 /// Each line, and its end.
 fn lines(text: &str) -> Vec<(&str, &str)> {
-    let lines = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).split_inclusive('\n');
+    let lines = split_byte_order_mark(text).1.split_inclusive('\n');
     lines
         .map(|line| {
             let bare = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);

@@ -25,6 +25,9 @@ pub struct Briefing {
     /// The nearest first.
     pub neighbours: Vec<Neighbour>,
     pub guide: Vec<Note>,
+    /// As in [`Findings`](super::Findings).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -22,6 +22,9 @@ pub struct ListBreaks {}
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Breaks {
     pub breaks: Vec<BreakStatus>,
+    /// As in [`Findings`](super::Findings).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -88,6 +88,9 @@ pub struct Similar {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Matches {
     pub matches: Vec<Match>,
+    /// As in [`Findings`](super::Findings).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -12,6 +12,7 @@ use std::{
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use keelson_model::PathSet;
+use keelson_records::split_byte_order_mark;
 
 use crate::{Repository, files::read_regular, is_listed, repository::has_git_entry};
 
@@ -103,7 +104,7 @@ impl Rules {
         let bytes = read_regular(file, MAX_IGNORE_BYTES).unwrap_or_default();
         let mut builder = GitignoreBuilder::new(folder);
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = split_byte_order_mark(&text).1.lines();
         for line in lines.filter(|it| it.len() <= PathSet::MAX_GLOB_BYTES) {
             _ = builder.add_line(None, line);
         }
