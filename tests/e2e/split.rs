@@ -310,6 +310,6 @@ fn a_package_may_depend_on_another_of_its_name() {
         "[dev-dependencies]\nold = { package = 'pages', path = '../published' }\n",
     );
     repo.commit("Compare with the published crate");
-    repo.git("worktree add --quiet '../é a#b%20[c]'");
+    repo.git("worktree add --quiet -b odd '../é a#b%20[c]'");
     repo.beside("é a#b%20[c]").keelson("split src/store.rs --apply").succeeds();
 }
