@@ -27,15 +27,17 @@ use crate::{
 const REST_FACTOR: u32 = 4;
 const MAX_REST: Duration = Duration::from_secs(1);
 
-/// A check that has run this long no longer keeps another editor's from starting.
-const SLOW: Duration = Duration::from_millis(100);
+/// A check that has run this long no longer keeps another editor's from starting. Nor does
+/// that editor's next one.
+const SLOW: Duration = Duration::from_millis(500);
 
 #[derive(Clone)]
 pub(crate) struct Publisher {
     engine: Engine,
     threads: ThreadPool,
     wakeup: Wakeup,
-    cores: usize,
+    /// How many typists are checked at once. Parsing needs the other cores.
+    typist_threads: usize,
     subscribers: Arc<Mutex<BTreeMap<ClientId, Subscriber>>>,
 }
 
@@ -46,7 +48,9 @@ struct Subscriber {
     answered: (u64, Option<Revision>),
     /// From when it may be sent what others have changed.
     rests_until: Instant,
+    /// With the time until which it counts against its role's threads.
     running: Option<(Role, Instant)>,
+    was_slow: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,13 +63,14 @@ enum Role {
 impl Publisher {
     pub(crate) fn new(engine: Engine, threads: ThreadPool, wakeup: Wakeup) -> Publisher {
         let cores = thread::available_parallelism().map_or(1, usize::from);
-        Publisher { engine, threads, wakeup, cores, subscribers: Arc::default() }
+        let typist_threads = cores.div_ceil(2);
+        Publisher { engine, threads, wakeup, typist_threads, subscribers: Arc::default() }
     }
 
     pub(crate) fn subscribe(&self, client: ClientId, publish: Box<dyn Fn(Published) + Send>) {
-        let (last, answered, running) = Default::default();
+        let (last, answered, running, was_slow) = Default::default();
         let subscriber =
-            Subscriber { publish, last, answered, rests_until: Instant::now(), running };
+            Subscriber { publish, last, answered, rests_until: Instant::now(), running, was_slow };
         lock(&self.subscribers).insert(client, subscriber);
     }
 
@@ -77,11 +82,10 @@ impl Publisher {
     pub(crate) fn start_due(&self, latest: &Latest) -> Option<Instant> {
         let (mut subscribers, now) = (lock(&self.subscribers), Instant::now());
         let mut call_again_at = Vec::new();
-        for (role, room) in [(Role::Typist, self.cores), (Role::Listener, 1)] {
+        for (role, room) in [(Role::Typist, self.typist_threads), (Role::Listener, 1)] {
             let running =
                 subscribers.values().filter_map(|it| it.running).filter(|it| it.0 == role);
-            let quick: Vec<_> =
-                running.map(|(_, since)| since + SLOW).filter(|&at| at > now).collect();
+            let quick: Vec<_> = running.map(|(_, until)| until).filter(|&at| at > now).collect();
             let mut due: Vec<_> = (subscribers.iter_mut())
                 .filter_map(|(&client, it)| Some((it.due_at(client, role, latest)?, client, it)))
                 .collect();
@@ -94,7 +98,9 @@ impl Publisher {
                     call_again_at.push(if room == 0 { at.max(has_room_at) } else { at });
                     break;
                 }
-                (subscriber.running, room) = (Some((role, now)), room - 1);
+                let counts_until = if subscriber.was_slow { now } else { now + SLOW };
+                subscriber.running = Some((role, counts_until));
+                room -= usize::from(!subscriber.was_slow);
                 let this = self.clone();
                 self.threads.spawn(move || this.bring_up_to_date(client));
             }
@@ -126,7 +132,7 @@ impl Publisher {
         let mut subscribers = lock(&self.subscribers);
         let rest = (started.elapsed() * REST_FACTOR * subscribers.len() as u32).min(MAX_REST);
         let Some(subscriber) = subscribers.get_mut(&client) else { return };
-        subscriber.running = None;
+        (subscriber.running, subscriber.was_slow) = (None, started.elapsed() >= SLOW);
         if let Some(EditorState { edits, .. }) = editor.as_deref() {
             subscriber.answered = (*edits, Some(latest.revision));
             subscriber.rests_until = started + rest;

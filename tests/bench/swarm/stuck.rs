@@ -72,7 +72,7 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     drop(lock);
     stuck.finish().succeeds();
 
-    let ledger = rusqlite::Connection::open(sample.state_dir().join("ledger/ledger.sqlite"))?;
+    let ledger = rusqlite::Connection::open(sample.root.join(".git/keelson/ledger/ledger.sqlite"))?;
     ledger.execute_batch("BEGIN EXCLUSIVE; SELECT * FROM entries")?;
     let mut stuck = start(&["claim", "other.md"]);
     compare("a locked ledger", Some(&mut stuck))?;
