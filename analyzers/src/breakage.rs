@@ -2,6 +2,7 @@
 
 mod author;
 mod compiler;
+mod obstacles;
 mod places;
 mod records;
 mod site_survey;
@@ -13,14 +14,17 @@ use keelson_index::FileId;
 use keelson_model::{Finding, editor::CodeLens};
 
 pub use self::{
-    author::{impact, new_record},
+    author::{idle_users, impact, new_record},
     compiler::{CompileError, explain},
     records::{Break, breaks},
     site_survey::{SiteSurvey, survey_sites},
 };
 use crate::{Context, Outbox, Swarm, analyzer::Analyzer};
 
-pub(crate) use self::upstream::declared;
+pub(crate) use self::{
+    obstacles::obstacles,
+    upstream::{declared, due},
+};
 
 pub(crate) struct Breakage;
 

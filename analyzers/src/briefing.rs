@@ -9,7 +9,7 @@ use keelson_model::{
     stable_id,
 };
 
-use crate::{Context, Peer, decisions, freezes, guide};
+use crate::{Context, Peer, breakage, decisions, freezes, guide};
 
 pub fn brief(cx: &Context<'_>) -> Briefing {
     let (ledger, now) = (cx.swarm.ledger, cx.swarm.now);
@@ -37,6 +37,9 @@ pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> NewsReply {
     let (mut findings, mut notices) = (cx.check(), cx.swarm.ledger.inbox(cx.worker));
     if *errors {
         findings.retain(|it| it.severity == Severity::Error);
+        findings.extend(
+            cx.finish(breakage::due(cx)).into_iter().filter(|it| it.severity != Severity::Error),
+        );
         notices.clear();
     }
     // Messages hold counts and lines, which move with every edit. The advice changes only when

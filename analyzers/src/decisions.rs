@@ -16,10 +16,11 @@ use keelson_model::{
     Error, Finding, Location,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
+use keelson_records::LinkStatus;
 
-use self::catalogue::Catalogue;
 pub(crate) use self::governing::governing;
-use crate::{Context, Outbox, Swarm, View, analyzer::Analyzer};
+use self::{catalogue::Catalogue, site::Site};
+use crate::{Context, Outbox, Swarm, View, analyzer::Analyzer, obstacle::Obstacle};
 
 pub(crate) struct Decisions;
 
@@ -29,6 +30,44 @@ pub(crate) fn outdated_by(cx: &Context<'_>, author: &View<'_>) -> Vec<Finding> {
     let mut pending = pending::find(cx, &catalogue);
     pending.retain(|it| it.peer.view.checkout == author.checkout && it.site.is_new(cx));
     pending.iter().map(pending::Pending::describe).collect()
+}
+
+/// The links that fail the view's build, and those of its own that another worker's change will fail.
+pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
+    let catalogue = Catalogue::of(cx.view.tree);
+    let stale = catalogue
+        .sites
+        .iter()
+        .filter(|site| matches!(catalogue.verdict(site), LinkStatus::Stale(_)));
+    let stale = stale.map(|site| Obstacle {
+        after: None,
+        text: format!("has a stale link to decision `{}`", site.link.id),
+    });
+    let pending =
+        pending::find(cx, &catalogue).into_iter().filter(|it| it.site.is_new(cx)).map(|it| {
+            let (id, name) = (&it.site.link.id, it.peer.view.name());
+            let text = format!("must update its link to decision `{id}` after merging `{name}`");
+            Obstacle { after: (!it.peer.is_base).then(|| name.to_owned()), text }
+        });
+    // Links that the base has gained go stale too, once they meet this view's revision.
+    let gained = cx.view.landed_since().into_iter().flat_map(|base| {
+        let changed = base.change().files.iter().filter_map(|it| it.after);
+        let sites = changed.flat_map(|file| Site::all_in(&base.files()[file]));
+        let is_outdated = |site: &Site<'_>| {
+            !site.stands_in(cx.view.fork.files())
+                && links::has_changed_decision(cx.view, &site.link.id)
+                && matches!(catalogue.verdict(site), LinkStatus::Stale(_))
+        };
+        let describe = |site: Site<'_>| {
+            format!(
+                "must merge `{}`, which has gained a link to decision `{}`",
+                base.name(),
+                site.link.id
+            )
+        };
+        Vec::from_iter(sites.filter(is_outdated).map(describe))
+    });
+    stale.chain(pending).chain(gained.map(|text| Obstacle { after: None, text })).collect()
 }
 
 impl Analyzer for Decisions {

@@ -15,8 +15,11 @@ pub(crate) struct Freezes;
 impl Analyzer for Freezes {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         for freeze in cx.swarm.ledger.live_freezes(cx.swarm.now) {
-            let Some(change) = cx.view.own_change().file(&freeze.path) else { continue };
-            if forbids(cx, freeze, change, cx.view.start().files(), cx.view.files()) {
+            let change = cx.view.own_change().file(&freeze.path);
+            let (before, after) = (cx.view.start().files(), cx.view.files());
+            if (change.is_some() || has_other_line_ends(cx, freeze))
+                && forbids(cx, freeze, change, before, after)
+            {
                 findings.push(finding(cx, freeze, change));
             }
         }
@@ -28,14 +31,30 @@ impl Analyzer for Freezes {
 }
 
 /// Whether the freeze stops this worker from making `change`, which leads from `before` to `after`.
+/// With none, the two differ only in line ends or a byte-order mark.
 pub fn forbids(
     cx: &Context<'_>,
     freeze: &Freeze,
-    change: &FileChange,
+    change: Option<&FileChange>,
     before: &Files,
     after: &Files,
 ) -> bool {
-    binds(cx, freeze) && !passes::any(cx, freeze, change, before, after)
+    let passes = || match change {
+        Some(change) => passes::any(cx, freeze, change, before, after),
+        None => after.get(&freeze.path).is_none_or(|file| passes::is_revert(cx, freeze, file)),
+    };
+    binds(cx, freeze) && !passes()
+}
+
+/// No analyzer sees a difference, but git would commit one, and conflict on every line.
+fn has_other_line_ends(cx: &Context<'_>, freeze: &Freeze) -> bool {
+    let (merger, work) = (cx.swarm.merger(), cx.view.own_work());
+    let edit = merger.edits(work).iter().find(|it| it.path == freeze.path).map(|it| &it.written);
+    edit.is_some_and(|it| {
+        it.before.map(|blob| blob.mode) == it.after.map(|blob| blob.mode)
+            && !work.change().has_landed(&it.path)
+            && merger.changes_content(it)
+    })
 }
 
 /// Whether the freeze holds for this worker at all.
@@ -67,15 +86,21 @@ pub fn refusal(freeze: &Freeze) -> (String, String) {
     (message, help)
 }
 
-fn finding(cx: &Context<'_>, freeze: &Freeze, change: &FileChange) -> Finding {
-    let location = match (change.after.map(|id| &cx.view.files()[id]), change.written.first()) {
-        (Some(file), Some(written)) => View::locate_item(file, written.after).marked(),
-        (Some(file), None) => View::locate_file(file).marked(),
-        (None, _) => Location::new(freeze.path.clone(), Default::default()),
-    };
+fn finding(cx: &Context<'_>, freeze: &Freeze, change: Option<&FileChange>) -> Finding {
+    let location =
+        match (cx.view.files().get(&freeze.path), change.and_then(|it| it.written.first())) {
+            (Some(file), Some(written)) => View::locate_item(file, written.after).marked(),
+            (Some(file), None) => View::locate_file(file).marked(),
+            (None, _) => Location::new(freeze.path.clone(), Default::default()),
+        };
     let (message, help) = refusal(freeze);
     Finding {
         owners: vec![freeze.splitter.to_string()],
+        notes: Vec::from_iter(
+            change
+                .is_none()
+                .then(|| "its line ends or its byte-order mark have changed".to_owned()),
+        ),
         help: Some(help),
         is_mine: true,
         ..Finding::new(Rule::FrozenFile, &[&freeze.path], message, vec![location])

@@ -19,6 +19,7 @@ pub mod freezes;
 pub mod guide;
 pub mod history;
 pub mod megafiles;
+mod obstacle;
 pub mod ossified;
 mod out_of_scope;
 mod ownership;

@@ -12,6 +12,9 @@ use crate::{
 /// An edit that is under way will meet the next one, so it weighs as much as this many old ones.
 const COMMITS_PER_EDITOR: f64 = 5.0;
 
+/// A change that adds this many lines to a megafile could have put them in a module of their own.
+const MUCH_GROWTH: u32 = 50;
+
 pub(crate) struct Megafiles;
 
 /// A product file over the limit.
@@ -109,7 +112,7 @@ impl<'a> Megafile<'a> {
                 "put new code in a module of its own, or see `{}`",
                 keelson_records::shell_command("keelson split", &[path], "")
             )),
-            is_mine: *added > 0,
+            is_mine: *added >= MUCH_GROWTH || lines - added <= limit,
             // The lines that its editors have had to find their way through.
             weight: (edits * f64::from(*lines)) as u32,
             ..Finding::new(Rule::Megafile, &[path], message, vec![location])

@@ -3,7 +3,7 @@
 use std::{cell::OnceCell, sync::Arc};
 
 use keelson_coord::LedgerState;
-use keelson_index::{ChangeIndex, Tree, TreeId};
+use keelson_index::{ChangeIndex, Merge, MergeCache, MergeInputs, Merger, Tree, TreeId, Work};
 use keelson_model::{Cancellation, ContentId, RelPath, Timestamp};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +20,8 @@ pub struct Swarm<'a> {
     /// It holds each view's change since its fork and since each of its shared commits.
     pub changes: &'a ChangeIndex,
     pub twins: &'a TwinIndex,
+    pub merge_inputs: Box<dyn MergeInputs + 'a>,
+    pub merges: &'a MergeCache,
     pub objects: &'a dyn Objects,
     pub cancellation: &'a Cancellation,
     pub cache: SwarmCache,
@@ -32,6 +34,9 @@ pub trait Objects {
 
     /// It is slow the first time, so nothing in a narrow scope may ask for it.
     fn history(&self, tip: &str) -> Arc<History>;
+
+    /// The id of a file in a commit.
+    fn committed(&self, commit: &str, path: &str) -> Option<ContentId>;
 
     /// Whether `ancestor` is known to be in the history of `commit`.
     fn contains(&self, commit: &str, ancestor: &str) -> bool;
@@ -59,9 +64,29 @@ impl<'a> Swarm<'a> {
         self.live_views_of(paths.into_iter().flat_map(|path| self.changes.changing(path)))
     }
 
-    /// At least the live views that change a path, or add a name, that `view` does too.
+    /// At least the live views whose work can collide with that of `view`.
     pub(crate) fn live_views_meeting(&self, view: &View<'_>) -> std::vec::IntoIter<&View<'a>> {
-        self.live_views_of(view.starts().flat_map(|start| self.changes.meeting(view.tree, start)))
+        let works = view.starts().map(|start| Work { start, tree: view.tree });
+        self.live_views_of(works.flat_map(|work| {
+            self.changes.meeting(self.merger(), work, view.base.map(|it| it.tree))
+        }))
+    }
+
+    pub(crate) fn merger(&self) -> Merger<'_> {
+        Merger { inputs: &*self.merge_inputs, cache: self.merges }
+    }
+
+    /// What two views' work comes to once both have landed.
+    pub(crate) fn merge<'s>(&'s self, ours: &View<'s>, theirs: &View<'s>) -> Merge<'s> {
+        if let Some(start) = ours.commit_shared_with(theirs) {
+            let [ours, theirs] = [ours, theirs].map(|view| Work { start, tree: view.tree });
+            return self.merger().merge(ours, theirs, start);
+        }
+        let base =
+            [ours, theirs].into_iter().find(|view| !view.is_on_base()).and_then(|it| it.base);
+        let onto =
+            if theirs.is_base() { theirs.fork } else { base.map_or(ours.fork, |it| it.tree) };
+        self.merger().merge(ours.own_work(), theirs.own_work(), onto)
     }
 
     pub fn view_of(&self, worker: &str) -> Option<&View<'a>> {

@@ -1,9 +1,11 @@
 //! What one worker sees, and the points in history that its work is measured from.
 
-use std::{path::Path, sync::Arc};
+use std::{ops::Range, path::Path, sync::Arc};
 
-use keelson_index::{Change, File, FileId, Files, Flags, ItemId, Place, Tree};
-use keelson_model::{CheckoutId, Config, ConfigError, Finding, Location, RelPath, Span, Timestamp};
+use keelson_index::{Change, File, FileId, Files, Flags, ItemId, Place, Tree, Work};
+use keelson_model::{
+    CheckoutId, Config, ConfigError, ContentId, Finding, Location, Point, RelPath, Span, Timestamp,
+};
 
 /// A worktree's files, with one editor's unsaved text on top or with none, or else a branch's.
 #[derive(Clone)]
@@ -23,6 +25,8 @@ pub struct View<'a> {
     pub base: Option<Base<'a>>,
     /// The commits since the fork at which its history meets another view's, newest first.
     pub shared_commits: Vec<SharedCommit<'a>>,
+    /// The head commits of the workers whose unmerged commits it holds.
+    pub stacked_on: &'a [String],
     pub config: &'a Config,
     pub config_error: Option<&'a ConfigError>,
     /// Nobody has worked in it for so long that it no longer counts for others.
@@ -50,6 +54,8 @@ pub struct SharedCommit<'a> {
     pub tree: Tree<'a>,
     /// The work up to here is another worker's, on whose branch this one is stacked.
     pub is_inherited: bool,
+    /// The base was merged in after it, so it lacks some of the fork.
+    pub is_behind_fork: bool,
 }
 
 impl<'a> View<'a> {
@@ -68,7 +74,7 @@ impl<'a> View<'a> {
 
     /// Where its own work starts: the fork, unless it is stacked on another worker's branch.
     pub fn start(&self) -> Tree<'a> {
-        self.shared_commits.iter().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
+        self.shared_since_fork().find(|it| it.is_inherited).map_or(self.fork, |it| it.tree)
     }
 
     /// Every tree that a comparison with another view can start from.
@@ -78,6 +84,14 @@ impl<'a> View<'a> {
 
     pub fn own_change(&self) -> &'a Change {
         self.tree.change_since(self.start())
+    }
+
+    pub(crate) fn work(&self) -> Work<'a> {
+        Work { start: self.fork, tree: self.tree }
+    }
+
+    pub(crate) fn own_work(&self) -> Work<'a> {
+        Work { start: self.start(), tree: self.tree }
     }
 
     pub fn written_at(&self, path: &str) -> Timestamp {
@@ -94,10 +108,29 @@ impl<'a> View<'a> {
             other.shared_commits.iter().any(|theirs| theirs.tree == it.tree)
                 || other.base.is_some_and(|base| base.tree == it.tree)
         };
-        self.shared_commits
-            .iter()
-            .find(|it| it.is_inherited || is_shared(it))
-            .map_or(self.fork, |it| it.tree)
+        let start = self.shared_since_fork().find(|it| it.is_inherited || is_shared(it));
+        start.map_or(self.fork, |it| it.tree)
+    }
+
+    /// The newest unmerged commit that both hold, from which git would merge them.
+    pub(crate) fn commit_shared_with(&self, other: &View<'_>) -> Option<Tree<'a>> {
+        let is_shared =
+            |&tree: &Tree<'a>| other.shared_commits.iter().any(|it| it.tree.id() == tree.id());
+        self.shared_commits.iter().map(|it| it.tree).find(is_shared)
+    }
+
+    fn shared_since_fork(&self) -> impl Iterator<Item = &SharedCommit<'a>> {
+        self.shared_commits.iter().filter(|it| !it.is_behind_fork)
+    }
+
+    /// It has the base's own branch checked out.
+    pub(crate) fn is_on_base(&self) -> bool {
+        self.base.is_some_and(|base| self.branch == Some(base.branch))
+    }
+
+    /// It comes from [`View::landed_since`].
+    pub(crate) fn is_base(&self) -> bool {
+        self.base.is_some_and(|base| self.checkout == base.checkout)
     }
 
     /// The base's tip as a worker, whose change is what has landed since this view forked.
@@ -111,6 +144,7 @@ impl<'a> View<'a> {
             tree: base.tree,
             head_commit: Some(base.commit),
             shared_commits: Vec::new(),
+            stacked_on: &[],
             is_idle: false,
             written: &[],
             past_decisions: &[],
@@ -148,6 +182,12 @@ impl<'a> View<'a> {
 
     pub fn locate_span(file: &File, span: Span) -> Location {
         Location { content: Some(file.id), ..Location::new(file.path.clone(), span) }
+    }
+
+    /// Whole lines, from 0, of any file that git has.
+    pub(crate) fn locate_lines(path: &RelPath, id: ContentId, lines: Range<u32>) -> Location {
+        let start = Location::new(path.clone(), Span::empty(Point::line_start(lines.start)));
+        Location { end_line: lines.end.max(start.line), content: Some(id), ..start }
     }
 
     /// The start of a file.

@@ -46,7 +46,7 @@ fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
         edition,
         targets: vec![target],
         dependencies: Vec::new(),
-        features: Vec::new(),
+        features: Default::default(),
         is_proc_macro: false,
     };
     Some(Contents {

@@ -2,6 +2,8 @@
 
 mod editor;
 mod life;
+mod merged_sites;
+mod sources;
 mod verdicts;
 
 use crate::support::{Checkout, Repo};

@@ -24,7 +24,7 @@ fn open(checkout: &Checkout) -> (Repository, Scanner) {
 }
 
 fn paths(listing: &Listing) -> Vec<&str> {
-    listing.0.iter().map(|(path, _)| path.as_str()).collect()
+    listing.files.iter().map(|(path, _)| path.as_str()).collect()
 }
 
 fn branches(repository: &Repository) -> Vec<String> {
@@ -62,7 +62,7 @@ fn a_branch_keeps_its_name_through_a_rebase() {
     assert_eq!(branches(&repository), ["main:main", "worktrees/main:topic"]);
     assert!(repository.checkouts().unwrap()[1].is_rebasing);
     let conflicted = content_id(topic.read("src/lib.rs").as_bytes());
-    assert_eq!(scanner.scan().unwrap().get("src/lib.rs"), Some(conflicted));
+    assert_eq!(scanner.scan(None).unwrap().get("src/lib.rs"), Some(conflicted));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_repository_with_no_commit_has_files_and_no_base() {
     let (repository, mut scanner) = open(&repo);
     assert_eq!(repository.checkouts().unwrap()[0].head, None);
     assert_eq!(repository.bases(Some("trunk")).unwrap(), None);
-    assert_eq!(paths(&scanner.scan().unwrap()), ["docs/guide.md", "src/lib.rs"]);
+    assert_eq!(paths(&scanner.scan(None).unwrap()), ["docs/guide.md", "src/lib.rs"]);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_shallow_sparse_clone_lists_what_its_commit_does() {
         clone.git(&format!("sparse-checkout set {index} src"));
         let (repository, mut scanner) = open(&clone);
         let head = repository.checkouts().unwrap()[0].head.unwrap();
-        let listing = scanner.scan().unwrap();
+        let listing = scanner.scan(Some(head)).unwrap();
         assert_eq!(listing, repository.listing(head).unwrap());
         let guide = scanner.read("docs/guide.md", listing.get("docs/guide.md").unwrap());
         assert_eq!(guide.unwrap(), b"# Guide\n");
@@ -117,14 +117,14 @@ fn a_scan_leaves_out_what_is_not_the_checkouts_own_source() {
     symlink("lib.rs", repo.path("src/link.rs")).unwrap();
     let index = fs::read(repo.path(".git/index")).unwrap();
 
-    let listing = open(&repo).1.scan().unwrap();
+    let listing = open(&repo).1.scan(None).unwrap();
     assert_eq!(paths(&listing), ["docs/guide.md", "ignored/kept.rs", "src/lib.rs", "src/pipe.rs"]);
     assert_eq!(fs::read(repo.path(".git/index")).unwrap(), index);
 
     let inner = repo.at(".agents/inner");
     inner.write("ignored/new.rs", "");
     inner.write("private.rs", "");
-    let listing = open(&inner).1.scan().unwrap();
+    let listing = open(&inner).1.scan(None).unwrap();
     assert_eq!(paths(&listing), ["docs/guide.md", "ignored/new.rs", "src/lib.rs"]);
 }
 
@@ -154,20 +154,24 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
         let text = format!("pub fn f{number:02}() {{}}\n");
         repo.write("src/lib.rs", &text);
         fs::File::open(repo.path("src/lib.rs")).unwrap().set_modified(modified).unwrap();
-        assert_eq!(scanner.scan().unwrap().get("src/lib.rs"), Some(content_id(text.as_bytes())));
+        assert_eq!(
+            scanner.scan(None).unwrap().get("src/lib.rs"),
+            Some(content_id(text.as_bytes()))
+        );
     }
 }
 
 #[test]
 fn converted_line_ends_keep_an_id_and_a_large_file_is_not_read() {
     let repo = Repo::new(FILES);
+    repo.git("config core.autocrlf true");
     let (_, mut scanner) = open(&repo);
-    let before = scanner.scan().unwrap();
+    let before = scanner.scan(None).unwrap();
     repo.replace("src/lib.rs", "\n", "\r\n");
-    assert_eq!(scanner.scan().unwrap(), before);
+    assert_eq!(scanner.scan(None).unwrap(), before);
 
     repo.write("src/big.rs", " ".repeat(1001));
-    let id = scanner.scan().unwrap().get("src/big.rs").unwrap();
+    let id = scanner.scan(None).unwrap().get("src/big.rs").unwrap();
     assert_eq!(scanner.read("src/big.rs", id), Err(ReadError::TooLarge));
 }
 

@@ -1,5 +1,9 @@
 //! Changes that cannot both land, between workers and against the base.
 
+mod against_git;
+mod merged_text;
+mod order;
+
 use crate::support::{Checkout, Repo};
 
 const PAGER: &str = "

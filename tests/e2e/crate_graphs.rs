@@ -42,7 +42,7 @@ const WORKSPACES: &str = r#"
 fn graph(repo: &Repo, last_good: Option<&CrateGraph>) -> Arc<CrateGraph> {
     let repository = Repository::discover(repo.root()).unwrap();
     let mut scanner = Scanner::new(&repository, &repository.checkouts().unwrap()[0], 1 << 20);
-    let listing = scanner.scan().unwrap();
+    let listing = scanner.scan(None).unwrap();
     let read = |path: &_, id| scanner.read(keelson_model::RelPath::as_str(path), id).ok();
     Manifests::new(None).graph(&listing, &read, Some(repo.root()), last_good).crates
 }
@@ -59,9 +59,9 @@ fn several_workspaces_form_one_graph() {
         package.dependencies.iter().map(edge).collect::<Vec<_>>()
     });
     let expected = [
-        "tool -> my-pager as pages [] false",
-        "wal -> my-pager as store [\"mmap\"] false",
-        "fuzz -> wal as wal [] true",
+        "tool -> my-pager as pages [\"default\"] false",
+        "wal -> my-pager as store [\"default\", \"mmap\"] false",
+        "fuzz -> wal as wal [\"default\"] true",
     ];
     assert_eq!(Vec::from_iter(edges), expected);
     assert_eq!(graph.packages[0].edition, Edition::E2018);

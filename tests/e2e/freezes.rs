@@ -213,3 +213,19 @@ fn extending_a_freeze_keeps_its_splitter_and_a_stranger_is_pointed_out() {
     repo.keelson("freeze pager/src/io.rs --why x --for spliter").says("no worker `spliter` yet");
     repo.keelson("freeze pager/src/io.rs --why x").says("for `spliter`");
 }
+
+#[test]
+fn other_line_ends_are_an_edit_to_a_frozen_file() {
+    let repo = Repo::new("//- src/lib.rs crate\npub fn read() {}\n");
+    let (splitter, other) = (repo.worktree("splitter"), repo.worktree("other"));
+    splitter.keelson("freeze src/lib.rs --why 'Too long'").succeeds();
+    other.write("src/lib.rs", "pub fn read() {}\r\n");
+    other.check().of("frozen-file").single();
+    other.git("add src/lib.rs");
+    other.keelson("hook pre-commit").exits(1).says("Too long");
+
+    // Git converts them here, so nothing would be committed.
+    other.git("reset --quiet");
+    other.git("config core.autocrlf true");
+    other.check().of("frozen-file").assert_none();
+}

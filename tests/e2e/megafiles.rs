@@ -16,19 +16,28 @@ fn files_over_the_limit_are_listed_longest_first() {
 }
 
 #[test]
-fn an_old_megafile_concerns_only_the_worker_who_grows_it() {
+fn an_old_megafile_concerns_only_the_worker_who_adds_much_to_it() {
     let repo = Repo::new("//- src/lib.rs crate");
     repo.write("src/lib.rs", constants(2000));
     repo.commit("Grow");
     let id = repo.check().single().id;
     let (growing, shrinking) = (repo.worktree("growing"), repo.worktree("shrinking"));
     growing.append("src/lib.rs", "pub struct More;\n");
+    growing.findings("check --changed").of("megafile").assert_none();
+    growing.write("src/lib.rs", constants(2050));
     shrinking.write("src/lib.rs", constants(1900));
     let finding = growing.findings("check --changed").of("megafile").single();
     assert_eq!(finding.id, id);
     assert!(finding.full_message().contains("shrinking"), "{finding:#?}");
     shrinking.findings("check --changed").of("megafile").assert_none();
     repo.findings("check --changed").assert_none();
+}
+
+#[test]
+fn the_line_that_takes_a_file_over_the_limit_is_warned() {
+    let repo = Repo::new(&format!("//- src/lib.rs crate\n{}", constants(1500)));
+    repo.append("src/lib.rs", "pub struct More;\n");
+    repo.findings("check --changed").of("megafile").single();
 }
 
 #[test]

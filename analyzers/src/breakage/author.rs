@@ -1,8 +1,8 @@
 //! A worker's own API changes: who uses them, and which of them need a licence.
 
-use keelson_index::{Difference, FileId};
+use keelson_index::{Difference, FileId, Work};
 use keelson_model::{
-    Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::CodeLens, list,
+    Certainty, Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::CodeLens, list,
 };
 use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord};
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ use super::{
     uses::{self, Use},
     wording,
 };
-use crate::{Context, View};
+use crate::{Context, Peer, View};
 
 /// One of the worker's changes, with where it is used.
 struct Impact<'a> {
@@ -31,11 +31,14 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
             .iter()
             .find(|it| it.licenses(change))
             .map(|it| format!("licensed by break `{}`", it.id));
+        let doubt = difference
+            .is_doubtful
+            .then(|| "only the compiler can tell whether this breaks its uses".to_owned());
         let (weight, owners) = (locations.len() as u32, owners(cx, &locations));
         let locations =
             std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
         Finding {
-            notes: wording::declarations(change).into_iter().chain(licence).collect(),
+            notes: wording::declarations(change).into_iter().chain(doubt).chain(licence).collect(),
             is_mine: true,
             weight,
             owners,
@@ -71,27 +74,29 @@ pub fn new_record<'a>(
 pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<Finding> {
     let (swarm, view) = (cx.swarm, cx.view);
     let mut differences = own_differences(view);
-    differences.retain(|it| !breaks.iter().any(|declared| declared.licenses(&it.change)));
+    differences.retain(|it| {
+        !it.is_doubtful && !breaks.iter().any(|declared| declared.licenses(&it.change))
+    });
     if differences.is_empty() {
         return Vec::new();
     }
     let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
     let mut broken = FxHashMap::<*const ApiChange, Vec<(String, Location)>>::default();
-    let is_broken = |it: &Use<'a>| {
-        it.is_certain() && it.may_break() && !it.is_migrated_between(view.start(), view.tree)
-    };
     for peer in cx.peers().filter(|it| !it.is_base) {
         let (files, work) = (uses::territory(swarm, peer.view), [peer.view.own_change()]);
-        for it in uses::find_written(peer.view.tree, &changes, &files, &work) {
-            if let Some(worker) = it
-                .worker_in(swarm, peer.view)
-                .filter(|_| it.has_change != Some(true) && is_broken(&it))
-            {
-                broken
-                    .entry(it.change)
-                    .or_default()
-                    .push((worker.to_owned(), peer.view.seen_from_outside(it.location())));
-            }
+        let mut theirs = uses::find_written(peer.view.tree, &changes, &files, &work);
+        theirs.retain(|it| {
+            it.is_broken()
+                && it.has_change != Some(true)
+                && it.worker_in(swarm, peer.view).is_some()
+        });
+        if !theirs.is_empty() {
+            uses::mark_migrated(&mut theirs, &swarm.merge(peer.view, view));
+        }
+        for it in theirs.iter().filter(|it| it.is_broken()) {
+            let worker = it.worker_in(swarm, peer.view).unwrap_or(peer.view.name());
+            let location = peer.view.seen_from_outside(it.location());
+            broken.entry(it.change).or_default().push((worker.to_owned(), location));
         }
     }
     // Some have claims and no view of their own: those who share this checkout, and those in
@@ -115,8 +120,11 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         for it in uses::find(view.tree, &changes, &files) {
             let is_unmigrated = !it.is_at_home
                 && (it.site.fit == keelson_index::Fit::Old || it.is_also_in(view.start()));
-            let owner = it.named_owner(swarm, view).filter(|it| it != cx.worker && has_no_view(it));
-            if let Some(owner) = owner.filter(|_| is_unmigrated && is_broken(&it)) {
+            let owner = it
+                .named_owners(swarm, view)
+                .into_iter()
+                .find(|it| it != cx.worker && has_no_view(it));
+            if let Some(owner) = owner.filter(|_| is_unmigrated && it.is_broken()) {
                 broken.entry(it.change).or_default().push((owner, it.location()));
             }
         }
@@ -197,34 +205,25 @@ fn own_differences<'a>(view: &View<'a>) -> Vec<&'a Difference> {
 
 /// Uses in other crates, and in other workers' changes to any crate.
 fn impacts<'a>(cx: &'a Context<'a>, differences: Vec<&'a Difference>) -> Vec<Impact<'a>> {
-    let (view, start) = (cx.view, cx.view.start());
     let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
     let mut found = FxHashMap::<*const ApiChange, Vec<Location>>::default();
-    // Files that the change leaves alone are read with the API that they were written for.
-    let differing = start.files().differences(view.files());
-    let (before, touched): (Vec<_>, Vec<_>) = differing.into_iter().unzip();
-    let [before, touched] = [before, touched].map(|it| Vec::from_iter(it.into_iter().flatten()));
-    let mut untouched = uses::all_files(start);
-    untouched.retain(|file| before.binary_search(file).is_err());
-    let here = uses::find(start, &changes, &untouched)
-        .into_iter()
-        .chain(uses::find(view.tree, &changes, &touched));
-    for it in here.filter(|it| !it.is_at_home) {
+    for it in own_uses(cx, &changes) {
         found.entry(it.change).or_default().push(it.location());
     }
-    for peer in cx.peers() {
-        let theirs = uses::find(peer.view.tree, &changes, &uses::changed_files(peer.theirs));
-        // Work that both have merged is listed once, as this view's.
-        for it in theirs
-            .into_iter()
-            .filter(|it| it.is_written_in(peer.theirs) && !it.is_also_in(view.tree))
-        {
-            found.entry(it.change).or_default().push(peer.view.seen_from_outside(it.location()));
+    for peer in cx.peers_among(cx.swarm.views.iter()) {
+        for it in written_uses(cx, peer, &changes) {
+            let location = peer.view.seen_from_outside(it.location());
+            let location =
+                if peer.view.is_idle { location.labelled("this worker is idle") } else { location };
+            found.entry(it.change).or_default().push(location);
         }
     }
     let impact = |difference: &'a Difference| {
         let mut locations =
             found.remove(&std::ptr::from_ref(&difference.change)).unwrap_or_default();
+        for location in locations.iter_mut().filter(|_| difference.is_doubtful) {
+            location.certainty = Some(Certainty::Possible);
+        }
         locations.sort_by(|a, b| {
             (a.certainty, &a.worker, &a.path, a.span).cmp(&(
                 b.certainty,
@@ -237,6 +236,57 @@ fn impacts<'a>(cx: &'a Context<'a>, differences: Vec<&'a Difference>) -> Vec<Imp
             .then_some(Impact { difference, locations })
     };
     differences.into_iter().filter_map(impact).collect()
+}
+
+/// The uses in the view's other crates. Lines that its change leaves alone are read with the API that
+/// they were written for, where every name still leads somewhere.
+fn own_uses<'a>(cx: &'a Context<'a>, changes: &[&'a ApiChange]) -> Vec<Use<'a>> {
+    let (view, start) = (cx.view, cx.view.start());
+    let mut old = uses::find(start, changes, &uses::all_files(start));
+    old.retain(|it| !it.is_at_home);
+    let merge = cx.swarm.merger().merge(Work { start, tree: start }, view.own_work(), start);
+    let mut removals: Vec<_> = old.extract_if(.., |it| it.change.is_removal()).collect();
+    uses::mark_migrated(&mut removals, &merge);
+    let as_it_stands = |mut it: Use<'a>| {
+        let line = it.site.place.line;
+        let (path, lines, _) =
+            merge.follow(&it.file.path, line..line + 1).filter(|&(.., is_kept)| is_kept)?;
+        (it.file, it.site.place.line) = (view.files().get(&path)?, lines.start);
+        (!it.is_migrated).then_some(it)
+    };
+    let touched =
+        start.files().differences(view.files()).into_iter().filter_map(|(_, after)| after);
+    let mut all = uses::find(view.tree, changes, &Vec::from_iter(touched));
+    all.retain(|it| !it.is_at_home);
+    all.extend(old.into_iter().chain(removals).filter_map(as_it_stands));
+    let place =
+        |it: &Use<'a>| (std::ptr::from_ref(it.change), it.file.path.as_str(), it.site.place);
+    all.sort_by_key(|it| (place(it), it.site.certainty));
+    all.dedup_by_key(|it| place(it));
+    all
+}
+
+/// The uses that a peer's change adds. Work that both have merged is left to the asking view.
+fn written_uses<'a>(cx: &Context<'_>, peer: Peer<'a>, changes: &[&'a ApiChange]) -> Vec<Use<'a>> {
+    let work = Work { start: peer.their_start, tree: peer.view.tree };
+    let mut theirs = uses::find(peer.view.tree, changes, &uses::changed_files(peer.theirs));
+    theirs.retain(|it| it.is_written_in(work) && !it.is_also_in(cx.view.tree));
+    if !theirs.is_empty() {
+        uses::mark_migrated(&mut theirs, &cx.swarm.merge(cx.view, peer.view).reversed());
+    }
+    theirs.retain(|it| !it.is_migrated);
+    theirs
+}
+
+/// The idle workers whose unmerged work a break would break. Nothing waits for them.
+pub fn idle_users<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<&'a str> {
+    let has_site = |view: &&View<'a>| {
+        let sites = declared.sites(cx.swarm, view, &uses::changed_files(view.own_change()));
+        let is_open = |it: &Use<'a>| declared.stage(cx.swarm, view, it).is_some();
+        sites.iter().any(|it| it.is_certain() && it.is_written_in(view.own_work()) && is_open(it))
+    };
+    let idle = cx.swarm.views.iter().filter(|it| it.is_idle && it.checkout != cx.view.checkout);
+    idle.filter(has_site).map(View::name).collect()
 }
 
 /// The item's owner has made the same change, so this view only shares or has merged it.
@@ -319,5 +369,5 @@ fn tally(locations: &[Location]) -> String {
 }
 
 fn is_certain(location: &Location) -> bool {
-    location.certainty == Some(keelson_model::Certainty::Certain)
+    location.certainty == Some(Certainty::Certain)
 }

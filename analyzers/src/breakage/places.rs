@@ -2,6 +2,7 @@
 
 use keelson_index::{Difference, Tree};
 use keelson_model::{Location, Span};
+use keelson_records::ApiChange;
 
 use crate::View;
 
@@ -21,6 +22,10 @@ pub(super) fn origin(tree: Tree<'_>, start: Tree<'_>, difference: &Difference) -
         .after
         .as_ref()
         .and_then(|(path, item)| Some(View::locate_item(tree.files().get(path)?, *item)));
-    now.unwrap_or_else(|| locate_change(start, difference))
-        .labelled(format!("the {}", difference.change.item))
+    now.unwrap_or_else(|| locate_change(start, difference)).labelled(
+        match &*difference.change.item {
+            ApiChange::IMPLEMENTATIONS => "the trait".to_owned(),
+            item => format!("the {item}"),
+        },
+    )
 }

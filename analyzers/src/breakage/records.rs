@@ -1,10 +1,10 @@
 //! The swarm's break records, and what each asks of a site.
 
-use keelson_index::{File, Fit, Tree};
+use keelson_index::{File, FileId, Fit, Tree};
 use keelson_model::{SiteMark, stable_id};
 use keelson_records::{ApiChange, BreakRecord};
 
-use super::uses::Use;
+use super::uses::{self, Use};
 use crate::{Base, Swarm, View};
 
 /// The version of a record that counts.
@@ -89,15 +89,48 @@ impl<'a> Break<'a> {
             || !swarm.are_rivals(view, self.holder)
     }
 
-    /// Nothing for a site of `view` that is migrated.
+    /// Its sites in some files of `view`, each marked if merging the break migrates it.
+    pub(super) fn sites(
+        &self,
+        swarm: &Swarm<'a>,
+        view: &View<'a>,
+        files: &[FileId],
+    ) -> Vec<Use<'a>> {
+        let mut found = uses::find(view.tree, &self.changes(), files);
+        let base = view.landed_since().filter(|_| self.landed.is_some());
+        let is_elsewhere = self.landed.is_none() && self.holder.checkout != view.checkout;
+        if let Some(source) =
+            base.as_ref().or(is_elsewhere.then_some(self.holder)).filter(|_| !found.is_empty())
+        {
+            uses::mark_migrated(&mut found, &swarm.merge(view, source));
+        }
+        found
+    }
+
+    /// Whether merging its branch brings the change.
+    pub(super) fn is_committed(&self, swarm: &Swarm<'_>) -> bool {
+        let View { head_commit, fork, tree, .. } = self.holder;
+        let committed = |path: &str| swarm.objects.committed(head_commit.as_ref()?, path);
+        let is_left_out = |change: &ApiChange| {
+            let [before, now] =
+                [fork, tree].map(|it| it.files().get(&change.file).map(|file| file.id));
+            before != now && committed(&change.file) == before
+        };
+        self.landed.is_some()
+            || committed(&self.file.path).is_some() && !self.record.changes.iter().any(is_left_out)
+    }
+
+    /// Nothing for one of its [`Break::sites`] in `view` that is migrated.
     pub(super) fn stage(&self, swarm: &Swarm<'a>, view: &View<'a>, it: &Use<'a>) -> Option<Stage> {
         let mark = swarm.ledger.sites.get(&self.key(it)).copied();
         let has_record = view.files().get(&self.file.path).is_some();
-        let start = if self.landed.is_some() { view.fork } else { self.holder.fork };
-        if !(it.may_break() || mark == Some(SiteMark::Reopened) && it.site.fit == Fit::New)
-            || mark == Some(SiteMark::Verified)
-            || it.is_migrated_between(start, self.tree())
-        {
+        // The view has an earlier form of the change, which its author has since declared again.
+        let is_outdated = it.has_change != Some(true)
+            && !self.record.closed
+            && view.files().get(&self.file.path).is_some_and(|file| file.id != self.file.id);
+        let is_suspect =
+            it.site.fit == Fit::New && (mark.is_some() || is_outdated && it.has_change.is_none());
+        if !(it.may_break() || is_suspect) || mark == Some(SiteMark::Verified) || it.is_migrated {
             return None;
         }
         let is_old = || {
@@ -107,7 +140,7 @@ impl<'a> Break<'a> {
                 || mark.is_some()
                 || measured_from.is_some_and(|tree| it.is_also_in(tree))
         };
-        match (it.has_change, has_record) {
+        match (it.has_change, has_record && !is_outdated) {
             (Some(true), _) => is_old().then_some(Stage::Due),
             // The item has changed again since, which needs a record of its own.
             (None, true) => (!self.record.closed && is_old()).then_some(Stage::Due),

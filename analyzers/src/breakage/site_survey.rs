@@ -1,9 +1,12 @@
 //! Every open site of one break, each judged in the view of the worker who must migrate it.
 
+use std::collections::BTreeSet;
+
 use keelson_coord::NoticeDraft;
+use keelson_index::{Fit, Place};
 use keelson_model::{
-    Finding, Location, Rule, SiteMark,
-    request::{BreakStatus, EditedSite, OpenSites, SiteKey},
+    Edition, Finding, Location, RelPath, Rule, SiteMark,
+    request::{BreakStatus, Condition, EditedSite, OpenSites, SiteKey},
 };
 use keelson_records::ApiChange;
 
@@ -19,8 +22,10 @@ pub struct SiteSurvey<'a> {
     swarm: &'a Swarm<'a>,
     declared: Break<'a>,
     open: Vec<OpenSite<'a>>,
-    /// The certain sites that their workers' edits have closed.
+    /// The certain sites that their workers' edits have closed, and the possible ones.
     pub edited: Vec<EditedSite>,
+    /// The files with a site in a doctest, each with its package.
+    pub doctests: BTreeSet<(String, RelPath)>,
     /// The views whose work must be merged to see the break through, the author's first.
     pub involved: Vec<&'a View<'a>>,
 }
@@ -34,6 +39,8 @@ struct OpenSite<'a> {
     change: &'a ApiChange,
     is_certain: bool,
     location: Location,
+    place: Place,
+    edition: Edition,
     key: String,
 }
 
@@ -49,6 +56,7 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
         declared: *declared,
         open: Vec::new(),
         edited: Vec::new(),
+        doctests: BTreeSet::new(),
         involved: author.into_iter().collect(),
     };
 
@@ -61,24 +69,21 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
     let at_home =
         if record.closed { Vec::new() } else { uses::find(tree, &changes, &uses::all_files(tree)) };
     let views: Vec<_> = swarm.live_views().filter(|it| declared.concerns(swarm, it)).collect();
-    for it in &at_home {
+    let mut left = at_home.clone();
+    left.retain(|it| declared.stage(swarm, &home, it).is_some());
+    for view in views.iter().filter(|view| view.tree != tree) {
+        drop_migrated(swarm, &mut left, &home, view);
+    }
+    for it in &left {
         let Some(stage) = declared.stage(swarm, &home, it) else { continue };
-        let owners = swarm.owners_of(&home, &it.file.path).owners;
+        let owners = if it.is_at_home { Vec::new() } else { it.named_owners(swarm, &home) };
         let is_owner = |view: &&View<'_>| {
             view.workers.iter().any(|worker| owners.iter().any(|it| it == worker))
         };
-        let is_taken = |view: &&View<'a>| {
-            if it.is_at_home {
-                !it.is_also_in(view.tree) && it.is_also_in(view.start())
-            } else {
-                is_owner(view)
-            }
-        };
-        if !views.iter().any(is_taken) {
-            let absent = it
-                .named_owner(swarm, &home)
-                .filter(|owner| !it.is_at_home && swarm.view_of(owner).is_none_or(|it| it.is_idle));
-            survey.add(&home, absent.as_deref().unwrap_or(&record.author), stage, it);
+        if !views.iter().any(is_owner) {
+            let absent =
+                owners.iter().find(|owner| swarm.view_of(owner).is_none_or(|it| it.is_idle));
+            survey.add(&home, absent.unwrap_or(&record.author), stage, it);
         }
     }
 
@@ -90,17 +95,18 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
         };
         let mut is_involved =
             at_home.iter().any(|it| view.own_change().file(&it.file.path).is_some());
-        for it in uses::find(view.tree, &changes, &files) {
+        for it in declared.sites(swarm, view, &files) {
             let Some(worker) = it
                 .worker_in(swarm, view)
-                .filter(|_| !record.closed || it.is_written_in(view.own_change()))
+                .filter(|_| !record.closed || it.is_written_in(view.own_work()))
             else {
                 continue;
             };
             is_involved = true;
             if let Some(stage) = declared.stage(swarm, view, &it) {
                 survey.add(view, worker, stage, &it);
-            } else if it.is_certain() && it.is_written_in(view.own_change()) {
+            } else if it.is_certain() && it.is_written_in(view.own_work()) {
+                survey.note_doctest(view, &it);
                 let (key, path) = (declared.key(&it), it.file.path.clone());
                 survey.edited.extend(it.unit_lines().map(|lines| EditedSite { key, path, lines }));
             }
@@ -122,6 +128,30 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
     survey.open.sort_by_cached_key(order);
     survey.open.dedup_by(|a, b| order(a) == order(b));
     survey
+}
+
+/// Takes out the sites of `home` that the work of `view` migrates, or rewrites and so makes its own.
+fn drop_migrated<'a>(
+    swarm: &'a Swarm<'a>,
+    sites: &mut Vec<Use<'a>>,
+    home: &View<'a>,
+    view: &View<'a>,
+) {
+    let mut touched: Vec<_> =
+        sites.extract_if(.., |it| view.own_change().file(&it.file.path).is_some()).collect();
+    if touched.is_empty() {
+        return;
+    }
+    let merge = swarm.merge(home, view);
+    uses::mark_migrated(&mut touched, &merge);
+    for it in touched {
+        let line = it.site.place.line;
+        let is_rewritten = !matches!(merge.follow(&it.file.path, line..line + 1), Some((.., true)));
+        // An edit that was made without the change is no migration to it.
+        let is_migrated =
+            it.is_migrated && (it.site.fit == Fit::Old || view.tree.has(it.change) != Some(false));
+        sites.extend((!is_rewritten && !is_migrated).then_some(Use { is_migrated: false, ..it }));
+    }
 }
 
 impl<'a> SiteSurvey<'a> {
@@ -170,7 +200,7 @@ impl<'a> SiteSurvey<'a> {
 
     /// The other workers whose migrations `view` needs and does not have yet.
     pub fn unmerged(&self, swarm: &'a Swarm<'a>, view: &View<'a>) -> Vec<&'a str> {
-        let found = uses::find(view.tree, &self.declared.changes(), &uses::all_files(view.tree));
+        let found = self.declared.sites(swarm, view, &uses::all_files(view.tree));
         let is_old =
             |it: &&Use<'a>| it.is_certain() && self.declared.stage(swarm, view, it).is_some();
         let old: Vec<_> = found.iter().filter(is_old).map(|it| &it.file.path).collect();
@@ -186,6 +216,7 @@ impl<'a> SiteSurvey<'a> {
                 package: it.package.clone(),
                 path: it.location.path.clone(),
                 key: it.key.clone(),
+                conditions: if it.is_certain { self.conditions(it) } else { Vec::new() },
             })
             .collect()
     }
@@ -198,8 +229,7 @@ impl<'a> SiteSurvey<'a> {
         let is_in_use = !record.closed || !self.involved.is_empty();
         outbox.breaks_in_use.extend(is_in_use.then(|| id.to_string()));
         outbox.judged.push((Rule::UpstreamBreak, id.to_owned()));
-        let mut sites: Vec<_> =
-            self.open.iter().filter(|it| it.is_certain || it.owner != record.author).collect();
+        let mut sites: Vec<_> = self.open.iter().filter(|it| it.is_certain).collect();
         sites.sort_by_key(|it| &it.owner);
         for group in sites.chunk_by(|a, b| a.owner == b.owner) {
             let changes: Vec<_> = record
@@ -216,7 +246,7 @@ impl<'a> SiteSurvey<'a> {
             let is_unseen = is_shared && view.is_none() && *owner != record.author;
             let stage = if is_unseen { Stage::Pending } else { stage };
             let finding = Finding {
-                help: Some(wording::next_step(&self.declared, stage, is_elsewhere)),
+                help: Some(wording::next_step(self.swarm, &self.declared, stage, is_elsewhere)),
                 ..Finding::new(
                     Rule::UpstreamBreak,
                     &[id],
@@ -224,22 +254,54 @@ impl<'a> SiteSurvey<'a> {
                     locations,
                 )
             };
-            outbox.notices.push(NoticeDraft::new(finding, id, &record.author, owner));
+            let is_waiting = stage == Stage::Pending && !self.declared.is_committed(self.swarm);
+            outbox
+                .notices
+                .push(NoticeDraft::new(finding, id, &record.author, owner).waiting(is_waiting));
         }
     }
 
+    fn conditions(&self, site: &OpenSite<'_>) -> Vec<Condition> {
+        let Location { path, content, .. } = &site.location;
+        let text = content
+            .filter(|_| path.ends_with(".rs"))
+            .and_then(|id| self.swarm.objects.text(path, id));
+        text.map(|text| keelson_index::conditions_at(&text, site.edition, site.place))
+            .unwrap_or_default()
+    }
+
     fn add(&mut self, view: &View<'_>, owner: &str, stage: Stage, it: &Use<'a>) {
-        let graph = view.tree.graph();
+        let (graph, key) = (view.tree.graph(), self.declared.key(it));
         let package = graph.package_of(&it.file.path);
+        let is_certain =
+            it.is_certain() || self.swarm.ledger.sites.get(&key) == Some(&SiteMark::Reopened);
+        if !is_certain {
+            let line = it.site.place.line + 1;
+            self.edited.push(EditedSite {
+                key: key.clone(),
+                path: it.file.path.clone(),
+                lines: line..=line,
+            });
+        }
+        self.note_doctest(view, it);
         self.open.push(OpenSite {
             owner: owner.to_owned(),
             package: package.map(|at| graph.packages[at].name.clone()).unwrap_or_default(),
             height: package.map_or(0, |at| graph.height(at)),
             stage,
             change: it.change,
-            is_certain: it.is_certain(),
+            is_certain,
             location: it.location(),
-            key: self.declared.key(it),
+            place: it.site.place,
+            edition: package.map(|at| graph.packages[at].edition).unwrap_or_default(),
+            key,
         });
+    }
+
+    fn note_doctest(&mut self, view: &View<'_>, it: &Use<'_>) {
+        let graph = view.tree.graph();
+        let package = graph.package_of(&it.file.path).filter(|_| it.site.is_in_doctest);
+        self.doctests
+            .extend(package.map(|at| (graph.packages[at].name.clone(), it.file.path.clone())));
     }
 }

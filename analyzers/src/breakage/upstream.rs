@@ -1,11 +1,12 @@
 //! `upstream-break`: another worker's change, as the owner of a site sees it.
 
-use keelson_index::{Difference, FileId};
+use keelson_index::{Difference, FileId, Work};
 use keelson_model::{Finding, Fix, Location, Rule, Severity};
 
 use super::{
     Break,
     author::has_landed,
+    breaks,
     places::origin,
     records::Stage,
     uses::{self, Use},
@@ -20,7 +21,8 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         return Vec::new();
     }
     for peer in cx.peers().filter(|it| !it.theirs.files.is_empty()) {
-        causes.extend(peer.view.tree.breaks_since(peer.their_start).iter().map(|it| (peer, it)));
+        let differences = peer.view.tree.breaks_since(peer.their_start).iter();
+        causes.extend(differences.filter(|it| !it.is_doubtful).map(|it| (peer, it)));
     }
     if causes.is_empty() {
         return Vec::new();
@@ -30,7 +32,7 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     let work: Vec<_> = unlanded.into_iter().chain([cx.view.own_change()]).collect();
     let found = uses::find_written(cx.view.tree, &changes, &files, &work);
     let mut findings: Vec<Finding> = Vec::new();
-    for group in groups(found) {
+    for mut group in groups(found) {
         let change = group[0].change;
         let Some(&(peer, difference)) =
             causes.iter().find(|(_, it)| std::ptr::eq(&it.change, change))
@@ -44,26 +46,21 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         {
             continue;
         }
-        let counts = |it: &Use<'a>| {
-            let is_shown = match peer.is_base {
-                true => it.is_written_in(peer.ours),
-                false => {
-                    it.worker_in(cx.swarm, cx.view).is_some() || !it.is_at_home && is_open(cx, it)
-                }
+        group.retain(|it| {
+            let is_shown = if peer.is_base {
+                it.is_written_in(Work { start: peer.our_start, tree: cx.view.tree })
+            } else {
+                it.worker_in(cx.swarm, cx.view).is_some() || !it.is_at_home && is_open(cx, it)
             };
-            is_shown
-                && it.may_break()
-                && (it.is_certain() || difference.is_exported)
-                && !it.is_migrated_between(peer.their_start, peer.view.tree)
-        };
-        let sites: Vec<_> = group.into_iter().filter(counts).collect();
+            it.is_broken() && is_shown
+        });
+        if !group.is_empty() {
+            uses::mark_migrated(&mut group, &cx.swarm.merge(cx.view, peer.view));
+        }
+        let sites: Vec<_> = group.into_iter().filter(Use::is_broken).collect();
         let Some(first) = sites.first() else { continue };
         let (name, path) = (peer.view.name(), &first.file.path);
-        let message = format!(
-            "worker `{name}` {}, which this code {}",
-            wording::action(change),
-            verb(&sites)
-        );
+        let message = format!("worker `{name}` {}, which this code uses", wording::action(change));
         let help = match (peer.is_base, peer.view.branch) {
             (true, Some(branch)) => format!(
                 "it has landed: run `{}`, then migrate it",
@@ -94,6 +91,17 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
 }
 
 pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Finding> {
+    with_stages(cx, declared).into_iter().map(|(_, finding)| finding).collect()
+}
+
+/// The worker's sites that do not compile now, since its view has their break.
+pub(crate) fn due<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
+    let all = breaks(cx.swarm, Some(cx.view));
+    let findings = all.iter().flat_map(|it| with_stages(cx, it));
+    findings.filter(|(stage, it)| *stage == Stage::Due && it.is_mine).map(|(_, it)| it).collect()
+}
+
+fn with_stages<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<(Stage, Finding)> {
     let (swarm, view, record) = (cx.swarm, cx.view, declared.record);
     if !declared.concerns(swarm, view) {
         return Vec::new();
@@ -105,14 +113,15 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
         _ => watched_files(cx),
     };
     let mut findings = Vec::new();
-    for group in groups(uses::find(view.tree, &declared.changes(), &files)) {
-        let is_unowned =
-            |it: &Use<'_>| it.is_at_home || swarm.owners_of(view, &it.file.path).owners.is_empty();
-        let staged =
-            group.into_iter().filter_map(|it| Some((declared.stage(swarm, view, &it)?, it)));
+    for group in groups(declared.sites(swarm, view, &files)) {
+        let is_unowned = |it: &Use<'_>| it.is_at_home || it.named_owners(swarm, view).is_empty();
+        let staged = group
+            .into_iter()
+            .filter(Use::is_certain)
+            .filter_map(|it| Some((declared.stage(swarm, view, &it)?, it)));
         let (stages, sites): (Vec<_>, Vec<_>) = staged
             .filter(|(stage, it)| match () {
-                _ if record.closed => it.is_written_in(view.own_change()),
+                _ if record.closed => it.is_written_in(view.own_work()),
                 _ if it.worker_in(swarm, view).is_some() || is_open(cx, it) => true,
                 // Whoever has the change meets the compiler's errors, and should have the reason.
                 _ => *stage == Stage::Due && (!is_author || is_unowned(it)),
@@ -140,19 +149,12 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
             .map(|title| Fix { title, edits });
         let identity = [declared.id, change.path(), &wording::action(change), &first.file.path];
         let worker = sites.iter().find_map(|it| it.worker_in(swarm, view));
-        let owners = worker.map_or_else(
-            || swarm.owners_of(view, &first.file.path).owners,
-            |it| vec![it.to_owned()],
-        );
-        findings.push(Finding {
-            severity: if sites.iter().any(Use::is_certain) {
-                Severity::Warning
-            } else {
-                Severity::Info
-            },
+        let owners =
+            worker.map_or_else(|| first.named_owners(swarm, view), |it| vec![it.to_owned()]);
+        let finding = Finding {
             owners: if owners.is_empty() { vec![record.author.clone()] } else { owners },
             notes: wording::declarations(change),
-            help: Some(wording::next_step(declared, stage, false)),
+            help: Some(wording::next_step(swarm, declared, stage, false)),
             is_mine: is_mine(cx, &sites) || is_author && is_unowned(first),
             fixes: fix.into_iter().collect(),
             ..Finding::new(
@@ -161,7 +163,8 @@ pub(crate) fn declared<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<Fin
                 wording::announcement(declared, &[change]),
                 marked(&sites).chain([cause]).collect(),
             )
-        });
+        };
+        findings.push((stage, finding));
     }
     findings
 }
@@ -183,7 +186,7 @@ fn is_open(cx: &Context<'_>, it: &Use<'_>) -> bool {
 
 fn is_mine<'a>(cx: &Context<'a>, sites: &[Use<'a>]) -> bool {
     sites.iter().any(|it| {
-        it.worker_in(cx.swarm, cx.view) == Some(cx.worker) || it.is_written_in(cx.view.own_change())
+        it.worker_in(cx.swarm, cx.view) == Some(cx.worker) || it.is_written_in(cx.view.own_work())
     })
 }
 
@@ -203,8 +206,4 @@ fn groups(mut found: Vec<Use<'_>>) -> Vec<Vec<Use<'_>>> {
 
 fn marked<'a>(sites: &'a [Use<'_>]) -> impl Iterator<Item = Location> + 'a {
     sites.iter().map(|it| it.location().marked())
-}
-
-fn verb(sites: &[Use<'_>]) -> &'static str {
-    if sites.iter().any(Use::is_certain) { "uses" } else { "may use" }
 }

@@ -1,13 +1,18 @@
 //! The sites of some changes in one view, and whose they are.
 
-use std::ops::RangeInclusive;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
-use keelson_index::{Change, Detail, Digest, File, FileId, Fit, Site, Tree};
+use keelson_index::{
+    Change, Detail, Digest, File, FileId, Fit, ItemId, Merge, Name, Place, Site, Summary, Tree,
+    Work,
+};
 use keelson_model::{Certainty, Claim, Edit, Location, request::OwnerSource};
-use keelson_records::ApiChange;
+use keelson_records::{ApiChange, ChangeKind};
+use rustc_hash::FxHashMap;
 
 use crate::{Swarm, View};
 
+#[derive(Clone)]
 pub(super) struct Use<'a> {
     pub(super) change: &'a ApiChange,
     pub(super) file: &'a File,
@@ -16,6 +21,8 @@ pub(super) struct Use<'a> {
     pub(super) has_change: Option<bool>,
     /// It is in the crate that changes.
     pub(super) is_at_home: bool,
+    /// Set by [`mark_migrated`].
+    pub(super) is_migrated: bool,
 }
 
 /// A file's unit in one state: its key, and the digest of its tokens.
@@ -61,10 +68,63 @@ fn search<'a>(
         change: changes[site.change],
         file: &all[site.file],
         has_change: search.has(site.change),
-        is_at_home: search.is_at_home(site.change, site.file),
+        is_at_home: search.is_at_home(site.change, site.file) && !site.is_in_doctest,
+        is_migrated: false,
         site,
     };
     files.iter().flat_map(in_file).map(describe).collect()
+}
+
+/// Marks those of our uses that the merged text no longer has, or has in a form that suits the change.
+pub(super) fn mark_migrated(uses: &mut [Use<'_>], merge: &Merge<'_>) {
+    let theirs = merge.theirs.change();
+    // A re-export in any file can keep a removed path alive.
+    let is_merged = |path: &str| {
+        theirs.file(path).is_some() || merge.files.iter().any(|it| *it.ours.written.path == *path)
+    };
+    let may_be_migrated = |it: &Use<'_>| {
+        it.may_break() && (it.change.is_removal() || is_merged(it.file.path.as_str()))
+    };
+    let mut followed = Vec::new();
+    for it in uses.iter_mut().filter(|it| may_be_migrated(it)) {
+        let line = it.site.place.line;
+        match merge.follow(&it.file.path, line..line + 1) {
+            Some(place) if !it.is_left_to(merge) => followed.push((it, place)),
+            _ => it.is_migrated = true,
+        }
+    }
+    if followed.is_empty() {
+        return;
+    }
+    let merged = merge.tree();
+    let mut changes: Vec<_> = followed.iter().map(|(it, _)| it.change).collect();
+    changes.sort_by_key(|&it| std::ptr::from_ref(it));
+    changes.dedup_by_key(|it| std::ptr::from_ref(*it));
+    let files = BTreeSet::from_iter(
+        followed.iter().filter_map(|(_, (path, ..))| merged.files().find(path)),
+    );
+    let mut remaining = FxHashMap::<_, Vec<_>>::default();
+    for it in find(merged, &changes, &Vec::from_iter(files)) {
+        remaining
+            .entry((std::ptr::from_ref(it.change), it.file.path.clone()))
+            .or_default()
+            .push(it);
+    }
+    for (it, (path, lines, is_kept)) in followed {
+        let is_same = |other: &&Use<'_>| {
+            lines.contains(&other.site.place.line)
+                && (!is_kept || other.site.place.column == it.site.place.column)
+        };
+        let place = Place { line: lines.start, ..it.site.place };
+        let resolves =
+            || merged.files().find(&path).is_some_and(|file| merged.resolves(file, place));
+        let in_file = remaining.get(&(std::ptr::from_ref(it.change), path.clone()));
+        it.is_migrated = match in_file.into_iter().flatten().find(is_same) {
+            Some(other) => !other.may_break(),
+            // With its import gone too, a removed name leads nowhere at all.
+            None => !is_kept || !it.change.is_removal() || resolves(),
+        };
+    }
 }
 
 pub(super) fn all_files(tree: Tree<'_>) -> Vec<FileId> {
@@ -107,33 +167,45 @@ impl<'a> Use<'a> {
         self.site.fit <= Fit::Unclear
     }
 
-    pub(super) fn is_written_in(&self, change: &Change) -> bool {
-        match self.site.unit {
-            Some(unit) => change.written(&self.file.path, unit).is_some(),
-            None => change.file(&self.file.path).is_some(),
-        }
+    /// It is certain, and a merge leaves it as the change would break it.
+    pub(super) fn is_broken(&self) -> bool {
+        self.is_certain() && self.may_break() && !self.is_migrated
+    }
+
+    /// Whether the work wrote its line, or made it a site, as taking a catch-all out of a `match` does.
+    pub(super) fn is_written_in(&self, work: Work<'_>) -> bool {
+        let Some(file) = work.change().file(&self.file.path) else { return false };
+        let line = self.site.place.line;
+        let is_in_written_unit =
+            || self.site.unit.is_some_and(|it| work.change().written(&file.path, it).is_some());
+        let spans_lines =
+            !self.change.is_removal() && !matches!(self.change.kind, ChangeKind::Signature { .. });
+        let was_site = || {
+            let before = find(work.start, &[self.change], file.before.as_slice());
+            before.iter().any(|it| {
+                it.site.place.line == file.line_before(line) && it.site.fit <= self.site.fit
+            })
+        };
+        file.has_written(line) || spans_lines && is_in_written_unit() && !was_site()
     }
 
     /// The worker of `view` who must migrate it: the file's owner, or else whoever wrote it. What
     /// nobody else is writing in the crate that changes is left to the author.
     pub(super) fn worker_in(&self, swarm: &Swarm<'a>, view: &View<'a>) -> Option<&'a str> {
-        let is_written = self.is_written_in(view.own_change());
+        let is_written = self.is_written_in(view.own_work());
         if self.is_at_home && !is_written {
             return None;
         }
-        let owners = swarm.owners_of(view, &self.file.path).owners;
+        let owners = self.named_owners(swarm, view);
         let owner = view.workers.iter().copied().find(|it| owners.iter().any(|owner| owner == it));
         owner.or(is_written.then(|| view.name()))
     }
 
-    /// The worker who has claimed its file or is given it in `keelson.toml`.
-    pub(super) fn named_owner(&self, swarm: &Swarm<'_>, view: &View<'_>) -> Option<String> {
+    /// The workers who have claimed its file or are given it in `keelson.toml`. Changing another line
+    /// of the file makes nobody its owner.
+    pub(super) fn named_owners(&self, swarm: &Swarm<'_>, view: &View<'_>) -> Vec<String> {
         let ownership = swarm.owners_of(view, &self.file.path);
-        ownership
-            .owners
-            .into_iter()
-            .next()
-            .filter(|_| ownership.source != Some(OwnerSource::Change))
+        if ownership.source == Some(OwnerSource::Change) { Vec::new() } else { ownership.owners }
     }
 
     /// It is the name of its unit, as an item of an `impl` is a site of the trait's item.
@@ -151,7 +223,22 @@ impl<'a> Use<'a> {
     }
 
     pub(super) fn version(&self) -> Option<Version> {
-        self.detail().map(|it| (it.key, it.digest))
+        Some(self.version_of(self.file.summary()?, self.site.unit?))
+    }
+
+    /// An edit to a method's body does nothing to make it match its trait.
+    fn version_of(&self, summary: &Summary, unit: ItemId) -> Version {
+        let Detail { key, digest, .. } = *summary.detail(unit);
+        let signature = summary.outline[unit].signature();
+        let is_signature = self.is_declaration()
+            && !signature.is_empty()
+            && matches!(self.change.kind, ChangeKind::Signature { .. });
+        (key, if is_signature { Digest::default().with(Name::of(signature)) } else { digest })
+    }
+
+    fn version_in(&self, tree: Tree<'_>) -> Option<Version> {
+        let summary = tree.files().get(&self.file.path)?.summary()?;
+        Some(self.version_of(summary, summary.unit_with_key(self.detail()?.key)?))
     }
 
     fn detail(&self) -> Option<&Detail> {
@@ -161,21 +248,16 @@ impl<'a> Use<'a> {
     /// Whether `tree` has its unit just as it is.
     pub(super) fn is_also_in(&self, tree: Tree<'_>) -> bool {
         let Some(other) = tree.files().get(&self.file.path) else { return false };
-        let has_version = |(key, digest): Version| {
-            other.summary().and_then(|it| Some(it.detail(it.unit_with_key(key)?).digest))
-                == Some(digest)
-        };
-        other.id == self.file.id || self.version().is_some_and(has_version)
+        other.id == self.file.id
+            || self.version().is_some_and(|it| self.version_in(tree) == Some(it))
     }
 
-    /// Whether the work from `start` to `tree` has migrated it, so that a merge will.
-    pub(super) fn is_migrated_between(&self, start: Tree<'a>, tree: Tree<'a>) -> bool {
-        let key = |it: &Use<'_>| it.version().map(|(key, _)| key);
-        let is_still_old = |it: Use<'_>| it.site.fit == Fit::Old && key(&it) == key(self);
-        let file = || tree.files().find(&self.file.path);
-        self.is_also_in(start)
-            && !self.is_also_in(tree)
-            && !find(tree, &[self.change], file().as_slice()).into_iter().any(is_still_old)
+    /// Syntax cannot tell whether it suits the change, it is not our line, and the change's author
+    /// has edited its item.
+    fn is_left_to(&self, merge: &Merge<'_>) -> bool {
+        self.site.fit == Fit::Unclear
+            && !self.is_written_in(merge.ours)
+            && self.version_in(merge.theirs.start) != self.version_in(merge.theirs.tree)
     }
 
     pub(super) fn location(&self) -> Location {

@@ -4,11 +4,18 @@ use keelson_model::{count, list};
 use keelson_records::{ApiChange, ChangeKind, Reach, shell_command};
 
 use super::{Break, records::Stage};
+use crate::Swarm;
 
 /// What its author does, as in "renames `pager::read` to `pager::fetch`".
 pub(super) fn action(change: &ApiChange) -> String {
     let path = change.path();
     match &change.kind {
+        ChangeKind::Removed { .. } if change.item == ApiChange::CONSTRUCTOR => {
+            format!("makes `{path}` a type alias, which cannot be used as a constructor")
+        }
+        ChangeKind::Removed { .. } if change.item == ApiChange::ENUM_IN_IMPORTS => {
+            format!("makes `{path}` a type alias, through which no variant can be imported")
+        }
         ChangeKind::Removed { replacement: Some(new) } => {
             let verb =
                 if new.rsplit("::").next() == Some(change.name()) { "moves" } else { "renames" };
@@ -28,6 +35,9 @@ pub(super) fn action(change: &ApiChange) -> String {
             format!("changes how `{path}` implements `{name}`")
         }
         ChangeKind::ImplRemoved { name } => format!("removes `{name}` from `{path}`"),
+        ChangeKind::FeatureRemoved { name } if change.item == ApiChange::DEFAULT_FEATURE => {
+            format!("takes `{name}` out of the default features of `{}`", change.package)
+        }
         ChangeKind::FeatureRemoved { name } => {
             format!("removes feature `{name}` of `{}`", change.package)
         }
@@ -86,7 +96,12 @@ pub(super) fn announcement(declared: &Break<'_>, changes: &[&ApiChange]) -> Stri
     )
 }
 
-pub(super) fn next_step(declared: &Break<'_>, stage: Stage, is_read_elsewhere: bool) -> String {
+pub(super) fn next_step(
+    swarm: &Swarm<'_>,
+    declared: &Break<'_>,
+    stage: Stage,
+    is_read_elsewhere: bool,
+) -> String {
     let verify = shell_command("keelson break verify", &[declared.id], "");
     let merge = |branch| shell_command("git merge", &[branch], "");
     match (stage, declared.branch()) {
@@ -97,6 +112,12 @@ pub(super) fn next_step(declared: &Break<'_>, stage: Stage, is_read_elsewhere: b
         // Another clone has the branch only under its remote's name.
         (Stage::Pending, Some(branch)) if is_read_elsewhere || declared.holder.root.is_none() => {
             format!("pending: fetch and merge branch `{branch}` once it is pushed, then migrate it")
+        }
+        (Stage::Pending, Some(branch)) if declared.is_committed(swarm) => {
+            format!(
+                "pending: the change is committed, so run `{}` now, then migrate it",
+                merge(branch)
+            )
         }
         (Stage::Pending, Some(branch)) => format!(
             "pending: run `{}` once the change is committed there, then migrate it",

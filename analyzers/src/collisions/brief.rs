@@ -6,7 +6,10 @@ use keelson_index::{Change, Files};
 use keelson_model::{Error, Location};
 use keelson_records::Link;
 
-use super::{additions, clash};
+use super::{
+    clash::{Clash, Kind},
+    pair,
+};
 use crate::{Context, Peer, View};
 
 /// More lines than this of one item are better read in the file.
@@ -32,22 +35,18 @@ pub fn write(
     })?;
     let (us, them) = (cx.view.name(), peer.view.name());
     let mut places = Vec::new();
-    for clash in clash::between(cx.view, peer) {
-        let ours = (clash.kind != clash::Kind::WeRemove).then_some(clash.ours.clone());
-        let theirs = (clash.kind != clash::Kind::TheyRemove).then_some(clash.theirs);
-        let context = if clash.kind == clash::Kind::Lines { CONTEXT_LINES } else { 0 };
+    for Clash { kind, ours, theirs, original, .. } in pair::clashes(cx, peer.view) {
         let widen = |at: Location| Location {
-            line: at.line.saturating_sub(context).max(1),
-            end_line: at.end_line + context,
+            line: at.line.saturating_sub(CONTEXT_LINES).max(1),
+            end_line: at.end_line + CONTEXT_LINES,
             ..at
         };
-        places.push((clash.ours, [clash.original, ours, theirs].map(|it| it.map(widen))));
-    }
-    for finding in additions::find(cx, &[peer], None) {
-        let theirs = finding.locations.iter().find(|it| it.worker.as_deref() == Some(them));
-        let ours = &finding.locations[0];
-        places
-            .extend(theirs.map(|it| (ours.clone(), [None, Some(ours.clone()), Some(it.clone())])));
+        let versions = [
+            original,
+            (kind != Kind::WeRemove).then(|| ours.clone()),
+            (kind != Kind::TheyRemove).then_some(theirs),
+        ];
+        places.push((ours, versions.map(|it| it.map(widen))));
     }
     places.sort_by(|(a, _), (b, _)| (&a.path, a.line).cmp(&(&b.path, b.line)));
 

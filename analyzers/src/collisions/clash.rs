@@ -1,24 +1,22 @@
-//! Where two changes meet in one file: on an item, or only on lines.
+//! One place at which two changes collide, and how that is put into words.
 
-use keelson_index::{File, ItemId};
-use keelson_model::{Location, Point, Span};
+use std::ops::Range;
 
-use super::side::{ItemChange, Side};
-use super::text::{self, Conflict};
-use crate::{Peer, View};
+use keelson_index::{FileChange, FileEdit, FileId, Hunk, Merge, Merger, Place, Version};
+use keelson_model::{Finding, Location, Rule, list};
+use keelson_records::shell_command;
 
-pub(super) struct Clash<'a> {
+use crate::View;
+
+pub(super) struct Clash {
     pub(super) kind: Kind,
-    /// The item's name. For lines, that of the item that they are in or next to.
+    /// The innermost item, or the name that it is about. Empty where there is neither.
     pub(super) subject: String,
-    /// Each side's version, or the original where that side deleted it.
     pub(super) ours: Location,
     pub(super) theirs: Location,
-    /// Nothing where both sides added the file.
+    /// Nothing where both sides added it.
     pub(super) original: Option<Location>,
-    /// Git will stop at it.
-    pub(super) is_textual: bool,
-    pub(super) peer: Peer<'a>,
+    pub(super) outcome: Outcome,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,129 +27,196 @@ pub(super) enum Kind {
     TheyMove,
     WeMove,
     BothMove,
+    /// In no one item.
     Lines,
+    /// One side's file is in a folder that the other renames, or replaces by a file.
+    Folder,
+    SameLogic,
+    AddedTwice,
+    /// We use what they take away.
+    WeNeed(Removed),
+    TheyNeed(Removed),
 }
 
-impl Clash<'_> {
-    pub(super) fn identity(&self) -> (&str, &str, Kind) {
-        (&self.ours.path, &self.subject, self.kind)
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Removed {
+    Import,
+    Dependency,
+    Definition,
+}
+
+/// What git makes of it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Outcome {
+    Conflict,
+    /// Keelson cannot tell, for this reason.
+    Unknown(String),
+    CannotCompile,
+    Merged,
+}
+
+impl Clash {
+    pub(super) fn identity(&self) -> (&str, &str, Kind, &Outcome) {
+        (&self.ours.path, &self.subject, self.kind, &self.outcome)
     }
-}
 
-pub(super) fn between<'a>(view: &View<'a>, peer: Peer<'a>) -> Vec<Clash<'a>> {
-    let mut clashes = Vec::new();
-    for file in &peer.ours.files {
-        let Some(their_file) = peer.theirs.file(&file.path) else { continue };
-        let ours = Side { start: peer.our_start, tree: view.tree, change: peer.ours, file };
-        let theirs = Side {
-            start: peer.their_start,
-            tree: peer.view.tree,
-            change: peer.theirs,
-            file: their_file,
-        };
-        if ours.after().map(|it| it.id) != theirs.after().map(|it| it.id) || ours.after().is_none()
-        {
-            in_file(ours, theirs, peer, &mut clashes);
+    /// The same, from the side of whoever removes what the other needs.
+    pub(super) fn reversed(self) -> Clash {
+        let Kind::WeNeed(removed) = self.kind else { return self };
+        Clash { kind: Kind::TheyNeed(removed), ours: self.theirs, theirs: self.ours, ..self }
+    }
+
+    fn message(&self, here: &str, named: Option<&str>, workers: &str) -> String {
+        let path = self.ours.path.as_str();
+        let subject = if self.subject.is_empty() { path } else { &self.subject };
+        match self.kind {
+            Kind::BothEdit | Kind::SameLogic => {
+                format!("`{subject}` is edited {here} and by {workers}")
+            }
+            Kind::TheyRemove => format!("`{subject}` is edited {here}, but deleted by {workers}"),
+            Kind::WeRemove => format!("`{subject}` is deleted {here}, but edited by {workers}"),
+            Kind::TheyMove => {
+                format!("`{subject}` is edited {here}, but moved or renamed by {workers}")
+            }
+            Kind::WeMove => {
+                format!("`{subject}` is moved or renamed {here}, but edited by {workers}")
+            }
+            Kind::BothMove => {
+                format!("`{subject}` is moved or renamed {here}, and differently by {workers}")
+            }
+            Kind::Lines => {
+                format!("lines of `{path}` changed {here} conflict with a change by {workers}")
+            }
+            Kind::Folder => format!(
+                "`{path}` is changed {here} and `{}` by {workers}, and one takes the other's folder away",
+                self.theirs.path
+            ),
+            Kind::AddedTwice => {
+                let added =
+                    named.map_or("also added".to_owned(), |name| format!("added by `{name}` and"));
+                format!("`{subject}` is {added} by {workers}, and the two cannot both land")
+            }
+            Kind::WeNeed(removed) => {
+                format!(
+                    "`{subject}` is used {here}, but {} is removed by {workers}",
+                    removed.noun()
+                )
+            }
+            Kind::TheyNeed(removed) => {
+                format!(
+                    "`{subject}` is used by {workers}, but {} is removed {here}",
+                    removed.noun()
+                )
+            }
         }
     }
-    clashes
 }
 
-fn in_file<'a>(ours: Side<'a>, theirs: Side<'a>, peer: Peer<'a>, clashes: &mut Vec<Clash<'a>>) {
-    let mut conflicts = text::conflicts(ours, theirs);
-    let their_fates = theirs.item_changes();
-    for (key, (item, our_fate)) in ours.item_changes() {
-        let (Some(&(their_item, their_fate)), Some(before)) =
-            (their_fates.get(&key), ours.before())
-        else {
-            continue;
-        };
-        let (Some(kind), Some(summary)) = (kind_of(our_fate, their_fate), before.summary()) else {
-            continue;
-        };
-        let original = View::locate_item(before, item);
-        let lines = summary.detail(item).first_line..summary.detail(item).last_line + 1;
-        let is_inside =
-            |it: &mut Conflict| it.original.start <= lines.end && lines.start <= it.original.end;
-        let their_original = theirs.before().map(|file| View::locate_item(file, their_item));
-        clashes.push(Clash {
-            kind,
-            subject: summary.outline.qualified_name(item),
-            ours: our_fate.locate().map_or_else(|| original.clone(), Location::marked),
-            theirs: peer
-                .view
-                .seen_from_outside(their_fate.locate().or(their_original).unwrap_or_default()),
-            original: Some(original),
-            is_textual: conflicts.extract_if(.., is_inside).count() > 0,
-            peer,
-        });
-    }
-    for conflict in conflicts {
-        let locate =
-            |side: Side<'_>, lines| Some(locate_lines(side.after().or(side.before())?, lines));
-        let (Some(our_lines), Some(their_lines)) =
-            (locate(ours, conflict.ours), locate(theirs, conflict.theirs))
-        else {
-            continue;
-        };
-        let original = ours.before().map(|file| locate_lines(file, conflict.original));
-        let subject = ours.before().and_then(File::summary).zip(original.as_ref()).and_then(
-            |(summary, at)| {
-                let nearest = summary
-                    .units()
-                    .take_while(|&it| summary.detail(it).first_line < at.line)
-                    .last()?;
-                Some(summary.outline.qualified_name(nearest))
-            },
-        );
-        clashes.push(Clash {
-            kind: Kind::Lines,
-            subject: subject.unwrap_or_default(),
-            ours: Location { is_marked: ours.after().is_some(), ..our_lines },
-            theirs: peer.view.seen_from_outside(their_lines),
-            original,
-            is_textual: true,
-            peer,
-        });
-    }
-}
-
-fn kind_of(ours: ItemChange<'_>, theirs: ItemChange<'_>) -> Option<Kind> {
-    if ours.outcome() == theirs.outcome() {
-        return None;
-    }
-    Some(match (ours, theirs) {
-        (ItemChange::Edited(..), ItemChange::Edited(..)) => Kind::BothEdit,
-        (ItemChange::Edited(..), ItemChange::Moved(..)) => Kind::TheyMove,
-        (ItemChange::Moved(..), ItemChange::Edited(..)) => Kind::WeMove,
-        (ItemChange::Moved(..), ItemChange::Moved(..)) => Kind::BothMove,
-        (ItemChange::Removed, _) => Kind::WeRemove,
-        (_, ItemChange::Removed) => Kind::TheyRemove,
-    })
-}
-
-fn locate_lines(file: &File, lines: std::ops::Range<u32>) -> Location {
-    let start = Point::line_start(lines.start);
-    Location {
-        end_line: lines.end.max(lines.start + 1),
-        ..View::locate_span(file, Span::empty(start))
-    }
-}
-
-impl<'a> ItemChange<'a> {
-    fn place(self) -> Option<(&'a File, ItemId)> {
+impl Removed {
+    fn noun(self) -> &'static str {
         match self {
-            ItemChange::Edited(file, item) | ItemChange::Moved(file, item) => Some((file, item)),
-            ItemChange::Removed => None,
+            Removed::Import => "its import",
+            Removed::Dependency => "the dependency",
+            Removed::Definition => "its definition",
         }
     }
+}
 
-    fn locate(self) -> Option<Location> {
-        self.place().map(|(file, item)| View::locate_item(file, item))
+/// Some lines of an edit's result, in its worker's own file. That is the old file, if it deletes it.
+pub(super) fn locate(merger: Merger<'_>, edit: &FileEdit, lines: Range<u32>) -> Location {
+    let written = &edit.written;
+    let id = written.after.or(written.before).expect("a change has at least one side").id;
+    let location = View::locate_lines(&written.path, id, merger.lines_as_written(edit, lines));
+    Location { is_marked: written.after.is_some(), ..location }
+}
+
+/// The name at `place` in one of our files rests on something that `theirs` removes.
+pub(super) fn needing(
+    merge: &Merge<'_>,
+    file: FileId,
+    place: Place,
+    removed: Removed,
+    theirs: &FileChange,
+) -> Clash {
+    let file = &merge.ours.tree.files()[file];
+    let subject = merge.merger.spelling(file, place).unwrap_or_default();
+    let ours = match file.summary() {
+        Some(_) => View::locate(file, place),
+        None => View::locate_lines(&file.path, file.id, place.line..place.line + 1),
+    };
+    let before = theirs.before.map(|id| &merge.theirs.start.files()[id]);
+    let text =
+        before.and_then(|it| merge.merger.read_text(&Version::of_file(it))).unwrap_or_default();
+    let lines: Vec<_> = text.lines().map(|it| it.replace('-', "_")).collect();
+    let spells_it = |hunk: &&Hunk| {
+        hunk.before.clone().any(|at| lines.get(at as usize).is_some_and(|it| it.contains(&subject)))
+    };
+    let hunk = theirs
+        .hunks
+        .iter()
+        .find(spells_it)
+        .or(theirs.hunks.iter().find(|it| !it.before.is_empty()));
+    let (old_lines, new_lines) =
+        hunk.map(|it| (it.before.clone(), it.after.clone())).unwrap_or_default();
+    let after = theirs.after.map(|id| &merge.theirs.tree.files()[id]);
+    Clash {
+        kind: Kind::WeNeed(removed),
+        ours: Location { symbol: Some(subject.clone()), ..ours.marked() },
+        theirs: after
+            .map(|it| View::locate_lines(&it.path, it.id, new_lines).marked())
+            .unwrap_or_default(),
+        original: before.map(|it| View::locate_lines(&it.path, it.id, old_lines)),
+        subject,
+        outcome: Outcome::CannotCompile,
     }
+}
 
-    fn outcome(self) -> Option<(&'a str, keelson_index::Digest)> {
-        self.place()
-            .and_then(|(file, item)| Some((&*file.path, file.summary()?.detail(item).digest)))
+/// One place of ours, and everyone who clashes with it in one way.
+pub(super) fn finding(
+    view: &View<'_>,
+    clashes: &[(Clash, &View<'_>)],
+    named: Option<&str>,
+) -> Finding {
+    let (clash, other) = &clashes[0];
+    let workers = list(clashes.iter().map(|(_, other)| other.name()));
+    let here = named.map_or("here".to_owned(), |name| format!("by `{name}`"));
+    let note = match &clash.outcome {
+        Outcome::Conflict => "git will report a conflict".to_owned(),
+        Outcome::Unknown(reason) => format!("git may report a conflict: {reason}"),
+        Outcome::CannotCompile => {
+            "git will merge the two without a conflict, and the result will not compile".to_owned()
+        }
+        Outcome::Merged => {
+            "git will merge the two edits without a conflict, but they change the same logic"
+                .to_owned()
+        }
+    };
+    let help = match (clash.kind, other.branch.filter(|_| other.is_base())) {
+        (_, Some(branch)) => format!("merge `{branch}` now, while the difference is small"),
+        (Kind::AddedTwice, _) => {
+            format!("agree with {workers} on one definition, or rename this one")
+        }
+        (Kind::WeNeed(removed) | Kind::TheyNeed(removed), _) => {
+            format!("whoever lands second must put {} back, or do without it", removed.noun())
+        }
+        _ => {
+            let brief =
+                shell_command("keelson collisions --brief", &[view.name(), other.name()], "");
+            format!("agree who lands first; `{brief}` shows both sides")
+        }
+    };
+    let others = clashes.iter().map(|(clash, other)| other.seen_from_outside(clash.theirs.clone()));
+    let locations = std::iter::once(clash.ours.clone()).chain(others).collect();
+    let identity = [
+        clash.ours.path.as_str(),
+        &clash.subject,
+        &format!("{:?} {:?}", clash.kind, clash.outcome),
+    ];
+    Finding {
+        notes: vec![note],
+        help: Some(help),
+        is_mine: true,
+        weight: clashes.len() as u32 * if clash.outcome == Outcome::Merged { 1 } else { 2 },
+        ..Finding::new(Rule::Collision, &identity, clash.message(&here, named, &workers), locations)
     }
 }

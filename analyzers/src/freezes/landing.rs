@@ -20,7 +20,10 @@ pub fn item_names(file: &File) -> Vec<String> {
         let is_local = item
             .parent
             .is_some_and(|it| matches!(outline[it].kind, ItemKind::Function | ItemKind::Module));
-        item.kind.is_named() && item.kind != ItemKind::Module && !is_local
+        item.kind.is_named()
+            && item.kind != ItemKind::Module
+            && !is_local
+            && !item.flags.contains(keelson_index::Flags::DOCTEST)
     };
     summary.units().filter(is_followed).map(|id| outline.qualified_name(id)).collect()
 }

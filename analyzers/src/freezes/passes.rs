@@ -55,7 +55,7 @@ pub(super) fn any(
 }
 
 /// The file goes back to what it was at this worker's fork, or lately on the base, or is the base's.
-fn is_revert(cx: &Context<'_>, freeze: &Freeze, file: &File) -> bool {
+pub(super) fn is_revert(cx: &Context<'_>, freeze: &Freeze, file: &File) -> bool {
     let trees = cx.view.base.map(|base| base.tree).into_iter().chain([cx.view.fork]);
     trees.filter_map(|tree| tree.files().get(&file.path)).any(|it| it.id == file.id)
         || freeze.earlier_versions.contains(&file.id.to_string())

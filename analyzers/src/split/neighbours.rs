@@ -60,7 +60,7 @@ pub(super) fn claim_on(
 ) -> Option<String> {
     let (files, modules, graph) = (cx.view.files(), cx.view.tree.modules(), cx.view.tree.graph());
     let package = |mount: &Mount| mount.krate.map(|it| &graph.packages[it.package]);
-    for (_, other) in modules.mounts().filter(|(_, it)| it.file == mount.file) {
+    for (_, other) in modules.mounts().filter(|(_, it)| it.file == mount.file && !it.is_included) {
         let is_alike = other.owns_folder == mount.owns_folder && other.path == mount.path;
         if let Some(user) = package(other)
             && (!is_alike || package(mount).is_none_or(|own| own.manifest != user.manifest))

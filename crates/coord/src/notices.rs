@@ -102,6 +102,7 @@ impl Derived {
                 checkout,
                 owning_clone: None,
                 is_resolved: false,
+                is_waiting: draft.is_waiting,
             };
             state.notices.put(id.as_str(), row);
             return Some(id);
@@ -115,6 +116,9 @@ impl Derived {
         if row.owning_clone.is_none() {
             (row.worker, row.topic) = (worker.clone(), Some(topic.clone()));
             row.checkout = checkout.or(row.checkout);
+            if std::mem::replace(&mut row.is_waiting, draft.is_waiting) && !draft.is_waiting {
+                (row.acknowledged, row.created_at) = (false, now);
+            }
             if row.is_open() {
                 row.notice = notice(draft, id.clone());
             }

@@ -25,6 +25,7 @@ pub struct NoticeDraft {
     pub(crate) from: String,
     pub(crate) message: String,
     pub(crate) locations: Vec<Location>,
+    pub(crate) is_waiting: bool,
 }
 
 impl NoticeDraft {
@@ -44,7 +45,14 @@ impl NoticeDraft {
             from: from.to_owned(),
             message: finding.full_message(),
             locations: finding.locations.into_iter().map(stored).collect(),
+            is_waiting: false,
         }
+    }
+
+    /// Its worker can do nothing about it yet. Once it can, the notice returns even if it was dismissed.
+    #[must_use]
+    pub fn waiting(self, is_waiting: bool) -> NoticeDraft {
+        NoticeDraft { is_waiting, ..self }
     }
 
     pub fn is_same_notice(&self, other: &NoticeDraft) -> bool {

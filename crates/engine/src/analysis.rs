@@ -66,6 +66,8 @@ impl Analysis {
             now: self.now(),
             changes,
             twins,
+            merge_inputs: Box::new(saved.merge_inputs(overlays)),
+            merges: &saved.merges,
             objects: &*self.snapshot,
             cancellation: &self.cancellation,
             cache: SwarmCache::default(),
@@ -92,6 +94,7 @@ impl Analysis {
             fork_commit: position.fork_commit.as_deref(),
             base: base(position),
             shared_commits: shared_commits(position),
+            stacked_on: &position.stacked_on,
             config,
             config_error: worktree.config_error.as_ref(),
             is_idle: self.snapshot.saved.repository.is_git()
@@ -134,6 +137,7 @@ fn branch_view<'a>(branch: &'a Branch, workers: Vec<&'a str>) -> View<'a> {
         fork_commit: position.fork_commit.as_deref(),
         base: base(position),
         shared_commits: shared_commits(position),
+        stacked_on: &position.stacked_on,
         config: &branch.config,
         config_error: None,
         is_idle: false,
@@ -150,5 +154,11 @@ fn base(position: &Position) -> Option<Base<'_>> {
 
 fn shared_commits(position: &Position) -> Vec<SharedCommit<'_>> {
     let commits = position.shared_commits.iter();
-    commits.map(|it| SharedCommit { tree: it.tree.get(), is_inherited: it.is_inherited }).collect()
+    commits
+        .map(|it| SharedCommit {
+            tree: it.tree.get(),
+            is_inherited: it.is_inherited,
+            is_behind_fork: it.is_behind_fork,
+        })
+        .collect()
 }

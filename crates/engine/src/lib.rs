@@ -18,6 +18,7 @@ mod histories;
 mod host;
 mod ledger_setup;
 mod ledger_view;
+mod merge_inputs;
 mod options;
 mod panics;
 mod paths;

@@ -10,7 +10,7 @@ use std::{
 
 use keelson_analyzers::{Objects, TwinIndex, history::History};
 use keelson_coord::worktrees;
-use keelson_index::{ChangeIndex, File, Files, MAX_FILE_BYTES, SharedTree};
+use keelson_index::{ChangeIndex, File, Files, MAX_FILE_BYTES, MergeCache, SharedTree};
 use keelson_model::{
     CheckoutId, Config, ConfigError, ContentId, RelPath, Timestamp, request::Caller,
 };
@@ -20,6 +20,7 @@ use keelson_workspace::{Checkout, Repository, read_version};
 use crate::{
     client::{Buffer, ClientId},
     histories::Histories,
+    merge_inputs::Inputs,
     paths,
     store::{Kind, Store, Wanted, text_of},
 };
@@ -49,6 +50,7 @@ pub(crate) struct Saved {
     /// Why some of this may be missing or old.
     pub(crate) problems: Vec<String>,
     pub(crate) store: Store,
+    pub(crate) merges: Arc<MergeCache>,
     pub(crate) histories: Arc<Histories>,
     /// That of the first snapshot to hold it.
     pub(crate) revision: u64,
@@ -97,6 +99,8 @@ pub(crate) struct Position {
     pub(crate) fork_commit: Option<Arc<str>>,
     pub(crate) base: Option<Base>,
     pub(crate) shared_commits: Vec<SharedCommit>,
+    /// The heads of the workers whose unmerged commits it holds.
+    pub(crate) stacked_on: Vec<String>,
 }
 
 pub(crate) struct Base {
@@ -109,6 +113,7 @@ pub(crate) struct Base {
 pub(crate) struct SharedCommit {
     pub(crate) tree: SharedTree,
     pub(crate) is_inherited: bool,
+    pub(crate) is_behind_fork: bool,
 }
 
 #[derive(Clone)]
@@ -185,6 +190,15 @@ impl Saved {
         loading.all(|root| self.worktrees.iter().any(|it| it.root == *root))
     }
 
+    pub(crate) fn merge_inputs<'a>(
+        &'a self,
+        overlays: &'a BTreeMap<(usize, ClientId), Overlay>,
+    ) -> Inputs<'a> {
+        let typed = overlays.values().map(|it| (it.tree.get(), None));
+        let saved = self.worktrees.iter().map(|it| (it.tree.get(), Some(&*it.root)));
+        Inputs { repository: &self.repository, trees: saved.chain(typed).collect() }
+    }
+
     /// One of git's blobs, or nothing, as if it stood alone at `path` in `worktree`.
     pub(crate) fn blob_as_files(
         &self,
@@ -224,13 +238,20 @@ impl Objects for Snapshot {
             Some(worktree) => {
                 read_version(repository, &worktree.root.join(path.as_str()), id, MAX_FILE_BYTES)
             }
-            None => repository.blob(id, MAX_FILE_BYTES),
+            None => match self.saved.merge_inputs(&self.overlays).uncommitted(path, id) {
+                Some((_, bytes)) => Ok(bytes),
+                None => repository.blob(id, MAX_FILE_BYTES),
+            },
         };
         Some(normalize(&text_of(bytes).ok()?).into_owned())
     }
 
     fn history(&self, tip: &str) -> Arc<History> {
         tip.parse().map(|tip| self.saved.histories.of(tip)).unwrap_or_default()
+    }
+
+    fn committed(&self, commit: &str, path: &str) -> Option<ContentId> {
+        self.saved.repository.blob_at(commit.parse().ok()?, path)
     }
 
     fn contains(&self, commit: &str, ancestor: &str) -> bool {

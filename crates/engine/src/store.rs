@@ -62,6 +62,8 @@ pub(crate) enum Kind {
     Decision(Arc<Placed>),
     Break,
     Text,
+    /// A symbolic link, with its target.
+    Link(Box<str>),
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -165,6 +167,7 @@ impl Store {
                 Ok(Content::Break(Box::new(record)))
             }
             Kind::Text => text().map(|text| Content::Text(normalize(&text).into())),
+            Kind::Link(target) => Ok(Content::Link(target.clone())),
         };
         content.unwrap_or_else(Content::Skipped)
     }
@@ -249,6 +252,14 @@ pub(crate) fn parsers() -> Result<rayon::ThreadPool, Error> {
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(Summary::STACK_BYTES);
     pool.build().map_err(Error::failed)
+}
+
+/// For a text that no tree holds. It has a thread of its own, so no batch of files holds it up.
+pub(crate) fn summarise(text: &str, edition: Edition) -> Option<Summary> {
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(Summary::STACK_BYTES);
+        thread.spawn_scoped(scope, || parse(text, edition)).ok()?.join().ok()?.ok()
+    })
 }
 
 fn parse(text: &str, edition: Edition) -> Result<Summary, Skip> {

@@ -1,6 +1,7 @@
 //! `break verify`: asks the compiler about the base merged with everyone's part in a break.
 
 mod build;
+mod coverage;
 mod judge;
 mod report;
 
@@ -15,6 +16,7 @@ use keelson_model::{
 pub use self::report::Verification;
 use self::{
     build::{Build, Features, Workspace},
+    coverage::Coverage,
     report::CrateStatus,
 };
 use crate::Requester;
@@ -51,26 +53,27 @@ pub fn verify(
     };
     let compiled = compile(&mut scratch, &before, &commit, deadline, &mut verification)?;
     requester.send(conclusions(&sites, &before.edited, &compiled, &verification))?;
-    let uncompiled = sites.iter().filter(|site| !compiled.contains(&site.path));
+    let uncompiled = sites.iter().filter(|site| !compiled.has_seen(site));
     verification.conclude(uncompiled.copied());
     Ok(verification)
 }
 
-/// Judges each crate, and returns the files that compiled.
+/// Judges each crate, and returns what the compiler saw.
 fn compile(
     scratch: &mut Scratch,
     plan: &VerifyPlan,
     merge: &str,
     deadline: &Deadline,
     verification: &mut Verification,
-) -> Result<BTreeSet<RelPath>, Error> {
+) -> Result<Coverage, Error> {
     let manifests = workspaces(plan);
     let lock_files: Vec<_> =
         manifests.iter().map(|it| format!("{}Cargo.lock", it.folder())).collect();
     let sources: Vec<&Path> = plan.parts.iter().map(|part| &*part.root).collect();
 
     scratch.check_out(merge, &sources, &lock_files)?;
-    let mut workspaces = Vec::new();
+    let (mut workspaces, mut compiled) = (Vec::new(), Coverage::default());
+    let mut failed_doctests = Vec::new();
     for manifest in manifests {
         let workspace = Workspace::read(scratch, manifest, deadline)?;
         // A site may be in code that the default features leave out.
@@ -78,7 +81,20 @@ fn compile(
         let all = plan.sites.iter().any(has_features).then_some(Features::All);
         let features = [Features::Default].into_iter().chain(all);
         let builds = features.map(|features| Build::run(scratch, manifest, features, deadline));
-        workspaces.push((manifest, workspace, builds.collect::<Result<Vec<_>, _>>()?));
+        let builds = builds.collect::<Result<Vec<_>, _>>()?;
+        if plan.sites.iter().any(|site| !site.conditions.is_empty()) {
+            compiled.read_platform(scratch, manifest, deadline)?;
+        }
+        for group in plan.doctests.chunk_by(|a, b| a.0 == b.0).filter(|it| workspace.has(&it[0].0))
+        {
+            let (package, files) =
+                (&group[0].0, Vec::from_iter(group.iter().map(|(_, path)| path)));
+            failed_doctests.push((
+                package,
+                compiled.run_doctests(scratch, manifest, (package, &files), deadline)?,
+            ));
+        }
+        workspaces.push((manifest, workspace, builds));
     }
 
     let has_failed = workspaces.iter().flat_map(|it| &it.2).any(|build| !build.has_passed);
@@ -86,7 +102,6 @@ fn compile(
     if let Some(base) = base {
         scratch.check_out(base, &sources, &lock_files)?;
     }
-    let mut compiled = BTreeSet::new();
     for (manifest, workspace, builds) in workspaces {
         let mut pairs = Vec::new();
         for build in builds {
@@ -94,10 +109,13 @@ fn compile(
                 base.is_some() && !build.has_passed && scratch.tree().join(&**manifest).exists();
             let on_base =
                 is_wanted.then(|| Build::run(scratch, manifest, build.features, deadline));
-            compiled.extend(build.sources.iter().cloned());
+            compiled.compiled.extend(build.compiled.iter().cloned());
             pairs.push((build, on_base.transpose()?));
         }
         verification.add(judge::workspace(&workspace, &pairs, &plan.packages));
+    }
+    for (package, errors) in failed_doctests {
+        verification.add_errors(package, errors);
     }
     Ok(compiled)
 }
@@ -106,7 +124,7 @@ fn compile(
 fn conclusions(
     sites: &[&SiteKey],
     edited: &[EditedSite],
-    compiled: &BTreeSet<RelPath>,
+    compiled: &Coverage,
     verification: &Verification,
 ) -> RecordVerify {
     let errors = verification.crates.iter().flat_map(|it| &it.errors);
@@ -117,7 +135,7 @@ fn conclusions(
     let in_crates = |status| {
         sites.iter().filter(move |site| verification.status_of(&site.package) == Some(status))
     };
-    let accepted = in_crates(CrateStatus::Clean).filter(|site| compiled.contains(&site.path));
+    let accepted = in_crates(CrateStatus::Clean).filter(|site| compiled.has_seen(site));
     RecordVerify {
         accepted: accepted.map(|site| site.key.clone()).collect(),
         rejected: in_crates(CrateStatus::Broken).map(|site| site.key.clone()).collect(),

@@ -80,6 +80,11 @@ impl Scratch {
         cargo.env("CARGO_TARGET_DIR", &self.target).env("CARGO_BUILD_BUILD_DIR", &self.target)
     }
 
+    /// The compiler that a folder of the tree has, by its `rust-toolchain.toml`.
+    pub fn rustc(&self, folder: &str) -> Process {
+        Process::new("rustc", &self.tree().join(folder))
+    }
+
     /// Drops the last use's objects, and any lock that a killed git left.
     fn reset(&self) -> Result<()> {
         for leftover in ["objects", "part.index", "part.index.lock", "tree.index.lock"] {

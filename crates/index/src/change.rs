@@ -11,6 +11,8 @@ use crate::{Contents, Digest, File, FileId, Files, Hunk, ItemId, Summary, hunks}
 pub struct Change {
     /// Sorted by path.
     pub files: Vec<FileChange>,
+    /// The paths that differ, but whose edits have reached the base. Sorted.
+    landed: Vec<RelPath>,
 }
 
 /// Ids named `before` belong to the earlier tree, and those named `after` to the later.
@@ -46,11 +48,22 @@ impl Change {
         written.binary_search_by_key(&unit, |it| it.after).ok().map(|at| &written[at])
     }
 
+    pub fn has_landed(&self, path: &RelPath) -> bool {
+        self.landed.binary_search(path).is_ok()
+    }
+
     pub fn between(earlier: &Files, later: &Contents) -> Change {
-        let differences = earlier.differences(&later.files).into_iter();
-        let files = differences
-            .filter_map(|(before, after)| FileChange::between(earlier, before, later, after));
-        let mut change = Change { files: files.collect() };
+        let mut change = Change { files: Vec::new(), landed: later.landed_paths.clone() };
+        for (before, after) in earlier.differences(&later.files) {
+            if is_respelling(before.map(|id| &earlier[id]), after.map(|id| &later.files[id])) {
+                continue;
+            }
+            match FileChange::between(earlier, before, later, after) {
+                Some(file) => change.files.push(file),
+                None => change.landed.extend(after.or(before).map(|id| id.path().clone())),
+            }
+        }
+        change.landed.sort();
         change.trace_moves(earlier, &later.files);
         change
     }
@@ -99,6 +112,19 @@ impl Change {
 }
 
 impl FileChange {
+    /// Whether the change added or rewrote a line of the later file.
+    pub fn has_written(&self, line: u32) -> bool {
+        let hunks = &self.hunks[self.hunks.partition_point(|it| it.after.end <= line)..];
+        hunks.first().is_some_and(|it| it.after.contains(&line))
+    }
+
+    /// Where a line that it did not write stands in the earlier file.
+    pub fn line_before(&self, line: u32) -> u32 {
+        let above = &self.hunks[..self.hunks.partition_point(|it| it.after.end <= line)];
+        above.last().map_or(line, |it| line - it.after.end + it.before.end)
+    }
+
+    /// Nothing if all of it has landed.
     fn between(
         earlier: &Files,
         before: Option<FileId>,
@@ -110,9 +136,6 @@ impl FileChange {
         let landed: Vec<_> =
             later.landed.iter().filter(|(it, _)| *it == path).map(|(_, it)| it.as_ref()).collect();
         if landed.iter().any(|version| version.map(|it| it.id) == new.map(|it| it.id)) {
-            return None;
-        }
-        if is_respelling(old, new) {
             return None;
         }
         let (old_units, new_units) = (units(old), units(new));

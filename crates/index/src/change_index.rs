@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use rustc_hash::FxHashSet;
 
-use crate::{FileId, Name, Tree, TreeId};
+use crate::{FileId, Merger, Name, Tree, TreeId, Work};
 
 /// A copy costs nothing, and does not follow the original.
 #[derive(Clone, Default)]
@@ -14,25 +14,33 @@ pub struct ChangeIndex {
     by_span: OrdMap<Span, Arc<[Touched]>>,
 }
 
-/// A tree, and an earlier one that its change is measured from.
-type Span = (TreeId, TreeId);
+/// A tree, an earlier one that its change is measured from, and the base if that matters.
+type Span = (TreeId, TreeId, Option<TreeId>);
 
+/// Paths are hashed.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Touched {
-    /// By [`FileId::index`].
-    Path(usize),
-    /// Of an item that is added to a file, or removed from one.
+    /// A file that is changed, or a folder from which one is deleted.
+    Path(u64),
+    /// What changed code relies on: its manifest, its parent module, or the folder of a new file.
+    Needed(u64),
+    /// Of something that is declared on a changed line.
     Name(Name),
 }
 
 impl ChangeIndex {
-    /// Makes it hold just these changes, each a tree with its start. Only new ones are looked into.
-    pub fn follow<'a>(&mut self, changes: impl IntoIterator<Item = (Tree<'a>, Tree<'a>)>) {
+    /// Makes it hold just these changes, each with the base that it will land on. Only new ones are looked into.
+    pub fn follow<'a>(
+        &mut self,
+        merger: Merger<'a>,
+        changes: impl IntoIterator<Item = (Work<'a>, Option<Tree<'a>>)>,
+    ) {
         let mut current = FxHashSet::default();
-        for (tree, start) in changes {
-            let span = (tree.id(), start.id());
+        for (work, base) in changes {
+            let base = base.filter(|&it| may_have_renamed(merger, work, it));
+            let span = (work.tree.id(), work.start.id(), base.map(Tree::id));
             if current.insert(span) && !self.by_span.contains_key(&span) {
-                let touched = touched(tree, start);
+                let touched = touched(merger, work, base);
                 self.entries.extend(touched.iter().map(|&it| (it, span)));
                 self.by_span.insert(span, touched.into());
             }
@@ -48,41 +56,76 @@ impl ChangeIndex {
 
     /// The trees that change a path since one of their starts. One can come more than once.
     pub fn changing(&self, path: &str) -> impl Iterator<Item = TreeId> + use<'_> {
-        FileId::find(path).into_iter().flat_map(|file| self.touching(Touched::Path(file.index())))
+        self.touching(Touched::Path(hash(path)))
     }
 
-    /// Likewise, the trees that change a path or a name that `tree` changes since `start`.
-    pub fn meeting(
+    /// Likewise, at least the trees whose changes can collide with `work`.
+    pub fn meeting<'a>(
         &self,
-        tree: Tree<'_>,
-        start: Tree<'_>,
+        merger: Merger<'a>,
+        work: Work<'a>,
+        base: Option<Tree<'a>>,
     ) -> impl Iterator<Item = TreeId> + use<'_> {
-        touched(tree, start).into_iter().flat_map(|it| self.touching(it))
+        let base = base.filter(|&it| may_have_renamed(merger, work, it));
+        let counterparts = touched(merger, work, base).into_iter().flat_map(|it| match it {
+            Touched::Path(path) => [Some(it), Some(Touched::Needed(path))],
+            Touched::Needed(path) => [Some(Touched::Path(path)), None],
+            Touched::Name(_) => [Some(it), None],
+        });
+        counterparts.flatten().flat_map(|it| self.touching(it))
     }
 
     fn touching(&self, touched: Touched) -> impl Iterator<Item = TreeId> {
         let rest = self.entries.range((touched, Span::default())..);
-        rest.take_while(move |(it, _)| *it == touched).map(|&(_, (tree, _))| tree)
+        rest.take_while(move |(it, _)| *it == touched).map(|&(_, (tree, ..))| tree)
     }
 }
 
-fn touched(tree: Tree<'_>, start: Tree<'_>) -> Vec<Touched> {
-    let mut touched = Vec::new();
-    for change in &tree.change_since(start).files {
-        touched.extend(change.after.or(change.before).map(|file| Touched::Path(file.index())));
-        if let Some(summary) = change.after.and_then(|file| tree.files()[file].summary()) {
-            let added = change.written.iter().filter(|written| {
-                written.is_moved
-                    || written.before.is_none_or(|(file, _)| Some(file) != change.before)
-            });
-            touched.extend(added.map(|it| Touched::Name(summary.outline[it.after].name)));
+/// Whether the base has deleted a path that the work changes.
+fn may_have_renamed<'a>(merger: Merger<'a>, work: Work<'a>, base: Tree<'a>) -> bool {
+    let landed =
+        if base == work.start { &[] } else { merger.edits(Work { start: work.start, tree: base }) };
+    merger.edits(work).iter().any(|edit| {
+        landed
+            .binary_search_by(|it| it.path.cmp(&edit.path))
+            .is_ok_and(|at| landed[at].after.is_none())
+    })
+}
+
+fn touched<'a>(merger: Merger<'a>, work: Work<'a>, base: Option<Tree<'a>>) -> Vec<Touched> {
+    let rebased = base.into_iter().flat_map(|base| merger.rebased(work, base));
+    let mut touched: Vec<_> = rebased.map(|edit| Touched::Path(hash(&edit.path))).collect();
+    for edit in merger.edits(work) {
+        touched.push(Touched::Path(hash(&edit.path)));
+        let folders = edit.path.match_indices('/').map(|(at, _)| hash(&edit.path[..at]));
+        match (&edit.before, &edit.after) {
+            (None, _) => touched.extend(folders.map(Touched::Needed)),
+            (_, None) => touched.extend(folders.map(Touched::Path)),
+            _ => {}
         }
-        if let Some(summary) = change.before.and_then(|file| start.files()[file].summary()) {
-            touched
-                .extend(change.removed.iter().map(|&it| Touched::Name(summary.outline[it].name)));
+    }
+    for change in &work.change().files {
+        touched.push(Touched::Path(hash(&change.path)));
+        let Some(file) = change.after else { continue };
+        touched.extend(needed_by(work.tree, file).map(|path| Touched::Needed(hash(path))));
+        if let Some(summary) = work.tree.files()[file].summary() {
+            let declared = summary.units().filter(|&it| summary.is_declared_by(it, change));
+            touched.extend(declared.map(|it| Touched::Name(summary.outline[it].name)));
         }
     }
     touched.sort_unstable();
     touched.dedup();
     touched
+}
+
+fn needed_by(tree: Tree<'_>, file: FileId) -> impl Iterator<Item = &str> {
+    let (graph, path) = (tree.graph(), file.path());
+    let package = graph.package_of(path).map(|it| &graph.packages[it]);
+    let manifest =
+        package.map(|it| if it.manifest == *path { &it.workspace } else { &it.manifest });
+    manifest.into_iter().chain(tree.parent_in_use(file).map(FileId::path)).map(|it| it.as_str())
+}
+
+fn hash(path: &str) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(path.as_bytes())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use keelson_model::{ContentId, CrateGraph, RelPath};
+use keelson_model::{ContentId, CrateGraph, GitState, RelPath};
 
 use crate::{File, Files};
 
@@ -10,9 +10,13 @@ use crate::{File, Files};
 pub struct Contents {
     pub files: Files,
     pub graph: Arc<CrateGraph>,
+    /// Every path, with those that `files` leaves out.
+    pub git: GitState,
     /// What its changed paths have held on the base since it forked: the file, or nothing where the
     /// base deleted it. Work that is found here has landed, and is no longer part of its change.
     pub landed: Vec<(RelPath, Option<Arc<File>>)>,
+    /// Its changed paths that the base has held just as they are here.
+    pub landed_paths: Vec<RelPath>,
     /// The text of each changed file that git does not hold, exactly as it was saved or typed.
     pub texts: Vec<(ContentId, Arc<str>)>,
 }
@@ -28,6 +32,7 @@ impl Contents {
         };
         self.files.is_same(&other.files)
             && self.graph == other.graph
+            && (&self.git, &self.landed_paths) == (&other.git, &other.landed_paths)
             && self.landed.iter().map(version).eq(other.landed.iter().map(version))
             && self.texts.iter().map(|(id, _)| id).eq(other.texts.iter().map(|(id, _)| id))
     }

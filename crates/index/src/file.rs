@@ -23,6 +23,8 @@ pub enum Content {
     Break(Box<Result<BreakRecord, String>>),
     /// A manifest, CODEOWNERS or a configuration file, normalised.
     Text(Box<str>),
+    /// A symbolic link, with its target.
+    Link(Box<str>),
     Skipped(Skip),
 }
 

@@ -13,6 +13,7 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
+use keelson_model::RelPath;
 use keelson_records::BreakRecord;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -20,6 +21,8 @@ use crate::{Content, Decision, File, FileId, Summary};
 
 /// Files that differ in more than one in so many get a base of their own.
 const MAX_DELTA_SHARE: usize = 4;
+/// Symbolic links can form a circle.
+const MAX_LINKS: usize = 8;
 
 /// Sorted by path, and cheap to clone.
 #[derive(Debug, Clone, Default)]
@@ -86,9 +89,16 @@ impl Files {
 
     /// With `replacements` added, or put in the place of the files at their paths.
     pub fn with(&self, replacements: Vec<Arc<File>>) -> Files {
+        self.with_changes(replacements.into_iter().map(|file| (file.file_id, Some(file))))
+    }
+
+    /// Nothing stands for a deletion.
+    pub(crate) fn with_changes(
+        &self,
+        changes: impl Iterator<Item = (FileId, Option<Arc<File>>)>,
+    ) -> Files {
         let kept = self.0.delta.iter().map(|it| (it.id, it.file.clone()));
-        let added = replacements.into_iter().map(|file| (file.file_id, Some(file)));
-        Files::layered(self.0.base.clone(), kept.chain(added).collect())
+        Files::layered(self.0.base.clone(), kept.chain(changes).collect())
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FileId, &Arc<File>)> + Clone {
@@ -138,6 +148,20 @@ impl Files {
 
     pub fn get(&self, path: &str) -> Option<&Arc<File>> {
         self.by_id(FileId::find(path)?)
+    }
+
+    /// The file that the compiler reads at `path`, through any symbolic links within the tree.
+    pub(crate) fn follow(&self, path: &str) -> Option<&Arc<File>> {
+        let mut path = RelPath::from(path);
+        for _ in 0..MAX_LINKS {
+            let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]);
+            let (end, file) = ends.rev().find_map(|end| Some((end, self.get(&path[..end])?)))?;
+            let Content::Link(target) = &file.content else {
+                return (end == path.len()).then_some(file);
+            };
+            path = RelPath::join(file.path.folder(), &format!("{target}{}", &path[end..]))?;
+        }
+        None
     }
 
     /// The paths at which the two differ, in order, each with whether `self` and `other` hold it.
@@ -254,7 +278,8 @@ impl Base {
 impl Digests {
     fn combined(self, file: &File, combine: fn(u128, u128) -> u128) -> Digests {
         let (mut hasher, outline) = (Xxh3Default::new(), file.summary().map(|it| &it.outline));
-        (file.file_id, outline.map(|it| &it.mod_decls)).hash(&mut hasher);
+        let link = matches!(file.content, Content::Link(_)).then_some(file.id);
+        (file.file_id, link, outline.map(|it| &it.mod_decls)).hash(&mut hasher);
         let layout = combine(self.layout, hasher.digest128());
         outline.hash(&mut hasher);
         Digests { layout, outlines: combine(self.outlines, hasher.digest128()) }

@@ -15,15 +15,18 @@ pub struct Hunk {
     pub text: Digest,
 }
 
-pub(crate) fn line_hashes(text: &str) -> Box<[u32]> {
-    text.split_inclusive('\n')
-        .map(|line| xxhash_rust::xxh3::xxh3_64(line.as_bytes()) as u32)
-        .collect()
+pub(crate) fn line_hashes(text: &[u8]) -> Box<[u32]> {
+    let lines = text.split_inclusive(|&byte| byte == b'\n');
+    lines.map(|line| xxhash_rust::xxh3::xxh3_64(line) as u32).collect()
+}
+
+/// Of the files' text with its line ends normalised.
+pub(crate) fn between(before: Option<&File>, after: Option<&File>) -> Vec<Hunk> {
+    between_lines(&lines(before), &lines(after))
 }
 
 /// Git merges with the histogram algorithm, and without the heuristics that prettify `git diff`.
-pub(crate) fn between(before: Option<&File>, after: Option<&File>) -> Vec<Hunk> {
-    let (before, after) = (lines(before), lines(after));
+pub(crate) fn between_lines(before: &[u32], after: &[u32]) -> Vec<Hunk> {
     let mut input = InternedInput::default();
     input.update_before(before.iter().copied());
     input.update_after(after.iter().copied());
@@ -40,9 +43,23 @@ pub(crate) fn between(before: Option<&File>, after: Option<&File>) -> Vec<Hunk> 
     diff.hunks().map(hunk).collect()
 }
 
+/// Where some earlier lines are after the hunks, and whether no hunk changed them.
+pub(crate) fn map(hunks: &[Hunk], lines: Range<u32>) -> (Range<u32>, bool) {
+    let first = hunks.partition_point(|it| it.before.end <= lines.start);
+    let count = hunks[first..].partition_point(|it| it.before.start < lines.end);
+    let shifted = |line: u32, passed: &[Hunk]| {
+        passed.last().map_or(line, |it| line.saturating_sub(it.before.end) + it.after.end)
+    };
+    let start = hunks[first..first + count].first().map_or(lines.start, |it| it.before.start);
+    let start = shifted(start.min(lines.start), &hunks[..first]);
+    (start..shifted(lines.end, &hunks[..first + count]), count == 0)
+}
+
 fn lines(file: Option<&File>) -> Cow<'_, [u32]> {
     match file.and_then(File::summary) {
         Some(summary) => summary.line_hashes(),
-        None => line_hashes(file.and_then(File::text).unwrap_or_default()).into_vec().into(),
+        None => {
+            line_hashes(file.and_then(File::text).unwrap_or_default().as_bytes()).into_vec().into()
+        }
     }
 }

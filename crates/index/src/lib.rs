@@ -5,14 +5,19 @@
 
 mod anatomy;
 mod api;
+mod bindings;
 mod change;
 mod change_index;
+mod conditions;
 mod contents;
+mod declarations;
 mod file;
 mod file_id;
 mod files;
 mod hunks;
+mod line_merge;
 mod lower;
+mod merge;
 mod modules;
 mod name;
 mod resolve;
@@ -21,18 +26,24 @@ mod summary;
 mod syntax;
 mod tree;
 mod uses;
+mod version;
 pub mod words;
 
 pub use crate::{
     anatomy::{Access, Anatomy, Anchor, Attribute, Mention, Piece, PieceKind, Role, UseLeaf},
     api::Difference,
+    bindings::{Binder, LostImport, NameUse},
     change::{Change, FileChange, Written},
     change_index::ChangeIndex,
+    conditions::conditions_at,
     contents::Contents,
+    declarations::{Declaration, DeclarationKind},
     file::{Content, Decision, File, Skip},
     file_id::FileId,
     files::Files,
     hunks::Hunk,
+    line_merge::{Region, Source},
+    merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
     sites::{Fit, Site, SiteSearch},
@@ -43,4 +54,5 @@ pub use crate::{
     syntax::{Limit, MAX_FILE_BYTES},
     tree::{Index, SharedTree, Tree, TreeId},
     uses::{Declared, Uses},
+    version::{FileEdit, Version},
 };

@@ -1,9 +1,12 @@
 //! Turns a file's text into its summary, in one walk of its tree.
 
 mod attributes;
+mod doctests;
 mod expressions;
 mod fingerprints;
+mod format_strings;
 mod imports;
+mod inferred;
 mod items;
 mod macros;
 mod marks;
@@ -19,7 +22,7 @@ use rustc_hash::FxHashMap;
 
 use self::fingerprints::Fingerprinter;
 use crate::{
-    Detail, Flags, Item, ItemId, Limit, MAX_FILE_BYTES, Name, Outline, Place, Summary,
+    Detail, Digest, Flags, Item, ItemId, Limit, MAX_FILE_BYTES, Name, Outline, Place, Summary,
     summary::{Code, Import, ModDecl, Op, Ref, RefId, Ty},
     syntax::{Source, Token, Tree, without_conflict_markers},
 };
@@ -34,9 +37,15 @@ impl Summary {
         let text = without_conflict_markers(&text);
         let source = Source::lex(&text, edition)?;
         let tree = Tree::of_file(&source)?;
+        let examples = doctests::extract(&source);
+        let examples = examples.as_ref().and_then(|text| Source::lex(text, edition).ok());
         let mut lowering = Lowering::new(&source);
         lowering.inherited = attributes::read(&source, tree.root()).flags.inherited();
         lowering.items_in(tree.root());
+        lowering.infer_types(tree.root());
+        if let Some(examples) = &examples {
+            lowering.doctests(examples);
+        }
         Ok(lowering.finish(tree.has_errors))
     }
 }
@@ -52,6 +61,8 @@ struct Lowering<'a> {
     fingerprinter: Fingerprinter<'a>,
     /// How often each key has been given out: `cfg` alternatives share a name.
     keys: FxHashMap<u64, u32>,
+    /// For each item, what the keys of its members are made from.
+    member_keys: Vec<Digest>,
 
     /// The item being read.
     current: Option<ItemId>,
@@ -71,6 +82,16 @@ struct Locals {
     shadowed: Vec<(Name, Option<Option<RefId>>)>,
 }
 
+/// Where the values of a closure's parameters come from.
+#[derive(Clone, Copy)]
+enum Given {
+    Unknown,
+    /// The last one is this element of an iterator or the like.
+    Element(Option<RefId>),
+    /// The function of this call says.
+    ByCall(Option<RefId>),
+}
+
 impl<'a> Lowering<'a> {
     fn new(source: &'a Source<'a>) -> Lowering<'a> {
         Lowering {
@@ -83,12 +104,24 @@ impl<'a> Lowering<'a> {
             types: Vec::new(),
             fingerprinter: Fingerprinter::new(source),
             keys: FxHashMap::default(),
+            member_keys: Vec::new(),
             current: None,
             inherited: Flags::default(),
             folders: String::new(),
             locals: Locals::default(),
             macro_depth: 0,
         }
+    }
+
+    /// A doctest that does not parse does no damage to the file.
+    fn doctests(&mut self, examples: &'a Source<'a>) {
+        let Ok(tree) = Tree::of_file(examples) else { return };
+        let outer = (self.source, self.inherited);
+        (self.source, self.inherited) = (examples, Flags::TEST | Flags::DOCTEST);
+        for example in tree.root().children_of(ra_ap_parser::SyntaxKind::CONST) {
+            self.item(example);
+        }
+        (self.source, self.inherited) = outer;
     }
 
     fn finish(self, has_errors: bool) -> Summary {
@@ -98,10 +131,12 @@ impl<'a> Lowering<'a> {
         let outline = Outline::new(self.items, self.imports, self.mods, is_damaged, is_test);
         let is_outermost_test = |id: &ItemId| {
             let is_test = |id: ItemId| outline[id].flags.contains(Flags::TEST);
-            is_test(*id) && !outline[*id].parent.is_some_and(is_test)
+            is_test(*id)
+                && !outline[*id].flags.contains(Flags::DOCTEST)
+                && !outline[*id].parent.is_some_and(is_test)
         };
         let tests = outline.ids().filter(is_outermost_test).map(|id| &self.details[id.index()]);
-        let line_hashes = crate::hunks::line_hashes(source.text);
+        let line_hashes = crate::hunks::line_hashes(source.text.as_bytes());
         let lines = line_hashes.len() as u32;
         let names = self.refs.iter().filter(|it| it.op.is_named()).map(|it| it.name);
         let mut names: Vec<_> = names.collect::<rustc_hash::FxHashSet<_>>().into_iter().collect();

@@ -10,7 +10,7 @@ use crate::{FileId, Files, Flags, summary::ModDecl};
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct ModuleTree {
     mounts: Vec<Mount>,
-    /// Each file's first mount. Libraries come first, so a file that tests share counts as theirs.
+    /// Each file's first mount as a module. Libraries come first, so a file that tests share counts as theirs.
     by_file: FxHashMap<FileId, MountId>,
     roots: FxHashMap<CrateId, MountId>,
     /// By the declaration's position in its outline. `cfg_attr` can give one several files.
@@ -41,6 +41,8 @@ pub struct Mount {
     pub flags: Flags,
     /// Its modules' files lie beside it, rather than in a folder of its name.
     pub owns_folder: bool,
+    /// `include!` makes it part of its parent, and no module of its own.
+    pub is_included: bool,
 }
 
 /// `#[path]` can name one file from many places, and each of those many more.
@@ -81,14 +83,18 @@ impl ModuleTree {
         for (krate, target) in targets {
             if let Some(file) = builder.find(&target.root) {
                 let flags = Flags::TEST.when(target.kind == TargetKind::Test);
-                let root = builder.mount(Mount {
-                    file,
-                    krate: Some(krate),
-                    path: "".into(),
-                    parent: None,
-                    flags,
-                    owns_folder: false,
-                });
+                let root = builder.mount(
+                    target.root.clone(),
+                    Mount {
+                        file,
+                        krate: Some(krate),
+                        path: "".into(),
+                        parent: None,
+                        flags,
+                        owns_folder: false,
+                        is_included: false,
+                    },
+                );
                 builder.tree.roots.insert(krate, root);
             }
         }
@@ -125,18 +131,19 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
-    /// Mounts a file and all that it declares.
-    fn mount(&mut self, top: Mount) -> MountId {
+    /// Mounts a file and all that it declares. The compiler looks for those beside the path that it
+    /// was given, wherever a symbolic link leads from there.
+    fn mount(&mut self, path: RelPath, top: Mount) -> MountId {
         let is_root = top.path.is_empty();
         let top = self.add(top);
-        let mut queue = vec![(top, is_root)];
-        while let Some((parent, owns_folder)) = queue.pop() {
+        let mut queue = vec![(top, path, is_root)];
+        while let Some((parent, path, owns_folder)) = queue.pop() {
             let file = &self.files[self.tree[parent].file];
-            let (path, decls) = (&file.path, file.summary().map(|it| &it.outline.mod_decls));
+            let decls = file.summary().map(|it| &it.outline.mod_decls);
             let owns_folder = owns_folder || path.file_name() == "mod.rs";
             self.tree.mounts[parent.0 as usize].owns_folder = owns_folder;
             for (position, decl) in decls.iter().flat_map(|it| it.iter()).enumerate() {
-                for (file, is_named) in self.files_of(decl, path, owns_folder) {
+                for ((file, found_at), is_named) in self.files_of(decl, &path, owns_folder) {
                     let Mount { krate, path, flags, .. } = &self.tree[parent];
                     let parts =
                         path.split("::").chain(decl.folders.split('/')).chain([&*decl.name]);
@@ -150,9 +157,10 @@ impl Builder<'_> {
                         parent: Some((parent, position)),
                         flags,
                         owns_folder: false,
+                        is_included: decl.is_include(),
                     });
                     self.tree.children.entry((parent, position)).or_default().push(child);
-                    queue.push((child, is_named));
+                    queue.push((child, found_at, is_named));
                 }
             }
         }
@@ -160,24 +168,30 @@ impl Builder<'_> {
     }
 
     /// The files that a declaration loads, and whether `#[path]` named each.
-    fn files_of(&self, decl: &ModDecl, from: &RelPath, owns_folder: bool) -> Vec<(FileId, bool)> {
+    fn files_of(
+        &self,
+        decl: &ModDecl,
+        from: &RelPath,
+        owns_folder: bool,
+    ) -> Vec<((FileId, RelPath), bool)> {
         let own_folder =
             if owns_folder { from.folder() } else { from.strip_suffix(".rs").unwrap_or(from) };
+        let folders = if decl.is_include() { "" } else { &decl.folders };
         let find = |folder: &str, relative: String| {
-            let file =
-                self.find(&RelPath::join(folder, &format!("{}{relative}", decl.folders))?)?;
+            let path = RelPath::join(folder, &format!("{folders}{relative}"))?;
+            let file = self.find(&path)?;
             self.times_mounted
                 .get(&file)
                 .is_none_or(|&it| it < MAX_MOUNTS_OF_A_FILE)
-                .then_some(file)
+                .then_some((file, path))
         };
-        let start = if decl.folders.is_empty() { from.folder() } else { own_folder };
+        let start = if folders.is_empty() { from.folder() } else { own_folder };
         let named: Vec<_> = decl
             .paths
             .iter()
             .filter_map(|path| Some((find(start, path.to_string())?, true)))
             .collect();
-        if !named.is_empty() {
+        if !named.is_empty() || decl.is_include() {
             return named;
         }
         let file = find(own_folder, format!("{}.rs", decl.name));
@@ -213,20 +227,27 @@ impl Builder<'_> {
                 targets.min_by_key(|(_, it)| it.kind).map(|(target, _)| CrateId { package, target })
             });
             let path = names.collect::<Vec<_>>().join("::").into();
-            self.mount(Mount {
-                file,
-                krate,
-                path,
-                parent: None,
-                flags: Flags::TEST.when(is_test),
-                owns_folder: false,
-            });
+            self.mount(
+                file.path().clone(),
+                Mount {
+                    file,
+                    krate,
+                    path,
+                    parent: None,
+                    flags: Flags::TEST.when(is_test),
+                    owns_folder: false,
+                    is_included: false,
+                },
+            );
         }
     }
 
     fn add(&mut self, mount: Mount) -> MountId {
         let id = MountId(self.tree.mounts.len() as u32);
-        self.tree.by_file.entry(mount.file).or_insert(id);
+        if self.tree.of_file(mount.file).is_none_or(|first| first.is_included && !mount.is_included)
+        {
+            self.tree.by_file.insert(mount.file, id);
+        }
         let times = self.times_mounted.entry(mount.file).or_default();
         *times = times.saturating_add(1);
         self.tree.mounts.push(mount);
@@ -234,6 +255,6 @@ impl Builder<'_> {
     }
 
     fn find(&self, path: &RelPath) -> Option<FileId> {
-        self.files.find(path).filter(|&file| self.files[file].summary().is_some())
+        self.files.follow(path).filter(|file| file.summary().is_some()).map(|file| file.file_id)
     }
 }

@@ -13,6 +13,8 @@ impl Name {
     pub(crate) const SELF: Name = Name::known("self");
     pub(crate) const SELF_TYPE: Name = Name::known("Self");
     pub(crate) const SUPER: Name = Name::known("super");
+    /// What `use Trait as _` binds.
+    pub(crate) const UNNAMED: Name = Name::known("_");
     /// The empty segment before a leading `::`.
     pub(crate) const ROOT: Name = Name::known("::");
 
@@ -36,6 +38,13 @@ macro_rules! is_one_of {
     };
 }
 pub(crate) use is_one_of;
+
+pub(crate) fn is_standard_derive(name: Name) -> bool {
+    is_one_of!(
+        name,
+        "Clone" | "Copy" | "Debug" | "Default" | "Eq" | "Hash" | "Ord" | "PartialEq" | "PartialOrd"
+    )
+}
 
 /// A running hash of a sequence. The ledger stores its results, so it must not change.
 #[derive(

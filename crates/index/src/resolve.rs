@@ -24,7 +24,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub(crate) use self::{
     binding::{Binding, RemovedId},
     inference::{Inference, Meaning},
-    library::methods_of_standard_trait,
+    library::{
+        is_standard_module, methods_needing_import, methods_of_standard_trait, needs_no_import,
+    },
     removed_names::{RemovedName, RemovedNames},
     types::Type,
 };
@@ -161,11 +163,22 @@ impl<'tree> Resolver<'tree> {
     }
 
     pub(crate) fn kind(&self, def: Def) -> ItemKind {
-        def.item.map_or(ItemKind::Module, |item| self.outline(def.mount)[item].kind)
+        match def.item {
+            Some(item) => self.outline(def.mount)[item].kind,
+            None if self.modules[def.mount].is_included => ItemKind::MacroCall,
+            None => ItemKind::Module,
+        }
     }
 
     pub(crate) fn has(&self, def: Def, flags: Flags) -> bool {
         self.item(def).is_some_and(|item| item.flags.contains(flags))
+    }
+
+    /// Whether a `cfg` on it or around it asks for a Cargo feature.
+    pub(crate) fn needs_feature(&self, def: Def, feature: Name) -> bool {
+        self.ancestors(def)
+            .filter_map(|it| self.item(it))
+            .any(|it| it.signature.features.contains(&feature))
     }
 
     /// The definition that an item makes: for `mod foo;`, the module in its file.
@@ -207,12 +220,56 @@ impl<'tree> Resolver<'tree> {
         Some(self.def(def.mount, item))
     }
 
+    /// The files that `include!` puts into a scope.
+    pub(crate) fn included_in(&self, scope: Def) -> impl Iterator<Item = Def> {
+        let outline = self.outline(scope.mount);
+        let is_here = move |&at: &usize| {
+            outline.mod_decls[at].is_include()
+                && outline[outline.mod_items[at]].parent == scope.item
+        };
+        let positions = (0..outline.mod_items.len()).filter(is_here);
+        positions.flat_map(move |at| self.modules.children(scope.mount, at)).copied().map(Def::file)
+    }
+
+    /// If `file` is a `cfg` alternative of the file that holds `def`, what it has in its place.
+    pub(crate) fn in_alternative(&self, def: Def, file: &str) -> Option<Option<Def>> {
+        let other = self.mount_at(file).filter(|&it| it != def.mount)?;
+        let (here, there) = (&self.modules[def.mount], &self.modules[other]);
+        if (here.krate, &here.path) != (there.krate, &there.path)
+            || here.is_included
+            || there.is_included
+            || there.parent.is_none()
+        {
+            return None;
+        }
+        let (outline, item) = (self.outline(def.mount), def.item?);
+        let (name, candidates) = (outline.qualified_name(item), self.outline(other));
+        let is_like = |&it: &ItemId| {
+            candidates[it].kind == outline[item].kind && candidates.qualified_name(it) == name
+        };
+        let declared =
+            candidates.named(outline[item].name).find(is_like).map(|it| self.def(other, it));
+        let imported = || {
+            Namespace::ALL
+                .into_iter()
+                .find_map(|it| self.segment(Res::Def(Def::file(other)), outline[item].name, it))
+        };
+        match declared {
+            None if imported().is_some() => None,
+            declared => Some(declared),
+        }
+    }
+
     pub(crate) fn krate(&self, def: Def) -> Option<CrateId> {
         self.modules[def.mount].krate
     }
 
     pub(crate) fn root(&self, krate: CrateId) -> Option<Def> {
         self.modules.root(krate).map(Def::file)
+    }
+
+    pub(crate) fn is_root(&self, def: Def) -> bool {
+        self.krate(def).and_then(|krate| self.root(krate)) == Some(def)
     }
 
     /// The crate of a package that paths starting with `name` belong to. A library and a binary can

@@ -32,6 +32,7 @@ pub struct Site {
     pub place: Place,
     pub certainty: Certainty,
     pub fit: Fit,
+    pub is_in_doctest: bool,
     /// The text that follows a plain rename or move, and what it replaces.
     pub fix: Option<(Place, String)>,
 }
@@ -113,7 +114,7 @@ impl SiteSearch<'_> {
         let krate = self.resolver.modules[mount].krate;
         let can_reach = |target: &Target<'_>| match target.change.reach {
             Reach::OwnCrate => krate == target.krate,
-            Reach::OtherCrates if krate == target.krate => false,
+            Reach::OtherCrates if krate == target.krate => summary.outline.has_doctests(),
             _ => {
                 krate.is_some_and(|it| target.downstream.get(it.package).is_none_or(|&meets| meets))
             }
@@ -142,6 +143,7 @@ impl SiteSearch<'_> {
         let graph = self.resolver.graph;
         let asks_for = |change: &ApiChange| {
             let ChangeKind::FeatureRemoved { name } = &change.kind else { return None };
+            (change.item != ApiChange::DEFAULT_FEATURE).then_some(())?;
             let package = graph.packages.iter().find(|it| it.manifest == self.files[file].path)?;
             let upstream = graph.named(&change.package)?;
             package
@@ -158,6 +160,7 @@ impl SiteSearch<'_> {
             place,
             certainty: Certainty::Certain,
             fit: Fit::Old,
+            is_in_doctest: false,
             fix: None,
         };
         self.targets

@@ -8,7 +8,7 @@ mod name_filter;
 mod outline;
 mod sharing;
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use keelson_macros::decision;
 use keelson_model::{Span, WideChars};
@@ -115,7 +115,9 @@ impl Summary {
 
     /// The items that a change is counted in: all but fields and variants.
     pub fn units(&self) -> impl Iterator<Item = ItemId> + '_ {
-        self.outline.ids().filter(|&id| self.outline[id].kind.is_unit())
+        self.outline.ids().filter(|&id| {
+            self.outline[id].kind.is_unit() && !self.outline[id].flags.contains(Flags::INFERRED)
+        })
     }
 
     pub fn unit_with_key(&self, key: Digest) -> Option<ItemId> {
@@ -134,8 +136,19 @@ impl Summary {
 
     /// The innermost unit that spans `line`.
     pub fn unit_at(&self, line: u32) -> Option<ItemId> {
-        let spans =
-            |&id: &ItemId| (self.detail(id).first_line..=self.detail(id).last_line).contains(&line);
-        self.units().filter(spans).last()
+        self.items_around(line..line + 1).find(|&it| self.outline[it].kind.is_unit())
+    }
+
+    /// The items that hold all of `lines`, innermost first. With no lines, that is the gap above
+    /// the first.
+    pub fn items_around(&self, lines: Range<u32>) -> impl Iterator<Item = ItemId> + '_ {
+        self.outline.ids().rev().filter(move |&id| {
+            let Detail { first_line, last_line, .. } = *self.detail(id);
+            let is_inside = match lines.len() {
+                0 => first_line < lines.start && lines.start <= last_line,
+                _ => first_line <= lines.start && lines.end <= last_line + 1,
+            };
+            is_inside && !self.outline[id].flags.intersects(Flags::DOCTEST | Flags::INFERRED)
+        })
     }
 }

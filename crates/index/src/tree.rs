@@ -8,7 +8,10 @@ pub(crate) mod tests;
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, OnceLock, PoisonError, Weak},
+    sync::{
+        Arc, Mutex, OnceLock, PoisonError, Weak,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use elsa::sync::FrozenMap;
@@ -17,8 +20,9 @@ use keelson_model::CrateGraph;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Change, Contents, Difference, Files, ModuleTree, Name, Outline,
+    Change, Contents, Declaration, Difference, FileEdit, Files, ModuleTree, Name, Outline,
     api::{self, Baselines},
+    declarations,
     resolve::Resolver,
 };
 
@@ -31,7 +35,6 @@ pub struct Index {
     layouts: Interner<Layout>,
     declarations: Interner<Declarations>,
     baselines: Arc<RecentBaselines>,
-    made: u64,
 }
 
 /// One state of a repository's files: a commit, a worktree, or a worktree with unsaved text.
@@ -42,7 +45,7 @@ pub struct SharedTree(Arc<Data>);
 #[derive(Clone, Copy)]
 pub struct Tree<'a>(&'a Data);
 
-/// No two trees of one index have the same.
+/// No two trees have the same.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TreeId(u64);
 
@@ -52,6 +55,10 @@ struct Data {
     declarations: Arc<Declarations>,
     /// By the earlier tree.
     changes: FrozenMap<TreeId, Box<Change>>,
+    /// Likewise.
+    declared: FrozenMap<TreeId, Box<[Declaration]>>,
+    /// By the earlier tree, and the one that they were rebased onto.
+    edits: FrozenMap<(TreeId, TreeId), Box<[FileEdit]>>,
 }
 
 /// For the trees with one crate graph, and the same paths and `mod` declarations.
@@ -62,7 +69,6 @@ struct Layout {
 
 /// For the trees with one layout and the same outlines.
 struct Declarations {
-    /// That of the first such tree.
     id: TreeId,
     layout: Arc<Layout>,
     /// By mount.
@@ -83,25 +89,62 @@ struct Interner<T>(FxHashMap<(usize, u128), Weak<T>>);
 impl Index {
     #[decision("shared-queries", rev = 2)]
     pub fn tree(&mut self, contents: Contents) -> SharedTree {
-        self.made += 1;
-        let (id, graph, digests) = (TreeId(self.made), &contents.graph, contents.files.digests());
-        let layout = || Layout { graph: graph.clone(), modules: OnceLock::new() };
-        let declarations =
-            self.declarations.get_or_insert(graph, digests.outlines, || Declarations {
-                id,
-                layout: self.layouts.get_or_insert(graph, digests.layout, layout),
-                outlines: OnceLock::new(),
-                renames: OnceLock::new(),
-                differences: FrozenMap::new(),
-                baselines: self.baselines.clone(),
-            });
-        SharedTree(Arc::new(Data { id, contents, declarations, changes: FrozenMap::new() }))
+        let (graph, digests) = (&contents.graph, contents.files.digests());
+        let declarations = self.declarations.get_or_insert(graph, digests.outlines, || {
+            let layout = self.layouts.get_or_insert(graph, digests.layout, || Layout::new(graph));
+            Declarations::new(layout, self.baselines.clone())
+        });
+        SharedTree::new(contents, declarations)
     }
 }
 
 impl SharedTree {
     pub fn get(&self) -> Tree<'_> {
         Tree(&self.0)
+    }
+
+    /// A tree for one query, which shares what it can with some `relatives`.
+    pub(crate) fn near(contents: Contents, relatives: &[Tree<'_>]) -> SharedTree {
+        let digests = contents.files.digests();
+        let has_layout = |it: &&Tree<'_>| {
+            it.files().digests().layout == digests.layout && *it.graph() == contents.graph
+        };
+        let is_same = |it: &&Tree<'_>| it.files().digests().outlines == digests.outlines;
+        let declarations = match relatives.iter().filter(has_layout).max_by_key(is_same) {
+            Some(relative) if is_same(&relative) => relative.0.declarations.clone(),
+            relative => {
+                let layout = relative.map(|it| it.0.declarations.layout.clone());
+                let layout = layout.unwrap_or_else(|| Arc::new(Layout::new(&contents.graph)));
+                Arc::new(Declarations::new(layout, Arc::default()))
+            }
+        };
+        SharedTree::new(contents, declarations)
+    }
+
+    fn new(contents: Contents, declarations: Arc<Declarations>) -> SharedTree {
+        let (changes, declared, edits) = (FrozenMap::new(), FrozenMap::new(), FrozenMap::new());
+        let id = TreeId::next();
+        SharedTree(Arc::new(Data { id, contents, declarations, changes, declared, edits }))
+    }
+}
+
+impl TreeId {
+    fn next() -> TreeId {
+        static MADE: AtomicU64 = AtomicU64::new(1);
+        TreeId(MADE.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Layout {
+    fn new(graph: &Arc<CrateGraph>) -> Layout {
+        Layout { graph: graph.clone(), modules: OnceLock::new() }
+    }
+}
+
+impl Declarations {
+    fn new(layout: Arc<Layout>, baselines: Arc<RecentBaselines>) -> Declarations {
+        let (outlines, renames, differences) = (OnceLock::new(), OnceLock::new(), FrozenMap::new());
+        Declarations { id: TreeId::next(), layout, outlines, renames, differences, baselines }
     }
 }
 
@@ -133,6 +176,24 @@ impl<'a> Tree<'a> {
         changes.get(&earlier.id()).unwrap_or_else(|| {
             changes.insert(earlier.id(), Change::between(earlier.files(), self.contents()).into())
         })
+    }
+
+    /// What the lines that this tree has written since an earlier one declare, by address.
+    pub fn declared_since(self, earlier: Tree<'a>) -> &'a [Declaration] {
+        let declared = &self.0.declared;
+        declared.get(&earlier.id()).unwrap_or_else(|| {
+            let found =
+                declarations::written(self.resolver(), self.files(), self.change_since(earlier));
+            declared.insert(earlier.id(), found.into())
+        })
+    }
+
+    pub(crate) fn edits_or_insert(
+        self,
+        key: (TreeId, TreeId),
+        compute: impl FnOnce() -> Vec<FileEdit>,
+    ) -> &'a [FileEdit] {
+        self.0.edits.get(&key).unwrap_or_else(|| self.0.edits.insert(key, compute().into()))
     }
 
     /// What this tree breaks of an earlier one.

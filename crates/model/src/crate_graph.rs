@@ -1,5 +1,7 @@
 //! A repository's packages, as Cargo reports them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::RelPath;
@@ -20,7 +22,8 @@ pub struct Package {
     pub targets: Vec<Target>,
     /// Only those on packages of this graph.
     pub dependencies: Vec<Dependency>,
-    pub features: Vec<String>,
+    /// Each with what it lists.
+    pub features: BTreeMap<String, Vec<String>>,
     /// Its library can export nothing but macros.
     #[serde(default)]
     pub is_proc_macro: bool,
@@ -50,7 +53,7 @@ pub struct Dependency {
     /// As code spells it, after any rename.
     pub name: String,
     pub is_dev: bool,
-    /// The features that this package can turn on in it.
+    /// The features that this package can turn on in it, `default` included.
     pub features: Vec<String>,
 }
 
@@ -121,6 +124,17 @@ impl CrateGraph {
 }
 
 impl Package {
+    /// `asked`, and all the features that those turn on in turn.
+    pub fn enabled_by<'a>(&'a self, asked: impl IntoIterator<Item = &'a str>) -> BTreeSet<&'a str> {
+        let (mut enabled, mut queue) = (BTreeSet::new(), Vec::from_iter(asked));
+        while let Some(feature) = queue.pop() {
+            if let Some(listed) = self.features.get(feature).filter(|_| enabled.insert(feature)) {
+                queue.extend(listed.iter().filter_map(|it| it.split('/').next()));
+            }
+        }
+        enabled
+    }
+
     pub fn library(&self) -> Option<&Target> {
         self.targets.iter().find(|target| target.kind == TargetKind::Lib)
     }

@@ -99,6 +99,9 @@ pub struct NoticeRow {
     /// Its cause is gone. The row stays, so that a clone that has not seen that cannot repeat it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_resolved: bool,
+    /// Its worker can do nothing about it yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_waiting: bool,
 }
 
 /// What is known of one version of an item that uses a broken one.

@@ -9,6 +9,7 @@ mod crate_graph;
 pub mod editor;
 mod error;
 mod finding;
+mod git;
 mod history;
 mod ids;
 mod ledger;
@@ -24,6 +25,7 @@ pub use crate::{
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
     finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_hash, stable_id},
+    git::{Blob, FileMode, GitState, MergeStyle, PathChange},
     history::{Depth, Landing, Touch},
     ids::{CheckoutId, CloneId, NoticeId, RequestId, WorkerId},
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},

@@ -68,8 +68,8 @@ rules! {
     /// Another worker changed an item that this code uses. It is a warning, with the reason, once
     /// the break is declared, and info before.
     UpstreamBreak = "upstream-break", Warning;
-    /// This change and another worker's, or the base's, cannot both land as they are: they edit one
-    /// item, one edits what the other deletes or moves, they add one name, or git will conflict.
+    /// This change and another worker's, or the base's, cannot both land as they are: git will
+    /// conflict, their merge will not compile, or both rewrite the same logic.
     Collision = "collision", Warning;
     /// This change edits a file that another worker has claimed, and is no migration of a break.
     OutOfScope = "out-of-scope", Warning;

@@ -125,6 +125,12 @@ impl BreakRecord {
 }
 
 impl ApiChange {
+    /// The values of `item` that stand for only one use of an item.
+    pub const CONSTRUCTOR: &str = "constructor";
+    pub const ENUM_IN_IMPORTS: &str = "enum in imports";
+    pub const IMPLEMENTATIONS: &str = "implementations";
+    pub const DEFAULT_FEATURE: &str = "default feature";
+
     pub fn path(&self) -> &str {
         self.paths.first().map_or("", String::as_str)
     }
@@ -134,11 +140,14 @@ impl ApiChange {
         self.path().rsplit("::").next().unwrap_or_default()
     }
 
+    pub fn is_removal(&self) -> bool {
+        matches!(self.kind, ChangeKind::Removed { .. })
+    }
+
     /// They take the same item from the same declaration to the same other one.
     pub fn is_same(&self, other: &ApiChange) -> bool {
-        let is_removal = |it: &ApiChange| matches!(it.kind, ChangeKind::Removed { .. });
         (&self.package, &self.before, &self.after) == (&other.package, &other.before, &other.after)
-            && (self.kind == other.kind || is_removal(self) && is_removal(other))
+            && (self.kind == other.kind || self.is_removal() && other.is_removal())
             && self.paths.iter().any(|path| other.paths.contains(path))
     }
 

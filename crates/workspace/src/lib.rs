@@ -20,7 +20,7 @@ pub use crate::{
     files::{ReadError, content_id, read_inside, resolve_inside},
     listing::{Exclusions, Listing, is_listed},
     manifests::{Graph, Manifests},
-    repository::{Base, BranchTip, Checkout, CommitId, Difference, Landings, Repository, StaleGit},
+    repository::{Base, BranchTip, Checkout, CommitId, Landings, Repository, StaleGit},
     scanner::{Scanner, is_ignored, read_version},
     watcher::{DiskEvent, Watcher},
 };

@@ -4,12 +4,18 @@ use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
-use keelson_model::{ContentId, RelPath};
+use keelson_model::{ContentId, GitState, RelPath};
 use keelson_records::POINTER_FILES;
 
-/// The files of one tree that [`is_listed`] accepts, sorted by path.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Listing(pub Vec<(RelPath, ContentId)>);
+/// What one tree holds. Both lists are sorted by path.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Listing {
+    /// Those that [`is_listed`] accepts.
+    pub files: Vec<(RelPath, ContentId)>,
+    /// The symbolic links that may lead to Rust code, each with its target.
+    pub links: Vec<(RelPath, Box<str>)>,
+    pub git: GitState,
+}
 
 /// Other people's code, build output, and whatever `exclude` adds or takes back.
 #[derive(Debug, Clone)]
@@ -32,10 +38,15 @@ pub fn is_listed(path: &str) -> bool {
         || path.starts_with(".keelson/") && !name.starts_with('.')
 }
 
+/// Whether a symbolic link at `path` may stand for a Rust file, or for a folder of them.
+pub(crate) fn may_link_to_rust(path: &str) -> bool {
+    path.ends_with(".rs") || path.rsplit('/').next().is_some_and(|name| !name.contains('.'))
+}
+
 impl Listing {
     pub fn get(&self, path: &str) -> Option<ContentId> {
-        let found = self.0.binary_search_by(|(listed, _)| listed.as_str().cmp(path));
-        found.ok().map(|at| self.0[at].1)
+        let found = self.files.binary_search_by(|(listed, _)| listed.as_str().cmp(path));
+        found.ok().map(|at| self.files[at].1)
     }
 }
 
@@ -50,7 +61,10 @@ impl Exclusions {
     }
 
     pub fn apply(&self, listing: &Listing) -> Listing {
-        Listing(listing.0.iter().filter(|(path, _)| !self.excludes(path)).cloned().collect())
+        let mut listing = listing.clone();
+        listing.files.retain(|(path, _)| !self.excludes(path));
+        listing.links.retain(|(path, _)| !self.excludes(path));
+        listing
     }
 
     pub fn excludes(&self, path: &str) -> bool {

@@ -1,5 +1,6 @@
 //! A git repository with all its worktrees, or a plain folder that stands in for one.
 
+mod attributes;
 mod branches;
 mod checkouts;
 mod comparison;
@@ -9,7 +10,7 @@ mod rebases;
 mod renames;
 mod stale;
 mod state;
-mod trees;
+pub(crate) mod trees;
 
 use std::{
     fs,
@@ -24,7 +25,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::{
     branches::BranchTip,
     checkouts::Checkout,
-    comparison::Difference,
     history::{Base, CommitId},
     landings::Landings,
     stale::StaleGit,
@@ -152,7 +152,7 @@ impl Repository {
         Repository(Arc::new(Shared { identity, git, main_root, merge_bases, trees, blobs, paths }))
     }
 
-    fn git(&self) -> Option<gix::Repository> {
+    pub(crate) fn git(&self) -> Option<gix::Repository> {
         self.0.git.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
     }
 }

@@ -1,24 +1,34 @@
 //! Lists a checkout's files as they are on disk, reading only those that changed.
 
+mod disk;
 mod index;
+mod staged;
 mod stat;
+mod unlisted;
 mod walk;
 
 use std::{
-    collections::BTreeSet,
-    fs::Metadata,
-    path::{Path, PathBuf},
+    collections::{BTreeMap, BTreeSet},
+    fs::{self, Metadata},
+    path::PathBuf,
+    sync::Arc,
     time::SystemTime,
 };
 
 use anyhow::{Result, ensure};
-use gix::bstr::ByteSlice;
-use keelson_model::{ContentId, RelPath, Timestamp};
+use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath, Timestamp};
 use rustc_hash::FxHashMap;
 
-pub use self::walk::is_ignored;
-use self::{index::Index, stat::Stat};
-use crate::{Checkout, Listing, ReadError, Repository, content_id, files::read_regular};
+use self::{
+    disk::Disk,
+    index::Index,
+    stat::Stat,
+    unlisted::{Found, Unlisted},
+};
+pub use self::{disk::read_version, walk::is_ignored};
+use crate::{
+    Checkout, CommitId, Listing, ReadError, Repository, is_listed, listing::may_link_to_rust,
+};
 
 pub struct Scanner {
     repository: Repository,
@@ -26,6 +36,7 @@ pub struct Scanner {
     max_bytes: u64,
     index: Index,
     seen: FxHashMap<RelPath, Seen>,
+    unlisted: Unlisted,
     folders: BTreeSet<PathBuf>,
 }
 
@@ -46,21 +57,44 @@ impl Scanner {
             max_bytes,
             index: Index::new(checkout.git_dir.as_ref().map(|it| it.join("index"))),
             seen: FxHashMap::default(),
+            unlisted: Unlisted::default(),
             folders: BTreeSet::new(),
         }
     }
 
     /// What git would commit with `--all` and the untracked files, sparse ones included.
-    pub fn scan(&mut self) -> Result<Listing> {
+    pub fn scan(&mut self, head: Option<CommitId>) -> Result<Listing> {
         ensure!(self.root.is_dir(), "{} is gone", self.root.display());
-        self.index.refresh(&self.repository);
-        let started = SystemTime::now();
-        let mut seen = FxHashMap::default();
-        let mut folders = walk::walk(&self.repository, &self.root, |path, metadata| {
-            if let Some(file) = self.identify(path, metadata, started) {
+        let is_index_stale = !self.index.is_current(head);
+        let index_file = is_index_stale.then(|| self.index.read()).flatten();
+        if is_index_stale {
+            self.index.load(index_file.as_ref(), head, &self.repository);
+        }
+        let visits_all = self.repository.is_git() && (is_index_stale || !self.unlisted.can_skip);
+        let (repository, root) = (&self.repository, &*self.root);
+        let disk = Disk {
+            repository,
+            root,
+            head,
+            max_bytes: self.max_bytes,
+            scan_started: SystemTime::now(),
+        };
+        let (mut seen, mut unlisted) = (FxHashMap::default(), Vec::new());
+        let mut links: BTreeMap<_, _> = self.index.sparse_links.iter().cloned().collect();
+        let mut folders = walk::walk(&self.repository, &self.root, visits_all, |path, metadata| {
+            if metadata.is_symlink() && may_link_to_rust(path) {
+                links.extend(self.link_target(path).map(|target| (path.into(), target)));
+            }
+            if metadata.is_symlink() || !is_listed(path) {
+                unlisted.extend(Found::of(metadata).map(|found| (path.into(), found)));
+            } else if let Some(file) = self.identify(path, metadata, &disk) {
                 seen.insert(self.repository.intern(path), file);
             }
         });
+        if visits_all && (!self.unlisted.is_current(&unlisted, &disk) || is_index_stale) {
+            let index_file = index_file.or_else(|| self.index.read());
+            self.unlisted.compare(&unlisted, index_file.as_ref(), &disk);
+        }
 
         let mut files = Vec::new();
         for (path, tracked) in self.index.files() {
@@ -68,7 +102,7 @@ impl Scanner {
                 continue;
             }
             if let Some(metadata) = self.metadata_without_links(path) {
-                seen.extend(self.identify(path, &metadata, started).map(|it| (path.clone(), it)));
+                seen.extend(self.identify(path, &metadata, &disk).map(|it| (path.clone(), it)));
                 folders.insert(self.root.join(path.folder().trim_end_matches('/')));
             } else if tracked.is_sparse {
                 files.push((path.clone(), tracked.id));
@@ -77,7 +111,24 @@ impl Scanner {
         files.extend(seen.iter().map(|(path, file)| (path.clone(), file.id)));
         files.sort_unstable();
         (self.seen, self.folders) = (seen, folders);
-        Ok(Listing(files))
+        let mut listing =
+            Listing { files, links: links.into_iter().collect(), ..Listing::default() };
+        if self.repository.is_git() {
+            let (commit, uncommitted) =
+                (head.map(|it| ContentId(it.0)), self.uncommitted(&listing));
+            listing.git = GitState { commit, uncommitted: Arc::new(uncommitted) };
+        }
+        Ok(listing)
+    }
+
+    /// False for a file that git ignores and does not track, such as a log.
+    pub fn would_commit(&self, path: &str) -> bool {
+        self.unlisted.tracks_ignored(path) || !is_ignored(&self.repository, &self.root, path)
+    }
+
+    /// Has the next scan look at every file, and not only at those that [`is_listed`] accepts.
+    pub fn invalidate_unlisted(&mut self) {
+        self.unlisted.can_skip = false;
     }
 
     /// Those that the last scan walked.
@@ -99,7 +150,7 @@ impl Scanner {
         read_version(&self.repository, &self.root.join(path), id, self.max_bytes)
     }
 
-    fn identify(&self, path: &str, metadata: &Metadata, started: SystemTime) -> Option<Seen> {
+    fn identify(&self, path: &str, metadata: &Metadata, disk: &Disk<'_>) -> Option<Seen> {
         if metadata.is_dir() || metadata.is_symlink() {
             return None;
         }
@@ -111,13 +162,28 @@ impl Scanner {
         if let Some(tracked) = tracked.filter(|it| it.stat == Some(stat)) {
             return Some(Seen { stat, id: tracked.id, is_settled: true });
         }
-        let id = match read_regular(&self.root.join(path), self.max_bytes) {
-            Ok(bytes) => id_near(&bytes, tracked.map(|it| it.id)),
-            Err(ReadError::Missing) => return None,
-            // It stays listed, so that whoever reads it can report why it is skipped.
-            Err(_) => content_id(format!("\0{path}\0{stat:?}").as_bytes()),
-        };
-        Some(Seen { stat, id, is_settled: stat.is_settled_at(started) })
+        let id = disk.id_of(path, stat, tracked.map(|it| it.id))?;
+        Some(Seen { stat, id, is_settled: stat.is_settled_at(disk.scan_started) })
+    }
+
+    fn uncommitted(&self, listing: &Listing) -> BTreeMap<RelPath, Option<Blob>> {
+        let mut uncommitted: BTreeMap<_, _> = self.index.staged.iter().cloned().collect();
+        let deleted =
+            self.index.files().filter(|(path, it)| !it.is_sparse && !self.seen.contains_key(*path));
+        uncommitted.extend(deleted.map(|(path, _)| (path.clone(), None)));
+        uncommitted.extend(self.unlisted.changed.iter().cloned());
+        for (path, id) in &listing.files {
+            let tracked = self.index.get(path);
+            if tracked.is_none_or(|it| it.id != *id) {
+                let mode = tracked.map_or(FileMode::Regular, |it| it.mode);
+                uncommitted.insert(path.clone(), Some(Blob { id: *id, mode }));
+            }
+        }
+        uncommitted
+    }
+
+    fn link_target(&self, path: &str) -> Option<Box<str>> {
+        Some(fs::read_link(self.root.join(path)).ok()?.to_str()?.into())
     }
 
     fn metadata_without_links(&self, path: &str) -> Option<Metadata> {
@@ -125,32 +191,4 @@ impl Scanner {
         let metadata = path.symlink_metadata().ok()?;
         (path.canonicalize().ok()? == path).then_some(metadata)
     }
-}
-
-/// From the disk if the file there still has this id, and otherwise from git.
-pub fn read_version(
-    repository: &Repository,
-    file: &Path,
-    id: ContentId,
-    max_bytes: u64,
-) -> Result<Vec<u8>, ReadError> {
-    let failure = match read_regular(file, max_bytes) {
-        Ok(bytes) if id_near(&bytes, Some(id)) == id => return Ok(bytes),
-        Ok(_) => ReadError::Missing,
-        Err(error) => error,
-    };
-    let stored = repository.blob(id, max_bytes);
-    stored.map_err(|error| if error == ReadError::Missing { failure } else { error })
-}
-
-/// The id of `bytes`, or `stored` if they differ from that blob only by the line ends that git
-/// converts on checkout.
-fn id_near(bytes: &[u8], stored: Option<ContentId>) -> ContentId {
-    let id = content_id(bytes);
-    let is_converted = |stored: &ContentId| {
-        *stored != id
-            && bytes.contains(&b'\r')
-            && content_id(&bytes.replace("\r\n", "\n")) == *stored
-    };
-    stored.filter(is_converted).unwrap_or(id)
 }

@@ -126,3 +126,22 @@ fn a_client_that_shows_only_errors_gets_its_own_warnings_as_errors() {
     assert_eq!(repo.lsp().wait_for_rule(WAL, "split-brain").severity, 2);
     repo.served().keelson("check").succeeds();
 }
+
+#[test]
+fn a_worker_hears_when_it_can_merge_a_break_and_cannot_stop_quietly_once_it_has() {
+    let repo = crate::support::Repo::new(
+        "//- low/src/lib.rs crate\npub fn read() {}\n//- app/src/lib.rs crate deps:low\npub fn run() { low::read() }\n",
+    );
+    let (caller, storage) = (repo.worktree("caller"), repo.worktree("storage"));
+    caller.keelson("claim app").succeeds();
+    storage.replace("low/src/lib.rs", "read()", "read(_page: u32)");
+    storage.keelson("break declare pages --why 'Reads take a page'").succeeds();
+    let agent = Agent::claude(&caller, "one");
+    let stop = || agent.send("Stop", json!({ "stop_hook_active": false }));
+    assert_has(&agent.news(), &["once the change is committed"]);
+    storage.commit("Break");
+    assert_has(&agent.news(), &["git merge storage` now"]);
+    assert!(stop().is_null());
+    caller.merge("storage");
+    assert_eq!(stop()["decision"], "block");
+}

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use keelson_model::Certainty;
 use serde_json::Value;
 
 use crate::support::{Checkout, Repo};
@@ -74,18 +73,9 @@ fn every_kind_of_change_is_judged_as_rustc_judges_it() {
             .collect();
         let sites = || due.iter().flat_map(|it| &it.locations).filter(|it| *it.path == case.user());
         let marked: BTreeSet<u32> = sites().map(|it| it.line).collect();
-        let certain: BTreeSet<u32> = sites()
-            .filter(|it| it.certainty == Some(Certainty::Certain))
-            .map(|it| it.line)
-            .collect();
-        // Only where an implementation is lost may a site be less than certain.
-        let is_exact =
-            certain == rejected || case.name.starts_with("derive") && certain.is_subset(&rejected);
-        if changes.is_empty() != rejected.is_empty() || marked != rejected || !is_exact {
-            disagreements.push(format!(
-                "{}: rustc {rejected:?}, marked {marked:?}, certain {certain:?}, {changes:?}",
-                case.name
-            ));
+        if changes.is_empty() != rejected.is_empty() || marked != rejected {
+            disagreements
+                .push(format!("{}: rustc {rejected:?}, marked {marked:?}, {changes:?}", case.name));
         }
     }
     assert!(disagreements.is_empty(), "{disagreements:#?}");

@@ -46,7 +46,10 @@ fn a_site_counts_only_if_some_build_compiles_it() {
     let author = declare(&repo);
     author.keelson("break verify pages").exits(1).says("app/src/extra.rs:1");
     author.replace("app/src/extra.rs", "read()", "read(0)");
-    author.keelson("break verify pages").exits(1).says("no build here compiles `app/src/redox.rs`");
+    author
+        .keelson("break verify pages")
+        .exits(1)
+        .says("no build here compiles some sites in `app/src/redox.rs`");
     author.keelson("break close pages").exits(1);
 }
 

@@ -67,7 +67,7 @@ fn the_server_and_the_cache_agree_with_a_fresh_run_as_the_base_moves() {
 fn working_on_a_megafile_reads_no_history() {
     let repo = repo_of(&[("src/big.rs", 60)]);
     let cache = repo.path(".git/keelson/cache/history");
-    repo.append("src/big.rs", "pub fn more() {}\n");
+    repo.append("src/big.rs", &"pub fn more() {}\n".repeat(50));
     repo.findings("check --changed").of("megafile").single();
     let mut editor = repo.lsp();
     editor.open("src/big.rs");

@@ -43,7 +43,7 @@ fn only_a_worker_who_adds_product_lines_is_told() {
     repo.write("src/pushed.rs", constants(50));
     repo.commit("Reach the limit");
     let worker = repo.worktree("worker");
-    worker.append("src/grown.rs", "pub fn more() {}\n");
+    worker.append("src/grown.rs", &"pub fn more() {}\n".repeat(50));
     worker.append("src/pushed.rs", "pub fn more() {}\n");
     worker.replace("src/shrunk.rs", "pub const F1C0: usize = 0;\n", "");
     worker.append("src/tested.rs", &format!("#[cfg(test)]\nmod tests {{\n{}}}\n", constants(40)));

@@ -7,11 +7,15 @@ use keelson_model::{
 use keelson_records::Document;
 
 use super::Commands;
-use crate::decisions::catalogue::Record;
+use crate::{
+    View,
+    decisions::{catalogue::Record, site::Site},
+};
 
 impl<'a> Commands<'a> {
     pub fn list(&self) -> Vec<DecisionSummary> {
-        self.catalogue.records().map(|record| self.summary(record)).collect()
+        let elsewhere = self.links_elsewhere();
+        self.catalogue.records().map(|record| self.summary(record, &elsewhere)).collect()
     }
 
     pub fn show(&self, name: &str) -> Result<DecisionDetail, Error> {
@@ -24,15 +28,38 @@ impl<'a> Commands<'a> {
             rev: site.link.rev,
             owners: site.owners(self.cx),
         });
+        let elsewhere = self.links_elsewhere();
+        let unmerged =
+            elsewhere.iter().filter(|(_, site)| site.link.id == record.id()).map(|(view, site)| {
+                LinkedSite {
+                    location: view.seen_from_outside(site.location()),
+                    rev: site.link.rev,
+                    owners: vec![view.name().to_owned()],
+                }
+            });
         Ok(DecisionDetail {
-            summary: self.summary(record),
+            summary: self.summary(record, &elsewhere),
             edited: document.is_edited(),
             revisions: revisions.collect(),
-            sites: sites.collect(),
+            sites: sites.chain(unmerged).collect(),
         })
     }
 
-    fn summary(&self, record: Record<'a>) -> DecisionSummary {
+    /// The links that other workers' changes add, and that this view lacks.
+    fn links_elsewhere(&self) -> Vec<(&View<'_>, Site<'_>)> {
+        let mut links = Vec::new();
+        for peer in self.cx.peers() {
+            let changed = peer.theirs.files.iter().filter_map(|it| it.after);
+            let sites = changed.flat_map(|file| Site::all_in(&peer.view.files()[file]));
+            let is_new = |site: &Site<'_>| {
+                !site.stands_in(peer.their_start.files()) && !site.stands_in(self.cx.view.files())
+            };
+            links.extend(sites.filter(is_new).map(|site| (peer.view, site)));
+        }
+        links
+    }
+
+    fn summary(&self, record: Record<'a>, elsewhere: &[(&View<'_>, Site<'_>)]) -> DecisionSummary {
         let document = record.document();
         DecisionSummary {
             id: record.id().to_owned(),
@@ -42,7 +69,8 @@ impl<'a> Commands<'a> {
             superseded_by: self.catalogue.successor(record).map(|it| it.id().to_owned()),
             rev: document.map_or(1, Document::rev),
             sealed: document.is_some_and(|it| !it.seals.is_empty()),
-            links: self.catalogue.sites_of(record).count(),
+            links: self.catalogue.sites_of(record).count()
+                + elsewhere.iter().filter(|(_, site)| site.link.id == record.id()).count(),
             unreadable: record.decision.document.as_ref().err().map(ToString::to_string),
         }
     }

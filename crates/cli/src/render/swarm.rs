@@ -1,8 +1,8 @@
 //! Workers, claims, owners and notices.
 
 use keelson_model::{
-    Claim, Notice, Timestamp, count, list,
-    request::{Claimed, Notices, OwnerSource, Ownership, SwarmStatus, WorkerStatus},
+    Claim, Notice, Timestamp, count, list, one_line,
+    request::{Claimed, MergePosition, Notices, OwnerSource, Ownership, SwarmStatus, WorkerStatus},
 };
 
 use super::{lines, place, report::MAX_PLACES, table_with_heading};
@@ -89,21 +89,28 @@ fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
     lines(std::iter::once(heading).chain(text).chain(places).chain(hidden))
 }
 
-pub(crate) fn merge_order(order: &[keelson_model::request::MergePosition]) -> String {
-    let lines = (1..).zip(order).map(|(place, standing)| {
-        let behind = keelson_model::count(standing.behind, "commit");
-        let meets = match &standing.collides_with[..] {
-            [] => "merges cleanly".to_owned(),
-            others => format!("collides with {}", keelson_model::list(others)),
-        };
-        format!(
-            "\n{place:>4}. `{}`: {behind} behind, {meets}",
-            keelson_model::one_line(&standing.worker)
-        )
-    });
+pub(crate) fn merge_order(order: &[MergePosition]) -> String {
     if order.is_empty() {
-        String::new()
-    } else {
-        format!("\nSuggested merge order:{}", lines.collect::<String>())
+        return String::new();
     }
+    let describe = |(place, position): (usize, &MergePosition)| {
+        let MergePosition { worker, behind, collides_with, after, obstacles } = position;
+        let mut parts = vec![format!("{} behind", count(*behind, "commit"))];
+        parts.extend((!after.is_empty()).then(|| format!("after {}", list(after))));
+        if !collides_with.is_empty() {
+            parts.push(format!("collides with {}", list(collides_with)));
+        } else if obstacles.is_empty() {
+            parts.push("merges cleanly".to_owned());
+        } else {
+            parts.push("cannot land as it is".to_owned());
+        }
+        let details = obstacles.iter().map(|it| format!("\n      it {}", one_line(it)));
+        format!(
+            "\n{place:>4}. `{}`: {}{}",
+            one_line(worker),
+            one_line(&parts.join(", ")),
+            details.collect::<String>()
+        )
+    };
+    format!("\nSuggested merge order:{}", (1..).zip(order).map(describe).collect::<String>())
 }

@@ -26,11 +26,16 @@ pub(crate) enum Message {
     },
     #[serde(rename = "compiler-artifact")]
     Artifact {
+        package_id: String,
+        features: Vec<String>,
         target: Box<Target>,
         profile: Profile,
         filenames: Vec<PathBuf>,
     },
-    BuildScriptExecuted,
+    BuildScriptExecuted {
+        package_id: String,
+        cfgs: Vec<String>,
+    },
     BuildFinished,
 }
 

@@ -57,19 +57,16 @@ impl Command for DeclareBreak {
         drop(writer);
         command.wait_for_notices(None)?;
 
-        let mut owners = command.read(Text::Saved, |cx| {
-            let open = find(cx, &id)
-                .map(|it| survey_sites(cx.swarm, &it).status(cx.view).open)
-                .unwrap_or_default();
-            open.into_iter()
-                .map(|it| it.owner)
-                .filter(|it| *it != record.author)
-                .collect::<Vec<_>>()
+        let (mut owners, idle) = command.read(Text::Saved, |cx| {
+            let Ok(declared) = find(cx, &id) else { return Default::default() };
+            let survey = survey_sites(cx.swarm, &declared);
+            let owners = survey.certain_sites().map(|(owner, _)| owner.to_owned());
+            (Vec::from_iter(owners.filter(|it| *it != record.author)), idle_caution(cx, &declared))
         });
         owners.sort();
         owners.dedup();
         let told = match &owners[..] {
-            [] => "no other worker has a site".to_owned(),
+            [] => "no other live worker has a site".to_owned(),
             owners => format!("told {}", list(owners)),
         };
         let changes = count(record.changes.len(), "change");
@@ -78,7 +75,7 @@ impl Command for DeclareBreak {
                 format!("Wrote break `{id}` for {changes}, and told nobody: {caution}.")
             }
             None => format!(
-                "Declared break `{id}` for {changes}; {told}. Commit {path} with the change."
+                "Declared break `{id}` for {changes}; {told}. Commit {path} with the change.{idle}"
             ),
         };
         Ok(Done { message, files: vec![path] })
@@ -135,6 +132,7 @@ impl Query for PlanVerify {
                 scratch,
                 sites: survey.keys(),
                 edited: survey.edited,
+                doctests: survey.doctests.into_iter().collect(),
             })
         })
     }
@@ -189,7 +187,7 @@ impl Command for CloseBreak {
                 workers => format!(" Land it together with the work of {}: without that, this worktree does not compile.", list(workers)),
             };
             let record = BreakRecord { closed: true, ..declared.record.clone() };
-            Ok(Some((declared.file.path.clone(), record, caution)))
+            Ok(Some((declared.file.path.clone(), record, caution + &idle_caution(cx, &declared))))
         })?;
         let Some((path, record, caution)) = closing else {
             return Ok(Done {
@@ -268,6 +266,16 @@ fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRec
         ));
     }
     Ok(BreakRecord { migrate: earlier.and_then(|it| it.record.migrate.clone()), ..record })
+}
+
+fn idle_caution<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> String {
+    match &breakage::idle_users(cx, declared)[..] {
+        [] => String::new(),
+        idle => format!(
+            " The unmerged work of {}, now idle, also uses the old API. Whoever goes on with it is told.",
+            list(idle)
+        ),
+    }
 }
 
 fn find<'a>(cx: &'a Context<'a>, id: &str) -> Result<Break<'a>, Error> {

@@ -143,9 +143,8 @@ impl Command for GuardCommit {
             let change = Change::between(&before, &after);
             let forbids = |cx: &Context<'_>| {
                 cx.view.config.is_on(Rule::FrozenFile)
-                    && change
-                        .file(path)
-                        .is_some_and(|it| analyzer::forbids(cx, freeze, it, &before, &after.files))
+                    && !before.differences(&after.files).is_empty()
+                    && analyzer::forbids(cx, freeze, change.file(path), &before, &after.files)
             };
             if command.read(Text::Saved, forbids) {
                 let (message, help) = analyzer::refusal(freeze);

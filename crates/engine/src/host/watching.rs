@@ -69,7 +69,11 @@ impl Watching {
         if matches!(inside.as_str(), "" | ".git") {
             self.invalidate_git(world);
         }
-        if is_listed(&inside) || inside.file_name() == ".gitignore" || !path.is_file() {
+        let worktree = &mut world.worktrees[at];
+        if is_listed(&inside) && !path.is_symlink() {
+            self.invalidate(world, at);
+        } else if !path.is_file() || worktree.scanner.would_commit(&inside) {
+            worktree.scanner.invalidate_unlisted();
             self.invalidate(world, at);
         }
     }
@@ -106,7 +110,10 @@ impl Watching {
             self.ledger.invalidate();
         }
         self.invalidate_git(world);
-        (0..world.worktrees.len()).for_each(|at| self.invalidate(world, at));
+        for at in 0..world.worktrees.len() {
+            world.worktrees[at].scanner.invalidate_unlisted();
+            self.invalidate(world, at);
+        }
     }
 
     /// Waits until every earlier event has been delivered. Returns false if that is not certain.
@@ -124,6 +131,7 @@ impl Watching {
         self.invalidate_git(world);
         for at in 0..world.worktrees.len() {
             if self.groups.get(world.worktrees[at].checkout.id.as_str()) != Some(&true) {
+                world.worktrees[at].scanner.invalidate_unlisted();
                 self.invalidate(world, at);
             }
         }

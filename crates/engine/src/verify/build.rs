@@ -9,7 +9,7 @@ use cargo_metadata::{Metadata, Package};
 use keelson_exec::{Deadline, Scratch};
 use keelson_model::{Error, RelPath, request::CompilerError};
 
-use super::report::ErrorReport;
+use super::{coverage::Compilation, report::ErrorReport};
 use crate::cargo::messages::{Message, sources_of};
 
 /// As the merge has it, which may differ from what any one worker has.
@@ -35,8 +35,8 @@ pub(super) struct Build {
     pub(super) errors: BTreeMap<PathBuf, Vec<ErrorReport>>,
     /// The targets that compiled, each by its root file and whether it was built as a test.
     pub(super) built: BTreeSet<(PathBuf, bool)>,
-    /// The files of those targets.
-    pub(super) sources: BTreeSet<RelPath>,
+    /// Those of the scratch tree.
+    pub(super) compiled: Vec<Compilation>,
 }
 
 impl Workspace {
@@ -50,6 +50,10 @@ impl Workspace {
         let metadata =
             serde_json::from_slice::<Metadata>(&cargo.showing_stderr().run(deadline)?.stdout);
         Ok(Workspace { packages: metadata.ok().map(|it| it.packages), tree: scratch.tree() })
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.packages.iter().flatten().any(|it| it.name == name)
     }
 
     pub(super) fn has_features(&self, name: &str) -> bool {
@@ -76,6 +80,7 @@ impl Build {
 
         let tree = scratch.tree();
         let mut build = Build { features, has_passed: output.status.success(), ..Build::default() };
+        let mut set_by_scripts = BTreeMap::new();
         for message in output.stdout.split(|&byte| byte == b'\n').filter_map(Message::parse) {
             match message {
                 Message::Diagnostic { manifest_path, message } => {
@@ -86,11 +91,24 @@ impl Build {
                         errors.push(error);
                     }
                 }
-                Message::Artifact { target, profile, filenames } => {
+                Message::BuildScriptExecuted { package_id, cfgs } => {
+                    _ = set_by_scripts.insert(package_id, cfgs)
+                }
+                Message::Artifact { package_id, features, target, profile, filenames } => {
                     if target.src_path.starts_with(&tree) {
-                        build
-                            .sources
-                            .extend(sources_of(&filenames, &tree, manifest).into_iter().flatten());
+                        let features = features.iter().map(|it| format!("feature=\"{it}\""));
+                        let scripted =
+                            set_by_scripts.get(&package_id).into_iter().flatten().cloned();
+                        build.compiled.push(Compilation {
+                            sources: sources_of(&filenames, &tree, manifest)
+                                .into_iter()
+                                .flatten()
+                                .collect(),
+                            options: features
+                                .chain(scripted)
+                                .chain(profile.test.then(|| "test".to_owned()))
+                                .collect(),
+                        });
                     }
                     build.built.insert((target.src_path.into(), profile.test));
                 }

@@ -70,6 +70,17 @@ impl Verification {
         self.crates.sort_by(|a, b| (a.status, &a.name).cmp(&(b.status, &b.name)));
     }
 
+    pub(super) fn add_errors(&mut self, package: &str, errors: Vec<ErrorReport>) {
+        if let Some(report) =
+            self.crates.iter_mut().find(|it| it.name == package).filter(|_| !errors.is_empty())
+        {
+            report.errors.extend(errors);
+            (report.status, report.fails_on_base, self.passed) =
+                (CrateStatus::Broken, false, false);
+            self.crates.sort_by_key(|it| it.status);
+        }
+    }
+
     pub(super) fn conclude<'a>(&mut self, uncompiled: impl Iterator<Item = &'a SiteKey>) {
         let is_unexplained = |site: &&SiteKey| {
             self.crates.iter().filter(|it| it.name == site.package).all(CrateReport::is_excused)
@@ -114,7 +125,7 @@ impl fmt::Display for Verification {
         if !self.uncompiled.is_empty() {
             writeln!(
                 f,
-                "  no build here compiles {}, so its sites stay open",
+                "  no build here compiles some sites in {}, so they stay open",
                 list(&self.uncompiled)
             )?;
         }

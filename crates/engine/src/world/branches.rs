@@ -5,7 +5,7 @@ mod derive;
 
 use std::time::SystemTime;
 
-use keelson_index::{Content, Contents, SharedTree, Skip};
+use keelson_index::{Content, Contents, Merger, SharedTree, Skip, Work};
 use keelson_model::{CheckoutId, Error, Timestamp, count, list};
 use keelson_workspace::{BranchTip, CommitId};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ use super::{
     trees::Trees,
     worktree::Worktree,
 };
-use crate::snapshot::Written;
+use crate::{merge_inputs::Inputs, snapshot::Written};
 
 #[derive(Default)]
 pub(crate) struct Branches {
@@ -206,10 +206,13 @@ fn rebuild(mut branches: Vec<&mut Branch>, host: &Worktree, trees: &mut Trees) {
         let exclusions = host.settings.exclusions_key;
         let landed =
             landed::versions(&mut branch.position, &contents, &host.folders, exclusions, trees);
-        trees.update(tree, Contents { landed, ..contents });
+        let landed_paths = landed::paths(&mut branch.position, &contents.git, &trees.repository);
+        trees.update(tree, Contents { landed, landed_paths, ..contents });
         let fork = trees.of_commit(branch.position.fork, &host.settings).get();
         let changed = &tree.get().change_since(fork).files;
         branch.written = changed.iter().map(|it| (it.path.clone(), branch.committed_at)).collect();
-        branch.has_work = !changed.is_empty();
+        let inputs = Inputs { repository: &trees.repository, trees: Vec::new() };
+        let merger = Merger { inputs: &inputs, cache: &trees.merges };
+        branch.has_work = merger.is_unlanded(Work { start: fork, tree: tree.get() });
     }
 }

@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use keelson_index::{Contents, File, MAX_FILE_BYTES};
-use keelson_model::{ContentId, RelPath};
+use keelson_model::{ContentId, GitState, PathChange, RelPath};
 use keelson_records::Folders;
+use keelson_workspace::Repository;
 
 use super::{position::Position, trees::Trees};
 use crate::store::{Kind, Read, Wanted};
@@ -48,4 +49,23 @@ pub(super) fn versions(
         landed.extend(versions.map(|file| (path.clone(), file)));
     }
     landed
+}
+
+/// The paths that `tree` changes since its fork, and that the base has held just as they are there.
+pub(super) fn paths(
+    position: &mut Position,
+    tree: &GitState,
+    repository: &Repository,
+) -> Vec<RelPath> {
+    let tip = position.base.as_ref().map(|base| base.tip);
+    let Some((fork, tip)) = position.fork.zip(tip).filter(|(fork, tip)| fork != tip) else {
+        return Vec::new();
+    };
+    let mut changes = repository.path_changes(&fork.into(), tree).unwrap_or_default();
+    changes.retain(|PathChange { path, before, after }| {
+        let [original, ours] = [before, after].map(|it| it.map(|blob| blob.id));
+        let is_untouched = original.is_some() && original == repository.blob_at(tip, path);
+        !is_untouched && position.versions_on_base(path, original, repository).contains(&ours)
+    });
+    changes.into_iter().map(|it| it.path).collect()
 }

@@ -14,12 +14,16 @@ pub(super) struct Position {
     pub(super) fork: Option<CommitId>,
     pub(super) base: Option<BaseTip>,
     pub(super) shared_commits: Vec<SharedCommit>,
+    /// The heads of the views whose unmerged commits it holds.
+    pub(super) stacked_on: Vec<CommitId>,
     /// The configured base does not exist.
     pub(super) error: Option<ConfigError>,
     pub(super) head: Option<CommitId>,
     is_on_base: bool,
     /// Its own commits since the fork, newest first.
     commits: Vec<CommitId>,
+    /// The unmerged commits of others that its merges brought in.
+    merged: Vec<CommitId>,
     /// The base's commits since the fork, newest first.
     pub(super) landed: Vec<CommitId>,
     /// Each path's versions in those, oldest first.
@@ -37,6 +41,7 @@ pub(super) struct BaseTip {
 pub(super) struct SharedCommit {
     pub(super) commit: CommitId,
     pub(super) is_inherited: bool,
+    pub(super) is_behind_fork: bool,
 }
 
 /// The base for each setting of `base`, looked up once in a refresh.
@@ -117,7 +122,11 @@ impl Position {
         let landed = fork
             .zip(base.as_ref())
             .map(|(fork, base)| repository.commits(fork, base.tip, MAX_COMMITS));
+        let merged = fork
+            .zip(commits.as_ref())
+            .map(|(fork, line)| repository.merged_commits(fork, line, MAX_COMMITS));
         *self = Position {
+            merged: merged.unwrap_or_default(),
             landed: landed.unwrap_or_default(),
             fork,
             base,
@@ -179,41 +188,69 @@ fn choose(
 }
 
 /// Finds the unmerged commits at which views' histories meet. Each belongs to the view whose head it
-/// is, and otherwise to the oldest worktree, and otherwise to the first branch.
+/// is, or else to one that did not get it by a merge: the oldest worktree, or the first branch.
 ///
 /// Each view comes with the time at which its worktree was added, if it has one.
 pub(super) fn find_shared_commits(
     views: Vec<(Option<Timestamp>, &mut Position)>,
     repository: &Repository,
 ) {
-    let mut holders = FxHashMap::<CommitId, Vec<usize>>::default();
-    for (at, (_, position)) in views.iter().enumerate() {
-        position.commits.iter().for_each(|&commit| holders.entry(commit).or_default().push(at));
-    }
-    let seniority: Vec<_> =
-        views.iter().map(|(age, position)| (position.head, (age.is_none(), *age))).collect();
-    for (at, (_, position)) in views.into_iter().enumerate() {
-        let mut sharing = 1;
-        position.shared_commits.clear();
-        for &commit in &position.commits {
-            let holders = &holders[&commit];
-            // The base's own commits reach the others as `base:…`, never as this worker's.
-            let is_base_tip = position.is_on_base && position.head == Some(commit);
-            let is_shared =
-                std::mem::replace(&mut sharing, holders.len()) < holders.len() || is_base_tip;
-            // Once the base is merged in above it, the commit no longer holds all that is shared.
-            if is_shared
-                && position
-                    .fork
-                    .is_some_and(|fork| repository.merge_base(fork, commit) == Some(fork))
-            {
-                let owner = holders
-                    .iter()
-                    .min_by_key(|&&it| (seniority[it].0 != Some(commit), seniority[it].1));
-                position
-                    .shared_commits
-                    .push(SharedCommit { commit, is_inherited: owner != Some(&at) });
+    let mut holders = FxHashMap::<CommitId, Vec<Holder>>::default();
+    for (at, (age, position)) in views.iter().enumerate() {
+        for (commits, has_merged) in [(&position.commits, false), (&position.merged, true)] {
+            for &commit in commits {
+                let rank = (position.head != Some(commit), has_merged, age.is_none(), *age);
+                holders.entry(commit).or_default().push(Holder { at, head: position.head, rank });
             }
         }
     }
+    for (at, (_, position)) in views.into_iter().enumerate() {
+        position.stacked_on.clear();
+        let mut shared = Vec::<SharedCommit>::new();
+        // The position in `shared` of the newest commit that each other view has too.
+        let mut newest = FxHashMap::<usize, usize>::default();
+        for (nth, &commit) in position.commits.iter().chain(&position.merged).enumerate() {
+            let is_merged = nth >= position.commits.len();
+            let holders = &holders[&commit];
+            let lender = holders.iter().min_by_key(|it| it.rank).filter(|it| it.at != at);
+            let below = lender.and_then(|it| it.head);
+            position.stacked_on.extend(below.filter(|it| !position.stacked_on.contains(it)));
+
+            // A merge can bring in a commit that is newer than one on the view's own line.
+            let is_newer = |known: &usize| {
+                is_merged
+                    && repository.merge_base(shared[*known].commit, commit)
+                        == Some(shared[*known].commit)
+            };
+            let met: Vec<_> = holders
+                .iter()
+                .filter(|it| it.at != at && newest.get(&it.at).is_none_or(is_newer))
+                .collect();
+            // What is committed to the base has landed, even if it is not pushed.
+            let is_base_tip = position.is_on_base && position.head == Some(commit);
+            if let Some(fork) = position.fork.filter(|_| is_base_tip || !met.is_empty()) {
+                newest.extend(met.iter().map(|it| (it.at, shared.len())));
+                shared.push(SharedCommit {
+                    commit,
+                    is_inherited: lender.is_some() || is_base_tip,
+                    is_behind_fork: repository.merge_base(fork, commit) != Some(fork),
+                });
+            }
+        }
+        if !position.merged.is_empty() {
+            let is_ancestor = |a: CommitId, b| a != b && repository.merge_base(a, b) == Some(a);
+            let commits: Vec<_> = shared.iter().map(|it| it.commit).collect();
+            shared.sort_by_cached_key(|it| {
+                commits.iter().filter(|&&other| is_ancestor(it.commit, other)).count()
+            });
+        }
+        position.shared_commits = shared;
+    }
+}
+
+struct Holder {
+    at: usize,
+    head: Option<CommitId>,
+    /// The least has made the commit.
+    rank: (bool, bool, bool, Option<Timestamp>),
 }

@@ -41,7 +41,8 @@ impl Settings {
     }
 
     pub(super) fn reload(&mut self, listing: &Listing, read: Read<'_>) {
-        let mut found: Vec<_> = listing.0.iter().filter(|it| is_config(&it.0, listing)).collect();
+        let mut found: Vec<_> =
+            listing.files.iter().filter(|it| is_config(&it.0, listing)).collect();
         found.sort_by_key(|(path, _)| path.matches('/').count());
         let files = found.into_iter().map(|(path, id)| match text_of(read(path, *id)) {
             Ok(text) => Ok((path.clone(), normalize(&text).into_owned())),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use keelson_analyzers::TwinIndex;
 use keelson_coord::worktrees;
-use keelson_index::SharedTree;
+use keelson_index::{Merger, SharedTree, Work};
 
 use super::{World, branches::Branches, position::Position, trees::Trees, worktree::Worktree};
 use crate::{
@@ -45,11 +45,14 @@ impl World {
             let typed = Snapshot::overlays_in(&overlays, at).map(|(_, it)| &it.tree);
             views.extend(typed.chain([&worktree.tree]).map(|tree| (tree, &worktree.position)));
         }
-        self.changes.follow(
-            views.iter().flat_map(|(tree, position)| {
-                position.starts().map(|start| (tree.get(), start.get()))
-            }),
-        );
+        let inputs = saved.merge_inputs(&overlays);
+        let works = views.iter().flat_map(|(tree, position)| {
+            let base = position.base.as_ref().map(|it| it.tip.tree.get());
+            position
+                .starts()
+                .map(move |start| (Work { start: start.get(), tree: tree.get() }, base))
+        });
+        self.changes.follow(Merger { inputs: &inputs, cache: &saved.merges }, works);
         let twins = self.twin_index(&views, &saved);
         let (changes, revision) = (self.changes.clone(), self.snapshots_made);
         Snapshot { saved, overlays, editors, changes, twins, revision }
@@ -87,6 +90,7 @@ impl World {
                 .collect(),
             problems,
             store: trees.store.clone(),
+            merges: trees.merges.clone(),
             histories: self.histories.clone(),
             revision: self.snapshots_made,
         }
@@ -154,7 +158,11 @@ fn position(position: &Position, worktree: &Worktree, trees: &Trees) -> snapshot
     });
     let shared_commits = position.shared_commits.iter().filter_map(|it| {
         let tree = commit(it.commit)?.tree.clone();
-        Some(snapshot::SharedCommit { tree, is_inherited: it.is_inherited })
+        Some(snapshot::SharedCommit {
+            tree,
+            is_inherited: it.is_inherited,
+            is_behind_fork: it.is_behind_fork,
+        })
     });
     snapshot::Position {
         head: position.head.map(|it| it.to_string()),
@@ -162,5 +170,6 @@ fn position(position: &Position, worktree: &Worktree, trees: &Trees) -> snapshot
         fork_commit: position.fork.and_then(commit).map(|it| it.id.clone()),
         base,
         shared_commits: shared_commits.collect(),
+        stacked_on: position.stacked_on.iter().map(ToString::to_string).collect(),
     }
 }

@@ -2,10 +2,10 @@
 
 use std::{path::Path, sync::Arc, time::Instant};
 
-use keelson_index::{Contents, Files, Index, MAX_FILE_BYTES, SharedTree};
+use keelson_index::{Contents, Files, Index, MAX_FILE_BYTES, MergeCache, SharedTree};
 use keelson_model::CrateGraph;
 use keelson_records::{Folders, POINTER_FILES};
-use keelson_workspace::{CommitId, Exclusions, Graph, Listing, Manifests, Repository};
+use keelson_workspace::{CommitId, Exclusions, Graph, Listing, Manifests, Repository, content_id};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::settings::Settings;
@@ -22,6 +22,7 @@ pub(super) struct Trees {
     pub(super) store: Store,
     /// Since when some commit has had a guessed crate graph, because Cargo is still running.
     pub(super) guessing_since: Option<Instant>,
+    pub(super) merges: Arc<MergeCache>,
     index: Index,
     manifests: Manifests,
     commits: FxHashMap<CommitKey, Commit>,
@@ -55,8 +56,18 @@ impl Trees {
     pub(super) fn new(repository: Repository, store: Store, manifests: Manifests) -> Trees {
         let mut index = Index::default();
         let empty = index.tree(Contents::default());
-        let (commits, common, guessing_since) = Default::default();
-        Trees { repository, store, guessing_since, index, manifests, commits, empty, common }
+        let (commits, common, guessing_since, merges) = Default::default();
+        Trees {
+            repository,
+            store,
+            guessing_since,
+            merges,
+            index,
+            manifests,
+            commits,
+            empty,
+            common,
+        }
     }
 
     pub(super) fn empty(&self) -> &SharedTree {
@@ -114,7 +125,7 @@ impl Trees {
         if graph.is_provisional {
             self.guessing_since.get_or_insert_with(Instant::now);
         }
-        Some(self.load(wanted, graph.crates, read))
+        Some(Contents { git: listing.git, ..self.load(wanted, graph.crates, read) })
     }
 
     pub(super) fn insert_commit(&mut self, key: CommitKey, contents: Contents) {
@@ -152,15 +163,20 @@ impl Trees {
         let listing = exclusions.apply(listing);
         let mut folders = Folders::default();
         for (path, id) in
-            listing.0.iter().filter(|(path, _)| POINTER_FILES.contains(&path.file_name()))
+            listing.files.iter().filter(|(path, _)| POINTER_FILES.contains(&path.file_name()))
         {
             folders.read_pointer(path, &text_of(read(path, *id)).unwrap_or_default());
         }
-        let wanted = listing.0.iter().filter_map(|(path, id)| {
+        let wanted = listing.files.iter().filter_map(|(path, id)| {
             let kind = Kind::of(path, &graph.crates, &folders)?;
             Some(Wanted { kind, path: path.clone(), id: *id })
         });
-        Plan { wanted: wanted.collect(), graph, folders }
+        let links = listing.links.iter().map(|(path, target)| Wanted {
+            path: path.clone(),
+            id: content_id(target.as_bytes()),
+            kind: Kind::Link(target.clone()),
+        });
+        Plan { wanted: wanted.chain(links).collect(), graph, folders }
     }
 
     pub(super) fn load(

@@ -50,6 +50,13 @@ fn build(
     let saved = worktree.tree.get().contents();
     let texts = overlay.texts.values().map(|it| (it.id, it.text.clone()));
     let mut contents = Contents {
+        git: saved.git.with(typed.iter().map(|it| (it.path.clone(), it.id))),
+        landed_paths: saved
+            .landed_paths
+            .iter()
+            .filter(|&it| !overlay.texts.contains_key(it))
+            .cloned()
+            .collect(),
         files: saved.files.with(typed),
         graph: saved.graph.clone(),
         landed: Vec::new(),

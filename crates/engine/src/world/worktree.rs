@@ -44,8 +44,8 @@ pub(crate) struct Worktree {
     pub(super) written: Written,
     pub(super) past: PastDecisions,
     pub(super) edits: u64,
-    /// A hash of the last scan's listing, which itself is kept only until it is loaded.
-    scanned: Option<u64>,
+    /// Hashes of the last scan's files and of its whole listing, which is kept only until it is loaded.
+    scanned: Option<[u64; 2]>,
     listing: Option<Listing>,
     /// From [`Worktree::load`] until [`Worktree::rebuild`].
     loaded: Option<Contents>,
@@ -107,14 +107,14 @@ impl Worktree {
         if !std::mem::take(&mut self.is_stale) {
             return false;
         }
-        let scanned = self.scanner.scan();
+        let scanned = self.scanner.scan(self.checkout.head);
         let error = scanned.as_ref().err().map(|error| format!("{error:#}"));
         let has_error_changed = std::mem::replace(&mut self.scan_error, error) != self.scan_error;
         let Ok(listing) = scanned else { return has_error_changed };
-        let hash = FxBuildHasher.hash_one(&listing.0);
-        match self.scanned.replace(hash) {
-            Some(earlier) if earlier == hash => return has_error_changed,
-            earlier => self.edits += u64::from(earlier.is_some()),
+        let hashes = [FxBuildHasher.hash_one(&listing.files), FxBuildHasher.hash_one(&listing)];
+        match self.scanned.replace(hashes) {
+            Some(earlier) if earlier == hashes => return has_error_changed,
+            earlier => self.edits += u64::from(earlier.is_some_and(|it| it[0] != hashes[0])),
         }
         self.settings.reload(&listing, &|path, id| self.scanner.read(path, id));
         self.listing = Some(listing);
@@ -136,7 +136,8 @@ impl Worktree {
         {
             return self.wait_for("Keelson is still parsing the files");
         }
-        self.loaded = Some(trees.load(wanted, graph.crates, read));
+        let git = listing.git.clone();
+        self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read) });
         (self.folders, self.listing, self.loading) = (Arc::new(folders), None, None);
     }
 
@@ -158,6 +159,7 @@ impl Worktree {
         self.written = changed.iter().map(|path| (path.clone(), when(path))).collect();
         self.past.follow(self.position.fork, &self.checkout, &contents, &self.folders, trees);
         contents.landed = self.landed(trees, &contents);
+        contents.landed_paths = landed::paths(&mut self.position, &contents.git, &trees.repository);
         let files = changed.iter().filter_map(|path| contents.files.get(path));
         contents.texts =
             files.filter_map(|file| self.text_outside_git(file, &trees.repository)).collect();

@@ -56,11 +56,14 @@ impl<'a> Counterparts<'a> {
                 .or_else(exported)
                 .or_else(|| self.heir(def)),
         };
+        let in_own_file = |it| self.new.in_alternative(it, self.old.path_of(def.mount)).flatten();
+        let found = found.and_then(in_own_file).or(found);
         self.known.borrow_mut().insert(def, found);
         found
     }
 
-    /// The shortest path by which other crates can name an item of the later tree.
+    /// The shortest path by which other crates can name an item of the later tree, through its own
+    /// crate if there is one.
     pub(super) fn exported_path(&self, def: Def) -> Option<String> {
         let walk = || {
             let mut files = changed_files(self.new, self.old);
@@ -70,7 +73,10 @@ impl<'a> Counterparts<'a> {
             files.extend(same_crates.filter_map(|it| Some(root_in(self.new, self.old, it)?.mount)));
             Exports::between(self.new, self.new, &files, None)
         };
-        self.new_exports.get_or_init(walk).of(def).into_iter().next().map(|it| it.path)
+        let (exports, own) =
+            (self.new_exports.get_or_init(walk), self.new.krate(def).map(|it| it.package));
+        let paths = exports.of(def).into_iter().map(|it| it.path);
+        paths.min_by_key(|path| exports.package_of(path) != own)
     }
 
     /// The one new item with its name, or else the one beside it with its shape.

@@ -1,6 +1,6 @@
 //! What became of one item of a module, and of its fields, variants and methods.
 
-use keelson_records::{ChangeKind, Reach};
+use keelson_records::{ApiChange, ChangeKind, Reach};
 
 use super::{
     Diff, Subject,
@@ -11,6 +11,7 @@ use super::{
 use crate::{
     Flags, Item, ItemKind, Name, Visibility,
     resolve::{Def, Res, Resolver},
+    summary::Namespace,
 };
 
 impl Diff<'_> {
@@ -23,11 +24,16 @@ impl Diff<'_> {
         if principal == def {
             self.lost_paths(def);
         }
-        for (subject, now) in self.successors(principal) {
-            let subject = Subject { def, ..subject };
+        for (subject, now) in self.successors(def) {
+            if self.new.in_alternative(now, self.old.path_of(def.mount)) == Some(None) {
+                let is_doubtful = self.may_be_provided(def) || self.is_unreadable(def);
+                self.report_removal(&subject, None, None, is_doubtful);
+                continue;
+            }
             let now = self.alternative(def, now);
             self.compare(&subject, now);
-            if self.counterparts.of(principal) != Some(now) {
+            self.uses_lost_to_alias(&subject);
+            if self.counterparts.of(def) != Some(now) {
                 self.old
                     .impls(def)
                     .into_iter()
@@ -38,6 +44,15 @@ impl Diff<'_> {
 
     /// What its paths lead to now. Usually they agree.
     pub(super) fn successors(&self, def: Def) -> Vec<(Subject, Def)> {
+        let principal = at_same_path(self.old, def, self.old).and_then(Res::def).unwrap_or(def);
+        let in_own_file = |(subject, now)| {
+            let own = self.new.in_alternative(now, self.old.path_of(def.mount)).flatten();
+            (Subject { def, ..subject }, own.unwrap_or(now))
+        };
+        self.successors_by_path(principal).into_iter().map(in_own_file).collect()
+    }
+
+    fn successors_by_path(&self, def: Def) -> Vec<(Subject, Def)> {
         let mut groups: Vec<(Subject, Def)> = Vec::new();
         let subject =
             |path, is_exported, reach| Subject { def, paths: vec![path], is_exported, reach };
@@ -71,6 +86,50 @@ impl Diff<'_> {
             *now = unaliased(self.new, Res::Def(*now)).def().unwrap_or(*now);
         }
         groups
+    }
+
+    /// A type alias stands for its type, but not for a constructor, nor for an enum in a `use`.
+    /// Such an alias is made to break nothing, so this counts only where there is such a use.
+    fn uses_lost_to_alias(&mut self, subject: &Subject) {
+        let (old, new) = (self.old, self.new);
+        let Some(alias) =
+            self.counterparts.of(subject.def).filter(|&it| new.kind(it) == ItemKind::Alias)
+        else {
+            return;
+        };
+        let has_value = new
+            .parent(alias)
+            .and_then(|module| new.below(module, &[new.name(alias)], Namespace::Value))
+            .is_some();
+        let item = match old.kind(subject.def) {
+            ItemKind::Struct if !old.has(subject.def, Flags::RECORD) && !has_value => {
+                ApiChange::CONSTRUCTOR
+            }
+            ItemKind::Enum => ApiChange::ENUM_IN_IMPORTS,
+            _ => return,
+        };
+        let replacement = unaliased(new, Res::Def(alias))
+            .def()
+            .and_then(|it| self.counterparts.exported_path(it));
+        if let Some(it) = self.report(
+            &Subject { is_exported: false, ..subject.clone() },
+            ChangeKind::Removed { replacement },
+            Some(alias),
+        ) {
+            it.change.item = item.to_owned();
+        }
+    }
+
+    fn report_removal(
+        &mut self,
+        subject: &Subject,
+        replacement: Option<String>,
+        now: Option<Def>,
+        is_doubtful: bool,
+    ) {
+        if let Some(it) = self.report(subject, ChangeKind::Removed { replacement }, now) {
+            it.is_doubtful = is_doubtful;
+        }
     }
 
     /// The namesake of `now` that still serves, if there is one.
@@ -126,10 +185,12 @@ impl Diff<'_> {
             true => self.counterparts.exported_path(now),
             false => Some(canonical_path(new, now)),
         });
-        self.report(
+        let is_doubtful = now.is_none() && self.may_be_provided(def);
+        self.report_removal(
             &Subject { def, paths, is_exported, reach },
-            ChangeKind::Removed { replacement },
+            replacement,
             now,
+            is_doubtful,
         );
     }
 
@@ -156,9 +217,25 @@ impl Diff<'_> {
             && is_empty(new)
             && !old.flags.contains(Flags::RECORD)
             && new.flags.contains(Flags::RECORD);
+        if (old.flags | new.flags).contains(Flags::INFERRED) {
+            return;
+        }
         if old.kind != ItemKind::Module && (changes_form || !self.still_serves(subject.def, now)) {
             let arity = (old.kind == new.kind && old.arity != new.arity).then_some(new.arity);
-            self.report(subject, ChangeKind::Signature { arity }, Some(now));
+            let serves_users = self.serves_users(subject.def, now);
+            let is_internal = serves_users
+                && (changes_form && old.flags.contains(Flags::NON_EXHAUSTIVE)
+                    || self.is_sealed(subject.def));
+            let subject = if is_internal { &subject.within_its_crate() } else { subject };
+            let is_doubtful = self.may_still_serve(subject.def, now);
+            if let Some(it) = self.report(subject, ChangeKind::Signature { arity }, Some(now)) {
+                it.is_doubtful = is_doubtful;
+                if serves_users && !changes_form {
+                    it.change.item = ApiChange::IMPLEMENTATIONS.to_owned();
+                }
+            }
+        } else if self.is_newly_behind_feature(subject.def, now) {
+            self.report_removal(subject, None, None, true);
         }
         if old.kind == new.kind
             && matches!(
@@ -188,9 +265,10 @@ impl Diff<'_> {
         let is_public =
             |&it: &Def| self.old.item(it).is_some_and(|it| it.visibility == Visibility::Public);
         let was_open = !old.flags.contains(Flags::NON_EXHAUSTIVE) && before.iter().all(is_public);
-        let builders = match was_open {
-            true => subject.clone(),
-            false => Subject { is_exported: false, reach: Reach::OwnCrate, ..subject.clone() },
+        let builders = if was_open && !self.is_sealed(subject.def) {
+            subject.clone()
+        } else {
+            subject.within_its_crate()
         };
         if was_open && subject.is_exported && new.flags.contains(Flags::NON_EXHAUSTIVE) {
             self.report(
@@ -264,7 +342,7 @@ impl Diff<'_> {
             .first()
             .and_then(|&it| new.parent(it))
             .is_some_and(|now| may_be_hidden(old, new, holder, now, item.name));
-        if is_hidden || self.is_unreadable(holder) {
+        if is_hidden || self.is_unreadable(holder) || self.has_moved_to_prelude(owner.def, item) {
             return None;
         }
         let wanted = shape(old, def);
@@ -278,7 +356,19 @@ impl Diff<'_> {
             only(after.iter().copied().filter(|&it| is_only_one && is_alone(new, it, old, before)));
         let replacement =
             heir.and_then(|it| Some(format!("{}::{}", owner.paths.first()?, new.item(it)?.text)));
-        self.report(&subject, ChangeKind::Removed { replacement }, heir);
+        // A method that a trait has taken over breaks only the callers that lack its import.
+        let subject = Subject {
+            is_exported: subject.is_exported && !self.has_moved_to_own_trait(owner.def, def),
+            ..subject
+        };
+        let is_now_constant = || {
+            self.counterparts
+                .of(owner.def)
+                .is_some_and(|it| !new.inherent(it, item.name).is_empty())
+        };
+        let is_doubtful = heir.is_none() && self.may_be_generated(owner.def)
+            || item.kind == ItemKind::Variant && is_now_constant();
+        self.report_removal(&subject, replacement, heir, is_doubtful);
         heir
     }
 }

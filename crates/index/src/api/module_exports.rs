@@ -135,7 +135,7 @@ fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<
             .filter(|it| outline[it.item].parent == source.item && is_public(it.item));
         names.extend(
             imports
-                .filter(|it| it.name.is_some() && &*it.text != "_")
+                .filter(|it| it.name.is_some_and(|name| name != Name::UNNAMED))
                 .map(|it| (&*it.text, at(it.item))),
         );
         for (glob, target) in resolver.imported(source, None, Namespace::Type) {
@@ -143,6 +143,7 @@ fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<
                 target.res.def().filter(|it| is_public(glob.item) && !sources.contains(it)),
             );
         }
+        sources.extend(resolver.included_in(source));
         next += 1;
     }
     for (def, item) in is_root.then(|| resolver.macros()).into_iter().flatten() {

@@ -1,7 +1,7 @@
 //! Finds an item of one tree in another, by its path, and tells whether the two are alike.
 
 use crate::{
-    CrateId, Digest, Flags, Name,
+    CrateId, Digest, Flags, ItemKind, Name,
     resolve::{Def, Res, Resolver},
     summary::Namespace,
 };
@@ -80,5 +80,6 @@ pub(super) fn on_path<'a>(
     def: Def,
 ) -> impl Iterator<Item = &'a crate::Item> {
     let depth = if resolver.has(def, Flags::MACRO_EXPORT) { 1 } else { usize::MAX };
-    resolver.ancestors(def).take(depth).filter_map(|it| resolver.item(it))
+    let items = resolver.ancestors(def).take(depth).filter_map(|it| resolver.item(it));
+    items.filter(|it| it.kind != ItemKind::MacroCall)
 }

@@ -10,30 +10,80 @@ use crate::{
 impl Diff<'_> {
     /// Whether all code that suits the declaration `was` suits `is`.
     pub(super) fn still_serves(&self, was: Def, is: Def) -> bool {
+        self.serves_users(was, is) && self.serves_implementations(was, is)
+    }
+
+    pub(super) fn serves_users(&self, was: Def, is: Def) -> bool {
         let (Some(old), Some(new)) = (self.old.item(was), self.new.item(is)) else { return true };
-        let same = |a: (Def, &Fragment), b: (Def, &Fragment)| self.is_same_fragment(a, b);
-        let (old_demands, new_demands) = (demands(self.old, was), demands(self.new, is));
-        let loses = |flag| old.flags.contains(flag) && !new.flags.contains(flag);
         let gains = |flag| !old.flags.contains(flag) && new.flags.contains(flag);
-        // Whoever implements a trait's item relies on all of it, and whoever uses a trait on its supertraits.
-        let is_contract = old.kind == ItemKind::Trait
-            || self.old.parent(was).is_some_and(|it| self.old.kind(it) == ItemKind::Trait);
-        let is_relaxed = || {
-            loses(Flags::UNSAFE)
-                || !old_demands.iter().all(|&a| new_demands.iter().any(|&b| same(a, b)))
+        let (old_demands, new_demands) = (demands(self.old, was), demands(self.new, is));
+        let suits = if old.kind == ItemKind::Trait {
+            // Whoever uses a trait relies on its supertraits, if it can name them.
+            let is_nameable = |(_, it): &&(Def, &Fragment)| !self.names_hidden_trait(was, it);
+            self.all_remain(
+                &Vec::from_iter(old_demands.iter().filter(is_nameable).copied()),
+                &new_demands,
+            ) && self.none_added(
+                &old_demands,
+                &Vec::from_iter(new_demands.iter().copied().filter(|(_, it)| !is_supertrait(it))),
+            )
+        } else {
+            // A caller that lacks a target feature needs an `unsafe` block.
+            !gains(Flags::UNSAFE)
+                && (!gains(Flags::TARGET_FEATURE) || old.flags.contains(Flags::UNSAFE))
+                && self.none_added(&old_demands, &new_demands)
         };
-        old.kind == new.kind
+        suits
+            && (old.kind == new.kind || (old.kind, new.kind) == (ItemKind::Static, ItemKind::Const))
             && (old.kind == ItemKind::Impl || old.generics.len() <= new.generics.len())
-            && !loses(Flags::CONST)
-            && !gains(Flags::UNSAFE)
-            && same((was, &old.signature.shape), (is, &new.signature.shape))
-            && new_demands.iter().all(|&b| old_demands.iter().any(|&a| same(a, b)))
-            && old
-                .signature
-                .offers
-                .iter()
-                .all(|a| new.signature.offers.iter().any(|b| same((was, a), (is, b))))
-            && !(is_contract && is_relaxed())
+            && (new.flags.contains(Flags::CONST) || !old.flags.contains(Flags::CONST))
+            && !gains(Flags::PACKED)
+            && !gains(Flags::UNION)
+            // A union is built from one field, and a struct from all.
+            && (!old.flags.contains(Flags::UNION) || new.flags.contains(Flags::UNION) || new.descendants <= 1)
+            && self.is_same_fragment((was, &old.signature.shape), (is, &new.signature.shape))
+            && self.all_remain(&offers(self.old, was), &offers(self.new, is))
+    }
+
+    /// Whoever implements a trait relies on every part of it and of its items.
+    fn serves_implementations(&self, was: Def, is: Def) -> bool {
+        let (old_demands, new_demands) = (demands(self.old, was), demands(self.new, is));
+        trait_of(self.old, was).is_none()
+            || self.old.has(was, Flags::UNSAFE) == self.new.has(is, Flags::UNSAFE)
+                && self.none_added(&old_demands, &new_demands)
+                && (self.old.kind(was) == ItemKind::Trait
+                    || self.all_remain(&old_demands, &new_demands))
+                && self.none_added(&offers(self.old, was), &offers(self.new, is))
+    }
+
+    /// Whether `def` is or belongs to a trait with a supertrait that other crates cannot name, so that
+    /// none of them implements it.
+    pub(super) fn is_sealed(&self, def: Def) -> bool {
+        trait_of(self.old, def).is_some_and(|owner| {
+            demands(self.old, owner).iter().any(|(_, it)| self.names_hidden_trait(owner, it))
+        })
+    }
+
+    fn names_hidden_trait(&self, at: Def, bound: &Fragment) -> bool {
+        let named = bound
+            .paths
+            .get(1)
+            .filter(|_| is_supertrait(bound))
+            .and_then(|path| target(self.old, at, path)?.def());
+        named.is_some_and(|it| {
+            let is_blanket = |&block: &Def| self.old.header(block).is_blanket;
+            self.old.krate(it) == self.old.krate(at)
+                && self.exports.of(it).is_empty()
+                && !self.old.implementations(it).iter().any(is_blanket)
+        })
+    }
+
+    fn all_remain(&self, old: &[(Def, &Fragment)], new: &[(Def, &Fragment)]) -> bool {
+        old.iter().all(|&a| new.iter().any(|&b| self.is_same_fragment(a, b)))
+    }
+
+    fn none_added(&self, old: &[(Def, &Fragment)], new: &[(Def, &Fragment)]) -> bool {
+        new.iter().all(|&b| old.iter().any(|&a| self.is_same_fragment(a, b)))
     }
 
     pub(super) fn is_same_fragment(
@@ -80,15 +130,30 @@ impl Diff<'_> {
 pub(super) fn unaliased(resolver: &Resolver<'_>, res: Res) -> Res {
     let step = |res: &Res| {
         let def = res.def()?;
-        let alias = resolver
-            .item(def)
-            .filter(|it| it.kind == ItemKind::Alias && !it.signature().contains(['&', '*']))?;
+        let alias = resolver.item(def).filter(|it| {
+            it.kind == ItemKind::Alias
+                && !it.signature().contains(['&', '*'])
+                && !it.signature().contains("'static")
+        })?;
         let Ty::Path(path, arguments) = &alias.ty else { return None };
         let forwards =
             arguments.iter().map(Ty::name).eq(alias.generics.iter().map(|it| Some(it.name)));
         forwards.then(|| target(resolver, def, path))?
     };
     std::iter::successors(Some(res), step).take(8).last().unwrap_or(res)
+}
+
+fn is_supertrait(bound: &Fragment) -> bool {
+    bound.paths.first().is_some_and(|path| **path == [Name::SELF_TYPE])
+}
+
+/// The trait that `def` is, or is an item of.
+pub(super) fn trait_of(resolver: &Resolver<'_>, def: Def) -> Option<Def> {
+    resolver.ancestors(def).take(2).find(|&it| resolver.kind(it) == ItemKind::Trait)
+}
+
+fn offers<'a>(resolver: &Resolver<'a>, def: Def) -> Vec<(Def, &'a Fragment)> {
+    resolver.item(def).into_iter().flat_map(|it| &it.signature.offers).map(|it| (def, it)).collect()
 }
 
 /// An item's bounds, and those of the `impl` that holds it.
@@ -103,7 +168,7 @@ fn demands<'a>(resolver: &Resolver<'a>, def: Def) -> Vec<(Def, &'a Fragment)> {
     std::iter::once(def).chain(block).flat_map(of).collect()
 }
 
-fn target(resolver: &Resolver<'_>, at: Def, path: &[Name]) -> Option<Res> {
+pub(super) fn target(resolver: &Resolver<'_>, at: Def, path: &[Name]) -> Option<Res> {
     match path {
         [Name::SELF_TYPE] => resolver.ancestors(at).find_map(|it| match resolver.kind(it) {
             ItemKind::Impl => resolver.header(it).subject.def().map(Res::Def),

@@ -56,7 +56,7 @@ fn library(choices: &[bool]) -> Contents {
         edition: Edition::E2021,
         targets: vec![target],
         dependencies: Vec::new(),
-        features: Vec::new(),
+        features: Default::default(),
         is_proc_macro: false,
     };
     let graph = Arc::new(CrateGraph { packages: vec![package] });

@@ -4,8 +4,9 @@ use keelson_records::ChangeKind;
 
 use super::{Diff, Subject};
 use crate::{
-    Flags, ItemKind,
-    resolve::{Def, Resolver, Type},
+    Flags, Item, ItemKind,
+    name::is_standard_derive,
+    resolve::{Def, Resolver, Type, methods_of_standard_trait, needs_no_import},
     summary::Ty,
 };
 
@@ -61,6 +62,51 @@ impl Diff<'_> {
                 );
             }
         }
+    }
+
+    /// Whether a trait that needs no import now gives `owner` a method that it had by itself.
+    pub(super) fn has_moved_to_prelude(&self, owner: Def, method: &Item) -> bool {
+        let Some(now) = self.counterparts.of(owner).filter(|_| method.kind == ItemKind::Function)
+        else {
+            return false;
+        };
+        let is_like = |(_, it): (Def, &Item)| it.name == method.name && it.arity == method.arity;
+        let provides = |label: &str, block: Option<Def>| {
+            let name = label
+                .split('<')
+                .next()
+                .and_then(|path| path.rsplit("::").next())
+                .unwrap_or_default();
+            let written = block.filter(|&it| self.new.child(it, method.name).is_some());
+            needs_no_import(name, &method.text)
+                && match written {
+                    Some(block) => self.new.children(block).any(is_like),
+                    None => methods_of_standard_trait(name).contains(&&*method.text),
+                }
+        };
+        let is_standard =
+            |&block: &Def| matches!(self.new.header(block).implemented, Some(Type::Foreign(..)));
+        let mut derived = self.new.item(now).into_iter().flat_map(|it| &it.trait_labels);
+        let mut blocks = self.new.impls(now).into_iter().filter(is_standard);
+        derived.any(|label| provides(label, None))
+            || blocks.any(|block| {
+                self.new
+                    .item(block)
+                    .and_then(|it| it.trait_label(0))
+                    .is_some_and(|it| provides(it, Some(block)))
+            })
+    }
+
+    /// Whether an exported trait of the repository now gives `owner` the like of `method`.
+    pub(super) fn has_moved_to_own_trait(&self, owner: Def, method: Def) -> bool {
+        let Some(now) = self.counterparts.of(owner) else { return false };
+        let provides = |block: Def| {
+            let implemented = self.new.header(block).implemented.as_ref().and_then(Type::def)?;
+            let name = self.old.name(method);
+            let heir = self.new.child(block, name).or_else(|| self.new.child(implemented, name))?;
+            self.counterparts.exported_path(implemented).filter(|_| self.serves_users(method, heir))
+        };
+        self.new.impls(now).into_iter().any(|block| provides(block).is_some())
     }
 
     fn trait_impl(&mut self, owner: &Subject, block: Def, now: Def) {
@@ -151,10 +197,11 @@ impl Diff<'_> {
 
     fn lost_impl(&mut self, subject: &Subject, name: &str, before: String, after: Option<String>) {
         let now = self.counterparts.of(subject.def);
+        let is_doubtful = after.is_none() && self.may_be_generated(subject.def);
         if let Some(it) =
             self.report(subject, ChangeKind::ImplRemoved { name: name.to_owned() }, now)
         {
-            (it.change.before, it.change.after) = (before, after);
+            (it.change.before, it.change.after, it.is_doubtful) = (before, after, is_doubtful);
         }
     }
 }
@@ -193,21 +240,7 @@ fn derives(resolver: &Resolver<'_>, def: Def, wanted: &Ty) -> bool {
 
 /// A derive from outside the standard library can implement any trait, as `Error` does `Display`.
 fn is_derived_by_a_new_macro(old: &Resolver<'_>, was: Def, new: &Resolver<'_>, is: Def) -> bool {
-    let is_standard = |name| {
-        crate::name::is_one_of!(
-            name,
-            "Clone"
-                | "Copy"
-                | "Debug"
-                | "Default"
-                | "Eq"
-                | "Hash"
-                | "Ord"
-                | "PartialEq"
-                | "PartialOrd"
-        )
-    };
     let derived =
         new.item(is).filter(|it| it.kind != ItemKind::Trait).map_or(&[][..], |it| &it.traits);
-    derived.iter().any(|it| !it.name().is_some_and(is_standard) && !derives(old, was, it))
+    derived.iter().any(|it| !it.name().is_some_and(is_standard_derive) && !derives(old, was, it))
 }

@@ -17,6 +17,9 @@ pub(super) struct Attributes {
     /// From `#[path = "…"]`.
     pub(super) paths: Vec<Box<str>>,
     pub(super) is_macro_use: bool,
+    pub(super) features: Vec<Name>,
+    /// What other crates call a function that is a derive macro.
+    pub(super) derive_name: Option<Token>,
 }
 
 pub(super) fn read(source: &Source<'_>, item: Node<'_>) -> Attributes {
@@ -37,7 +40,20 @@ impl Attributes {
         let (Some(last), rest) = (meta[..path_len].last(), &meta[path_len..]) else { return };
         let arguments = inside(rest);
         match source.text(last) {
-            "cfg" => self.flags |= Flags::CONDITIONAL | Flags::TEST.when(needs_test(arguments)),
+            "cfg" if needs_test(arguments) => self.flags |= Flags::CONDITIONAL | Flags::TEST,
+            "cfg" => {
+                self.flags |= Flags::CONDITIONAL | Flags::OWN_CFG;
+                self.read_features(source, arguments);
+            }
+            "repr" => {
+                self.flags |=
+                    Flags::PACKED.when(arguments.iter().any(|it| is_one_of!(it.name, "packed")))
+            }
+            "target_feature" => self.flags |= Flags::TARGET_FEATURE,
+            "proc_macro_derive" => {
+                self.flags |= Flags::PROC_MACRO;
+                self.derive_name = arguments.first().copied();
+            }
             "cfg_attr" => split(arguments).skip(1).for_each(|meta| self.read_meta(source, meta)),
             "test" | "bench" | "rstest" | "test_case" | "proptest" | "quickcheck" => {
                 self.flags |= Flags::TEST
@@ -60,9 +76,35 @@ impl Attributes {
                     self.derive_labels.push(source.text(derived).into());
                 }
             }
+            // After a derive, a lone name is most likely that macro's helper.
+            _ if path_len == 1 && (is_built_in(last.name) || !self.derives.is_empty()) => {}
+            _ if is_one_of!(meta[0].name, "clippy" | "diagnostic" | "rustfmt")
+                || is_one_of!(last.name, "decision") => {}
+            _ => self.flags |= Flags::ATTRIBUTE_MACRO,
+        }
+    }
+
+    fn read_features(&mut self, source: &Source<'_>, predicate: &[Token]) {
+        match predicate {
+            [key, _, value] if is_one_of!(key.name, "feature") => {
+                self.features.push(Name::of(source.text(value).trim_matches('"')));
+            }
+            [head, rest @ ..] if is_one_of!(head.name, "all") => {
+                for part in split(inside(rest)) {
+                    self.read_features(source, part);
+                }
+            }
             _ => {}
         }
     }
+}
+
+/// Those that a type can have.
+fn is_built_in(name: Name) -> bool {
+    is_one_of!(
+        name,
+        "allow" | "deny" | "deprecated" | "doc" | "expect" | "forbid" | "must_use" | "warn"
+    )
 }
 
 /// Whether a `cfg` predicate can hold only in a test build.

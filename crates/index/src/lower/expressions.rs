@@ -2,10 +2,10 @@
 
 use ra_ap_parser::{SyntaxKind::*, T};
 
-use super::{Lowering, items::item_kind, types};
+use super::{Given, Lowering, attributes, items::item_kind, types};
 use crate::{
     Name,
-    name::is_one_of,
+    name::{is_one_of, is_standard_derive},
     summary::{Namespace, Op, RefId, Ty},
     syntax::{Node, Token},
 };
@@ -45,7 +45,7 @@ impl Lowering<'_> {
                 this.expression(node.children().last()?).and(None)
             }),
             MATCH_EXPR => self.match_expression(node),
-            CLOSURE_EXPR => self.closure(node, None),
+            CLOSURE_EXPR => self.closure(node, Given::Unknown),
             MACRO_EXPR | MACRO_TYPE => self.macro_call(node.child(MACRO_CALL)?),
             ATTR => self.attribute(node),
             NAME | NAME_REF | LITERAL | LIFETIME | VISIBILITY => None,
@@ -87,15 +87,22 @@ impl Lowering<'_> {
         previous
     }
 
-    /// A closure's last parameter gets `argument`.
-    pub(super) fn parameters(&mut self, list: Node<'_>, argument: Option<RefId>) {
+    pub(super) fn parameters(&mut self, list: Node<'_>, given: Given) {
         let count = list.children().count();
         for (at, parameter) in list.children().enumerate() {
             if parameter.kind() == SELF_PARAM {
                 let own_type = self.typed(Ty::Path([Name::SELF_TYPE].into(), [].into()));
                 self.locals.bind(Name::SELF, own_type);
             } else {
-                self.binding(parameter, |_, _| argument.filter(|_| at + 1 == count));
+                self.binding(parameter, |this, _| match given {
+                    Given::Element(element) => element.filter(|_| at + 1 == count),
+                    Given::ByCall(call) if parameter.types().next().is_none() => {
+                        let all = this.derive(Op::Callback, call);
+                        let nth = this.derive(Op::Nth, all);
+                        this.with_arity(nth, at)
+                    }
+                    _ => None,
+                });
             }
         }
     }
@@ -103,11 +110,25 @@ impl Lowering<'_> {
     /// An attribute may be a macro of another crate.
     fn attribute(&mut self, node: Node<'_>) -> Option<RefId> {
         let path = node.descendants().find(|it| it.kind() == PATH)?;
-        if !matches!(path.tokens(), [only] if is_one_of!(only.name, "allow" | "cfg" | "derive" | "doc" | "inline" | "test"))
+        if let [_, _, name, _, derives @ .., _, _] = node.tokens()
+            && is_one_of!(name.name, "derive")
+        {
+            attributes::split(derives).for_each(|path| self.derive_path(path));
+        } else if !matches!(path.tokens(), [only] if is_one_of!(only.name, "allow" | "cfg" | "derive" | "doc" | "inline" | "test"))
         {
             self.path(path, Op::Segment(Namespace::Macro));
         }
         None
+    }
+
+    fn derive_path(&mut self, path: &[Token]) {
+        let [qualifier @ .., name] = path else { return };
+        if !qualifier.is_empty() || !is_standard_derive(name.name) {
+            let segments = qualifier.iter().filter(|it| it.is_segment());
+            let input = segments
+                .fold(None, |input, it| self.refer(Op::Segment(Namespace::Type), it, input));
+            self.refer(Op::Segment(Namespace::Macro), name, input);
+        }
     }
 
     fn read_children(&mut self, node: Node<'_>) {
@@ -166,8 +187,13 @@ impl Lowering<'_> {
             Some(path) => self.value_path(path, Op::Call),
             None => self.expression(callee).and(None),
         };
-        let values: Vec<_> =
-            node.list(ARG_LIST).map(|argument| self.expression(argument)).collect();
+        let values: Vec<_> = node
+            .list(ARG_LIST)
+            .map(|argument| match argument.kind() {
+                CLOSURE_EXPR => self.closure(argument, Given::ByCall(called)),
+                _ => self.expression(argument),
+            })
+            .collect();
         let called = self.with_arity(called, values.len());
         match (path.map_or(&[][..], Node::tokens), &values[..]) {
             ([only], &[value]) if is_one_of!(only.name, "Some" | "Ok") => {
@@ -191,9 +217,12 @@ impl Lowering<'_> {
         let mut mapped = None;
         for argument in node.list(ARG_LIST) {
             if argument.kind() == CLOSURE_EXPR {
-                let element =
-                    self.derive(Op::Element, receiver.filter(|_| passes_elements(name.name)));
-                mapped = self.closure(argument, element);
+                let given = if passes_elements(name.name) {
+                    Given::Element(self.derive(Op::Element, receiver))
+                } else {
+                    Given::ByCall(call)
+                };
+                mapped = self.closure(argument, given);
             } else {
                 self.expression(argument);
             }
@@ -212,17 +241,17 @@ impl Lowering<'_> {
     }
 
     /// Returns the value of its body.
-    fn closure(&mut self, node: Node<'_>, argument: Option<RefId>) -> Option<RefId> {
+    fn closure(&mut self, node: Node<'_>, given: Given) -> Option<RefId> {
         let body = self.scoped(|this| {
             node.children().fold(None, |_, child| match child.kind() {
                 PARAM_LIST => {
-                    this.parameters(child, argument);
+                    this.parameters(child, given);
                     None
                 }
                 _ => this.expression(child),
             })
         });
-        body.filter(|_| argument.is_some())
+        body.filter(|_| matches!(given, Given::Element(Some(_))))
     }
 
     fn struct_literal(&mut self, node: Node<'_>) -> Option<RefId> {

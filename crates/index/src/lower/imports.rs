@@ -49,6 +49,11 @@ impl Lowering<'_> {
                 self.with_arity(previous, 1);
             }
             self.import(&names, Some(bound), false);
+            if let Some((import, original)) = self.imports.last_mut().zip(path.last())
+                && &*import.text == "_"
+            {
+                import.text = self.source.text(original).into();
+            }
         }
         path.truncate(outer);
     }
@@ -57,7 +62,7 @@ impl Lowering<'_> {
         let Some(item) = self.current else { return };
         let is_shared = self.items[item.index()].visibility > Visibility::Private;
         let text = bound.filter(|_| is_shared).map_or("", |token| self.source.text(token));
-        let name = bound.map(|token| token.name);
+        let name = bound.map(|token| if token.kind == T![_] { Name::UNNAMED } else { token.name });
         self.imports.push(Import {
             item,
             path: path.into(),

@@ -2,7 +2,7 @@
 
 use ra_ap_parser::{SyntaxKind, SyntaxKind::*, T};
 
-use super::{Lowering, attributes, attributes::Attributes, place, signatures, types};
+use super::{Given, Lowering, attributes, attributes::Attributes, place, signatures, types};
 use crate::{
     Detail, Digest, Flags, Item, ItemId, ItemKind, Name, Visibility,
     summary::{ModDecl, Ty},
@@ -16,7 +16,13 @@ impl Lowering<'_> {
 
     pub(super) fn item(&mut self, node: Node<'_>) {
         match node.kind() {
-            EXTERN_BLOCK | EXTERN_ITEM_LIST | ERROR => self.items_in(node),
+            EXTERN_BLOCK => {
+                let outer = self.inherited;
+                self.inherited |= Flags::UNSAFE;
+                self.items_in(node);
+                self.inherited = outer;
+            }
+            EXTERN_ITEM_LIST | ERROR => self.items_in(node),
             MACRO_CALL => self.item_macro(node),
             kind => {
                 if let Some(kind) = item_kind(kind) {
@@ -30,7 +36,10 @@ impl Lowering<'_> {
     pub(super) fn declare(&mut self, node: Node<'_>, kind: ItemKind, position: Option<usize>) {
         let attributes = attributes::read(self.source, node);
         let header = signatures::header(node);
-        let Some(token) = name_token(node, kind).or(header.first()) else { return };
+        let derive_name = attributes.derive_name;
+        let Some(token) = derive_name.as_ref().or(name_token(node, kind)).or(header.first()) else {
+            return;
+        };
         let text = position.map_or_else(|| self.source.text(token).to_owned(), |it| it.to_string());
         if kind.is_named() && position.is_none() && node.name().is_none() && !node.has(T![_]) {
             return;
@@ -58,12 +67,14 @@ impl Lowering<'_> {
         let parent = self.current.map(|parent| &self.items[parent.index()]);
         let parameters =
             || node.list(PARAM_LIST).filter(|it| matches!(it.kind(), PARAM | SELF_PARAM));
-        let flags = self.inherited
-            | attributes.flags
+        let flags = self.inherited.difference(
+            Flags::UNSAFE.when(self.inherited.contains(Flags::UNSAFE) && is_marked_safe(node)),
+        ) | attributes.flags
             | Flags::HAS_SELF.when(parameters().any(|it| it.kind() == SELF_PARAM))
             | Flags::PROVIDED.when(node.child(BLOCK_EXPR).is_some() || node.has(T![=]))
             | Flags::CONST.when(kind == ItemKind::Function && node.has(T![const]))
             | Flags::UNSAFE.when(node.has(T![unsafe]))
+            | Flags::UNION.when(node.kind() == UNION)
             | Flags::RECORD.when(node.child(RECORD_FIELD_LIST).is_some());
         // Variants, their fields and a trait's items are as visible as what holds them.
         let is_open = parent.is_some_and(|parent| match parent.kind {
@@ -93,7 +104,8 @@ impl Lowering<'_> {
             Some(implemented) => [self.source.line_of(implemented.tokens()).into()].into(),
             None => attributes.derive_labels.clone().into(),
         };
-        let is_api = !flags.contains(Flags::TEST) && kind != ItemKind::Use;
+        // A test's `impl` of a trait must still match that trait.
+        let is_api = (!flags.contains(Flags::TEST) || is_open) && kind != ItemKind::Use;
         Item {
             text: text.strip_prefix("r#").unwrap_or(text).into(),
             name: Name::of(text),
@@ -107,7 +119,11 @@ impl Lowering<'_> {
             traits,
             trait_labels,
             generics: types::generics(node),
-            signature: if is_api { self.signature(node).into() } else { Default::default() },
+            signature: if is_api {
+                self.signature(node, attributes).into()
+            } else {
+                Default::default()
+            },
         }
     }
 
@@ -115,7 +131,7 @@ impl Lowering<'_> {
         let tokens = node.tokens();
         let members = node.child(ITEM_LIST).or(node.child(ASSOC_ITEM_LIST));
         let own = members.map_or(tokens, |list| &tokens[..list.range().start - node.range().start]);
-        let parent = self.current.map(|parent| self.details[parent.index()].key);
+        let parent = self.current.map(|parent| self.member_keys[parent.index()]);
         let key = parent.unwrap_or_default().with(item.kind as u8).with(item.name);
         let key = match item.kind {
             ItemKind::Impl => item.traits.iter().fold(key, types::digest),
@@ -123,6 +139,8 @@ impl Lowering<'_> {
             _ => key,
         };
         let repeats = self.keys.entry(key.0).and_modify(|count| *count += 1).or_default();
+        // A method keeps its key when another block for its type is added above.
+        self.member_keys.push(key.with(if item.kind == ItemKind::Impl { 0 } else { *repeats }));
         let key = key.with(*repeats);
 
         let mut first_line = tokens[0].line;
@@ -143,7 +161,9 @@ impl Lowering<'_> {
             first_line,
             last_line: tokens[tokens.len() - 1].line,
             indent: tokens[0].column,
-            fingerprint: self.fingerprinter.of_item(node, item, owner),
+            fingerprint: (!item.flags.contains(Flags::DOCTEST))
+                .then(|| self.fingerprinter.of_item(node, item, owner))
+                .flatten(),
         }
     }
 
@@ -152,7 +172,10 @@ impl Lowering<'_> {
             MODULE => self.module(node, id, attributes),
             USE => self.use_item(node),
             EXTERN_CRATE => self.extern_crate(node, attributes.is_macro_use),
-            MACRO_CALL => _ = self.macro_call(node),
+            MACRO_CALL => {
+                self.include(node, id);
+                self.macro_call(node);
+            }
             MACRO_RULES | MACRO_DEF => self.macro_definition(node),
             FN => self.function(node),
             _ => node.children().for_each(|child| self.part(child)),
@@ -182,7 +205,8 @@ impl Lowering<'_> {
         let name = self.items[id.index()].text.clone();
         let Some(list) = node.child(ITEM_LIST) else {
             let (folders, paths) = (self.folders.as_str().into(), attributes.paths.into());
-            self.mods.push((ModDecl { name, folders, paths, flags: self.inherited }, id));
+            let decl = ModDecl { name, folders, paths, flags: self.inherited };
+            self.mods.extend((!self.inherited.contains(Flags::DOCTEST)).then_some((decl, id)));
             return;
         };
         let outer = self.folders.len();
@@ -191,12 +215,24 @@ impl Lowering<'_> {
         self.folders.truncate(outer);
     }
 
+    fn include(&mut self, call: Node<'_>, id: ItemId) {
+        if let Some([_, path, ..]) = call.child(TOKEN_TREE).map(Node::tokens)
+            && path.kind == STRING
+            && &*self.items[id.index()].text == "include"
+            && let Some(path) = self.source.text(path).split('"').nth(1)
+        {
+            let (folders, paths) = (self.folders.as_str().into(), [path.into()].into());
+            let flags = self.inherited & Flags::TEST;
+            self.mods.push((ModDecl { name: Box::default(), folders, paths, flags }, id));
+        }
+    }
+
     fn function(&mut self, node: Node<'_>) {
         // A nested function cannot see the variables around it.
         let outer = std::mem::take(&mut self.locals);
         for child in node.children() {
             match child.kind() {
-                PARAM_LIST => self.parameters(child, None),
+                PARAM_LIST => self.parameters(child, Given::Unknown),
                 _ => _ = self.expression(child),
             }
         }
@@ -219,6 +255,14 @@ pub(super) fn item_kind(kind: SyntaxKind) -> Option<ItemKind> {
         USE | EXTERN_CRATE => ItemKind::Use,
         _ => return None,
     })
+}
+
+/// An item of an `extern` block is unsafe to use unless it says so.
+fn is_marked_safe(item: Node<'_>) -> bool {
+    let is_safe = |[first, next]: &[Token; 2]| {
+        first.name == Name::known("safe") && matches!(next.kind, T![fn] | T![static])
+    };
+    signatures::header(item).array_windows().any(is_safe)
 }
 
 fn name_token(node: Node<'_>, kind: ItemKind) -> Option<&Token> {

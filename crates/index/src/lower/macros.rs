@@ -21,8 +21,9 @@ impl Lowering<'_> {
     pub(super) fn item_macro(&mut self, call: Node<'_>) {
         let group = call.child(TOKEN_TREE).map(Node::range);
         let outer = self.inherited;
-        self.inherited |=
-            Flags::CONDITIONAL | super::attributes::read(self.source, call).flags.inherited();
+        self.inherited |= Flags::CONDITIONAL
+            | Flags::OWN_CFG
+            | super::attributes::read(self.source, call).flags.inherited();
         let held_items = group.is_some_and(|group| self.items_in_group(group));
         self.inherited = outer;
         if !held_items {
@@ -86,6 +87,7 @@ impl Lowering<'_> {
             if !arguments.has_errors {
                 let values = arguments.root().children().map(|it| self.expression(it));
                 let first = values.reduce(|first, _| first).flatten();
+                self.format_string(name, arguments.root(), first);
                 return self.derive(Op::Wrap, first.filter(|_| is_one_of!(name, "vec")));
             }
             let block = Tree::of_block(self.source, group.clone());

@@ -32,6 +32,19 @@ pub(super) fn generics(item: Node<'_>) -> Box<[Generic]> {
     parameters.filter_map(generic).collect()
 }
 
+/// As `(A, B)` for the only `Fn(A, B)` among a function's parameters and bounds.
+pub(super) fn callback(function: Node<'_>) -> Ty {
+    let header = function
+        .children()
+        .filter(|it| matches!(it.kind(), PARAM_LIST | GENERIC_PARAM_LIST | WHERE_CLAUSE));
+    let mut lists =
+        header.flat_map(Node::descendants).filter(|it| it.kind() == PARENTHESIZED_ARG_LIST);
+    match (lists.next(), lists.next()) {
+        (Some(list), None) => Ty::Tuple(list.children().flat_map(Node::types).map(lower).collect()),
+        _ => Ty::Unknown,
+    }
+}
+
 pub(super) fn path_names(path: Node<'_>) -> Box<[Name]> {
     let root = path.tokens().first().filter(|token| token.kind == T![:]).map(|_| Name::ROOT);
     let names = path.segments().into_iter().filter_map(Node::name).map(|token| token.name);

@@ -116,6 +116,9 @@ impl<'a> Inference<'a> {
                     .find_map(|ty| self.element(&ty))
                     .unwrap_or_default(),
             ),
+            Op::Callback => {
+                value(it.input.and_then(|call| self.callback(call)).unwrap_or_default())
+            }
             Op::Nth => match self.input(it) {
                 tuple @ Type::Tuple(_) => value(tuple.argument(it.arity.into())),
                 _ => value(Type::Unknown),
@@ -222,6 +225,23 @@ impl<'a> Inference<'a> {
                 (meaning, self.resolver.derefs(&receiver).find_map(standard).unwrap_or_default())
             }
         }
+    }
+
+    fn callback(&mut self, call: RefId) -> Option<Type> {
+        let (resolver, it) = (self.resolver, &self.code[call]);
+        let (at, qualifier) = (self.place(it), self.input(it));
+        let lookup = match self.meaning(call) {
+            Meaning::Item(binding) => {
+                return Some(resolver.callback_of(binding.res.def()?, &Type::Unknown));
+            }
+            Meaning::Member(_) if it.op == Op::Method => resolver.method(at, &qualifier, it.name),
+            Meaning::Member(_) => {
+                resolver.associated(at, &qualifier, it.name, |item| item.is_in(Namespace::Value))
+            }
+            _ => return None,
+        };
+        let Lookup::Found(member) = lookup else { return None };
+        Some(resolver.callback_of(member.def?, &member.receiver))
     }
 
     /// A field in a literal or a pattern.

@@ -141,6 +141,19 @@ pub(crate) fn methods_of_standard_trait(name: &str) -> &'static [&'static str] {
     }
 }
 
+/// Whether a standard trait's method can be called through the prelude alone.
+pub(crate) fn needs_no_import(name: &str, method: &str) -> bool {
+    (name, method) == ("Display", "to_string")
+        || among!(Name::of(name),
+            AsMut AsRef Clone Default DoubleEndedIterator ExactSizeIterator Extend From FromIterator Into
+            IntoIterator Iterator Ord PartialEq PartialOrd ToOwned ToString TryFrom TryInto)
+}
+
+/// The modules of the standard library that have a type of the same name as another does.
+pub(crate) fn is_standard_module(name: Name) -> bool {
+    among!(name, atomic cmp error fmt io iter mpsc ops rc result slice sync thread vec)
+}
+
 fn opens(method: Name) -> bool {
     among!(method, unwrap expect unwrap_or unwrap_or_else unwrap_or_default or_default or_insert or_insert_with get_or_insert_with)
 }
@@ -164,4 +177,17 @@ fn is_map(name: Name) -> bool {
 
 fn is_cell(name: Name) -> bool {
     among!(name, RefCell Cell OnceCell OnceLock Mutex RwLock)
+}
+
+/// The methods of a standard trait outside the prelude that little else has.
+pub(crate) fn methods_needing_import(name: Name) -> Vec<Name> {
+    let methods: &[&str] = match () {
+        _ if among!(name, Write) => &["write_all", "write_str", "write_char", "write_fmt", "flush"],
+        _ if among!(name, Read) => &["read_exact", "read_to_end", "read_to_string"],
+        _ if among!(name, BufRead) => &["fill_buf", "read_until"],
+        _ if among!(name, Seek) => &["seek", "rewind", "stream_position"],
+        _ if among!(name, FromStr) => &["from_str"],
+        _ => &[],
+    };
+    methods.iter().map(|it| Name::of(it)).collect()
 }

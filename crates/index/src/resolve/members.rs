@@ -14,7 +14,7 @@ pub(crate) struct Header {
     pub(crate) subject: Type,
     pub(crate) implemented: Option<Type>,
     /// It is for every type that meets some bounds.
-    is_blanket: bool,
+    pub(crate) is_blanket: bool,
 }
 
 pub(super) enum Lookup {
@@ -112,13 +112,16 @@ impl Resolver<'_> {
             Type::Foreign(..) => Vec::new(),
         };
         let removed_names = self.removed_names.owners(name);
+        let mut removed_from = None;
         for owner in owners {
             let declared = self.child(owner, name).filter(|_| self.kind(owner) == ItemKind::Trait);
             let mut candidates = declared.into_iter().chain(self.inherent(owner, name));
             let def = candidates.find(|&it| fits(it) && self.is_usable(it, at));
-            if def.is_some() || removed_names.contains(&owner) {
+            if def.is_some() {
                 return found(owner, def);
             }
+            // A supertrait, or a trait in scope, may have taken the method over.
+            removed_from = removed_from.or(removed_names.contains(&owner).then_some(owner));
         }
 
         let declaring = self.named(name);
@@ -131,6 +134,9 @@ impl Resolver<'_> {
             if let Some(block) = self.impl_of(owner, ty) {
                 return found(owner, self.child(block, name).or_else(|| self.child(owner, name)));
             }
+        }
+        if let Some(owner) = removed_from {
+            return found(owner, None);
         }
         let of_foreign_trait = self.implemented(name).find(|(def, header)| {
             matches!(header.implemented, Some(Type::Foreign(..)))
@@ -184,8 +190,10 @@ impl Resolver<'_> {
         let mut verdict = Lookup::Elsewhere;
         for ty in self.derefs(ty) {
             match lookup(&ty) {
-                Lookup::Found(member) => return Lookup::Found(member),
-                Lookup::Unknown => verdict = Lookup::Unknown,
+                Lookup::Found(member) if member.def.is_some() => return Lookup::Found(member),
+                // What a type has lost, the type that it dereferences to may have.
+                _ if matches!(verdict, Lookup::Found(_)) => {}
+                other @ (Lookup::Found(_) | Lookup::Unknown) => verdict = other,
                 Lookup::Elsewhere => {}
             }
         }

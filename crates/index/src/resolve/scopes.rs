@@ -84,12 +84,22 @@ impl Resolver<'_> {
     }
 
     /// The scopes whose names code in `at` can use, innermost first.
-    pub(super) fn blocks(&self, at: Def) -> impl Iterator<Item = Def> {
-        let outer = |&def: &Def| self.parent(def).filter(|_| self.kind(def) != ItemKind::Module);
+    pub(crate) fn blocks(&self, at: Def) -> impl Iterator<Item = Def> {
+        let outer = |&def: &Def| {
+            self.parent(def).filter(|_| self.kind(def) != ItemKind::Module && !self.is_doctest(def))
+        };
         std::iter::successors(Some(at), outer).filter(|&def| {
             use ItemKind::*;
             matches!(self.kind(def), Module | Function | Const | Static | MacroCall)
         })
+    }
+
+    /// It is a whole doctest, which is a crate of its own.
+    fn is_doctest(&self, def: Def) -> bool {
+        def.item.is_some()
+            && self
+                .item(def)
+                .is_some_and(|it| it.parent.is_none() && it.flags.contains(Flags::DOCTEST))
     }
 
     /// The imports of a scope that bind `name`, or its globs, each with what it leads to.
@@ -105,6 +115,32 @@ impl Resolver<'_> {
         imports.filter_map(move |(at, import)| {
             Some((import, self.import(scope.mount, at, namespace)?))
         })
+    }
+
+    /// Whether a glob of another crate can declare names that code in `at` sees.
+    pub(crate) fn may_hide_names(&self, at: Def) -> bool {
+        let mut scopes: Vec<Def> = self.blocks(at).collect();
+        let mut next = 0;
+        while let Some(&scope) = scopes.get(next) {
+            for (_, source) in self.imported(scope, None, Namespace::Type) {
+                let Some(source) = source.res.def() else { return true };
+                scopes.extend(Some(source).filter(|it| !scopes.contains(it)));
+            }
+            next += 1;
+        }
+        false
+    }
+
+    /// Whether a scope around `at` binds a type or trait of this name.
+    pub(crate) fn sees_name(&self, at: Def, name: Name) -> bool {
+        self.blocks(at).any(|scope| self.lookup(Res::Def(scope), name, Namespace::Type).is_some())
+    }
+
+    /// Whether `scope` imports something that is called `original` where it comes from.
+    pub(crate) fn imports_name(&self, scope: Def, original: Name) -> bool {
+        let outline = self.outline(scope.mount);
+        let mut imports = outline.imports.iter().filter(|it| outline[it.item].parent == scope.item);
+        imports.any(|it| it.name.is_some() && it.path.last() == Some(&original))
     }
 
     fn descend(&self, from: Binding, path: &[Name], namespace: Namespace) -> Option<Binding> {
@@ -141,7 +177,14 @@ impl Resolver<'_> {
         let found = scope.def().filter(|def| !seen.contains(def)).and_then(|def| {
             seen.push(def);
             let declared = self.declared(def, name, namespace);
-            declared.or_else(|| self.deeper(|| self.globbed(def, name, namespace, seen)))
+            declared.or_else(|| {
+                self.deeper(|| {
+                    let included = self
+                        .included_in(def)
+                        .find_map(|file| self.search(Res::Def(file), name, namespace, seen));
+                    included.or_else(|| self.globbed(def, name, namespace, seen))
+                })
+            })
         });
         self.removed_names.overlay((scope, name, namespace), found)
     }
@@ -289,7 +332,7 @@ impl Resolver<'_> {
         let krate = self.krate(at)?;
         let package = &self.graph.packages[krate.package];
         let is_own = || {
-            package.targets[krate.target].kind != TargetKind::Lib
+            (package.targets[krate.target].kind != TargetKind::Lib || self.has(at, Flags::DOCTEST))
                 && package.library().is_some_and(|it| Name::of(&it.name) == name)
         };
         let dependency = package.dependencies.iter().find(|it| Name::of(&it.name) == name);

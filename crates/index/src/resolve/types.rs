@@ -136,9 +136,19 @@ impl Resolver<'_> {
 
     /// What a field, constant or alias holds, or a function returns, as a member of `owner`.
     pub(crate) fn type_of(&self, member: Def, owner: &Type) -> Type {
-        let Some(item) = self.item(member) else { return Type::Unknown };
+        self.item(member).map(|it| self.written_in(member, &it.ty, owner)).unwrap_or_default()
+    }
+
+    /// What a function gives to its closure, as a tuple.
+    pub(super) fn callback_of(&self, member: Def, owner: &Type) -> Type {
+        self.item(member)
+            .map(|it| self.written_in(member, &it.signature.callback, owner))
+            .unwrap_or_default()
+    }
+
+    fn written_in(&self, member: Def, ty: &Ty, owner: &Type) -> Type {
         let arguments = self.arguments_for(member, owner);
-        self.deeper(|| self.lower(&item.ty, Context::using(member, &arguments)))
+        self.deeper(|| self.lower(ty, Context::using(member, &arguments)))
     }
 
     /// Pairs the generic parameters around `member` with the arguments of `owner`.

@@ -1,8 +1,11 @@
 //! Which references in one file a change concerns. The sites fit the change: a new variant hits
 //! exhaustive matches, a new field hits literals, and a new required method hits `impl` blocks.
 
-use keelson_model::Certainty::{self, Certain, Possible};
-use keelson_records::ChangeKind;
+use keelson_model::{
+    Certainty::{self, Certain, Possible},
+    TargetKind,
+};
+use keelson_records::{ApiChange, ChangeKind, Reach};
 
 use super::{
     Fit, Site,
@@ -10,9 +13,10 @@ use super::{
     targets::{Target, namespaces},
 };
 use crate::{
-    ItemId, ItemKind, MountId, Name, Place, Summary,
+    Flags, ItemId, ItemKind, MountId, Name, Place, Summary,
+    name::is_standard_derive,
     resolve::{Binding, Def, Inference, Meaning, Resolver, Type},
-    summary::{Code, Namespace, Op, Ref, RefId},
+    summary::{Code, Namespace, Op, Ref, RefId, Ty},
 };
 
 pub(super) struct Matcher<'a> {
@@ -68,6 +72,15 @@ impl<'a> Matcher<'a> {
         changes.dedup();
         sites
             .extend(changes.into_iter().flat_map(|change| self.in_impls(change, &targets[change])));
+        // A doctest is a crate of its own, and only a library's are compiled.
+        let krate = self.resolver.modules[self.mount].krate;
+        let is_library = krate.is_some_and(|it| {
+            self.resolver.graph.packages[it.package].targets[it.target].kind == TargetKind::Lib
+        });
+        sites.retain(|site| match targets[site.change].change.reach {
+            reach if site.is_in_doctest => is_library && reach != Reach::OwnCrate,
+            reach => reach != Reach::OtherCrates || krate != targets[site.change].krate,
+        });
         sites
     }
 
@@ -84,21 +97,68 @@ impl<'a> Matcher<'a> {
             ChangeKind::NonExhaustive => {
                 self.builds(id, target.def?).then_some((Certain, Fit::Old))
             }
+            _ if target.change.item == ApiChange::IMPLEMENTATIONS => {
+                let block = &self.summary.outline[self.code[id].item];
+                let is_header = block.kind == ItemKind::Impl
+                    && block.traits.first().and_then(Ty::name) == Some(self.code[id].name);
+                self.path(id, target).filter(|_| is_header && target.owner.is_none())
+            }
             ChangeKind::Removed { .. } | ChangeKind::Signature { .. } => match target.owner {
                 Some(owner) if target.change.item == "field" => self.field(id, owner, target),
                 Some(owner) => self.method(id, owner, target),
                 None => self.path(id, target),
             },
             ChangeKind::ImplRemoved { name } => self.reliance(id, target.def?, name),
+            ChangeKind::FeatureRemoved { name } => self.behind_feature(id, target, name),
             _ => None,
         }
+    }
+
+    /// An item that needs a feature, in a package that has it only by default.
+    fn behind_feature(&mut self, id: RefId, target: &Target<'_>, feature: &str) -> SiteMatch {
+        let (resolver, it) = (self.resolver, &self.code[id]);
+        let upstream = resolver.graph.named(&target.change.package)?;
+        let package = &resolver.graph.packages[resolver.modules[self.mount].krate?.package];
+        let asked = &package.dependencies.iter().find(|it| it.package == upstream)?.features;
+        let explicit = asked.iter().map(String::as_str).filter(|&it| it != "default");
+        if !asked.iter().any(|it| it == "default")
+            || resolver.graph.packages[upstream].enabled_by(explicit).contains(feature)
+        {
+            return None;
+        }
+        let def = match self.inference.meaning(id) {
+            Meaning::Member(owner) => resolver
+                .child(owner, it.name)
+                .or(resolver.inherent(owner, it.name).first().copied()),
+            meaning => {
+                meaning.def().or_else(|| self.inference.binding_in(id, Namespace::Value)?.res.def())
+            }
+        }?;
+        let is_upstream = resolver.krate(def).is_some_and(|it| it.package == upstream);
+        (is_upstream && resolver.needs_feature(def, Name::of(feature)))
+            .then_some((Certain, Fit::Old))
     }
 
     /// A free item or a variant.
     fn path(&mut self, id: RefId, target: &Target<'_>) -> SiteMatch {
         let it = &self.code[id];
+        let is_constructor = target.change.item == ApiChange::CONSTRUCTOR;
         let bindings: Vec<Binding> = match it.op {
             Op::Method | Op::Field | Op::Member => return None,
+            op if target.change.item == ApiChange::ENUM_IN_IMPORTS => {
+                let is_source = op == Op::Import && it.arity == 0;
+                self.inference
+                    .binding_in(id, Namespace::Type)
+                    .filter(|_| is_source)
+                    .into_iter()
+                    .collect()
+            }
+            Op::Call | Op::Segment(Namespace::Value) | Op::ClosedLiteral | Op::OpenLiteral
+                if is_constructor =>
+            {
+                self.inference.binding_in(id, Namespace::Value).into_iter().collect()
+            }
+            _ if is_constructor => return None,
             Op::Import if it.arity == 0 => {
                 self.inference.binding_in(id, Namespace::Type).into_iter().collect()
             }
@@ -228,8 +288,21 @@ impl<'a> Matcher<'a> {
                 .then_some((certainty, Fit::Unclear));
         }
         let is_path = !matches!(it.op, Op::Import | Op::Method | Op::Field | Op::Member);
+        let certainty = if self.is_derived_over(it, label) { Certain } else { Possible };
         (is_path && self.inference.meaning(id).def() == Some(owner))
-            .then_some((Possible, Fit::Unclear))
+            .then_some((certainty, Fit::Unclear))
+    }
+
+    /// It is the whole type of a field, and a standard derive asks the trait of every field.
+    fn is_derived_over(&self, it: &Ref, label: &str) -> bool {
+        let outline = &self.summary.outline;
+        let field = &outline[it.item];
+        let mut holders = outline.ancestors(field.parent).take(2);
+        field.kind == ItemKind::Field
+            && field.ty.name() == Some(it.name)
+            && !field.signature().contains(['&', '*'])
+            && is_standard_derive(Name::of(label))
+            && holders.any(|holder| outline[holder].trait_labels.iter().any(|it| **it == *label))
     }
 
     /// The blocks that implement a changed trait.
@@ -288,7 +361,11 @@ impl<'a> Matcher<'a> {
     /// An item that became private is still seen from inside its module.
     fn still_sees(&self, item: ItemId, target: &Target<'_>) -> bool {
         let is_closed = matches!(target.change.kind, ChangeKind::Removed { replacement: None })
-            && target.change.after.as_ref().is_some_and(|it| !it.starts_with("pub"));
+            && target
+                .change
+                .after
+                .as_ref()
+                .is_some_and(|it| !it.starts_with("pub") && !it.contains("] pub"));
         let home = target
             .def
             .filter(|_| is_closed)
@@ -360,6 +437,7 @@ impl<'a> Matcher<'a> {
             place,
             certainty,
             fit,
+            is_in_doctest: outline[item].flags.contains(Flags::DOCTEST),
             fix: None,
         }
     }

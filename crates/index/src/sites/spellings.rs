@@ -5,7 +5,7 @@ use keelson_records::{ApiChange, ChangeKind};
 use super::targets::Target;
 use crate::{
     ItemKind, Name, Summary,
-    resolve::{Resolver, methods_of_standard_trait},
+    resolve::{Def, Resolver, methods_of_standard_trait},
 };
 
 pub(super) fn of(
@@ -94,6 +94,20 @@ fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
             names.push(Name::SELF_TYPE);
         }
         ChangeKind::ImplRemoved { name } => names.extend(members_of_impl(resolver, name)),
+        ChangeKind::FeatureRemoved { name } => {
+            let package = resolver.graph.named(&target.change.package);
+            let mounts = resolver
+                .modules
+                .mounts()
+                .filter(|(_, it)| it.krate.map(|it| it.package) == package);
+            for (mount, _) in mounts.filter(|_| item == ApiChange::DEFAULT_FEATURE) {
+                let defs = resolver.outline(mount).ids().map(|id| Def { mount, item: Some(id) });
+                names.extend(
+                    defs.filter(|&it| resolver.needs_feature(it, Name::of(name)))
+                        .filter_map(name_of),
+                );
+            }
+        }
         // A tuple's fields are used by building it, and a trait's items by implementing it.
         _ if item == "field"
             || target.owner.is_some_and(|it| resolver.kind(it) == ItemKind::Trait) =>

@@ -144,10 +144,16 @@ impl<'a> Target<'a> {
     fn judge(&self, resolver: &Resolver<'_>, is_visible: bool) -> Option<bool> {
         let signature = self.def.and_then(|def| resolver.item(def)).map(|it| it.signature());
         let part = |name: &str| resolver.child(self.def?, Name::of(name));
+        // The change is to the item in its own file, where `cfg` chooses between several.
+        let own = self.def.and_then(|def| resolver.in_alternative(def, &self.change.file));
+        let signature =
+            own.flatten().and_then(|def| resolver.item(def)).map(|it| it.signature()).or(signature);
         match &self.change.kind {
-            ChangeKind::Removed { .. } => {
-                Some(!is_visible || signature.and_then(|it| self.state_of(it)) == Some(true))
-            }
+            ChangeKind::Removed { .. } => Some(
+                !is_visible
+                    || own == Some(None)
+                    || signature.and_then(|it| self.state_of(it)) == Some(true),
+            ),
             ChangeKind::Signature { .. } => {
                 let others = self.alternatives.iter().filter_map(|&it| resolver.item(it));
                 let signatures = others.map(|it| it.signature()).chain(signature);
@@ -176,11 +182,15 @@ impl<'a> Target<'a> {
                             .any(|it| describe_impl(resolver, it) == self.change.before),
                 )
             }
-            ChangeKind::FeatureRemoved { name } => Some(
-                !resolver.graph.packages[resolver.graph.named(&self.change.package)?]
-                    .features
-                    .contains(name),
-            ),
+            ChangeKind::FeatureRemoved { name } => {
+                let package =
+                    &resolver.graph.packages[resolver.graph.named(&self.change.package)?];
+                Some(if self.change.item == ApiChange::DEFAULT_FEATURE {
+                    !package.enabled_by(["default"]).contains(name.as_str())
+                } else {
+                    !package.features.contains_key(name)
+                })
+            }
         }
     }
 
@@ -194,7 +204,7 @@ impl<'a> Target<'a> {
 
 pub(super) fn namespaces(noun: &str) -> &'static [Namespace] {
     match noun {
-        "function" | "constant" | "static" => &[Namespace::Value],
+        "function" | "constant" | "static" | ApiChange::CONSTRUCTOR => &[Namespace::Value],
         "struct" | "variant" => &[Namespace::Type, Namespace::Value],
         "macro" => &[Namespace::Macro],
         "import" => &Namespace::ALL,

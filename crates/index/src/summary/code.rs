@@ -62,6 +62,8 @@ pub(crate) enum Op {
     Wrap,
     /// An element, by index or by iteration.
     Element,
+    /// What the function that `input` calls gives to its closure, as a tuple.
+    Callback,
     /// A tuple's element, at `arity`.
     Nth,
     /// A value of the written type whose index is `name`.
@@ -87,7 +89,7 @@ impl Ref {
 impl Op {
     /// It spells a name in the source.
     pub(crate) fn is_named(self) -> bool {
-        !matches!(self, Op::Unwrap | Op::Wrap | Op::Element | Op::Nth | Op::Typed)
+        !matches!(self, Op::Unwrap | Op::Wrap | Op::Element | Op::Callback | Op::Nth | Op::Typed)
     }
 }
 

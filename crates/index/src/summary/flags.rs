@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Flags(u16);
+pub struct Flags(u32);
 
 bitflags::bitflags! {
-    impl Flags: u16 {
+    impl Flags: u32 {
         const TEST = 1;
         /// It is compiled only under some `cfg`, its own or a parent's.
         const CONDITIONAL = 1 << 1;
@@ -23,13 +23,24 @@ bitflags::bitflags! {
         const STUB = 1 << 9;
         /// A function that other crates call as a macro or write as an attribute.
         const PROC_MACRO = 1 << 10;
+        /// It has a `cfg` of its own that is not only for tests, or stands directly in a macro call.
+        const OWN_CFG = 1 << 11;
+        /// It stands for an example in a doc comment, or is declared in one.
+        const DOCTEST = 1 << 12;
+        const PACKED = 1 << 13;
+        /// It has an attribute that may be a macro, and so may come out as anything.
+        const ATTRIBUTE_MACRO = 1 << 14;
+        const TARGET_FEATURE = 1 << 15;
+        const UNION = 1 << 16;
+        /// A type that a macro must have declared, since an inherent `impl` names it.
+        const INFERRED = 1 << 17;
     }
 }
 
 impl Flags {
     /// Those that an item's children share.
     pub(crate) fn inherited(self) -> Flags {
-        self & (Flags::TEST | Flags::CONDITIONAL)
+        self & (Flags::TEST | Flags::CONDITIONAL | Flags::DOCTEST)
     }
 
     pub(crate) fn when(self, condition: bool) -> Flags {

@@ -14,7 +14,7 @@ use crate::{Digest, Name};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
-    /// In source order, each followed by its descendants.
+    /// In source order, each followed by its descendants. Inferred types and doctests come last.
     items: Box<[Item]>,
     pub(crate) imports: Box<[Import]>,
     /// The `mod foo;` declarations, apart, so that the module tree depends on nothing else.
@@ -124,6 +124,13 @@ pub(crate) struct Signature {
     pub(crate) demands: Box<[Fragment]>,
     /// `?Sized` and a macro's rules, which may be added but not dropped.
     pub(crate) offers: Box<[Fragment]>,
+    /// The Cargo features without which its own `cfg` leaves it out.
+    pub(crate) features: Box<[Name]>,
+    /// A hash of each parameter's type and then of the result's, or of a field's. It is zero where a
+    /// generic parameter decides the type.
+    pub(crate) types: Box<[u32]>,
+    /// The parameters of the one closure that a function takes, as a tuple.
+    pub(crate) callback: Ty,
 }
 
 /// Tokens, with their paths set aside to be compared by what they resolve to.
@@ -140,7 +147,7 @@ pub(crate) struct Import {
     pub(crate) path: Box<[Name]>,
     /// The name that it binds, or nothing for a glob.
     pub(crate) name: Option<Name>,
-    /// That name's text, where other modules can see it.
+    /// That name's text, where other modules can see it. For `_`, that of the trait.
     pub(crate) text: Box<str>,
     /// `extern crate`. As a glob, it is `#[macro_use]`.
     pub(crate) is_extern_crate: bool,
@@ -148,6 +155,7 @@ pub(crate) struct Import {
 
 #[derive(Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct ModDecl {
+    /// Empty for an `include!`.
     pub(crate) name: Box<str>,
     /// The folders that the inline modules around it add, each with a closing `/`.
     pub(crate) folders: Box<str>,
@@ -200,6 +208,11 @@ impl Outline {
 
     pub fn is_test(&self) -> bool {
         self.is_test
+    }
+
+    /// They come last.
+    pub(crate) fn has_doctests(&self) -> bool {
+        self.items.last().is_some_and(|it| it.flags.contains(Flags::DOCTEST))
     }
 
     pub fn ids(&self) -> impl DoubleEndedIterator<Item = ItemId> + use<> {
@@ -286,6 +299,12 @@ impl Hash for Outline {
     }
 }
 
+impl ModDecl {
+    pub(crate) fn is_include(&self) -> bool {
+        self.name.is_empty()
+    }
+}
+
 impl ItemId {
     pub(crate) fn new(index: usize) -> ItemId {
         ItemId(index as u32)
@@ -300,6 +319,11 @@ impl Item {
     /// Its declaration on one line, without its body.
     pub fn signature(&self) -> &str {
         &self.signature.text
+    }
+
+    /// How an `impl`'s trait, or one of a type's derives, is written.
+    pub fn trait_label(&self, nth: usize) -> Option<&str> {
+        self.trait_labels.get(nth).map(|it| &**it)
     }
 
     pub(crate) fn is_in(&self, namespace: Namespace) -> bool {

@@ -2,9 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use keelson_model::{ContentId, CrateGraph, Edition};
+use keelson_model::{ContentId, CrateGraph, Edition, GitState, MergeStyle, PathChange, RelPath};
 
-use crate::{ChangeIndex, Content, Contents, File, Files, Index, Summary};
+use crate::{
+    ChangeIndex, Content, Contents, File, Files, Index, MergeCache, MergeInputs, Merger, Summary,
+    Work,
+};
 
 pub(crate) fn files<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Files {
     let file = |(path, text): (&str, &str)| {
@@ -51,32 +54,50 @@ fn what_was_derived_from_a_tree_goes_with_it() {
     assert_eq!(outline.strong_count(), 0);
 }
 
+/// The change index asks only for the paths that no analyzer reads.
+struct NoGit;
+
+impl MergeInputs for NoGit {
+    fn path_changes(&self, _: &GitState, _: &GitState) -> Vec<PathChange> {
+        Vec::new()
+    }
+
+    fn has_files_in(&self, _: &GitState, _: &str) -> bool {
+        false
+    }
+
+    fn read(&self, _: &RelPath, _: ContentId) -> Option<Vec<u8>> {
+        None
+    }
+
+    fn merge_style(&self, _: &GitState, _: &RelPath) -> MergeStyle {
+        MergeStyle::Text
+    }
+
+    fn summarise(&self, _: &str, _: Edition) -> Option<Summary> {
+        None
+    }
+}
+
 #[test]
 fn the_change_index_follows_edits_and_its_copies_do_not() {
+    let merger = Merger { inputs: &NoGit, cache: &MergeCache::default() };
     let mut index = Index::default();
-    let mut tree = |extra: (&str, &str)| {
-        let files = files([("src/lib.rs", ""), extra]);
+    let mut tree = |page, io| {
+        let files = files([("src/page.rs", page), ("src/io.rs", io)]);
         index.tree(Contents { files, ..Contents::default() })
     };
-    let fork = tree(("src/page.rs", ""));
-    let a = tree(("src/page.rs", "fn read() {}"));
-    let mut changes = ChangeIndex::default();
-    changes.follow([(a.get(), fork.get())]);
-    let earlier = changes.clone();
-
-    let b = tree(("src/page.rs", "fn write() {}"));
-    changes.follow([(b.get(), fork.get())]);
-    assert_eq!(Vec::from_iter(changes.changing("src/page.rs")), [b.get().id()]);
-    assert_eq!(Vec::from_iter(earlier.changing("src/page.rs")), [a.get().id()]);
-
+    let (fork, a, b) = (tree("", ""), tree("fn read() {}", ""), tree("fn write() {}", ""));
     // It shares no path with either, and a name with one.
-    let adding = index.tree(Contents {
-        files: fork
-            .get()
-            .files()
-            .with(vec![files([("src/io.rs", "fn write() {}")]).get("src/io.rs").unwrap().clone()]),
-        ..Contents::default()
-    });
-    assert_eq!(Vec::from_iter(changes.meeting(adding.get(), fork.get())), [b.get().id()]);
-    assert_eq!(earlier.meeting(adding.get(), fork.get()).count(), 0);
+    let adding = tree("", "fn write() {}");
+    let [a, b, adding] = [&a, &b, &adding].map(|it| Work { start: fork.get(), tree: it.get() });
+
+    let mut changes = ChangeIndex::default();
+    changes.follow(merger, [(a, None)]);
+    let earlier = changes.clone();
+    changes.follow(merger, [(b, None)]);
+    assert_eq!(Vec::from_iter(changes.changing("src/page.rs")), [b.tree.id()]);
+    assert_eq!(Vec::from_iter(earlier.changing("src/page.rs")), [a.tree.id()]);
+    assert_eq!(Vec::from_iter(changes.meeting(merger, adding, None)), [b.tree.id()]);
+    assert_eq!(earlier.meeting(merger, adding, None).count(), 0);
 }

@@ -78,6 +78,9 @@ pub struct VerifyPlan {
     pub sites: Vec<SiteKey>,
     #[serde(default)]
     pub edited: Vec<EditedSite>,
+    /// The files with a site in a doctest, open or edited, each with its package.
+    #[serde(default)]
+    pub doctests: Vec<(String, RelPath)>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -95,14 +98,27 @@ pub struct SiteKey {
     pub package: String,
     pub path: RelPath,
     pub key: String,
+    /// What must hold, beyond its file being built, for the compiler to see it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
 }
 
-/// A site that an edit has closed, and that an error in its item opens again.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Condition {
+    /// A predicate, as in `all(unix, feature = "io")`.
+    Cfg(String),
+    Doctest,
+    /// A macro decides, which only its expansion could tell.
+    Unknown,
+}
+
+/// A site that an edit has closed, or that is only possible. An error there makes it open and certain.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct EditedSite {
     pub key: String,
     pub path: RelPath,
-    /// Those of its item, from 1.
+    /// From 1.
     pub lines: RangeInclusive<u32>,
 }
 

@@ -27,6 +27,12 @@ pub struct MergePosition {
     /// How many commits the base has gained since it forked, up to 1,000.
     pub behind: usize,
     pub collides_with: Vec<String>,
+    /// The workers whose branches it is stacked on, or whose changes it must migrate to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<String>,
+    /// What would fail though git merges it: unmigrated uses and stale links.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub obstacles: Vec<String>,
 }
 
 /// Asks for all that a neutral party needs to settle two workers' collisions.

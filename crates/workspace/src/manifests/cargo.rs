@@ -129,7 +129,12 @@ fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
         rename: dependency.rename.clone(),
         manifest: dependency.path.as_ref().and_then(|folder| manifest_in(folder.as_ref())),
         is_dev: dependency.kind == DependencyKind::Development,
-        features: dependency.features.clone(),
+        features: dependency
+            .features
+            .iter()
+            .cloned()
+            .chain(dependency.uses_default_features.then(|| "default".to_owned()))
+            .collect(),
     };
     let member = |found: &cargo_metadata::Package| {
         let package = Package {
@@ -139,7 +144,7 @@ fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
             edition: edition(found.edition.as_str()),
             targets: found.targets.iter().filter_map(target).collect(),
             dependencies: Vec::new(),
-            features: found.features.keys().cloned().collect(),
+            features: found.features.clone(),
             is_proc_macro: found.targets.iter().any(cargo_metadata::Target::is_proc_macro),
         };
         let requirements = found.dependencies.iter().map(requirement).collect();

@@ -14,7 +14,7 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn of(listing: &Listing) -> Layout {
-        let manifests = listing.0.iter().filter(|(path, _)| path.file_name() == "Cargo.toml");
+        let manifests = listing.files.iter().filter(|(path, _)| path.file_name() == "Cargo.toml");
         let manifests: BTreeMap<_, _> = manifests.cloned().collect();
         let is_target = |path: &&RelPath| {
             let mut starts = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]).take(4);
@@ -23,7 +23,10 @@ impl Layout {
                     && manifests.contains_key(format!("{}Cargo.toml", &path[..start]).as_str())
             })
         };
-        let targets = listing.0.iter().map(|(path, _)| path).filter(is_target).cloned().collect();
+        let links = listing.links.iter().map(|(path, _)| path);
+        let paths = listing.files.iter().map(|(path, _)| path).chain(links);
+        let mut targets: Vec<_> = paths.filter(is_target).cloned().collect();
+        targets.sort();
         Layout { manifests, targets }
     }
 

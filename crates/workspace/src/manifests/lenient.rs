@@ -102,14 +102,19 @@ impl Parsed<'_> {
         let year = own.get("package").get("edition");
         let year = year.text().or(shared.get("package").get("edition").text());
         let features = own.get("features");
-        let package = Package {
+        let mut package = Package {
             name: name.to_owned(),
             manifest: manifest.clone(),
             workspace: root.clone(),
             edition: year.map_or(Edition::default(), edition),
             targets,
             dependencies: Vec::new(),
-            features: features.entries().map(|(name, _)| name.to_owned()).collect(),
+            features: features
+                .entries()
+                .map(|(name, listed)| {
+                    (name.to_owned(), listed.texts().map(str::to_owned).collect())
+                })
+                .collect(),
             is_proc_macro: own.get("lib").get("proc-macro").0.and_then(DeValue::as_bool)
                 == Some(true),
         };
@@ -124,18 +129,32 @@ impl Parsed<'_> {
                     };
                     let renamed = source.get("package").text();
                     let features = [entry, source].map(|it| it.get("features").texts());
+                    let has_defaults =
+                        source.get("default-features").0.and_then(DeValue::as_bool) != Some(false);
+                    let features =
+                        features.into_iter().flatten().chain(has_defaults.then_some("default"));
                     Requirement {
                         package: renamed.unwrap_or(key).to_owned(),
                         rename: renamed.map(|_| key.to_owned()),
                         manifest: source.get("path").text().and_then(|it| manifest_at(home, it)),
                         is_dev: table == "dev-dependencies",
-                        features: features.into_iter().flatten().map(str::to_owned).collect(),
+                        features: features.map(str::to_owned).collect(),
                     }
                 }));
             }
         }
         let values = features.entries().flat_map(|(_, values)| values.texts());
-        Some(Member { package, requirements }.forwarding(values))
+        let values = Vec::from_iter(values);
+        // An optional dependency is a feature too, unless `dep:` names it.
+        for (key, entry) in own.get("dependencies").entries() {
+            let explicit = format!("dep:{key}");
+            if entry.get("optional").0.and_then(DeValue::as_bool) == Some(true)
+                && !values.contains(&&*explicit)
+            {
+                package.features.entry(key.to_owned()).or_insert(vec![explicit]);
+            }
+        }
+        Some(Member { package, requirements }.forwarding(values.into_iter()))
     }
 
     fn node(&self, manifest: &str) -> Node<'_> {

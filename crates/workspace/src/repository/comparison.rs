@@ -1,22 +1,16 @@
-//! Compares two commits, reading only the folders in which they differ.
+//! Compares two trees, reading only the folders in which they differ.
+
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use gix::{ObjectId, bstr::ByteSlice, objs::TreeRefIter};
-use keelson_model::{ContentId, RelPath};
+use keelson_model::{GitState, PathChange};
 use rustc_hash::FxHashMap;
 
 use super::{
     CommitId, Repository,
-    trees::{MAX_DEPTH, is_plain},
+    trees::{MAX_DEPTH, blob_of, is_plain},
 };
-use crate::{files::raw_id, is_listed};
-
-/// A file as it was and as it is. At least one side exists.
-pub struct Difference {
-    pub path: RelPath,
-    pub old: Option<ContentId>,
-    pub new: Option<ContentId>,
-}
 
 pub(super) struct Comparer<'a> {
     pub(super) repository: &'a Repository,
@@ -26,10 +20,43 @@ pub(super) struct Comparer<'a> {
 }
 
 impl Repository {
-    /// Of the files that a listing holds.
-    pub fn differences(&self, old: CommitId, new: CommitId) -> Result<Vec<Difference>> {
-        let comparer = Comparer::new(self);
-        comparer.context("this folder is not in a git repository")?.between(Some(old), new)
+    /// Sorted by path.
+    pub fn path_changes(&self, old: &GitState, new: &GitState) -> Result<Vec<PathChange>> {
+        let mut comparer = Comparer::new(self).context("this folder is not in a git repository")?;
+        let [old_commit, new_commit] = [old, new].map(|it| it.commit.map(|id| CommitId(id.0)));
+        let committed = comparer.between(old_commit, new_commit, |_| true)?.into_iter();
+        let mut sides: BTreeMap<_, _> =
+            committed.map(|it| (it.path, [it.before, it.after])).collect();
+        for (side, state) in [old, new].into_iter().enumerate() {
+            for (path, &blob) in &*state.uncommitted {
+                let mut both = match (sides.get(path), old_commit) {
+                    (Some(&known), _) => known,
+                    (None, Some(commit)) => [self.entry_at(commit, path)?; 2],
+                    (None, None) => [None; 2],
+                };
+                both[side] = blob;
+                sides.insert(path.clone(), both);
+            }
+        }
+        let changed = sides.into_iter().filter(|(_, [before, after])| before != after);
+        Ok(changed.map(|(path, [before, after])| PathChange { path, before, after }).collect())
+    }
+
+    /// `folder` ends with `/`.
+    pub fn has_files_in(&self, state: &GitState, folder: &str) -> bool {
+        let is_kept = |it: &PathChange| !state.uncommitted.contains_key(&it.path);
+        let committed = || {
+            let mut comparer = Comparer::new(self)?;
+            let commit = comparer.git.find_commit(CommitId(state.commit?.0).oid()).ok()?;
+            let entry = commit.tree().ok()?.lookup_entry_by_path(folder.trim_end_matches('/'));
+            let tree = entry.ok()??.object_id();
+            drop(commit);
+            let mut files = Vec::new();
+            comparer.compare(folder, None, Some(tree), |_| true, &mut files).ok()?;
+            Some(files)
+        };
+        state.uncommitted.iter().any(|(path, blob)| blob.is_some() && path.starts_with(folder))
+            || committed().is_some_and(|files| files.iter().any(is_kept))
     }
 }
 
@@ -41,12 +68,15 @@ impl Comparer<'_> {
     pub(super) fn between(
         &mut self,
         old: Option<CommitId>,
-        new: CommitId,
-    ) -> Result<Vec<Difference>> {
-        let (old, new) = (old.map(|it| self.tree_of(it)).transpose()?, self.tree_of(new)?);
-        let mut differences = Vec::new();
-        self.compare("", old, Some(new), &mut differences)?;
-        Ok(differences)
+        new: Option<CommitId>,
+        is_wanted: fn(&str) -> bool,
+    ) -> Result<Vec<PathChange>> {
+        let mut changes = Vec::new();
+        if old != new {
+            let [old, new] = [old, new].map(|it| it.map(|it| self.tree_of(it)).transpose());
+            self.compare("", old?, new?, is_wanted, &mut changes)?;
+        }
+        Ok(changes)
     }
 
     fn tree_of(&self, commit: CommitId) -> Result<ObjectId> {
@@ -58,7 +88,8 @@ impl Comparer<'_> {
         folder: &str,
         old: Option<ObjectId>,
         new: Option<ObjectId>,
-        differences: &mut Vec<Difference>,
+        is_wanted: fn(&str) -> bool,
+        changes: &mut Vec<PathChange>,
     ) -> Result<()> {
         let new_bytes = match self.last_read.remove(folder) {
             Some((id, bytes)) if Some(id) == new => bytes,
@@ -79,9 +110,7 @@ impl Comparer<'_> {
             };
             let sides = [olds.next_if(|_| order.is_le()), news.next_if(|_| order.is_ge())];
             let Some(entry) = sides[1].or(sides[0]) else { break };
-            // A link or a submodule is not a file.
-            let sides = sides.map(|side| side.filter(|it| it.mode.is_tree() || it.mode.is_blob()));
-            let [old, new] = sides.map(|side| Some(side?.oid.to_owned()));
+            let [old, new] = sides.map(|side| side.map(|it| (it.mode, it.oid)));
             if old == new {
                 continue;
             }
@@ -91,12 +120,12 @@ impl Comparer<'_> {
             let path = format!("{folder}{name}");
             if entry.mode.is_tree() {
                 if folder.matches('/').count() < MAX_DEPTH {
-                    self.compare(&(path + "/"), old, new, differences)?;
+                    let [old, new] = [old, new].map(|side| side.map(|(_, id)| id.to_owned()));
+                    self.compare(&(path + "/"), old, new, is_wanted, changes)?;
                 }
-            } else if is_listed(&path) {
-                let path = self.repository.intern(&path);
-                let [old, new] = [old, new].map(|id| Some(ContentId(raw_id(&id?))));
-                differences.push(Difference { path, old, new });
+            } else if is_wanted(&path) {
+                let [before, after] = [old, new].map(|it| it.and_then(|it| blob_of(it.0, it.1)));
+                changes.push(PathChange { path: self.repository.intern(&path), before, after });
             }
         }
         self.last_read.extend(old.map(|id| (folder.to_owned(), (id, old_bytes))));

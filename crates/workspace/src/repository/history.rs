@@ -85,6 +85,19 @@ impl Repository {
         line
     }
 
+    /// The commits of `from..to` that merges along `line` brought in, newest first.
+    pub fn merged_commits(&self, from: CommitId, line: &[CommitId], limit: usize) -> Vec<CommitId> {
+        let Some(git) = self.git() else { return Vec::new() };
+        let is_merge = |commit: &CommitId| {
+            git.find_commit(commit.oid()).is_ok_and(|it| it.parent_ids().count() > 1)
+        };
+        let Some(newest) = line.iter().copied().find(is_merge) else { return Vec::new() };
+        let walk =
+            git.rev_walk([newest.oid()]).with_hidden([from.oid()]).all().into_iter().flatten();
+        let commits = walk.map_while(Result::ok).map(|it| CommitId(raw_id(&it.id)));
+        commits.take(limit).filter(|it| !line.contains(it)).collect()
+    }
+
     pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {
         let parent = self.git()?.find_commit(commit.oid()).ok()?.parent_ids().next()?.detach();
         Some(CommitId(parent.as_bytes().try_into().ok()?))
@@ -113,7 +126,7 @@ impl Repository {
 }
 
 impl CommitId {
-    pub(super) fn oid(self) -> ObjectId {
+    pub(crate) fn oid(self) -> ObjectId {
         ObjectId::from(self.0)
     }
 }

@@ -1,13 +1,9 @@
 //! Reads what a commit did to Rust files. It needs trees only: blobs merely sharpen renames.
 
 use anyhow::Result;
-use keelson_model::{Landing, Touch};
+use keelson_model::{Blob, Landing, PathChange, Touch};
 
-use super::{
-    CommitId, Repository,
-    comparison::{Comparer, Difference},
-    renames,
-};
+use super::{CommitId, Repository, comparison::Comparer, renames};
 use crate::files::raw_id;
 
 /// Reads commits one after another, fastest from newest to oldest.
@@ -25,12 +21,13 @@ impl Landings<'_> {
     /// clone lacks either side.
     pub fn read(&mut self, commit: CommitId) -> Result<(Option<CommitId>, Landing)> {
         let parent = self.first_parent(commit)?;
-        let mut differences = self.0.between(parent, commit)?;
-        differences.retain(|it| it.path.ends_with(".rs"));
+        let changes = self.0.between(parent, Some(commit), |path| path.ends_with(".rs"))?;
 
         let (mut touches, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
-        for Difference { path, old, new } in differences {
-            match (old, new) {
+        let content = |blob: Option<Blob>| blob.filter(|it| it.mode.is_file()).map(|it| it.id);
+        for PathChange { path, before, after } in changes {
+            match (content(before), content(after)) {
+                (before, after) if before == after => {}
                 (Some(before), Some(_)) => touches.push(Touch::Edited { path, before }),
                 (Some(id), None) => removed.push((path, id)),
                 (None, id) => added.extend(id.map(|id| (path, id))),

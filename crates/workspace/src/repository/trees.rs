@@ -3,15 +3,20 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use gix::{ObjectId, bstr::ByteSlice};
-use keelson_model::{ContentId, RelPath};
+use gix::{
+    ObjectId,
+    bstr::ByteSlice,
+    objs::tree::{EntryKind, EntryMode},
+};
+use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath};
 use rustc_hash::FxHashMap;
 
 use super::{CACHE_LIMIT, CommitId, Repository, lock};
-use crate::{Listing, ReadError, files::raw_id, is_listed};
+use crate::{Listing, ReadError, files::raw_id, is_listed, listing::may_link_to_rust};
 
 /// Deeper than any path that a file system can hold.
-pub(super) const MAX_DEPTH: usize = 512;
+pub(crate) const MAX_DEPTH: usize = 512;
+const MAX_LINK_BYTES: u64 = 4096;
 
 /// By place and tree, so that a new commit costs only the folders that it changed.
 pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
@@ -19,6 +24,7 @@ pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
 #[derive(Default)]
 pub(super) struct Folder {
     files: Vec<(RelPath, ContentId)>,
+    links: Vec<(RelPath, Box<str>)>,
     folders: Vec<Arc<Folder>>,
 }
 
@@ -26,7 +32,8 @@ impl Repository {
     pub fn listing(&self, commit: CommitId) -> Result<Listing> {
         let git = self.git().context("this folder is not in a git repository")?;
         let list = || self.list_tree("", git.find_commit(commit.oid())?.tree_id()?.detach());
-        list().with_context(|| format!("cannot read commit {commit}"))
+        let listing = list().with_context(|| format!("cannot read commit {commit}"))?;
+        Ok(Listing { git: commit.into(), ..listing })
     }
 
     pub fn blob_at(&self, commit: CommitId, path: &str) -> Option<ContentId> {
@@ -34,16 +41,24 @@ impl Repository {
         if let Some(&known) = lock(&self.0.blobs).get(&key) {
             return known;
         }
-        let git = self.git()?;
-        let tree = git.find_commit(commit.oid()).ok()?.tree().ok()?;
-        let entry = tree.lookup_entry_by_path(path).ok()?.filter(|it| it.mode().is_blob());
-        let found = entry.map(|it| ContentId(raw_id(it.oid())));
+        let found = self.entry_at(commit, path).ok()?.filter(|it| it.mode.is_file());
+        let found = found.map(|it| it.id);
         let mut cache = lock(&self.0.blobs);
         if cache.len() >= CACHE_LIMIT {
             cache.clear();
         }
         cache.insert(key, found);
         found
+    }
+
+    pub(super) fn entry_at(&self, commit: CommitId, path: &str) -> Result<Option<Blob>> {
+        let git = self.git().context("this folder is not in a git repository")?;
+        let entry = git.find_commit(commit.oid())?.tree()?.lookup_entry_by_path(path)?;
+        Ok(entry.and_then(|it| blob_of(it.mode(), it.oid())))
+    }
+
+    pub(crate) fn link_target(&self, id: ContentId) -> Option<Box<str>> {
+        Some(String::from_utf8(self.blob(id, MAX_LINK_BYTES).ok()?).ok()?.into())
     }
 
     pub fn blob(&self, id: ContentId, max_bytes: u64) -> Result<Vec<u8>, ReadError> {
@@ -68,15 +83,17 @@ impl Repository {
             cache.clear();
         }
         let root = self.folder(&git, &mut cache, prefix.to_owned(), tree)?;
-        let mut files = Vec::new();
+        let (mut files, mut links) = (Vec::new(), Vec::new());
         let mut queue = vec![&root];
         while let Some(folder) = queue.pop() {
             files.extend_from_slice(&folder.files);
+            links.extend_from_slice(&folder.links);
             queue.extend(folder.folders.iter().rev());
         }
         files.sort();
         files.dedup_by(|a, b| a.0 == b.0);
-        Ok(Listing(files))
+        links.sort();
+        Ok(Listing { files, links, git: GitState::default() })
     }
 
     fn folder(
@@ -100,6 +117,9 @@ impl Repository {
                 folder.folders.push(self.folder(git, cache, path + "/", entry.oid.to_owned())?);
             } else if entry.mode.is_blob() && is_listed(&path) {
                 folder.files.push((self.intern(&path), ContentId(raw_id(entry.oid))));
+            } else if entry.mode.is_link() && may_link_to_rust(&path) {
+                let target = self.link_target(ContentId(raw_id(entry.oid)));
+                folder.links.extend(target.map(|target| (self.intern(&path), target)));
             }
         }
         Ok(cache.entry(key).or_insert(Arc::new(folder)).clone())
@@ -107,6 +127,24 @@ impl Repository {
 }
 
 /// A tree can hold names that git would refuse to check out.
-pub(super) fn is_plain(name: &str) -> bool {
+pub(crate) fn is_plain(name: &str) -> bool {
     !matches!(name, "" | "." | ".." | ".git") && !name.contains('/')
+}
+
+/// Nothing for a folder.
+pub(crate) fn blob_of(mode: EntryMode, id: &gix::oid) -> Option<Blob> {
+    let mode = match mode.kind() {
+        EntryKind::Tree => return None,
+        EntryKind::Blob => FileMode::Regular,
+        EntryKind::BlobExecutable => FileMode::Executable,
+        EntryKind::Link => FileMode::Symlink,
+        EntryKind::Commit => FileMode::Submodule,
+    };
+    Some(Blob { id: ContentId(raw_id(id)), mode })
+}
+
+impl From<CommitId> for GitState {
+    fn from(commit: CommitId) -> GitState {
+        GitState::of_commit(ContentId(commit.0))
+    }
 }

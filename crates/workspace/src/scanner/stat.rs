@@ -12,7 +12,7 @@ use keelson_model::Timestamp;
 const TICK: Duration = Duration::from_secs(2);
 
 /// Each field is cut to 32 bits, as in git's index.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stat {
     modified: Duration,
     /// No program can set this time back.

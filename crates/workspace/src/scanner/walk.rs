@@ -22,10 +22,12 @@ const MAX_IGNORE_BYTES: u64 = 1 << 20;
 #[derive(Clone, Default)]
 struct Rules(Vec<Rc<Gitignore>>);
 
-/// Visits each file that [`is_listed`] accepts, follows no link, and returns the folders entered.
+/// Visits each file that [`is_listed`] accepts and each symbolic link, or with `visits_all` every
+/// file. It follows no link, and returns the folders entered.
 pub(super) fn walk(
     repository: &Repository,
     root: &Path,
+    visits_all: bool,
     mut visit: impl FnMut(&str, &Metadata),
 ) -> BTreeSet<PathBuf> {
     let mut entered = BTreeSet::new();
@@ -47,7 +49,7 @@ pub(super) fn walk(
                 if !rules.ignore(&entry.path(), true) {
                     pending.push((entry.path(), path + "/", rules.clone()));
                 }
-            } else if is_listed(&path)
+            } else if (visits_all || is_listed(&path) || is_link(entry))
                 && !rules.ignore(&entry.path(), false)
                 && let Ok(metadata) = entry.metadata()
             {
@@ -57,6 +59,10 @@ pub(super) fn walk(
         entered.insert(folder);
     }
     entered
+}
+
+fn is_link(entry: &DirEntry) -> bool {
+    entry.file_type().is_ok_and(|kind| kind.is_symlink())
 }
 
 /// Whether git would pass over a new file at `path`.

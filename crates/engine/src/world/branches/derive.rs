@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use keelson_index::{Contents, File, MAX_FILE_BYTES};
-use keelson_workspace::{CommitId, Difference};
+use keelson_model::{Blob, PathChange};
+use keelson_workspace::{CommitId, is_listed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -34,7 +35,7 @@ pub(super) fn contents(
     let repository = trees.repository.clone();
     let compare = |&(from, to): &Step| {
         let start = trees.commit((from, host.settings.exclusions_key))?.tree.get();
-        Some((start.contents().clone(), repository.differences(from, to).ok()?))
+        Some((start.contents().clone(), repository.path_changes(&from.into(), &to.into()).ok()?))
     };
     let compared: Vec<_> = steps.iter().map(compare).collect();
 
@@ -53,26 +54,32 @@ pub(super) fn contents(
     );
     let loaded: FxHashMap<Wanted, Arc<File>> = wanted.into_iter().zip(files).collect();
 
-    let make = |(&(_, to), compared): (&Step, Option<(Contents, Vec<Difference>)>)| {
+    let make = |(&(_, to), compared): (&Step, Option<(Contents, Vec<PathChange>)>)| {
         let (start, differences) = compared?;
         if !differences.iter().all(|it| keeps_layout(it, &start)) {
             return trees.read_commit(to, host.commit_rules());
         }
         let known = differences.iter().filter(|it| start.files.get(&it.path).is_some());
         let edited = known.filter_map(|it| loaded.get(&rust_file(it, &start, host)?).cloned());
-        Some(Contents { files: start.files.with(edited.collect()), ..start })
+        Some(Contents { files: start.files.with(edited.collect()), git: to.into(), ..start })
     };
     steps.iter().zip(compared).map(make).collect()
 }
 
-fn rust_file(difference: &Difference, start: &Contents, host: &Worktree) -> Option<Wanted> {
-    let kind = Kind::of(&difference.path, &start.graph, &host.folders);
+fn rust_file(change: &PathChange, start: &Contents, host: &Worktree) -> Option<Wanted> {
+    let kind = Kind::of(&change.path, &start.graph, &host.folders);
     let kind = kind.filter(|kind| matches!(kind, Kind::Rust(_)))?;
-    Some(Wanted { path: difference.path.clone(), id: difference.new?, kind })
+    Some(Wanted {
+        path: change.path.clone(),
+        id: change.after.filter(|it| it.mode.is_file())?.id,
+        kind,
+    })
 }
 
 /// It edits Rust, or a file that nothing reads, so the crate graph and each file's kind stand.
-fn keeps_layout(Difference { path, old, new }: &Difference, start: &Contents) -> bool {
+fn keeps_layout(PathChange { path, before, after }: &PathChange, start: &Contents) -> bool {
+    let is_file = |side: &Blob| side.mode.is_file();
     let is_unread = || start.files.get(path).is_none() && path.file_name() != "Cargo.toml";
-    old.is_some() && new.is_some() && (path.ends_with(".rs") || is_unread())
+    let is_edit = before.is_some() && after.is_some() && (path.ends_with(".rs") || is_unread());
+    before.iter().chain(after).all(is_file) && (is_edit || !is_listed(path))
 }
