@@ -149,6 +149,7 @@ fn add_worker(state: &mut LedgerState, name: &str, now: Timestamp) -> Result<(),
         checkout: Some(checkout),
         owning_clone: None,
         is_resolved: false,
+        is_waiting: false,
     };
     state.notices.put(id.as_str(), row);
     claim(state, name, 0, now)

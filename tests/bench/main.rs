@@ -11,6 +11,8 @@ mod ledger;
 mod links;
 mod macro_cost;
 mod megafiles;
+mod replay;
+mod semver;
 mod sites;
 mod split;
 mod summaries;
@@ -34,6 +36,8 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("megafiles", "REPOSITORY", megafiles::run),
     ("split", "[doctests] CRATE...", split::run),
     ("collisions", "FOLDER [SEED]", collisions::run),
+    ("replay", "REPOSITORY [LABELS]", replay::run),
+    ("semver", "CARGO-SEMVER-CHECKS [--list]", semver::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [growth] [edits] [load]", swarm::run),
     ("hook", "REPOSITORY JSCPD", swarm::hook::run),

@@ -10,13 +10,15 @@ mod truth;
 use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::Context;
-use keelson_model::Certainty;
+use keelson_model::{Certainty, Location};
 
 use self::items::{Item, Sort, Workspace};
 use crate::support::{Checkout, Repo, files_below};
 
 /// An item, by its position, and a file of another crate.
 type Pairs = BTreeSet<(usize, String)>;
+
+const SHARES: usize = 4;
 
 pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
     let source = Path::new(arguments.first().context("name a workspace's folder")?);
@@ -29,8 +31,9 @@ pub(crate) fn run(arguments: &[String]) -> anyhow::Result<()> {
     repo.commit("Start");
     let target =
         std::env::var_os("BENCH_TARGET_DIR").map_or_else(|| repo.path("target"), Into::into);
-    let repo =
-        repo.with_env("CARGO_TARGET_DIR", target).with_env("RUSTFLAGS", "--force-warn deprecated");
+    let repo = repo
+        .with_env("CARGO_TARGET_DIR", target)
+        .with_env("RUSTFLAGS", "--force-warn deprecated --cap-lints warn");
 
     let workspace = Workspace::read(&repo)?;
     let truth::Truth { uses: truth, compiled } = truth::ask(&repo, &workspace)?;
@@ -52,13 +55,12 @@ struct Found {
     compiled: Pairs,
 }
 
-/// Takes away each crate's items in turn, and asks who used them. The members go separately, since
-/// nothing is said of those whose type is gone.
+/// Takes away a share of the items, in all crates at once, and asks who used them. The members go
+/// separately, since nothing is said of those whose type is gone.
 fn impact(repo: &Checkout, workspace: &Workspace, compiled: &BTreeSet<String>) -> Found {
     let mut found = Found::default();
-    for (package, depth) in (0..workspace.packages.len()).flat_map(|it| [(it, 0), (it, 1), (it, 2)])
-    {
-        let is_taken = |it: &Item| it.package == package && it.depth == depth;
+    for (share, depth) in (0..SHARES).flat_map(|it| [(it, 0), (it, 1), (it, 2)]) {
+        let is_taken = |it: &Item| it.principal % SHARES == share && it.depth == depth;
         workspace.edit(repo, |_, it| is_taken(it).then(|| it.removal()));
         for finding in repo.findings("impact").iter() {
             let (was, sites) = finding.locations.split_first().expect("the item comes first");
@@ -66,10 +68,16 @@ fn impact(repo: &Checkout, workspace: &Workspace, compiled: &BTreeSet<String>) -
                 is_taken(it)
                     && it.path == *was.path
                     && it.line + 1 == was.line
-                    && was.symbol.as_ref() == Some(&it.name)
+                    && it.columns.start + 1 == was.column as usize
             };
             let Some(item) = workspace.items.iter().position(is_it) else { continue };
-            for site in sites.iter().filter(|it| workspace.package_of(&it.path) != Some(package)) {
+            let package = workspace.items[item].package;
+            // `cargo check` does not compile doctests, so it cannot judge those.
+            let is_judged = |it: &&Location| {
+                workspace.package_of(&it.path) != Some(package)
+                    && !workspace.is_comment(&it.path, it.line - 1)
+            };
+            for site in sites.iter().filter(is_judged) {
                 let pair = (workspace.items[item].principal, site.path.to_string());
                 found.compiled.extend(
                     (compiled.contains(&*site.path)

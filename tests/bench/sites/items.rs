@@ -38,7 +38,7 @@ pub(super) struct Item {
     pub(super) principal: usize,
     pub(super) line: u32,
     /// The columns of its name, or of `pub` for a tuple's field.
-    columns: std::ops::Range<usize>,
+    pub(super) columns: std::ops::Range<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -155,6 +155,11 @@ impl Workspace {
         holding.filter(move |path| self.package_of(path).is_some_and(|it| dependents.contains(&it)))
     }
 
+    pub(super) fn is_comment(&self, path: &str, line: u32) -> bool {
+        let text = self.files.get(path).and_then(|it| it.text.lines().nth(line as usize));
+        text.is_some_and(|it| it.trim_start().starts_with("//"))
+    }
+
     pub(super) fn is_conditional(&self, path: &str, line: u32) -> bool {
         let summary = &self.files[path].summary;
         summary.unit_at(line).is_some_and(|it| {
@@ -202,7 +207,7 @@ fn public_item(
         && item.kind != ItemKind::Module
         && (spelled.ends_with(&*item.text) || spelled == "pub")
         && outline.implemented_trait(id).is_none()
-        && !item.flags.contains(Flags::TEST)
+        && !item.flags.intersects(Flags::TEST | Flags::INFERRED)
         && !is_local;
     let sort = match item.kind {
         _ if item.parent.is_none_or(|it| outline[it].kind == ItemKind::Module) => Sort::Free,
