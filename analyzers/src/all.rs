@@ -3,7 +3,7 @@
 use keelson_coord::Outbox;
 use keelson_index::FileId;
 use keelson_model::{
-    Error, Finding, Location,
+    Error, Finding, Location, Rule, Severity,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
 
@@ -12,22 +12,27 @@ use crate::{
     megafiles, ossified, out_of_scope, split_brain, waivers,
 };
 
-const ANALYZERS: &[&dyn Analyzer] = &[
-    &decisions::Decisions,
-    &breakage::Breakage,
-    &collisions::Collisions,
-    &files::UnreadableFiles,
-    &freezes::Freezes,
-    &guide::GuideBudget,
-    &megafiles::Megafiles,
-    &ossified::Ossified,
-    &out_of_scope::OutOfScope,
-    &split_brain::SplitBrain,
+/// Each with the rules that it checks.
+const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
+    (&decisions::Decisions, &[Rule::StaleLink, Rule::DecisionConflict, Rule::UnsealedDecision]),
+    (&breakage::Breakage, &[Rule::UnlicensedBreak, Rule::UpstreamBreak]),
+    (&collisions::Collisions, &[Rule::Collision]),
+    (&files::UnreadableFiles, &[Rule::InvalidFile, Rule::SkippedFile]),
+    (&freezes::Freezes, &[Rule::FrozenFile]),
+    (&guide::GuideBudget, &[Rule::GuideOverBudget]),
+    (&megafiles::Megafiles, &[Rule::Megafile]),
+    (&ossified::Ossified, &[Rule::Ossified]),
+    (&out_of_scope::OutOfScope, &[Rule::OutOfScope]),
+    (&split_brain::SplitBrain, &[Rule::SplitBrain]),
 ];
+
+fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {
+    ANALYZERS.iter().map(|&(analyzer, _)| analyzer)
+}
 
 pub fn tell(swarm: &Swarm<'_>) -> Outbox {
     let mut outbox = Outbox::default();
-    for analyzer in ANALYZERS {
+    for analyzer in analyzers() {
         analyzer.tell(swarm, &mut outbox);
     }
     outbox
@@ -36,18 +41,34 @@ pub fn tell(swarm: &Swarm<'_>) -> Outbox {
 impl Context<'_> {
     /// The findings of every rule.
     pub fn check(&self) -> Vec<Finding> {
+        self.check_for(Severity::Info)
+    }
+
+    /// Those of this severity or a graver one. It runs only the analyzers that can have any.
+    pub(crate) fn check_for(&self, least: Severity) -> Vec<Finding> {
+        let is_wanted = |&rule: &Rule| {
+            self.view.config.severity(rule, rule.level()).is_some_and(|level| level <= least)
+        };
+        // A waiver can be called unused only once every analyzer has run.
+        let needs_all = is_wanted(&Rule::BadWaiver) || least == Severity::Info;
         let mut findings = Vec::new();
-        for analyzer in ANALYZERS {
+        for (analyzer, _) in
+            ANALYZERS.iter().filter(|(_, rules)| needs_all || rules.iter().any(is_wanted))
+        {
             self.swarm.cancellation.unwind_if_cancelled();
             analyzer.check(self, &mut findings);
         }
         findings.retain(|finding| !self.waives_finding(finding));
-        findings.extend(waivers::check(self));
-        self.finish(findings)
+        if needs_all {
+            findings.extend(waivers::check(self));
+        }
+        let mut findings = self.finish(findings);
+        findings.retain(|finding| finding.severity <= least);
+        findings
     }
 
     pub fn hover(&self, file: FileId, cursor: Cursor) -> Option<Hover> {
-        let hovers = ANALYZERS.iter().filter_map(|it| it.hover(self, file, cursor));
+        let hovers = analyzers().filter_map(|it| it.hover(self, file, cursor));
         hovers.reduce(|all, next| Hover {
             markdown: format!("{}\n\n---\n\n{}", all.markdown, next.markdown),
             ..all
@@ -55,26 +76,26 @@ impl Context<'_> {
     }
 
     pub fn completions(&self, file: FileId, cursor: Cursor) -> Vec<Completion> {
-        ANALYZERS.iter().flat_map(|it| it.completions(self, file, cursor)).collect()
+        analyzers().flat_map(|it| it.completions(self, file, cursor)).collect()
     }
 
     pub fn definitions(&self, file: FileId, cursor: Cursor) -> Vec<Location> {
-        ANALYZERS.iter().flat_map(|it| it.definitions(self, file, cursor)).collect()
+        analyzers().flat_map(|it| it.definitions(self, file, cursor)).collect()
     }
 
     pub fn references(&self, file: FileId, cursor: Cursor) -> Vec<Location> {
-        ANALYZERS.iter().flat_map(|it| it.references(self, file, cursor)).collect()
+        analyzers().flat_map(|it| it.references(self, file, cursor)).collect()
     }
 
     pub fn renamable(&self, file: FileId, cursor: Cursor) -> Option<Renamable> {
-        ANALYZERS.iter().find_map(|it| it.renamable(self, file, cursor))
+        analyzers().find_map(|it| it.renamable(self, file, cursor))
     }
 
     pub fn rename(&self, file: FileId, cursor: Cursor, new: &str) -> Result<Option<Rename>, Error> {
-        ANALYZERS.iter().find_map(|it| it.rename(self, file, cursor, new)).transpose()
+        analyzers().find_map(|it| it.rename(self, file, cursor, new)).transpose()
     }
 
     pub fn lenses(&self, file: FileId) -> Vec<CodeLens> {
-        ANALYZERS.iter().flat_map(|it| it.lenses(self, file)).collect()
+        analyzers().flat_map(|it| it.lenses(self, file)).collect()
     }
 }

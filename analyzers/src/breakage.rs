@@ -2,6 +2,7 @@
 
 mod author;
 mod compiler;
+pub(crate) mod landing;
 mod obstacles;
 mod places;
 mod records;

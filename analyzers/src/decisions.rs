@@ -16,11 +16,15 @@ use keelson_model::{
     Error, Finding, Location,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
-use keelson_records::LinkStatus;
+use keelson_records::{LinkStatus, Stale};
 
 pub(crate) use self::governing::governing;
 use self::{catalogue::Catalogue, site::Site};
-use crate::{Context, Outbox, Swarm, View, analyzer::Analyzer, obstacle::Obstacle};
+use crate::{
+    Context, Outbox, Swarm, View,
+    analyzer::Analyzer,
+    obstacle::{Obstacle, Unmigrated},
+};
 
 pub(crate) struct Decisions;
 
@@ -30,6 +34,22 @@ pub(crate) fn outdated_by(cx: &Context<'_>, author: &View<'_>) -> Vec<Finding> {
     let mut pending = pending::find(cx, &catalogue);
     pending.retain(|it| it.peer.view.checkout == author.checkout && it.site.is_new(cx));
     pending.iter().map(pending::Pending::describe).collect()
+}
+
+/// The links that the view's own revision or retirement of a decision has left behind.
+pub(crate) fn outdated_links(cx: &Context<'_>) -> Vec<Unmigrated> {
+    let catalogue = Catalogue::of(cx.view.tree);
+    let is_outdated = |site: &&Site<'_>| {
+        let verdict = catalogue.verdict(site);
+        matches!(verdict, LinkStatus::Stale(Stale::OtherRevision { .. } | Stale::Retired { .. }))
+            && links::has_changed_decision(cx.view, &site.link.id)
+    };
+    let describe = |site: &Site<'_>| Unmigrated {
+        location: site.location(),
+        text: format!("links to an earlier version of decision `{}`", site.link.id),
+        owners: cx.swarm.owners_of(cx.view, &site.file.path).owners,
+    };
+    catalogue.sites.iter().filter(is_outdated).map(describe).collect()
 }
 
 /// The links that fail the view's build, and those of its own that another worker's change will fail.

@@ -18,6 +18,7 @@ mod finish;
 pub mod freezes;
 pub mod guide;
 pub mod history;
+pub mod landing;
 pub mod megafiles;
 mod obstacle;
 pub mod ossified;

@@ -28,6 +28,7 @@ mod inbox;
 mod incremental;
 mod indexing;
 mod kills;
+mod landing;
 mod layouts;
 mod ledger;
 mod limits;

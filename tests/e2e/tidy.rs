@@ -17,22 +17,24 @@ pub(crate) const LAYERS: &[(&str, &str)] = &[
     ("crates/model", "keelson-model"),
     ("crates/coord", "keelson-coord"),
     ("crates/index", "keelson-index"),
+    ("crates/merge", "keelson-merge"),
     ("analyzers", "keelson-analyzers"),
     ("crates/workspace", "keelson-workspace"),
     ("crates/exec", "keelson-exec"),
     ("crates/ledger", "keelson-ledger"),
     ("crates/engine", "keelson-engine"),
+    ("crates/swarm", "keelson-swarm"),
     ("lsp-server", "keelson-lsp"),
     ("crates/cli", "keelson"),
 ];
 
 /// Crates that only some may use. Front ends reach analysis and state through the engine.
 const CONFINED: &[(&str, &[&str])] = &[
-    ("keelson-coord", &["keelson-analyzers", "keelson-ledger", "keelson-engine"]),
-    ("keelson-index", &["keelson-analyzers", "keelson-engine"]),
+    ("keelson-coord", &["keelson-analyzers", "keelson-ledger", "keelson-engine", "keelson-swarm"]),
+    ("keelson-index", &["keelson-merge", "keelson-analyzers", "keelson-engine"]),
     ("keelson-analyzers", &["keelson-engine"]),
-    ("keelson-workspace", &["keelson-exec", "keelson-engine"]),
-    ("keelson-ledger", &["keelson-engine"]),
+    ("keelson-workspace", &["keelson-exec", "keelson-engine", "keelson-swarm"]),
+    ("keelson-ledger", &["keelson-engine", "keelson-swarm"]),
     ("ra_ap_parser", &["keelson-index"]),
     ("gix", &["keelson-workspace"]),
     ("rusqlite", &["keelson-ledger"]),

@@ -4,6 +4,7 @@ mod agents;
 mod breaks;
 mod decisions;
 mod findings;
+mod landing;
 mod ledger;
 mod merges;
 mod split;
@@ -17,6 +18,7 @@ pub(crate) use self::{
     breaks::BreakCommand,
     decisions::DecisionCommand,
     findings::{CheckArgs, GroupBy, Selection},
+    landing::{LandArgs, MergeFileArgs},
     ledger::LedgerCommand,
     merges::{HookCommand, MergeCommand},
     split::SplitArgs,
@@ -135,6 +137,17 @@ pub(crate) enum Command {
     Impact(Selection),
     #[command(flatten)]
     Merge(MergeCommand),
+    /// Merge branches into the base once they pass the gate; exit 1 unless all landed
+    #[command(after_help = "Examples:
+  keelson land
+  keelson land parser storage --dry-run
+  keelson land --list")]
+    Land(LandArgs),
+    /// Merge three versions of a file by its structure; exit 1 if conflict markers are left
+    #[command(after_help = "Examples:
+  keelson merge-file base.rs ours.rs theirs.rs --path src/lib.rs
+  keelson merge-file --install")]
+    MergeFile(MergeFileArgs),
     /// Write, seal, revise and retire decisions
     #[command(subcommand, after_help = "Examples:\n  keelson decision list")]
     Decision(DecisionCommand),

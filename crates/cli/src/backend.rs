@@ -6,29 +6,19 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Command,
-    sync::OnceLock,
 };
 
 use anyhow::{Context, Result, ensure};
 use keelson_engine::{BaseCheck, LedgerUrl, Options, Repository, Requester, Service};
-use keelson_exec::{Writer, own_umask};
+use keelson_exec::{Writer, keelson_in, own_umask, state_dir};
 use keelson_lsp::{Client, Failure};
 use keelson_model::{
     Config, Error,
     request::{Caller, Filter, Findings, Request, changes_only_ledger},
 };
+use keelson_swarm::land::Session;
 
 use crate::{args::Global, output, progress};
-
-/// Git sets these for its hooks. They speak of one worktree, and the server serves them all.
-const GIT_VARIABLES: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-];
 
 pub(crate) struct Backend {
     pub(crate) directory: PathBuf,
@@ -101,6 +91,24 @@ impl Backend {
         output::note(format_args!("compared with `{base}` and {others} other open {noun}"));
         caveats.iter().for_each(output::note);
         Ok(findings)
+    }
+
+    /// For landing, which always runs in this process.
+    pub(crate) fn landing<'a>(
+        &self,
+        announce: &'a (dyn Fn(&str) + Sync),
+    ) -> Result<Session<'a>, Error> {
+        let options = Options {
+            state_dir: self.caller.state_dir.clone(),
+            ledger: LedgerUrl::from_env()?,
+            ..Options::default()
+        };
+        Ok(Session {
+            repository: self.repository.clone(),
+            caller: self.caller.clone(),
+            options,
+            announce,
+        })
     }
 
     fn deliver<R: Request>(&mut self, request: R, may_repeat: bool) -> Result<R::Reply, Error> {
@@ -176,25 +184,12 @@ pub(crate) fn is_in_project(directory: &Path) -> bool {
     directory.ancestors().any(has_mark)
 }
 
-pub(crate) fn state_dir() -> io::Result<Option<PathBuf>> {
-    let given = env::var_os("KEELSON_STATE_DIR").filter(|it| !it.is_empty());
-    given.map(std::path::absolute).transpose()
-}
-
 /// The command that runs a detached server for the repository around `directory`.
 pub(crate) fn serve_command(directory: &Path) -> io::Result<Command> {
-    // Asked once: after an upgrade, the system names the deleted file and not its replacement.
-    static BINARY: OnceLock<PathBuf> = OnceLock::new();
-    let binary = env::current_exe()?;
-    let mut command = Command::new(BINARY.get_or_init(|| binary));
-    command.arg("-C").arg(directory).args(["serve", "--detached"]);
-    // The server starts elsewhere, so a relative path would change its meaning.
-    command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
+    let mut command = keelson_in(directory)?;
+    command.args(["serve", "--detached"]);
     // Huge pages speed up a brief command, but one live byte would keep 2 MiB of a server's memory.
     command.env("MIMALLOC_ALLOW_THP", "0");
-    for name in GIT_VARIABLES {
-        command.env_remove(name);
-    }
     Ok(command)
 }
 

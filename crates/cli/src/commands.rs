@@ -106,6 +106,11 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }
         C::Ledger(command) => output.reply(crate::ledger::run(command, &backend()?)?, render::done),
         C::Merge(command) => merges(command, backend()?, output),
+        C::Land(args) => crate::land::run(args, backend()?, output),
+        C::MergeFile(args) => {
+            let directory = global.directory.clone().unwrap_or_else(|| ".".into());
+            crate::merge_file::run(&args, &directory, output)
+        }
         C::Decision(command) => decision(command, backend()?, output),
         C::Break(command) => breakage(command, backend()?, output),
         C::Cargo { args } => {
@@ -119,7 +124,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }),
         C::Serve { idle_timeout, detached } => {
             let options = ServeOptions {
-                state_dir: backend::state_dir()?,
+                state_dir: keelson_exec::state_dir()?,
                 idle_timeout: idle_timeout.or(detached.then_some(DEFAULT_IDLE_TIMEOUT)),
                 is_detached: detached,
                 release_memory: || mimalloc::collect(true),

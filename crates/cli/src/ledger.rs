@@ -4,13 +4,10 @@ use anyhow::Result;
 use keelson_engine::{LedgerUrl, Options};
 use keelson_model::request::Done;
 
-use crate::{
-    args::LedgerCommand,
-    backend::{self, Backend},
-};
+use crate::{args::LedgerCommand, backend::Backend};
 
 pub(crate) fn run(command: LedgerCommand, backend: &Backend) -> Result<Done> {
-    let (state_dir, ledger) = (backend::state_dir()?, LedgerUrl::from_env()?);
+    let (state_dir, ledger) = (keelson_exec::state_dir()?, LedgerUrl::from_env()?);
     let options = Options { state_dir, ledger, ..Options::default() };
     if let LedgerCommand::Migrate = command {
         return Ok(keelson_engine::migrate_ledger(&backend.repository, &options)?);

@@ -1,5 +1,6 @@
 //! `mcp`: offers the `keelson/*` requests as tools, on standard input and output.
 
+mod landing;
 mod paging;
 mod planners;
 mod records;
@@ -75,6 +76,7 @@ pub(crate) fn serve(global: Global) -> Result<()> {
         Offer::of::<workers::Impact>()?,
         Offer::of::<workers::Inbox>()?,
         Offer::of::<workers::Claim>()?,
+        Offer::of::<landing::Land>()?,
         Offer::of::<records::Decision>()?,
         Offer::of::<records::Break>()?,
         Offer::of::<records::Guide>()?,

@@ -7,6 +7,7 @@ mod budget;
 pub(crate) mod decisions;
 pub(crate) mod finding;
 pub(crate) mod github;
+pub(crate) mod landings;
 pub(crate) mod report;
 pub(crate) mod sarif;
 pub(crate) mod swarm;

@@ -1,4 +1,4 @@
-//! The rules of coordination: claims, freezes, who works where, and which notices are stored.
+//! The rules of coordination: claims, freezes, the landing queue, who works where, and which notices are stored.
 //!
 //! Each rule is a function from the ledger's state and the time to the next state. None does I/O or
 //! reads a clock, and each touches only the rows that concern it, unless its comment says otherwise.
@@ -7,6 +7,7 @@
 pub mod claims;
 pub mod freezes;
 mod glob;
+pub mod landings;
 pub mod leases;
 pub mod merging;
 pub mod notices;

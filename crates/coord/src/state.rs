@@ -3,7 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
-    CheckoutId, Claim, Freeze, Notice, NoticeRow, Presence, SiteMark, Timestamp, WorkerId,
+    CheckoutId, Claim, Freeze, LandingState, Notice, NoticeRow, Presence, QueueEntry, SiteMark,
+    Timestamp, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +85,8 @@ state! {
     claims: Claim,
     /// By path.
     freezes: Freeze,
+    /// By base and branch. One that has ended stays for a while.
+    landings: QueueEntry,
     /// By checkout and worker.
     presences: Presence,
     /// By worker.
@@ -233,6 +236,14 @@ impl Row for NoticeRow {
 impl Row for Group {
     fn index(&self) -> Vec<IndexKey> {
         vec![IndexKey::Group(self.0.clone())]
+    }
+}
+
+impl Row for QueueEntry {
+    fn index(&self) -> Vec<IndexKey> {
+        Vec::from_iter(
+            (self.state == LandingState::Queued).then_some(IndexKey::Position(self.position)),
+        )
     }
 }
 

@@ -36,6 +36,8 @@ pub enum IndexKey {
     /// The folders that one of a claim's globs starts with.
     Prefix(Arc<str>),
     RenewedAt(Timestamp),
+    /// In the landing queue.
+    Position(u64),
 }
 
 #[derive(Clone)]

@@ -1,8 +1,8 @@
 //! What a command may do beyond a query: run a transaction on the ledger, and write files.
 
-use std::{ops::Deref, time::Duration};
+use std::{collections::BTreeSet, ops::Deref, time::Duration};
 
-use keelson_coord::LedgerState;
+use keelson_coord::{LedgerState, landings};
 use keelson_exec::{Change, Writer, own_umask};
 use keelson_ledger::Origin;
 use keelson_model::{Error, FileChange, RequestId, Timestamp, request::Caller};
@@ -137,6 +137,16 @@ impl<'a> CommandContext<'a> {
         };
         let changes = files.iter().map(change).collect::<anyhow::Result<Vec<_>>>()?;
         Ok(writer.apply(root, &changes)?)
+    }
+
+    /// Has the snapshot hold the queued branches that have no worktree.
+    pub(crate) fn read_queued_branches(&mut self) -> Result<(), Error> {
+        let queued = BTreeSet::from_iter(landings::queued(self.ledger()).map(|it| &it.branch));
+        if !queued.iter().copied().eq(&self.saved().queued) {
+            self.engine.host.follow_queue(queued.into_iter().cloned().collect());
+            self.read_worktree_again()?;
+        }
+        Ok(())
     }
 
     /// No answer may rest on files that a killed command left half written.

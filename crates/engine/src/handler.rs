@@ -47,6 +47,8 @@ pub(crate) struct Policy {
     pub(crate) timeout: Option<Duration>,
     /// It fails, rather than go on without a worktree that is still being read by then.
     pub(crate) needs_every_worktree: bool,
+    /// It waits for the branches that have joined the landing queue to be read.
+    pub(crate) needs_queue: bool,
 }
 
 pub(crate) struct Incoming<'a> {
@@ -75,14 +77,18 @@ impl Policy {
         tolerates_bad_config: false,
         timeout: Some(Duration::from_secs(3)),
         needs_every_worktree: false,
+        needs_queue: true,
     };
 
     /// It only looks at what others do.
     pub(crate) const OBSERVE: Policy = Policy { is_activity: false, ..Policy::WORK };
 
     /// An agent's every edit waits for it. A mistake in `keelson.toml` is one of its findings.
-    pub(crate) const HOOK: Policy =
-        Policy { timeout: Some(Duration::from_secs(1)), ..Policy::WORK.tolerating_bad_config() };
+    pub(crate) const HOOK: Policy = Policy {
+        timeout: Some(Duration::from_secs(1)),
+        needs_queue: false,
+        ..Policy::WORK.tolerating_bad_config()
+    };
 
     /// It acts on what no worker is doing, so it must see them all.
     pub(crate) const COMPLETE: Policy = Policy {
@@ -92,7 +98,7 @@ impl Policy {
     };
 
     /// It depends only on the ledger and the caller's own worktree.
-    pub(crate) const LEDGER: Policy = Policy { timeout: None, ..Policy::WORK };
+    pub(crate) const LEDGER: Policy = Policy { timeout: None, needs_queue: false, ..Policy::WORK };
 
     pub(crate) const fn tolerating_bad_config(self) -> Policy {
         Policy { tolerates_bad_config: true, ..self }
@@ -140,6 +146,9 @@ fn prepare<'a>(
         return Err(Error::failed(message));
     }
     command.undo_unfinished_write()?;
+    if policy.needs_queue {
+        command.read_queued_branches()?;
+    }
     if let Some(error) =
         command.worktree().config_error.as_ref().filter(|_| !policy.tolerates_bad_config)
     {

@@ -10,6 +10,7 @@ mod findings;
 mod freezes;
 mod inbox;
 mod init;
+mod landing;
 mod ownership;
 mod planning;
 mod split;

@@ -85,6 +85,11 @@ impl AnalysisHost {
         answer.recv().unwrap_or_else(|_| Err(bug()))
     }
 
+    /// The next sync has these branches as workers. The names are sorted.
+    pub(crate) fn follow_queue(&self, queued: Vec<String>) {
+        self.mailbox.post(|mail| mail.queued = Some(queued));
+    }
+
     pub(crate) fn connect(&self, client: ClientId, caller: Caller) {
         self.mailbox.post(|mail| mail.connections.push((client, caller)));
     }

@@ -16,6 +16,7 @@ mod handler;
 mod handlers;
 mod histories;
 mod host;
+pub mod landing;
 mod ledger_setup;
 mod ledger_view;
 mod merge_inputs;

@@ -45,6 +45,8 @@ pub(crate) struct Saved {
     pub(crate) roster: Arc<worktrees::Worktrees>,
     pub(crate) loading: Vec<Loading>,
     pub(crate) branches: Vec<Branch>,
+    /// The names in the landing queue that `branches` takes into account, sorted.
+    pub(crate) queued: Vec<String>,
     /// The commits that open break records name.
     pub(crate) record_bases: Vec<Commit>,
     /// Why some of this may be missing or old.

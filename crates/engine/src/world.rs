@@ -3,6 +3,7 @@
 
 mod background;
 mod branches;
+mod commits;
 mod landed;
 mod overlay;
 mod past;
@@ -25,6 +26,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::{
     background::Finished,
     branches::{BaseComparison, Branches},
+    commits::CommitReader,
     overlay::Overlay,
 };
 use self::{
@@ -97,6 +99,15 @@ impl World {
     /// The innermost worktree that holds a canonical path, and the path within it.
     pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
         paths::locate(self.worktrees.iter().map(|it| &*it.root), path)
+    }
+
+    /// Returns whether the names differ from the last.
+    pub(crate) fn follow_queue(&mut self, queued: Vec<String>) -> bool {
+        let has_changed = queued != self.branches.queued;
+        if has_changed {
+            (self.branches.queued, self.saved) = (queued, None);
+        }
+        has_changed
     }
 
     pub(crate) fn take_in(&mut self, finished: Finished) {

@@ -3,15 +3,19 @@
 //! A [`Writer`] changes users' files, a [`Process`] runs a program, and a [`Scratch`] worktree holds
 //! a merge. Every wait here has a [`Deadline`].
 
+mod deadline;
 mod lock;
+mod own_program;
 mod private;
 mod process;
 mod scratch;
 mod write;
 
 pub use crate::{
+    deadline::Deadline,
     lock::{Lock, holder_of},
-    process::{Deadline, Process, cargo_program},
+    own_program::{keelson_in, state_dir},
+    process::{Process, cargo_program},
     scratch::{Conflict, Merged, Part, Scratch},
     write::{Change, Recovery, Transaction, Writer, own_umask},
 };

@@ -18,7 +18,7 @@ const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
 
 /// The system lifts it however the process ends.
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -36,7 +36,7 @@ impl Lock {
         let (started, mut announce) = (Instant::now(), Some(announce));
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Lock { _file: file }),
+                Ok(()) => return Ok(Lock { file }),
                 Err(TryLockError::Error(error)) => return Err(error).with_context(cannot),
                 Err(TryLockError::WouldBlock) => deadline.check(awaited)?,
             }
@@ -47,12 +47,17 @@ impl Lock {
         }
     }
 
+    /// The lock lasts for as long as any process has this file open.
+    pub(crate) fn share(&self) -> std::io::Result<File> {
+        self.file.try_clone()
+    }
+
     /// Nothing if another holds it.
-    pub(crate) fn try_acquire(path: &Path) -> Result<Option<Lock>> {
+    pub fn try_acquire(path: &Path) -> Result<Option<Lock>> {
         let cannot = || format!("cannot lock {}", path.display());
         let file = File::open(path).with_context(cannot)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Lock { _file: file })),
+            Ok(()) => Ok(Some(Lock { file })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(error)) => Err(error).with_context(cannot),
         }

@@ -2,23 +2,21 @@
 
 use std::{
     env,
-    ffi::OsStr,
+    ffi::{OsStr, OsString},
     fs::File,
-    io::{self, Read, Seek},
+    io::{self, Read, Seek, SeekFrom, Write},
     os::unix::process::CommandExt,
     path::Path,
     process::{Child, Command, Output, Stdio},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError},
-    },
+    sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use rustix::process::{Pid, Signal, kill_process_group};
+
+use crate::{Deadline, Lock};
 
 /// How soon a cancellation is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -44,46 +42,20 @@ const REMOVED: &[&str] = &[
     "PGPASSWORD",
 ];
 
-/// When a piece of work must have ended. Its clones share one cancellation.
-#[derive(Clone)]
-pub struct Deadline {
-    started: Instant,
-    timeout: Duration,
-    cancelled: Arc<AtomicBool>,
-}
-
 pub struct Process {
     command: Command,
     shows_stderr: bool,
+    input: Option<Vec<u8>>,
+    /// It is left to finish if this process is killed.
+    is_finished_anyway: bool,
+    /// Of each stream, only the end is kept.
+    max_output: u64,
 }
 
 /// A process group that cannot outlive this value, or this process.
 struct Group {
     /// Its leader, which kills the group once its standard input closes.
     watchdog: Child,
-}
-
-impl Deadline {
-    pub fn after(timeout: Duration) -> Deadline {
-        Deadline { started: Instant::now(), timeout, cancelled: Arc::default() }
-    }
-
-    /// Setting it ends the work soon, as from a signal's handler.
-    pub fn cancellation(&self) -> Arc<AtomicBool> {
-        self.cancelled.clone()
-    }
-
-    /// Fails once the time is up. `awaited` says what was being waited for.
-    pub fn check(&self, awaited: impl FnOnce() -> String) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) {
-            bail!("interrupted");
-        }
-        if self.started.elapsed() > self.timeout {
-            let timeout = humantime::format_duration(self.timeout);
-            bail!("gave up after {timeout}, while waiting for {}", awaited());
-        }
-        Ok(())
-    }
 }
 
 impl Process {
@@ -93,7 +65,13 @@ impl Process {
         for name in REMOVED {
             command.env_remove(name);
         }
-        Process { command, shows_stderr: false }
+        Process {
+            command,
+            shows_stderr: false,
+            input: None,
+            is_finished_anyway: false,
+            max_output: u64::MAX,
+        }
     }
 
     pub fn cargo(directory: &Path) -> Process {
@@ -110,6 +88,29 @@ impl Process {
         self
     }
 
+    /// It gets these variables, and no others.
+    pub fn only_env(
+        mut self,
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+    ) -> Process {
+        self.command.env_clear().envs(variables);
+        self
+    }
+
+    pub fn input(self, input: Vec<u8>) -> Process {
+        Process { input: Some(input), ..self }
+    }
+
+    pub fn keeping_last(self, bytes: u64) -> Process {
+        Process { max_output: bytes, ..self }
+    }
+
+    /// If this process is killed, the program still runs to its end, and holds `lock` until then.
+    pub fn finishing_under(mut self, lock: &Lock) -> io::Result<Process> {
+        self.command.stdin(lock.share()?);
+        Ok(Process { is_finished_anyway: true, ..self })
+    }
+
     /// Its standard error goes to ours, and is not in its output.
     pub fn showing_stderr(self) -> Process {
         Process { shows_stderr: true, ..self }
@@ -124,7 +125,12 @@ impl Process {
         if !self.shows_stderr {
             self.command.stderr(stderr.try_clone()?);
         }
-        let group = Group::new().context("cannot run `sh`")?;
+        if let Some(input) = self.input.take() {
+            let mut file = tempfile::tempfile()?;
+            file.write_all(&input).and_then(|()| file.rewind())?;
+            self.command.stdin(file);
+        }
+        let group = Group::new(!self.is_finished_anyway).context("cannot run `sh`")?;
         let spawned = self.command.process_group(group.id().as_raw_pid()).spawn();
         let mut child = spawned.with_context(|| format!("cannot run `{program}`"))?;
         let (pid, (sender, ended)) = (child.id(), mpsc::channel());
@@ -141,7 +147,8 @@ impl Process {
             }
         };
         drop(group);
-        Ok(Output { status, stdout: contents(&mut stdout)?, stderr: contents(&mut stderr)? })
+        let [stdout, stderr] = [&mut stdout, &mut stderr].map(|it| end_of(it, self.max_output));
+        Ok(Output { status, stdout: stdout?, stderr: stderr? })
     }
 
     /// The program and its subcommand.
@@ -160,16 +167,17 @@ impl Process {
 }
 
 /// The `cargo` on the path, since only rustup's obeys `rust-toolchain.toml` and `+toolchain`.
-pub fn cargo_program() -> std::ffi::OsString {
+pub fn cargo_program() -> OsString {
     let folders = env::var_os("PATH").unwrap_or_default();
     let is_on_path = env::split_paths(&folders).any(|folder| folder.join("cargo").is_file());
     env::var_os("CARGO").filter(|_| !is_on_path).unwrap_or_else(|| "cargo".into())
 }
 
 impl Group {
-    fn new() -> io::Result<Group> {
+    fn new(dies_with_us: bool) -> io::Result<Group> {
+        let script = if dies_with_us { "trap '' TERM; read _; kill -KILL 0" } else { "read _" };
         let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "trap '' TERM; read _; kill -KILL 0"]).process_group(0);
+        shell.args(["-c", script]).env_clear().process_group(0);
         let watchdog = shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
         Ok(Group { watchdog: watchdog.spawn()? })
     }
@@ -195,15 +203,17 @@ impl Drop for Group {
     }
 }
 
-fn contents(file: &mut File) -> io::Result<Vec<u8>> {
+fn end_of(file: &mut File, max_bytes: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.rewind()?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(max_bytes)))?;
     file.read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
 #[cfg(test)]
 mod tests {
+    use std::sync::atomic::Ordering;
+
     use super::*;
 
     /// The script's background process holds a pipe open, so reading it ends only once that has died.

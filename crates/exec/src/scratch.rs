@@ -6,11 +6,13 @@
 
 mod git;
 mod merge;
+mod repository;
 mod surroundings;
 
 use std::{
     collections::BTreeSet,
     env,
+    ffi::OsString,
     fs::{self, File},
     io::{self, ErrorKind},
     os::unix::fs::symlink,
@@ -78,6 +80,12 @@ impl Scratch {
     pub fn cargo(&self, folder: &str) -> Process {
         let cargo = Process::cargo(&self.tree().join(folder));
         cargo.env("CARGO_TARGET_DIR", &self.target).env("CARGO_BUILD_BUILD_DIR", &self.target)
+    }
+
+    /// A shell command at the tree's root, with only these variables, and the scratch's target folder.
+    pub fn shell(&self, script: &str, variables: Vec<(OsString, OsString)>) -> Process {
+        let shell = Process::new("/bin/sh", &self.tree()).args(["-c", script]).only_env(variables);
+        shell.env("CARGO_TARGET_DIR", &self.target).env("CARGO_BUILD_BUILD_DIR", &self.target)
     }
 
     /// The compiler that a folder of the tree has, by its `rust-toolchain.toml`.

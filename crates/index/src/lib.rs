@@ -23,7 +23,7 @@ mod name;
 mod resolve;
 mod sites;
 mod summary;
-mod syntax;
+pub mod syntax;
 mod tree;
 mod uses;
 mod version;
@@ -42,7 +42,7 @@ pub use crate::{
     file_id::FileId,
     files::Files,
     hunks::Hunk,
-    line_merge::{Region, Source},
+    line_merge::{Region, Source, merge_lines},
     merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},

@@ -5,7 +5,7 @@ mod tests;
 
 use std::ops::Range;
 
-use crate::Hunk;
+use crate::{Hunk, hunks};
 
 /// A stretch of the ancestor that at least one side changes, and what each side has there. Lines
 /// start at 0.
@@ -27,6 +27,14 @@ pub enum Source {
     /// Ours and then theirs, as `merge=union` has it.
     Union,
     Conflict,
+}
+
+/// How git merges three texts.
+pub fn merge_lines(ancestor: &str, ours: &str, theirs: &str) -> Vec<Region> {
+    let [ancestor, ours, theirs] =
+        [ancestor, ours, theirs].map(|text| hunks::line_hashes(text.as_bytes()));
+    let [our_hunks, their_hunks] = [&ours, &theirs].map(|it| hunks::between_lines(&ancestor, it));
+    regions(&our_hunks, &their_hunks, |a, b| slice(&ours, a) == slice(&theirs, b))
 }
 
 /// Hunks that overlap or touch make one region, which conflicts unless both sides have the same

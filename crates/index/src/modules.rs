@@ -37,7 +37,7 @@ pub struct Mount {
     pub path: Box<str>,
     /// Its declaration. A root has none, nor has a file that no `mod` names yet.
     pub(crate) parent: Option<(MountId, usize)>,
-    /// `TEST` and `CONDITIONAL`, from its target and the declarations above it.
+    /// `TEST`, `CONDITIONAL` and `OPTIONAL`, from its target and the declarations above it.
     pub flags: Flags,
     /// Its modules' files lie beside it, rather than in a folder of its name.
     pub owns_folder: bool,
@@ -49,6 +49,14 @@ pub struct Mount {
 const MAX_MOUNTS_OF_A_FILE: u8 = 16;
 
 impl ModuleTree {
+    /// Whether `mod` declarations lead to it from a crate's root.
+    pub fn is_compiled(&self, file: FileId) -> bool {
+        let above = std::iter::successors(self.mount_of(file), |&it| Some(self[it].parent?.0));
+        above
+            .last()
+            .is_some_and(|top| self[top].krate.and_then(|it| self.roots.get(&it)) == Some(&top))
+    }
+
     /// Every Rust file has one.
     pub fn mount_of(&self, file: FileId) -> Option<MountId> {
         self.by_file.get(&file).copied()

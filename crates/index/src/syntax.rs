@@ -10,19 +10,20 @@ mod tokens;
 
 use std::ops::Range;
 
-use ra_ap_parser::{Input, Step, SyntaxKind, TopEntryPoint};
+use ra_ap_parser::{Input, Step, TopEntryPoint};
+pub use ra_ap_parser::{SyntaxKind, T};
 
 pub use self::limits::{Limit, MAX_FILE_BYTES};
-pub(crate) use self::{
-    repair::without_conflict_markers,
+pub(crate) use self::repair::without_conflict_markers;
+pub use self::{
     token::Token,
     tokens::{Comment, Source},
 };
 
-pub(crate) struct Tree<'a> {
+pub struct Tree<'a> {
     source: &'a Source<'a>,
     nodes: Vec<NodeData>,
-    pub(crate) has_errors: bool,
+    pub has_errors: bool,
     /// The token at which it gets too deep to walk. That also counts as an error.
     too_deep_at: Option<usize>,
 }
@@ -36,13 +37,13 @@ struct NodeData {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Node<'a> {
+pub struct Node<'a> {
     tree: &'a Tree<'a>,
     index: u32,
 }
 
 impl<'a> Tree<'a> {
-    pub(crate) fn of_file(source: &'a Source<'a>) -> Result<Tree<'a>, Limit> {
+    pub fn of_file(source: &'a Source<'a>) -> Result<Tree<'a>, Limit> {
         let tree = Tree::parse(source, 0..source.tokens.len(), TopEntryPoint::SourceFile, None);
         match tree.too_deep_at {
             Some(at) => Err(Limit::Chain { line: source.tokens[at].line }),
@@ -67,7 +68,7 @@ impl<'a> Tree<'a> {
         Tree::parse(source, group, TopEntryPoint::Expr, Some(brackets))
     }
 
-    pub(crate) fn root(&'a self) -> Node<'a> {
+    pub fn root(&'a self) -> Node<'a> {
         Node { tree: self, index: 0 }
     }
 
@@ -136,20 +137,20 @@ impl<'a> Tree<'a> {
 }
 
 impl<'a> Node<'a> {
-    pub(crate) fn kind(self) -> SyntaxKind {
+    pub fn kind(self) -> SyntaxKind {
         self.data().kind
     }
 
     /// Its tokens, as positions in the source.
-    pub(crate) fn range(self) -> Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.data().tokens.start as usize..self.data().tokens.end as usize
     }
 
-    pub(crate) fn tokens(self) -> &'a [Token] {
+    pub fn tokens(self) -> &'a [Token] {
         &self.tree.source.tokens[self.range()]
     }
 
-    pub(crate) fn children(self) -> impl Iterator<Item = Node<'a>> + Clone {
+    pub fn children(self) -> impl Iterator<Item = Node<'a>> + Clone {
         let (tree, end) = (self.tree, self.data().end);
         let within = move |index: u32| (index < end).then_some(Node { tree, index });
         std::iter::successors(within(self.index + 1), move |child| within(child.data().end))
@@ -159,11 +160,11 @@ impl<'a> Node<'a> {
         (self.index + 1..self.data().end).map(move |index| Node { tree: self.tree, index })
     }
 
-    pub(crate) fn children_of(self, kind: SyntaxKind) -> impl Iterator<Item = Node<'a>> {
+    pub fn children_of(self, kind: SyntaxKind) -> impl Iterator<Item = Node<'a>> {
         self.children().filter(move |child| child.kind() == kind)
     }
 
-    pub(crate) fn child(self, kind: SyntaxKind) -> Option<Node<'a>> {
+    pub fn child(self, kind: SyntaxKind) -> Option<Node<'a>> {
         self.children_of(kind).next()
     }
 
@@ -172,18 +173,18 @@ impl<'a> Node<'a> {
         self.child(kind).into_iter().flat_map(Node::children)
     }
 
-    pub(crate) fn types(self) -> impl Iterator<Item = Node<'a>> {
+    pub fn types(self) -> impl Iterator<Item = Node<'a>> {
         self.children().filter(|child| child.is_type())
     }
 
     /// The token of its `NAME` or `NAME_REF`.
-    pub(crate) fn name(self) -> Option<&'a Token> {
+    pub fn name(self) -> Option<&'a Token> {
         let is_name = |it: &Node<'_>| matches!(it.kind(), SyntaxKind::NAME | SyntaxKind::NAME_REF);
         self.children().find(is_name)?.tokens().first()
     }
 
     /// Whether it holds such a token itself, outside all its children.
-    pub(crate) fn has(self, kind: SyntaxKind) -> bool {
+    pub fn has(self, kind: SyntaxKind) -> bool {
         let tokens = &self.tree.source.tokens;
         let mut at = self.range().start;
         let gaps = self.children().map(Node::range).chain(std::iter::once(self.range().end..0));
@@ -221,7 +222,7 @@ impl<'a> Node<'a> {
         )
     }
 
-    pub(crate) fn is_pattern(self) -> bool {
+    pub fn is_pattern(self) -> bool {
         use SyntaxKind::*;
         matches!(
             self.kind(),

@@ -1,12 +1,16 @@
 //! `keelson.toml`. Every key is optional.
 
 mod keys;
+mod land;
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
 use serde::{Deserialize, Deserializer, de};
 
-pub use self::keys::ConfigKey;
+pub use self::{
+    keys::ConfigKey,
+    land::{LandConfig, Strategy},
+};
 use crate::{PathSet, RelPath, Rule, Severity};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -30,6 +34,7 @@ pub struct Config {
     pub owners: BTreeMap<String, String>,
     rules: BTreeMap<Rule, Level>,
     pub guide: Guide,
+    pub land: LandConfig,
     pub megafiles: Megafiles,
     pub split_brain: SplitBrain,
     pub workers: Workers,
@@ -61,7 +66,7 @@ pub struct Workers {
     pub idle_after: Duration,
 }
 
-#[derive(Debug, Clone, Copy, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Level {
     #[serde(alias = "deny")]
@@ -111,6 +116,16 @@ impl Config {
 
     pub fn is_on(&self, rule: Rule) -> bool {
         self.severity(rule, rule.level()).is_some()
+    }
+
+    /// The settings that judge a branch and differ in `other`.
+    pub fn changed_checks(&self, other: &Config) -> Vec<&'static str> {
+        let settings = [
+            ("[land]", self.land != other.land),
+            ("[rules]", self.rules != other.rules),
+            ("exclude", self.exclude != other.exclude),
+        ];
+        settings.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
     }
 
     pub fn decision_folders(&self) -> &[String] {

@@ -86,6 +86,8 @@ codes! {
     CannotSplit = "cannot-split", Refused;
     /// Cargo rejected the split, or could not check it. Nothing was changed.
     SplitNotVerified = "split-not-verified", Refused;
+    /// The branch is not in the landing queue. `keelson land --list` shows which are.
+    NotQueued = "not-queued", Refused;
     /// The caller's environment names another ledger than the repository uses. Correct the variable.
     WrongLedger = "wrong-ledger", Refused;
     /// The two ledgers of `keelson ledger move` hold claims or freezes that conflict. End one of each.
@@ -102,6 +104,8 @@ codes! {
     LedgerDamaged = "ledger-damaged", Failed;
     /// The ledger has another release's schema. Upgrade Keelson, or run `keelson ledger migrate`.
     LedgerSchema = "ledger-schema", Failed;
+    /// No local or pushed branch has that name, or it is the base itself. Nothing was queued.
+    NoSuchBranch = "no-such-branch", Failed;
     /// Any other failure, such as a wrong argument or a file that cannot be read.
     Failed = "failed", Failed;
 }

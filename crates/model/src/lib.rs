@@ -14,6 +14,7 @@ mod history;
 mod ids;
 mod ledger;
 mod path;
+mod queue;
 pub mod request;
 mod rule;
 mod text;
@@ -21,7 +22,7 @@ mod time;
 
 pub use crate::{
     cancellation::{Cancellation, Cancelled},
-    config::{Config, ConfigError, ConfigKey},
+    config::{Config, ConfigError, ConfigKey, LandConfig, Strategy},
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
     finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_hash, stable_id},
@@ -30,6 +31,7 @@ pub use crate::{
     ids::{CheckoutId, CloneId, NoticeId, RequestId, WorkerId},
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
+    queue::{LandingState, QueueEntry},
     rule::{Rule, Severity},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
     time::Timestamp,

@@ -6,6 +6,7 @@ mod agents;
 mod breaks;
 mod decisions;
 mod findings;
+mod landing;
 mod merges;
 mod planning;
 mod split;
@@ -16,7 +17,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
-    agents::*, breaks::*, decisions::*, findings::*, merges::*, planning::*, split::*, swarm::*,
+    agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*, split::*,
+    swarm::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
@@ -77,6 +79,9 @@ macro_rules! with_requests {
             FreezeFile = "keelson/freeze" -> Done,
             Thaw = "keelson/thaw" -> Done,
             GuardCommit = "keelson/guardCommit" -> Done,
+            Land = "keelson/land" -> Landings,
+            ListLandings = "keelson/land/list" -> Landings,
+            CancelLanding = "keelson/land/cancel" -> Done,
             Init = "keelson/init" -> Done,
             Examine = "keelson/doctor" -> Health,
             Brief = "keelson/brief" -> Briefing,
@@ -121,6 +126,7 @@ with_requests!(declare);
 /// Whether a request changes nothing but the ledger, and so may be sent again with its `request_id`.
 pub fn changes_only_ledger<R: Request>() -> bool {
     let methods = [
+        CancelLanding::METHOD,
         ClaimPaths::METHOD,
         Compete::METHOD,
         FreezeFile::METHOD,

@@ -75,6 +75,9 @@ rules! {
     OutOfScope = "out-of-scope", Warning;
     /// A claim or freeze of this worker has expired. It is a notice in the inbox, and never a finding.
     LeaseExpired = "lease-expired", Warning;
+    /// A queued branch has a conflict, fails the gate, or waits for someone. It is a notice in the
+    /// inbox, and never a finding.
+    NotLanded = "not-landed", Warning;
     /// One idea is built twice. It is a warning where Keelson is confident, and info where it is
     /// likely or this worker wrote it first.
     SplitBrain = "split-brain", Warning;

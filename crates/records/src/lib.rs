@@ -25,6 +25,6 @@ pub use crate::{
     folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
     line_ends::{normalize, split_byte_order_mark, usual_line_end},
     nearest::nearest,
-    shell::{shell_command, shell_option, shell_word},
+    shell::{in_folder, shell_command, shell_option, shell_word},
     verdict::{LinkStatus, Stale, judge},
 };

@@ -16,6 +16,14 @@ pub fn shell_command(program: &str, names: &[&str], options: &str) -> String {
     parts.join(" ")
 }
 
+/// A shell's command line, run in a folder below the current one.
+pub fn in_folder(folder: &str, command: &str) -> String {
+    if folder.is_empty() {
+        return command.to_owned();
+    }
+    format!("cd {} || exit; {command}", shell_word(&format!("./{}", folder.trim_end_matches('/'))))
+}
+
 /// An option with its value, for the `options` of [`shell_command`].
 pub fn shell_option(option: &str, value: &str) -> String {
     let separator = if value.starts_with('-') { '=' } else { ' ' };

@@ -20,7 +20,10 @@ pub use crate::{
     files::{ReadError, content_id, read_inside, resolve_inside},
     listing::{Exclusions, Listing, is_listed},
     manifests::{Graph, Manifests},
-    repository::{Base, BranchTip, Checkout, CommitId, Landings, Repository, StaleGit},
+    repository::{
+        Base, BranchTip, Checkout, CommitId, Landings, ObjectReader, Repository, StaleGit,
+        TreeEntry,
+    },
     scanner::{Scanner, is_ignored, read_version},
     watcher::{DiskEvent, Watcher},
 };

@@ -4,6 +4,7 @@ mod attributes;
 mod branches;
 mod checkouts;
 mod comparison;
+mod entries;
 mod history;
 mod landings;
 mod rebases;
@@ -25,6 +26,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::{
     branches::BranchTip,
     checkouts::Checkout,
+    entries::{ObjectReader, TreeEntry},
     history::{Base, CommitId},
     landings::Landings,
     stale::StaleGit,
@@ -74,7 +76,9 @@ impl Repository {
         );
         let identity = found.common_dir().canonicalize()?;
         let is_linked = found.git_dir().canonicalize()? != identity;
-        let main = if is_linked { gix::open(&identity)? } else { found };
+        let options = gix::open::Options::default().object_store_slots(pack_slots(&identity));
+        let home = if is_linked { &identity } else { found.workdir().unwrap_or(&identity) };
+        let main = gix::open_opts(home, options)?;
         let main_root = main.workdir().filter(|_| !main.is_bare());
         let main_root =
             main_root.and_then(|root| root.canonicalize().ok()).filter(|it| has_git_entry(it));
@@ -155,6 +159,13 @@ impl Repository {
     pub(crate) fn git(&self) -> Option<gix::Repository> {
         self.0.git.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
     }
+}
+
+/// Gix fixes how many packs it can hold as it opens, and each fetch or large landing adds one.
+fn pack_slots(git_dir: &Path) -> gix::odb::store::init::Slots {
+    const SPARE: usize = 2_048;
+    let packs = fs::read_dir(git_dir.join("objects/pack")).map_or(0, Iterator::count);
+    gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 1.1, minimum: packs + SPARE }
 }
 
 /// What these locks guard is valid after any panic.

@@ -74,6 +74,8 @@ pub(super) struct Mail {
     pub(super) finished: Vec<Finished>,
     pub(super) syncs: Vec<(SyncRequest, SyncReply)>,
     pub(super) disk: Disk,
+    /// The branches in the landing queue. A sync follows it.
+    pub(super) queued: Option<Vec<String>>,
     is_closed: bool,
 }
 

@@ -101,6 +101,9 @@ impl MainLoop {
         let read_at = Instant::now();
         let (syncs, disk) = (std::mem::take(&mut mail.syncs), std::mem::take(&mut mail.disk));
         mail.finished.drain(..).for_each(|finished| self.world.take_in(finished));
+        if let Some(queued) = mail.queued.take() {
+            self.is_snapshot_stale |= self.world.follow_queue(queued);
+        }
         let has_connections = !mail.connections.is_empty();
         let followed = catch_panic(|| self.follow_disk(disk, &syncs, has_connections));
         let applied = catch_panic(|| self.follow_editors(mail)).and(followed);

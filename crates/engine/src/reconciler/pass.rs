@@ -8,7 +8,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use keelson_coord::{claims, freezes, leases, notices::Derived, presence};
+use keelson_coord::{claims, freezes, landings, leases, notices::Derived, presence};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{CheckoutId, Error, Timestamp};
 use rustc_hash::FxHashMap;
@@ -155,6 +155,7 @@ fn derive(Current { snapshot, read_at }: &Current, ledger: &Ledger, reading: &Re
     let swarm = analysis.swarm(Text::Saved);
     let mut outbox = keelson_analyzers::tell(&swarm);
     outbox.notices.extend(leases::expiry_notices(analysis.state(), analysis.now()));
+    outbox.notices.extend(landings::notices(analysis.state()));
 
     let local = swarm.views.iter().filter(|view| view.root.is_some());
     let names = local.flat_map(|view| view.workers.iter().chain(&view.branch));

@@ -23,6 +23,8 @@ use crate::{merge_inputs::Inputs, snapshot::Written};
 #[derive(Default)]
 pub(crate) struct Branches {
     pub(crate) comparison: Option<BaseComparison>,
+    /// The names in the landing queue, sorted. They are workers whatever `keelson.toml` says.
+    pub(super) queued: Vec<String>,
     /// Sorted by name. Merged ones stay, so that each is found to be merged only once.
     all: Vec<Branch>,
     /// What they were chosen from.
@@ -96,7 +98,8 @@ impl Branches {
         is_git_stale: bool,
         has_moved: bool,
     ) -> Result<bool, Error> {
-        let host = Branches::host(worktrees).filter(|it| !self.patterns(it).is_empty());
+        let host = Branches::host(worktrees)
+            .filter(|it| !self.patterns(it).is_empty() || !self.queued.is_empty());
         let Some(host) = host else {
             (self.tips, self.criteria) = Default::default();
             return Ok(self.replace(Vec::new()));
@@ -105,6 +108,7 @@ impl Branches {
         let now = Timestamp::from(SystemTime::now());
         let mut criteria = Criteria {
             patterns: self.patterns(host),
+            queued: self.queued.clone(),
             idle_after: config.workers.idle_after,
             base: self.criteria.base.clone(),
             is_shallow: self.criteria.is_shallow,
@@ -126,7 +130,11 @@ impl Branches {
         }
         let chosen =
             choice::choose(&tips, &criteria, self.comparison.as_ref(), worktrees, &repository, now);
-        self.next_expiry = chosen.iter().map(|it| it.committed_at.after(criteria.idle_after)).min();
+        self.next_expiry = chosen
+            .iter()
+            .map(|it| it.committed_at.after(criteria.idle_after))
+            .filter(|&at| at >= now)
+            .min();
         let has_changed = self.replace(chosen) || criteria != self.criteria;
         let mut moved: Vec<_> = self.all.iter_mut().collect();
         moved.retain_mut(|it| {

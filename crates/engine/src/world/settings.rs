@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use keelson_model::{Config, ConfigError, PathSet, RelPath};
-use keelson_records::normalize;
+use keelson_records::{in_folder, normalize};
 use keelson_workspace::{Exclusions, Listing};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
 
@@ -76,7 +76,7 @@ fn is_config(path: &RelPath, listing: &Listing) -> bool {
                 && !Exclusions::new(&[]).excludes(path))
 }
 
-/// Paths count from the folder of the file that gives them. For any other key, the first file wins.
+/// Paths and commands count from the folder of the file that gives them. For any other key, the first file wins.
 fn combine(files: &[(RelPath, String)]) -> Result<Config, ConfigError> {
     let (mut combined, mut exclude, mut owners) = (DocumentMut::new(), Vec::new(), Vec::new());
     for (path, text) in files {
@@ -93,6 +93,17 @@ fn combine(files: &[(RelPath, String)]) -> Result<Config, ConfigError> {
     }
     let mut config = Config::parse(&combined.to_string())?;
     (config.exclude, config.owners) = (exclude, owners.into_iter().rev().collect());
+    let sets = |text: &str, key| {
+        text.parse::<DocumentMut>()
+            .is_ok_and(|it| it.get("land").is_some_and(|land| land.get(key).is_some()))
+    };
+    for (key, commands) in
+        [("gate", &mut config.land.gate), ("hidden-gate", &mut config.land.hidden_gate)]
+    {
+        let folder =
+            files.iter().find(|(_, text)| sets(text, key)).map_or("", |(path, _)| path.folder());
+        commands.iter_mut().for_each(|command| *command = in_folder(folder, command));
+    }
     Ok(config)
 }
 

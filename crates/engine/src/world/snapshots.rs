@@ -82,6 +82,7 @@ impl World {
             roster: Arc::new(self.worktrees.iter().map(roster_entry).collect()),
             loading: loading.chain(trees.guessing_since.map(guessing)).collect(),
             branches: branches.collect(),
+            queued: self.branches.queued.clone(),
             record_bases: self
                 .record_bases
                 .iter()

@@ -40,9 +40,12 @@ impl Attributes {
         let (Some(last), rest) = (meta[..path_len].last(), &meta[path_len..]) else { return };
         let arguments = inside(rest);
         match source.text(last) {
-            "cfg" if needs_test(arguments) => self.flags |= Flags::CONDITIONAL | Flags::TEST,
+            "cfg" if needs_test(arguments) => {
+                self.flags |=
+                    Flags::CONDITIONAL | Flags::TEST | Flags::OPTIONAL.when(arguments.len() > 1)
+            }
             "cfg" => {
-                self.flags |= Flags::CONDITIONAL | Flags::OWN_CFG;
+                self.flags |= Flags::CONDITIONAL | Flags::OWN_CFG | Flags::OPTIONAL;
                 self.read_features(source, arguments);
             }
             "repr" => {
@@ -56,8 +59,9 @@ impl Attributes {
             }
             "cfg_attr" => split(arguments).skip(1).for_each(|meta| self.read_meta(source, meta)),
             "test" | "bench" | "rstest" | "test_case" | "proptest" | "quickcheck" => {
-                self.flags |= Flags::TEST
+                self.flags |= Flags::TEST | Flags::TEST_CASE
             }
+            "ignore" => self.flags |= Flags::IGNORED,
             "non_exhaustive" => self.flags |= Flags::NON_EXHAUSTIVE,
             "macro_export" => self.flags |= Flags::MACRO_EXPORT,
             "proc_macro" | "proc_macro_attribute" => self.flags |= Flags::PROC_MACRO,

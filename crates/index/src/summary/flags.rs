@@ -34,13 +34,19 @@ bitflags::bitflags! {
         const UNION = 1 << 16;
         /// A type that a macro must have declared, since an inherent `impl` names it.
         const INFERRED = 1 << 17;
+        /// It has `#[test]` or the like itself.
+        const TEST_CASE = 1 << 18;
+        /// It has `#[ignore]`.
+        const IGNORED = 1 << 19;
+        /// It, or something above it, has a `cfg` that a test build may not meet.
+        const OPTIONAL = 1 << 20;
     }
 }
 
 impl Flags {
     /// Those that an item's children share.
     pub(crate) fn inherited(self) -> Flags {
-        self & (Flags::TEST | Flags::CONDITIONAL | Flags::DOCTEST)
+        self & (Flags::TEST | Flags::CONDITIONAL | Flags::DOCTEST | Flags::OPTIONAL)
     }
 
     pub(crate) fn when(self, condition: bool) -> Flags {

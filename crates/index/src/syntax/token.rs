@@ -6,23 +6,23 @@ use crate::Name;
 
 /// Punctuation comes one character to a token.
 #[derive(Clone, Copy)]
-pub(crate) struct Token {
-    pub(crate) kind: SyntaxKind,
+pub struct Token {
+    pub kind: SyntaxKind,
     /// Nothing stands between it and the next token.
     pub(crate) is_joint: bool,
     pub(crate) name: Name,
-    pub(crate) start: u32,
-    pub(crate) len: u32,
+    pub start: u32,
+    pub len: u32,
     pub(crate) line: u32,
     pub(crate) column: u32,
 }
 
 impl Token {
-    pub(crate) fn opens(&self) -> bool {
+    pub fn opens(&self) -> bool {
         matches!(self.kind, T!['('] | T!['['] | T!['{'])
     }
 
-    pub(crate) fn closes(&self) -> bool {
+    pub fn closes(&self) -> bool {
         matches!(self.kind, T![')'] | T![']'] | T!['}'])
     }
 

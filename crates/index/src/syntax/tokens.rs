@@ -6,24 +6,24 @@ use ra_ap_parser::{LexedStr, SyntaxKind, T};
 use super::{Limit, Token, limits, repair};
 use crate::Name;
 
-pub(crate) struct Source<'a> {
-    pub(crate) text: &'a str,
+pub struct Source<'a> {
+    pub text: &'a str,
     pub(crate) edition: ra_ap_parser::Edition,
     /// Their brackets balance, even where the text's do not.
-    pub(crate) tokens: Vec<Token>,
-    pub(crate) comments: Vec<Comment<'a>>,
-    pub(crate) is_damaged: bool,
+    pub tokens: Vec<Token>,
+    pub comments: Vec<Comment<'a>>,
+    pub is_damaged: bool,
 }
 
-pub(crate) struct Comment<'a> {
-    pub(crate) text: &'a str,
-    pub(crate) start: u32,
+pub struct Comment<'a> {
+    pub text: &'a str,
+    pub start: u32,
     pub(crate) line: u32,
     pub(crate) column: u32,
 }
 
 impl<'a> Source<'a> {
-    pub(crate) fn lex(text: &'a str, edition: Edition) -> Result<Source<'a>, Limit> {
+    pub fn lex(text: &'a str, edition: Edition) -> Result<Source<'a>, Limit> {
         let edition = match edition {
             Edition::E2015 => ra_ap_parser::Edition::Edition2015,
             Edition::E2018 => ra_ap_parser::Edition::Edition2018,
@@ -62,7 +62,7 @@ impl<'a> Source<'a> {
         Ok(source)
     }
 
-    pub(crate) fn text(&self, token: &Token) -> &'a str {
+    pub fn text(&self, token: &Token) -> &'a str {
         &self.text[token.start as usize..(token.start + token.len) as usize]
     }
 

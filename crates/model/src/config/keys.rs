@@ -41,6 +41,20 @@ keys! {
     "rules" = Some("{}");
     /// The lines that the [field guide](workers.md#the-field-guide) may have
     "guide.max-lines" = Some("50");
+    /// The shell commands that a merge must pass before it [lands](landing.md#the-gate)
+    "land.gate" = Some("[\"cargo test --workspace\"]");
+    /// More such commands, of which a worker learns only that one failed
+    "land.hidden-gate" = Some("[]");
+    /// How long each of those commands may run
+    "land.timeout" = Some("\"30min\"");
+    /// The [commits that a landing makes](landing.md#commits): `merge`, `squash` or `rebase`
+    "land.strategy" = Some("\"merge\"");
+    /// Whether each landing is [pushed](landing.md#pushing)
+    "land.push" = Some("false");
+    /// Whether each branch waits for `keelson land --approve`
+    "land.approve" = Some("false");
+    /// The names of more environment variables for the gate's commands
+    "land.env" = Some("[]");
     /// The product lines beyond which a file is a megafile
     "megafiles.max-lines" = Some("1500");
     /// Whether test code can be a twin

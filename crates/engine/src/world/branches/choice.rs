@@ -12,6 +12,7 @@ use crate::world::worktree::Worktree;
 #[derive(Default, PartialEq)]
 pub(super) struct Criteria {
     pub(super) patterns: Vec<String>,
+    pub(super) queued: Vec<String>,
     pub(super) idle_after: Duration,
     pub(super) base: Option<Base>,
     pub(super) is_shallow: bool,
@@ -56,10 +57,17 @@ pub(super) fn choose(
         if taken.contains(&**name) || namesakes.iter().any(|it| taken.contains(&*it.spelling())) {
             return None;
         }
-        let commits = namesakes.iter().filter(|it| is_wanted(it)).map(|it| it.commit);
+        let is_queued = |it: &BranchTip| {
+            [&it.name, &it.spelling()]
+                .iter()
+                .any(|name| criteria.queued.binary_search(name).is_ok())
+        };
+        let commits =
+            namesakes.iter().filter(|it| is_wanted(it) || is_queued(it)).map(|it| it.commit);
         let dated = commits.filter_map(|it| Some((repository.commit_time(it)?, it)));
         let (committed_at, tip) = dated.reduce(|a, b| newer(a, b, repository))?;
-        let is_open = now.since(committed_at) <= criteria.idle_after
+        let is_open = (now.since(committed_at) <= criteria.idle_after
+            || namesakes.iter().any(is_queued))
             && !made_here.contains(&tip)
             && comparison.is_none_or(|it| !repository.is_contained(tip, it.head));
         is_open.then(|| Chosen { name: name.clone(), tip, committed_at })

@@ -1,0 +1,69 @@
+//! The tool that lands branches. It never approves one: that is a person's to do.
+
+use anyhow::Result;
+use keelson_engine::Requester;
+use keelson_model::request::{self, CancelLanding, ListLandings};
+use rmcp::schemars::{self, JsonSchema};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Tool,
+    paging::{Page, whole},
+};
+use crate::backend::Backend;
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Land {
+    #[serde(default)]
+    action: Action,
+    /// The default is your worktree's branch, and for `list` the whole queue.
+    #[serde(default)]
+    branches: Vec<String>,
+    /// Needed if a branch deletes or ignores tests, or changes the gate.
+    why: Option<String>,
+    #[serde(flatten)]
+    page: Page,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum Action {
+    #[default]
+    Land,
+    Queue,
+    DryRun,
+    List,
+    Cancel,
+}
+
+impl Tool for Land {
+    const NAME: &'static str = "land";
+    const DESCRIPTION: &'static str = "Merge committed work into the base, once it passes the \
+        tests together with all that has landed. Never merge into the base yourself. `land` waits \
+        for the result, which can take minutes; `queue` returns at once, and `list` then gives it. \
+        `dry_run` changes nothing. A branch that has not landed has a `reason`: fix that, commit, \
+        and land again.";
+    const IS_READ_ONLY: bool = false;
+
+    fn call(self, backend: &mut Backend) -> Result<Value> {
+        let Land { action, branches, why, page } = self;
+        match action {
+            Action::List => page.of(backend.query(ListLandings { branches, wait: false })?),
+            Action::Cancel => whole(backend.send(CancelLanding { branches })?),
+            Action::Land | Action::Queue | Action::DryRun => {
+                let request = request::Land {
+                    branches,
+                    why,
+                    approve: false,
+                    dry_run: matches!(action, Action::DryRun),
+                };
+                let announce = |step: &str| tracing::info!(step, "landing");
+                page.of(backend
+                    .landing(&announce)?
+                    .land(&request, !matches!(action, Action::Queue))?)
+            }
+        }
+    }
+}

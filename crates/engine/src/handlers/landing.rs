@@ -1,0 +1,113 @@
+//! The landing queue's requests. Merging and gating run in a process of their own.
+
+use std::{
+    process::Stdio,
+    time::{Duration, Instant},
+};
+
+use keelson_coord::{LedgerState, landings};
+use keelson_model::{
+    Error, ErrorCode, LandingState, QueueEntry, list,
+    request::{Caller, CancelLanding, Done, Land, Landings, ListLandings},
+};
+
+use crate::{
+    analysis::Analysis,
+    command::CommandContext,
+    handler::{Command, Policy, Query},
+    landing::{Submission, start_lander},
+    query::QueryContext,
+    router::Condition,
+};
+
+/// Of the branches that have left the queue, a list shows the latest.
+const ENDED_SHOWN: usize = 20;
+/// How soon a wait finds that the process which was landing the queue has been killed.
+const LANDER_CHECK: Duration = Duration::from_secs(5);
+
+impl Command for Land {
+    const POLICY: Policy = Policy::LEDGER;
+
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Landings, Error> {
+        let (root, worker) = (command.worktree().root.to_path_buf(), command.worker.to_string());
+        let caller =
+            Caller { directory: Some(root.clone()), worker: Some(worker), ..Caller::default() };
+        let Submission { base, entries, .. } =
+            Submission::new(command.repository(), &caller, &self, command.ledger())?;
+        if self.dry_run {
+            return dry_run(command, &entries);
+        }
+        let landings =
+            command.transact(move |state, now| Ok(landings::enqueue(state, entries, now)))?;
+        start_lander(command.repository(), &root, &base)?;
+        Ok(Landings { landings, dry_run: false })
+    }
+}
+
+/// The gate runs a branch's code, which the server must never do itself.
+fn dry_run(query: &QueryContext, entries: &[QueueEntry]) -> Result<Landings, Error> {
+    let mut command = keelson_exec::keelson_in(&query.worktree().root).map_err(Error::failed)?;
+    command.args(["land", "--dry-run", "--format=json"]).stdin(Stdio::null());
+    command.args(entries.first().and_then(|it| it.why.as_ref()).map(|why| format!("--why={why}")));
+    let output = command
+        .arg("--")
+        .args(entries.iter().map(|it| &it.branch))
+        .output()
+        .map_err(Error::failed)?;
+    serde_json::from_slice(&output.stdout)
+        .map_err(|_| Error::failed(String::from_utf8_lossy(&output.stderr).trim()))
+}
+
+impl Query for ListLandings {
+    const POLICY: Policy = Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
+
+    fn answer(self, query: &QueryContext) -> Result<Landings, Error> {
+        query.require_ledger()?;
+        let landings = select(query.ledger(), &self.branches);
+        let missing = Vec::from_iter(
+            self.branches.iter().filter(|&name| !landings.iter().any(|it| it.branch == *name)),
+        );
+        if !missing.is_empty() {
+            return Err(Error::new(
+                ErrorCode::NotQueued,
+                format!("the queue does not have {}", list(missing)),
+            ));
+        }
+        if let Some(entry) = landings.iter().find(|it| self.wait && !it.is_settled()) {
+            start_lander(query.repository(), &query.worktree().root, &entry.base)?;
+        }
+        Ok(Landings { landings, dry_run: false })
+    }
+
+    fn postponed(&self, reply: &Landings, _: &QueryContext) -> Option<(Self, Condition)> {
+        let branches = self.branches.clone();
+        let holds = move |latest: &Analysis| {
+            select(latest.state(), &branches).iter().all(QueueEntry::is_settled)
+        };
+        let condition =
+            Condition { holds: Box::new(holds), deadline: Some(Instant::now() + LANDER_CHECK) };
+        (self.wait && !reply.landings.iter().all(QueueEntry::is_settled))
+            .then(|| (self.clone(), condition))
+    }
+}
+
+/// Those with these names, or else all: the queued ones in order, and then the latest to have ended.
+fn select(state: &LedgerState, branches: &[String]) -> Vec<QueueEntry> {
+    let is_wanted = |entry: &&QueueEntry| branches.is_empty() || branches.contains(&entry.branch);
+    let ended = state.landings.values().filter(|it| it.state != LandingState::Queued);
+    let mut ended = Vec::from_iter(ended.filter(is_wanted));
+    ended.sort_by_key(|it| std::cmp::Reverse((it.since, it.position)));
+    ended.truncate(ENDED_SHOWN.max(branches.len()));
+    landings::queued(state).filter(is_wanted).chain(ended).cloned().collect()
+}
+
+impl Command for CancelLanding {
+    const POLICY: Policy = Policy::LEDGER.tolerating_bad_config();
+
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        command.transact(move |state, _| {
+            landings::cancel(state, &self.branches)?;
+            Ok(Done::saying(format!("Took {} out of the queue.", list(&self.branches))))
+        })
+    }
+}

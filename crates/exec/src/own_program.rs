@@ -1,0 +1,39 @@
+//! Keelson's own binary, for work that runs in a process of its own.
+
+use std::{
+    env, io,
+    path::{Path, PathBuf},
+    process::Command,
+    sync::OnceLock,
+};
+
+/// Git sets these for its hooks. They speak of one worktree, and the new process serves them all.
+const GIT_VARIABLES: [&str; 6] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+];
+
+/// `keelson -C DIRECTORY`, with this process's ledger.
+pub fn keelson_in(directory: &Path) -> io::Result<Command> {
+    // Asked once: after an upgrade, the system names the deleted file and not its replacement.
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    let binary = env::current_exe()?;
+    let mut command = Command::new(BINARY.get_or_init(|| binary));
+    command.arg("-C").arg(directory);
+    // It may start elsewhere, where a relative path would have another meaning.
+    command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
+    for name in GIT_VARIABLES {
+        command.env_remove(name);
+    }
+    Ok(command)
+}
+
+/// `KEELSON_STATE_DIR`, unless it is unset or empty.
+pub fn state_dir() -> io::Result<Option<PathBuf>> {
+    let given = env::var_os("KEELSON_STATE_DIR").filter(|it| !it.is_empty());
+    given.map(std::path::absolute).transpose()
+}

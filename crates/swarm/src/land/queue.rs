@@ -1,0 +1,80 @@
+//! One base's queue in the ledger, or a copy of it for a dry run.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use keelson_coord::{LedgerState, landings};
+use keelson_ledger::{Ledger, Origin, Reading};
+use keelson_model::{LandingState, QueueEntry, Timestamp};
+
+pub(super) struct Queue {
+    ledger: Ledger,
+    base: String,
+    /// In a dry run, this takes the writes.
+    copy: Option<Reading>,
+}
+
+impl Queue {
+    pub(super) fn new(ledger: Ledger, base: &str) -> Queue {
+        Queue { ledger, base: base.to_owned(), copy: None }
+    }
+
+    pub(super) fn pretend(&mut self) {
+        self.copy = Some(self.ledger.latest());
+    }
+
+    pub(super) fn state_folder(&self) -> PathBuf {
+        self.ledger.location().directory()
+    }
+
+    pub(super) fn read(&self) -> Result<Reading> {
+        let reading = self.copy.clone().unwrap_or_else(|| self.ledger.read());
+        Ok(reading.error.clone().map_or(Ok(reading), Err)?)
+    }
+
+    /// In order. Another clone's are left to a process there, which has their commits.
+    pub(super) fn queued(&self, reading: &Reading) -> Vec<QueueEntry> {
+        let is_ours = |it: &&QueueEntry| it.base == self.base && !it.checkout.is_in_another_clone();
+        landings::queued(&reading.state).filter(is_ours).cloned().collect()
+    }
+
+    /// What has become of some entries.
+    pub(super) fn outcomes(&self, entries: &[QueueEntry]) -> Result<Vec<QueueEntry>> {
+        let state = self.read()?.state;
+        let outcome = |entry: &QueueEntry| {
+            let reason = Some("it was taken out of the queue".to_owned());
+            let cancelled = || QueueEntry { state: LandingState::Failed, reason, ..entry.clone() };
+            landings::find(&state, entry).cloned().unwrap_or_else(cancelled)
+        };
+        Ok(entries.iter().map(outcome).collect())
+    }
+
+    pub(super) fn enqueue(&mut self, entries: Vec<QueueEntry>) -> Result<Vec<QueueEntry>> {
+        let origin = Origin {
+            worker: entries.first().map(|it| it.queued_by.clone()),
+            ..Origin::housekeeping("keelson/land")
+        };
+        self.write(origin, |state, now| landings::enqueue(state, entries, now))
+    }
+
+    pub(super) fn record(&mut self, outcomes: Vec<QueueEntry>) -> Result<()> {
+        if !outcomes.is_empty() {
+            self.write(Origin::housekeeping("landings"), |state, now| {
+                landings::record(state, outcomes, now);
+                Vec::new()
+            })?;
+        }
+        Ok(())
+    }
+
+    fn write(
+        &mut self,
+        origin: Origin,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Vec<QueueEntry> + Send + 'static,
+    ) -> Result<Vec<QueueEntry>> {
+        match &mut self.copy {
+            Some(copy) => Ok(change(Arc::make_mut(&mut copy.state), copy.now)),
+            None => Ok(self.ledger.transact(origin, |state, now| Ok(change(state, now)))?),
+        }
+    }
+}
