@@ -7,10 +7,12 @@ mod claims;
 mod collisions;
 mod cpu;
 mod labels;
+mod landing;
 mod ledger;
 mod links;
 mod macro_cost;
 mod megafiles;
+mod merge_files;
 mod replay;
 mod semver;
 mod sites;
@@ -37,6 +39,9 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("split", "[doctests] CRATE...", split::run),
     ("collisions", "FOLDER [SEED]", collisions::run),
     ("replay", "REPOSITORY [LABELS]", replay::run),
+    ("land", "BRANCHES [WORKSPACE]", landing::run),
+    ("land-history", "REPOSITORY [--list]", landing::history::run),
+    ("merge-files", "MERGIRAF REPOSITORY... [--list]", merge_files::run),
     ("semver", "CARGO-SEMVER-CHECKS [--list]", semver::run),
     ("summaries", "FOLDER...", summaries::run),
     ("swarm", "REPOSITORY JSCPD [scans] [growth] [edits] [load]", swarm::run),
