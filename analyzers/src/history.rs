@@ -28,7 +28,7 @@ struct Life {
     oldest: Option<ContentId>,
 }
 
-/// How a file stood where the history starts.
+/// How a file stood at some earlier commit.
 pub enum Origin {
     Unchanged,
     Added(Age),
@@ -95,6 +95,15 @@ impl History {
         self.files.get(path).map_or(&[], |life| &life.versions)
     }
 
+    /// How a file stood just before the `commits` newest commits.
+    pub fn before(&self, path: &str, commits: usize) -> Origin {
+        let edits = self.edits(path);
+        let Some(oldest) = edits.partition_point(|&age| age < commits).checked_sub(1) else {
+            return Origin::Unchanged;
+        };
+        self.versions(path).get(oldest).map_or(Origin::Added(edits[oldest]), |&id| Origin::Held(id))
+    }
+
     pub fn weight(&self, commit: Age) -> f64 {
         self.weights[commit]
     }
@@ -117,6 +126,7 @@ impl History {
         }
     }
 
+    /// How a file stood where the history starts.
     pub fn origin(&self, path: &str) -> Origin {
         match self.files.get(path) {
             Some(Life { is_new: true, edits, .. }) => Origin::Added(edits[edits.len() - 1]),

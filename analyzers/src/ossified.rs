@@ -3,6 +3,7 @@
 //! Without the last, a module is merely stable. The cheap tests come first, so that names are
 //! resolved only for the few modules that pass them.
 
+mod timeline;
 mod workarounds;
 
 use std::{
@@ -13,7 +14,7 @@ use std::{
 use keelson_index::{FileId, Uses};
 use keelson_model::{Finding, Location, Rule, count, list};
 
-use self::workarounds::Workaround;
+use self::workarounds::{Kind, Workaround};
 use crate::{Context, Scope, View, analyzer::Analyzer, history::History};
 
 const MIN_DEPENDENTS: usize = 3;
@@ -21,6 +22,8 @@ const MIN_DEPENDENTS: usize = 3;
 const MIN_STILLNESS: usize = 8;
 /// Its dependents must have changed in this many of those commits, and a twentieth of them.
 const MIN_DEPENDENT_COMMITS: usize = 5;
+/// More than any one workaround gives.
+const MIN_EVIDENCE: u32 = 3;
 
 pub(crate) struct Ossified;
 
@@ -61,8 +64,7 @@ fn find(cx: &Context<'_>, uses: &Uses<'_>) -> Vec<Module> {
     let (history, files) = (cx.history(), cx.view.files());
     let is_still = |&file: &FileId| {
         let path = &files[file].path;
-        history.stillness(path) >= MIN_STILLNESS.max(history.depth.commits / 5)
-            && cx.view.change().file(path).is_none()
+        is_long_enough(history.stillness(path), &history) && cx.view.change().file(path).is_none()
     };
     let still: Vec<_> = cx.view.product_files().filter(is_still).collect();
     if still.is_empty() {
@@ -72,7 +74,7 @@ fn find(cx: &Context<'_>, uses: &Uses<'_>) -> Vec<Module> {
     for workaround in workarounds::find(cx, uses, &still) {
         by_module.entry(workaround.module).or_default().push(workaround);
     }
-    let judge = |(file, workarounds)| Module::judge(cx.view, &history, uses, file, workarounds);
+    let judge = |(file, workarounds)| Module::judge(cx, &history, uses, file, workarounds);
     let mut modules: Vec<Module> = by_module.into_iter().filter_map(judge).collect();
 
     // A place counts once: as its most telling kind, against the module that most depend on. And
@@ -83,27 +85,47 @@ fn find(cx: &Context<'_>, uses: &Uses<'_>) -> Vec<Module> {
         module.workarounds.sort_by_key(|it| (it.kind, it.file, it.location.line));
         module.workarounds.retain(|it| counted.insert((it.file, it.location.line)));
         counted.extend(module.workarounds.iter().filter_map(|it| Some((it.module, it.original?))));
-        module.workarounds.len() > 1 || module.workarounds.iter().any(|it| it.is_telling)
+        evidence(&module.workarounds) >= MIN_EVIDENCE
     });
     modules
 }
 
+fn is_long_enough(stillness: usize, history: &History) -> bool {
+    stillness >= MIN_STILLNESS.max(history.depth.commits / 5)
+}
+
+/// Several workarounds of one kind in one file are one author's habit, and count as one.
+fn evidence(workarounds: &[Workaround]) -> u32 {
+    let mut strongest = BTreeMap::new();
+    for workaround in workarounds {
+        // Forks are declared side by side, whoever wrote them.
+        let fork = (workaround.kind == Kind::Fork).then_some(workaround.location.line);
+        let strength = strongest.entry((workaround.file, workaround.kind, fork)).or_insert(1);
+        *strength = (*strength).max(1 + u32::from(workaround.is_telling));
+    }
+    strongest.values().sum()
+}
+
 impl Module {
     fn judge(
-        view: &View<'_>,
+        cx: &Context<'_>,
         history: &History,
         uses: &Uses<'_>,
         file: FileId,
-        workarounds: Vec<Workaround>,
+        mut workarounds: Vec<Workaround>,
     ) -> Option<Module> {
-        let files = view.files();
-        let stillness = history.stillness(&files[file].path);
-        let dependents = uses.dependents_of(file, view.product_files());
+        (evidence(&workarounds) >= MIN_EVIDENCE).then_some(())?;
+        let files = cx.view.files();
+        let stillness = timeline::stillness(cx, history, &files[file]);
+        workarounds.retain(|it| timeline::is_within(cx, history, it, stillness));
+        let dependents = uses.dependents_of(file, cx.view.product_files());
         let edits = dependents.iter().flat_map(|&user| history.edits(&files[user].path));
-        let since: BTreeSet<_> = edits.filter(|&&age| age < stillness).collect();
-        let activity: f64 = since.iter().map(|&&age| history.weight(age)).sum();
-        let is_ossified = dependents.len() >= MIN_DEPENDENTS
-            && activity >= MIN_DEPENDENT_COMMITS.max(stillness / 20) as f64;
+        let sweeps = history.edits(&files[file].path);
+        let since: BTreeSet<_> =
+            edits.filter(|&age| *age < stillness && !sweeps.contains(age)).collect();
+        let is_ossified = is_long_enough(stillness, history)
+            && dependents.len() >= MIN_DEPENDENTS
+            && since.len() >= MIN_DEPENDENT_COMMITS.max(stillness / 20);
         let dependent_commits = since.len();
         is_ossified.then_some(Module {
             file,
@@ -147,7 +169,7 @@ impl Module {
             file.path,
             count(self.workarounds.len(), "place")
         );
-        let strength: u32 = self.workarounds.iter().map(|it| it.kind.strength()).sum();
+        let strength = evidence(&self.workarounds);
         let end_line = file.summary().map_or(1, |summary| summary.lines);
         let mut locations = vec![Location { end_line, ..View::locate_file(file) }];
         locations.extend(self.workarounds.into_iter().map(|it| it.location));

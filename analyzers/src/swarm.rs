@@ -29,7 +29,7 @@ pub struct Swarm<'a> {
 
 /// What is too large to hand over in advance. Each is named by a hash, so its answer never changes.
 pub trait Objects {
-    /// A file's normalised text. It may be slow: it serves questions and edits, never checks.
+    /// A file's normalised text. It may be slow, so no check in a narrow scope may ask for it.
     fn text(&self, path: &RelPath, id: ContentId) -> Option<String>;
 
     /// It is slow the first time, so nothing in a narrow scope may ask for it.

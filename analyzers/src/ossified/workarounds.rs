@@ -1,8 +1,8 @@
 //! The marks that code leaves when it goes around a module instead of changing it.
 
 use keelson_index::{
-    Declared, File, FileId, Flags, Item, ItemId, ItemKind, Name, Summary, Uses, Visibility,
-    WorkaroundComment,
+    Declared, File, FileId, Flags, Item, ItemId, ItemKind, Name, Summary, TermKind, Uses,
+    Visibility, WorkaroundComment,
 };
 use keelson_model::Location;
 
@@ -23,8 +23,8 @@ pub(super) struct Workaround {
     pub(super) location: Location,
     /// The line of the module's item that it goes around, from 1.
     pub(super) original: Option<u32>,
-    /// It would be enough alone. A wrapper or a trait with a name of its own may well have a
-    /// purpose of its own.
+    /// Sound layering seldom leaves one like it. A wrapper or a trait with a name of its own may
+    /// well have a purpose of its own.
     pub(super) is_telling: bool,
 }
 
@@ -32,28 +32,24 @@ pub(super) struct Workaround {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
     Comment,
+    Fork,
     Variant,
     Twin,
     Wrapper,
     Extension,
+    WrappingFunction,
 }
 
 impl Kind {
     pub(super) fn noun(self) -> &'static str {
         match self {
             Kind::Comment => "comment",
+            Kind::Fork => "forked module",
             Kind::Variant => "renamed variant",
             Kind::Twin => "downstream twin",
             Kind::Wrapper => "wrapper",
             Kind::Extension => "extension trait",
-        }
-    }
-
-    /// Wrappers and extension traits are also how sound code is layered.
-    pub(super) fn strength(self) -> u32 {
-        match self {
-            Kind::Comment | Kind::Variant | Kind::Twin => 2,
-            Kind::Wrapper | Kind::Extension => 1,
+            Kind::WrappingFunction => "wrapping function",
         }
     }
 }
@@ -72,6 +68,7 @@ pub(super) fn find(cx: &Context<'_>, uses: &Uses<'_>, modules: &[FileId]) -> Vec
             _ = search.variant(user, item).or_else(|| match summary.outline[item].kind {
                 ItemKind::Struct => search.wrapper(user, item),
                 ItemKind::Trait => search.extension(user, item),
+                ItemKind::Function => search.wrapping_function(user, item),
                 _ => None,
             });
         }
@@ -104,12 +101,7 @@ impl Search<'_> {
             return None;
         }
         let meaning = |name: &Name| self.uses.meaning_in(user.id, *name);
-        // A plain word is too easily the name of some function or field.
-        let is_noun =
-            |it: &Item| matches!(it.kind, ItemKind::Struct | ItemKind::Enum | ItemKind::Trait);
-        let nouns = complaint.prose.iter().filter_map(|&name| self.namesake(user, name));
-        let nouns = nouns.filter(|&it| self.item(it).is_none_or(is_noun));
-        let named = complaint.code.iter().filter_map(meaning).chain(nouns);
+        let named = complaint.names.iter().filter_map(meaning);
         let target = named.filter(|it| it.file != user.id).min_by_key(|it| it.item.is_none())?;
         let location = View::locate(user.file, complaint.place);
         self.add(Kind::Comment, user.id, location, target)
@@ -123,7 +115,8 @@ impl Search<'_> {
         let target = target.or_else(|| self.uses.sole_declaration(original))?;
         // Methods have short, common names, which a free function shares by chance.
         self.item(target).is_none_or(|it| is_method(it) == is_method(item)).then_some(())?;
-        self.add(Kind::Variant, user.id, View::locate_item(user.file, id), target)
+        let kind = if item.kind == ItemKind::Module { Kind::Fork } else { Kind::Variant };
+        self.add(kind, user.id, View::locate_item(user.file, id), target)
     }
 
     /// A struct that holds a type, and is named after it or offers its methods again.
@@ -140,14 +133,40 @@ impl Search<'_> {
             let Some(home) = self.view.files()[held.file].summary() else { return false };
             let theirs: Vec<_> = inherent_methods(home, inner.name).map(|it| it.name).collect();
             let repeated = inherent_methods(user.summary, outline[id].name).map(|it| it.name);
-            inner_name == Some(&*inner.text)
-                || fields.len() == 1 && repeated.filter(|it| theirs.contains(it)).count() >= 2
+            let derefs = |it: ItemId| {
+                outline.implemented_trait(it) == Some(Name::of("Deref"))
+                    && outline[it]
+                        .parent
+                        .is_some_and(|block| outline[block].name == outline[id].name)
+            };
+            let likeness = repeated.filter(|it| theirs.contains(it)).count()
+                + usize::from(name.ends_with(&*inner.text))
+                + usize::from(outline.ids().any(derefs));
+            inner_name == Some(&*inner.text) || fields.len() == 1 && likeness >= 2
         };
         let mut held = fields.iter().filter_map(|&field| self.uses.type_of(user.id, field));
         let target = held.find(is_wrapped).filter(|&it| self.is_watched(it))?;
         let methods = inherent_methods(user.summary, outline[id].name);
         self.could_fold(user, id, methods, target).then_some(())?;
         self.add(Kind::Wrapper, user.id, View::locate_item(user.file, id), target)
+    }
+
+    /// `open_page_with_retry`, which calls `open_page`, is named after it and returns what it does.
+    fn wrapping_function(&mut self, user: User<'_>, id: ItemId) -> Option<()> {
+        let (item, print) =
+            (&user.summary.outline[id], user.summary.detail(id).fingerprint.as_ref()?);
+        let is_namesake = |name: &Name| {
+            let called = user.summary.vocabulary.text(*name);
+            // One word, such as `parse`, is in many names by chance.
+            called.contains('_') && *name != item.name && item.text.contains(called)
+        };
+        let called = print.terms_of(TermKind::Callee).iter().map(|it| it.name).find(is_namesake)?;
+        let target = self.namesake(user, called).filter(|&it| self.is_watched(it))?;
+        let original = self.view.files()[target.file].summary()?.detail(target.item?);
+        let results = original.fingerprint.as_ref()?.terms_of(TermKind::Output);
+        let is_stand_in = results.iter().all(|it| print.has(it.kind, it.name));
+        (is_stand_in && self.could_fold(user, id, [item].into_iter(), target)).then_some(())?;
+        self.add(Kind::WrappingFunction, user.id, View::locate_item(user.file, id), target)
     }
 
     /// A trait that exists to give one type more methods.
@@ -210,14 +229,14 @@ impl Search<'_> {
         let name = self.item(target).map_or("the module".to_owned(), |it| format!("`{}`", it.text));
         let label = match kind {
             Kind::Comment => format!("says that it works around {name}"),
-            Kind::Variant => format!("another version of {name}"),
+            Kind::Fork | Kind::Variant => format!("another version of {name}"),
             Kind::Twin => format!("repeats {name}"),
-            Kind::Wrapper => format!("wraps {name}"),
+            Kind::Wrapper | Kind::WrappingFunction => format!("wraps {name}"),
             Kind::Extension => format!("adds methods to {name}"),
         };
         let is_namesake = (place.symbol.as_ref().zip(self.item(target)))
             .is_some_and(|(name, item)| name.contains(&*item.text));
-        let is_telling = is_namesake || kind < Kind::Wrapper;
+        let is_telling = kind < Kind::Wrapper || is_namesake && kind != Kind::WrappingFunction;
         let location = place.labelled(label);
         let home = &self.view.files()[target.file];
         let original = target.item.map(|item| View::locate_item(home, item).line);

@@ -97,9 +97,8 @@ pub struct Waiver {
 #[derive(Debug, Serialize, Deserialize)]
 pub struct WorkaroundComment {
     pub place: Place,
-    /// Its words that are written as code, and the others.
-    pub code: Box<[Name]>,
-    pub prose: Box<[Name]>,
+    /// Its words that are written as code.
+    pub names: Box<[Name]>,
 }
 
 impl Summary {

@@ -19,6 +19,15 @@ impl Cached {
 const EXTENSION: &str = "pub trait PageExt { fn half(&self) -> u32; }
 impl PageExt for Page { fn half(&self) -> u32 { self.size() / 2 } }
 ";
+const ESCAPE: &str = "pub fn escape(text: &str) -> String {
+    let mut out = String::new();
+    for c in text.chars() {
+        if c == '%' || c == '$' { out.push('^'); }
+        if c.is_control() { out.push_str(\"^?\"); } else { out.push(c); }
+    }
+    out
+}
+";
 
 #[test]
 fn a_worked_around_core_is_reported_with_each_part_and_its_cost() {
@@ -91,12 +100,74 @@ fn a_core_that_is_only_built_upon_is_not() {
 }
 
 #[test]
-fn one_wrapper_is_enough_only_if_it_is_named_after_the_type() {
-    let repo = repo_with(&[WRAPPER]);
+fn no_single_workaround_is_enough() {
+    for workaround in [COMMENT, VARIANT, EXTENSION, &varint_reader("read_length")] {
+        let repo = repo_with(&[workaround]);
+        churn(&repo, &USERS, 10);
+        repo.findings("ossified").assert_none();
+    }
+}
+
+#[test]
+fn each_kind_of_workaround_is_enough_once_several_callers_have_it() {
+    let retrying = "pub fn open_page_twice(id: u32) -> Page { open_page(id); open_page(id) }\n";
+    let retrying_by_path = retrying.replace(" open_page(", " page::open_page(");
+    let (copy, second_copy) = (varint_reader("read_length"), varint_reader("read_offset"));
+    let histories: [&[&str]; 6] = [
+        &[COMMENT, COMMENT],
+        &[VARIANT, &VARIANT.replace("v2", "compat")],
+        &[&copy, &second_copy],
+        &[WRAPPER, &WRAPPER.replace("Cached", "PinnedPage")],
+        &[EXTENSION, &EXTENSION.replace("PageExt", "PageSize")],
+        &[retrying, retrying, &retrying_by_path],
+    ];
+    for additions in histories {
+        let repo = repo_with(additions);
+        churn(&repo, &USERS, 10);
+        assert_eq!(repo.findings("ossified").paths(), [CORE], "{additions:?}");
+    }
+}
+
+#[test]
+fn a_module_that_was_forked_twice_is_reported() {
+    let repo = repo_with(&["// Nothing yet.\n"]);
+    for fork in ["page_v2", "page_fixed"] {
+        repo.append("base/src/lib.rs", &format!("pub mod {fork};\n"));
+        repo.write(&format!("base/src/{fork}.rs"), "pub fn open() {}\n");
+        repo.commit("Fork the core");
+    }
+    churn(&repo, &USERS, 10);
+    assert_eq!(repo.findings("ossified").paths(), [CORE]);
+}
+
+#[test]
+fn callers_that_only_mention_it_are_no_workarounds() {
+    for caller in [
+        "// No workaround is needed: `open_page` handles it.\nfn f() {}\n",
+        "// Workaround for a console bug: flush before `open_page`.\nfn f() {}\n",
+        "pub fn open_page_count() -> u32 { base::page::open_page(1).size() }\n",
+    ] {
+        let repo = repo_with(&[caller; 3]);
+        churn(&repo, &USERS, 10);
+        repo.findings("ossified").assert_none();
+    }
+}
+
+#[test]
+fn a_word_in_prose_names_nothing() {
+    let comment = "// Workaround: the Page at the end of a short page list is empty.\nfn f() {}\n";
+    let repo = repo_with(&[comment, comment, comment]);
     churn(&repo, &USERS, 10);
     repo.findings("ossified").assert_none();
-    repo.write(USERS[0], repo.read(USERS[0]).replace("Cached", "CachedPage"));
-    assert_eq!(repo.findings("ossified").paths(), [CORE]);
+}
+
+#[test]
+fn code_that_came_first_is_no_copy_of_the_core() {
+    let repo = repo_with(&[&ESCAPE.replace("escape", "quote"), &ESCAPE.replace("escape", "guard")]);
+    repo.append(CORE, ESCAPE);
+    repo.commit("Share it");
+    churn(&repo, &USERS, 10);
+    repo.findings("ossified").assert_none();
 }
 
 #[test]
@@ -117,7 +188,7 @@ fn a_core_that_few_use_is_not() {
 
 #[test]
 fn a_change_thaws_a_core_and_a_sweep_or_a_rename_does_not() {
-    let repo = repo_with(&[VARIANT]);
+    let repo = repo_with(&[VARIANT, COMMENT]);
     let others: Vec<_> = (0..20).map(|at| format!("base/src/other{at}.rs")).collect();
     others.iter().for_each(|path| repo.write(path, format!("// {path}\n")));
     repo.commit("Grow");
@@ -130,6 +201,17 @@ fn a_change_thaws_a_core_and_a_sweep_or_a_rename_does_not() {
     assert_eq!(repo.findings("ossified").paths(), [moved]);
 
     churn(&repo, &[moved], 1);
+    repo.findings("ossified").assert_none();
+}
+
+#[test]
+fn a_wide_commit_that_changes_its_logic_thaws_a_core() {
+    let repo = repo_with(&[COMMENT, COMMENT]);
+    churn(&repo, &USERS, 10);
+    assert_eq!(repo.findings("ossified").paths(), [CORE]);
+    (0..40).for_each(|at| repo.write(&format!("base/src/other{at}.rs"), format!("// {at}\n")));
+    repo.write(CORE, repo.read(CORE).replace("4096", "8192"));
+    repo.commit("A day's work");
     repo.findings("ossified").assert_none();
 }
 
