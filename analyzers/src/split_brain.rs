@@ -10,11 +10,14 @@ mod editor;
 mod evidence;
 mod groups;
 mod member;
+mod parallels;
 mod report;
 mod rollup;
 mod similar;
 mod standing;
+mod subsystems;
 mod usefulness;
+mod weak;
 
 use keelson_index::{FileId, ItemId};
 use keelson_model::{
@@ -29,17 +32,38 @@ pub use self::similar::similar;
 use crate::twins::catalog::Catalog;
 use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
 
-/// The groups of twins in the context's scope, or their sums by module or crate.
-pub fn find(cx: &Context<'_>, by: Option<Grouping>, with_tests: bool) -> Vec<Finding> {
-    let Some(catalog) = catalog_for(cx, with_tests) else { return Vec::new() };
-    let groups = groups::find(cx, catalog, cx.scoped_files());
-    match by {
-        Some(by) => rollup::findings(cx, &groups, by),
-        None => {
-            let shown = groups.iter().filter(|it| report::is_shown(cx, it));
-            shown.map(|it| report::finding(cx, catalog, it)).collect()
-        }
+/// Every match in the context's scope.
+#[derive(Default)]
+pub struct Listing {
+    pub reported: Vec<Finding>,
+    /// Too slight or too doubtful to report.
+    pub weak: Vec<Finding>,
+}
+
+pub fn list(cx: &Context<'_>, with_tests: bool) -> Listing {
+    let Some(catalog) = catalog_for(cx, with_tests) else { return Listing::default() };
+    let mut groups = groups::find(cx, catalog, cx.scoped_files());
+    groups.extend(weak::pairs(cx, catalog, &groups));
+    let (families, groups) = parallels::set_apart(groups);
+    let (shown, weak): (Vec<_>, Vec<_>) = groups.iter().partition(|it| report::is_shown(cx, it));
+    let reported = shown.into_iter().map(|it| report::finding(cx, catalog, it));
+    Listing {
+        reported: reported.chain(families.iter().map(|it| it.finding(cx, catalog))).collect(),
+        weak: weak.into_iter().map(|it| report::weak_finding(cx, catalog, it)).collect(),
     }
+}
+
+/// The modules or crates that build the same things, finished and with the most alike first.
+pub fn by_container(cx: &Context<'_>, by: Grouping, with_tests: bool) -> Vec<Finding> {
+    let Some(catalog) = catalog_for(cx, with_tests) else { return Vec::new() };
+    let (_, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
+    let mut findings = subsystems::findings(cx, catalog, &groups, by);
+    let of_twins = rollup::findings(cx, &groups, by);
+    let is_new = |it: &Finding| findings.iter().all(|known| known.id != it.id);
+    findings.extend(Vec::from_iter(of_twins.into_iter().filter(is_new)));
+    let mut findings = cx.finish(findings);
+    findings.sort_by_key(|it| std::cmp::Reverse(it.weight));
+    findings
 }
 
 /// The twins between two other workers, each as its later writer is told of it.
@@ -56,7 +80,8 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
                 && group.members.iter().all(|it| !it.is_in(cx.view))
                 && report::is_latest(&theirs, group)
         };
-        let groups = groups::find(&theirs, catalog, theirs.scoped_files());
+        let (_, groups) =
+            parallels::set_apart(groups::find(&theirs, catalog, theirs.scoped_files()));
         let found = groups.iter().filter(is_news).map(|it| report::finding(&theirs, catalog, it));
         findings.extend(found.map(|it| view.told_to_a_third(it)));
     }
@@ -66,7 +91,7 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
 /// The view's own members of each confident group that has one in `files`.
 pub(crate) fn confident_groups(cx: &Context<'_>, files: &[FileId]) -> Vec<Vec<(FileId, ItemId)>> {
     let Some(catalog) = catalog_for(cx, false) else { return Vec::new() };
-    let groups = groups::find(cx, catalog, files).into_iter();
+    let groups = parallels::set_apart(groups::find(cx, catalog, files)).1.into_iter();
     let own = |group: groups::Group<'_>| {
         group.members.iter().filter(|it| it.is_in(cx.view)).map(|it| (it.file_id, it.id)).collect()
     };
@@ -77,7 +102,13 @@ pub(crate) struct SplitBrain;
 
 impl Analyzer for SplitBrain {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
-        findings.extend(find(cx, None, false));
+        let Some(catalog) = catalog_for(cx, false) else { return };
+        let (families, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
+        let shown = groups.iter().filter(|it| report::is_shown(cx, it));
+        findings.extend(shown.map(|it| report::finding(cx, catalog, it)));
+        findings.extend(
+            families.iter().filter(|it| it.is_growing(cx)).map(|it| it.finding(cx, catalog)),
+        );
     }
 
     fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {

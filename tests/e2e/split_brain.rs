@@ -1,9 +1,13 @@
 //! One idea built twice: in one tree, across workers, in an editor, and asked for beforehand.
 
 mod across;
+mod advice;
 mod editor;
 mod one_tree;
+mod parallels;
 mod similar;
+mod subsystems;
+mod weak;
 
 use keelson_model::Finding;
 

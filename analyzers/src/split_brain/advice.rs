@@ -1,12 +1,15 @@
 //! Says which twin to keep, or where one must move so that all can use it.
 
+mod route;
+
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use keelson_index::Visibility;
-use keelson_model::{TargetKind, list};
+use keelson_index::{Declared, Flags, Visibility};
+use keelson_model::list;
 
+use self::route::{Route, is_gated, is_in_library, is_local, stands_in_a_module};
 use super::{evidence::label, member::Member};
-use crate::Context;
+use crate::{Context, Scope, history::Origin};
 
 /// In a crowd, so many members show which version is the usual one.
 const COUNTED: usize = 100;
@@ -21,45 +24,81 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
     let reaches: Vec<_> = packages.iter().map(|&(_, member)| reach(member)).collect();
     let is_reached = |name: &str| reaches.iter().all(|reach| reach.contains(name));
     let is_usable = |it: Member<'_>| it.package().is_none_or(|it| is_reached(&it.name));
-    let merit = |&member: &Member<'a>| {
-        let is_new = member.is_new(member.view.change(), member.view.fork);
-        let age = is_new.then(|| member.seniority(cx.swarm));
-        // Where copies have drifted, the version that most of them have is likeliest to be right.
-        let is_copy = |it: &&Member<'_>| it.print().shape == member.print().shape;
-        let copies = members.iter().take(COUNTED).filter(is_copy).count();
-        let standing = (member.item().visibility, copies, member.print().size);
-        (!is_usable(member), !is_in_library(member), age, Reverse(standing))
-    };
-    // Among equals the last wins, so that the subject is the one to go.
-    let Some(kept) = members.iter().copied().rev().min_by_key(merit) else {
-        return String::new();
-    };
+    let Some(kept) = best(cx, members, is_usable) else { return String::new() };
     let name = label(kept, members);
     if !is_usable(kept) {
         let names: Vec<_> = packages.iter().map(|&(name, _)| name).collect();
-        return shared_home(cx, &names, &reaches, &name);
+        return match names.iter().find(|it| is_reached(it)) {
+            Some(home) => {
+                format!("keep {name}, move it to `{home}`, and use it in place of the rest")
+            }
+            None => shared_home(cx, &names, &reaches, &name),
+        };
     }
 
-    let krate = |it: Member<'a>| {
-        let target = it.view.tree.modules().of_file(it.file_id)?.krate?.target;
-        Some(&it.package()?.targets[target].root)
+    let owner = |it: Member<'a>| {
+        let block = it.item().parent.filter(|_| it.item().flags.contains(Flags::HAS_SELF))?;
+        Some((it.summary.outline[block].name, it.package_index()))
     };
-    let crosses_crates = members.iter().any(|&it| krate(it) != krate(kept));
-    let is_spread = members.iter().any(|it| it.file.path != kept.file.path);
-    let change = match (kept.package(), kept.item().visibility) {
-        (Some(package), _) if crosses_crates && !is_in_library(kept) => {
-            format!(", move it to the library of `{}`", package.name)
-        }
-        (_, visibility) if crosses_crates && visibility < Visibility::Public => {
-            ", make it `pub`".to_owned()
-        }
-        (_, Visibility::Private) if is_spread => ", make it `pub(crate)`".to_owned(),
-        _ => String::new(),
-    };
-    match kept.view.branch.filter(|_| !kept.is_in(cx.view)) {
-        Some(branch) => format!("keep {name}{change}, and use it once `{branch}` is merged"),
-        None => format!("keep {name}{change}, and use it in place of the rest"),
+    if owner(kept).is_some() && members.iter().any(|&it| owner(it) != owner(kept)) {
+        let home = kept.package().map_or(String::new(), |it| format!(" in `{}`", it.name));
+        return format!("move the body of {name} to a function{home} that all of them call");
     }
+
+    let Route { steps, path } = route::to(kept, members);
+    let steps = String::from_iter(steps.iter().map(|step| format!(", {step}")));
+    let path = path.map_or(String::new(), |path| format!(" as `{path}`"));
+    match kept.view.branch.filter(|_| !kept.is_in(cx.view)) {
+        Some(branch) => format!("keep {name}{steps}, and use it{path} once `{branch}` is merged"),
+        None => format!("keep {name}{steps}, and use it{path} in place of the rest"),
+    }
+}
+
+/// The one to keep. Each test decides only among those that the tests before it left.
+fn best<'a>(
+    cx: &Context<'_>,
+    members: &[Member<'a>],
+    is_usable: impl Fn(Member<'_>) -> bool,
+) -> Option<Member<'a>> {
+    let mut left = members.to_vec();
+    keep_least(&mut left, |it| {
+        it.is_new(it.view.change(), it.view.fork).then(|| it.seniority(cx.swarm))
+    });
+    keep_least(&mut left, |it| (!is_usable(it), !is_in_library(it), is_gated(it), is_local(it)));
+    if left.len() <= COUNTED {
+        keep_least(&mut left, |it| Reverse(users(it)));
+    }
+    keep_least(&mut left, |member| {
+        // Where copies have drifted, the version that most of them have is likeliest to be right.
+        let is_copy = |it: &&Member<'_>| it.print().shape == member.print().shape;
+        Reverse((member.item().visibility, members.iter().take(COUNTED).filter(is_copy).count()))
+    });
+    // A keystroke never waits for history.
+    if left.len() > 1 && matches!(cx.scope, Scope::All) {
+        let history = cx.history();
+        keep_least(&mut left, |it| match history.origin(&it.file.path) {
+            Origin::Added(age) => Some(Reverse(age)),
+            Origin::Unchanged | Origin::Held(_) => None,
+        });
+    }
+    // Among equals the last wins, so that the subject is the one to go.
+    left.into_iter().max_by_key(|it| it.print().size)
+}
+
+fn keep_least<'a, K: Ord>(members: &mut Vec<Member<'a>>, key: impl Fn(Member<'a>) -> K) {
+    if members.len() > 1 {
+        let keyed: Vec<_> = members.iter().map(|&it| (key(it), it)).collect();
+        let least = keyed.iter().map(|it| &it.0).min();
+        *members = keyed.iter().filter(|it| Some(&it.0) == least).map(|it| it.1).collect();
+    }
+}
+
+/// How many other files name it. Finding a method's callers would take type inference.
+fn users(member: Member<'_>) -> usize {
+    if member.item().visibility == Visibility::Private || !stands_in_a_module(member) {
+        return 0;
+    }
+    member.view.tree.uses().count_users(Declared { file: member.file_id, item: Some(member.id) })
 }
 
 /// For twins none of whose `packages` is a dependency of all the others.
@@ -96,11 +135,4 @@ fn reach(member: Member<'_>) -> BTreeSet<&str> {
     let usable = graph.packages.iter().enumerate();
     let usable = usable.filter(|&(at, it)| at == own || reached[at] && !it.is_proc_macro);
     usable.map(|(_, it)| it.name.as_str()).collect()
-}
-
-fn is_in_library(member: Member<'_>) -> bool {
-    let krate = member.view.tree.modules().of_file(member.file_id).and_then(|it| it.krate);
-    krate
-        .zip(member.package())
-        .is_none_or(|(krate, package)| package.targets[krate.target].kind == TargetKind::Lib)
 }

@@ -27,6 +27,8 @@ pub(super) struct Group<'a> {
     /// Those of the worker's own view by place, and then other workers'.
     pub(super) members: Vec<Member<'a>>,
     pub(super) usefulness: Usefulness,
+    /// A pair that matches, but not well enough to found a group or to join one.
+    pub(super) is_loose: bool,
 }
 
 /// Every group with a member in one of `files`, and maybe more.
@@ -68,7 +70,7 @@ pub(super) fn find<'a>(
             Usefulness::of(ClosestPair { members, score: twin.score, circle: 1.0 }, catalog);
         let home = homes.get(&twin.ours.entry).or(homes.get(&twin.theirs.entry)).copied();
         let home = home.unwrap_or_else(|| {
-            groups.push(Group { members: Vec::new(), usefulness });
+            groups.push(Group { members: Vec::new(), usefulness, is_loose: false });
             groups.len() - 1
         });
         let group = &mut groups[home];
@@ -148,7 +150,7 @@ impl<'a> Search<'a> {
                 circle: circles[a].max(circles[b]) / cluster.len() as f32,
             };
             let members = cluster.into_iter().map(|at| members[at]).collect();
-            Group { members, usefulness: Usefulness::of(closest, self.catalog) }
+            Group { members, usefulness: Usefulness::of(closest, self.catalog), is_loose: false }
         };
         let is_ruled_out = |a: usize, b: usize| {
             self.catalog.compare(members[a].entry, members[b].entry).is_ruled_out()
@@ -172,7 +174,7 @@ impl<'a> Search<'a> {
         let usefulness =
             Usefulness::of(ClosestPair { members: ends, score, circle: 1.0 }, self.catalog);
         members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
-        (members.len() > 1).then_some(Group { members, usefulness })
+        (members.len() > 1).then_some(Group { members, usefulness, is_loose: false })
     }
 
     fn locate(&mut self, entry: EntryId) -> Option<Member<'a>> {
@@ -192,6 +194,6 @@ impl<'a> Search<'a> {
     }
 }
 
-fn is_waived(cx: &Context<'_>, member: Member<'_>) -> bool {
+pub(super) fn is_waived(cx: &Context<'_>, member: Member<'_>) -> bool {
     cx.waives(member.file_id, Some(member.id), Rule::SplitBrain)
 }

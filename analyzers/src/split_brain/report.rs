@@ -6,13 +6,22 @@ use super::advice;
 use super::evidence;
 use super::groups::Group;
 use super::member::Member;
+use super::parallels;
 use crate::Context;
 use crate::twins::catalog::Catalog;
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
-    group.usefulness.deserves_a_look()
-        || group.members.iter().any(|it| !it.is_in(cx.view) || is_being_written(cx, it))
+    !group.is_loose
+        && (group.usefulness.deserves_a_look()
+            || parallels::has_drifted(group)
+            || group.members.iter().any(|it| !it.is_in(cx.view) || is_being_written(cx, it)))
+}
+
+pub(super) fn weak_finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
+    let mut finding = finding(cx, catalog, group);
+    finding.notes.push("a weak match: it may be too slight to share, or meant".to_owned());
+    Finding { severity: Severity::Info, is_mine: false, weight: group.usefulness.rank(), ..finding }
 }
 
 pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
@@ -29,7 +38,9 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     let repeats_own_view = members.iter().any(|it| it.is_in(cx.view) && !is_new(it));
     // Work that is still being written is cheap to stop, so it takes less to warn of it.
     let is_mine = is_across || is_new(&subject);
+    let has_drifted = parallels::has_drifted(group);
     let is_warning = match is_across {
+        false if has_drifted => true,
         true => !is_earlier || repeats_own_view && group.usefulness.is_confident(),
         false => group.usefulness.is_sure() || is_mine && group.usefulness.is_confident(),
     };
@@ -44,6 +55,10 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     let locations = members.iter().map(|it| it.location(cx.view)).collect();
     let differences = evidence::differences(&catalog.weights, &members);
     let own = members.iter().filter(|it| it.is_in(cx.view));
+    let advice = match has_drifted {
+        true => "these parallel versions have drifted apart: make them agree".to_owned(),
+        false => advice::of(cx, &members),
+    };
     Finding {
         severity: if is_warning { Severity::Warning } else { Severity::Info },
         is_mine,
@@ -53,8 +68,7 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
             .chain(differences)
             .collect(),
         help: Some(format!(
-            "{}; if both are meant, say `// keelson: allow(split-brain): WHY` above one",
-            advice::of(cx, &members)
+            "{advice}; if both are meant, say `// keelson: allow(split-brain): WHY` above one"
         )),
         fixes: own
             .take(8)
@@ -70,7 +84,7 @@ pub(super) fn is_latest(cx: &Context<'_>, group: &Group<'_>) -> bool {
     written.max_by_key(|it| it.seniority(cx.swarm)).is_some_and(|it| it.is_in(cx.view))
 }
 
-fn is_being_written(cx: &Context<'_>, member: &Member<'_>) -> bool {
+pub(super) fn is_being_written(cx: &Context<'_>, member: &Member<'_>) -> bool {
     member.is_in(cx.view) && member.is_new(cx.view.own_change(), cx.view.start())
 }
 

@@ -76,7 +76,7 @@ fn summarize(
     members
         .retain(|&it| cluster.contains(&container(cx, it, by).as_str()) && seen.insert(it.entry));
     let lines: u32 = members.iter().map(|it| it.lines()).sum();
-    let noun = if by == Grouping::Module { "modules" } else { "crates" };
+    let noun = plural(by);
     let ideas = count(groups.len(), "idea");
     let message = format!(
         "{noun} {} each build their own version of {ideas}, in {lines} lines",
@@ -97,6 +97,13 @@ fn summarize(
         ),
         weight: lines,
         ..Finding::new(Rule::SplitBrain, cluster, message, locations)
+    }
+}
+
+pub(super) fn plural(by: Grouping) -> &'static str {
+    match by {
+        Grouping::Module => "modules",
+        Grouping::Crate => "crates",
     }
 }
 

@@ -1,9 +1,10 @@
 //! What the places of two like items in one tree say of whether the likeness is meant.
 
-use keelson_index::{FileId, Flags, ItemKind, Mount, Name};
+use keelson_index::{FileId, ItemKind, Mount, Name};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::member::Member;
+use crate::View;
 use crate::twins::catalog::Catalog;
 use crate::twins::entry::Family;
 
@@ -29,7 +30,7 @@ impl<'a> Placements<'a> {
 
     /// What to take from their score. Nothing where their places rule the pair out.
     pub(super) fn discount<'m>(&mut self, a: Member<'m>, b: Member<'m>) -> Option<f32> {
-        if a.nests_with(b) || are_alternatives(a, b) {
+        if a.nests_with(b) {
             return None;
         }
         Some(
@@ -87,19 +88,25 @@ fn nearness(lines: u32) -> f32 {
     ((OUT_OF_SIGHT / lines.max(1) as f32).ln() / (OUT_OF_SIGHT / IN_SIGHT).ln()).clamp(0.0, 1.0)
 }
 
-/// Namesakes in two modules that each have a `cfg` and one parent, as `sys::unix` and `sys::windows`,
-/// or in two files that `cfg_attr` gives to one module.
-fn are_alternatives<'a>(a: Member<'a>, b: Member<'a>) -> bool {
-    let is_gated =
-        |flags: Flags| flags.contains(Flags::CONDITIONAL) && !flags.contains(Flags::TEST);
-    let mount = |it: Member<'a>| it.view.tree.modules().of_file(it.file_id);
-    let Some((ours, theirs)) = mount(a).zip(mount(b)) else { return false };
-    let parent = |it: &'a Mount| it.path.rsplit_once("::").map_or("", |(parent, _)| parent);
-    let is_one_module = a.file_id != b.file_id && ours.is_declared_with(theirs);
-    let are_gated = a.file_id != b.file_id
-        && (is_gated(ours.flags) || a.summary.is_conditional)
-        && (is_gated(theirs.flags) || b.summary.is_conditional);
+pub(super) fn are_alternatives(a: Member<'_>, b: Member<'_>) -> bool {
     a.item().name == b.item().name
+        && a.is_in(b.view)
+        && are_alternative_files(a.view, a.file_id, b.file_id)
+}
+
+/// Two modules that each have a `cfg` and one parent, as `sys::unix` and `sys::windows`, or two
+/// files that `cfg_attr` gives to one module.
+pub(super) fn are_alternative_files(view: &View<'_>, a: FileId, b: FileId) -> bool {
+    let modules = view.tree.modules();
+    let Some((ours, theirs)) = modules.of_file(a).zip(modules.of_file(b)) else { return false };
+    let is_gated = |it: &Mount| {
+        view.tree.uses().has_own_cfg(it.file)
+            || view.files()[it.file].summary().is_some_and(|it| it.is_conditional)
+    };
+    let [our_parent, their_parent] =
+        [ours, theirs].map(|it| it.path.rsplit_once("::").map_or("", |(parent, _)| parent));
+    a != b
         && ours.krate == theirs.krate
-        && (is_one_module || are_gated && parent(ours) == parent(theirs))
+        && (ours.is_declared_with(theirs)
+            || is_gated(ours) && is_gated(theirs) && our_parent == their_parent)
 }

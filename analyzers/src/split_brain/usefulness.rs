@@ -89,6 +89,11 @@ impl Usefulness {
         self.log_odds >= SURE
     }
 
+    /// As a finding's weight.
+    pub(super) fn rank(self) -> u32 {
+        (1e6 / (1.0 + (-self.log_odds).exp())) as u32
+    }
+
     pub(super) fn max(self, other: Usefulness) -> Usefulness {
         Usefulness { log_odds: self.log_odds.max(other.log_odds), ..self }
     }
@@ -102,7 +107,7 @@ pub(super) fn is_set_apart(member: Member<'_>, catalog: &Catalog) -> bool {
 
 /// Such code is built apart from the product, and often could not call its twin. It counts in full
 /// where tests do.
-fn is_auxiliary(entry: &Entry, catalog: &Catalog) -> bool {
+pub(super) fn is_auxiliary(entry: &Entry, catalog: &Catalog) -> bool {
     let (folders, file) = entry.path.rsplit_once('/').unwrap_or(("", &entry.path));
     let is_build_script = file == "build.rs" && !folders.split('/').any(|it| it == "src");
     let is_marker = |word: &str| AUXILIARY.split(' ').any(|it| it.eq_ignore_ascii_case(word));

@@ -80,13 +80,7 @@ impl Weights {
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
     pub(crate) fn of_term(&self, term: Term) -> f32 {
-        static IS_EVERYDAY: LazyLock<FxHashSet<Name>> = LazyLock::new(|| {
-            let whole = EVERYDAY.split_whitespace();
-            let plain = whole.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_lowercase()));
-            let stems = plain.flat_map(words::of_identifier).map(|stem| Name::of(&stem));
-            whole.map(Name::of).chain(stems).collect()
-        });
-        let imagined = if IS_EVERYDAY.contains(&term.name) { IMAGINED_USES } else { 0 };
+        let imagined = if is_everyday(term.name) { IMAGINED_USES } else { 0 };
         self.of_uses(self.uses.get(&term).unwrap_or(&0) + imagined)
     }
 
@@ -112,6 +106,17 @@ impl Weights {
         let rarity = |uses: u32| (self.items as f32 / uses as f32).ln();
         rarity(uses.max(2)) / rarity(2)
     }
+}
+
+/// Whether any Rust code is likely to have this word, name or value.
+pub(crate) fn is_everyday(name: Name) -> bool {
+    static NAMES: LazyLock<FxHashSet<Name>> = LazyLock::new(|| {
+        let whole = EVERYDAY.split_whitespace();
+        let plain = whole.clone().filter(|it| it.bytes().all(|byte| byte.is_ascii_lowercase()));
+        let stems = plain.flat_map(words::of_identifier).map(|stem| Name::of(&stem));
+        whole.map(Name::of).chain(stems).collect()
+    });
+    NAMES.contains(&name)
 }
 
 impl SquaredWeights {

@@ -88,6 +88,7 @@ pub(crate) enum Command {
     /// List ideas that are built twice
     #[command(after_help = "Examples:
   keelson duplicates --crate pager
+  keelson duplicates --include-weak --path src/printer
   keelson duplicates --by module")]
     Duplicates {
         /// Give one finding for each set of modules or crates that repeat each other
@@ -96,6 +97,9 @@ pub(crate) enum Command {
         /// Include test code
         #[arg(long)]
         tests: bool,
+        /// Also list the matches that are too slight or too doubtful to report, likeliest first
+        #[arg(long, conflicts_with = "by")]
+        include_weak: bool,
         #[command(flatten)]
         selection: Selection,
     },

@@ -55,9 +55,9 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             list(&args.selection, reply, "finding")?;
             Ok(ExitCode::from(u8::from(fails)))
         }
-        C::Duplicates { by, tests, selection } => {
-            let filter = filter(&selection, output);
-            let reply = backend()?.query(Duplicates { by: by.map(Into::into), tests, filter })?;
+        C::Duplicates { by, tests, include_weak, selection } => {
+            let (by, filter) = (by.map(Into::into), filter(&selection, output));
+            let reply = backend()?.query(Duplicates { by, tests, include_weak, filter })?;
             list(&selection, reply, "duplicate")
         }
         C::Megafiles(selection) => {

@@ -68,6 +68,64 @@ impl Uses<'_> {
         users.iter().map(count).sum()
     }
 
+    /// How many other files certainly name an item by a path.
+    pub fn count_users(&self, declared: Declared) -> usize {
+        let summary = self.files[declared.file].summary();
+        let Some((summary, item)) = summary.zip(declared.item) else { return 0 };
+        let name = summary.outline[item].name;
+        let is_path = |it: &Ref| it.name == name && !matches!(it.op, Op::Method | Op::Field);
+        let is_it = |it: Declared| (it.file, it.item) == (declared.file, declared.item);
+        let others = self.files.summaries().filter(|&(file, _)| file != declared.file);
+        let mentioning = others.filter(|(_, summary)| summary.mentions(name));
+        mentioning
+            .filter(|&(file, _)| {
+                self.referents(file, is_path, |all| all.filter(|&it| is_it(it)).take(1).count()) > 0
+            })
+            .count()
+    }
+
+    /// Whether the `mod` that declares a file has a `cfg`, apart from any on the modules above.
+    pub fn has_own_cfg(&self, file: FileId) -> bool {
+        let modules = self.resolver.modules;
+        let declaration =
+            modules.of_file(file).and_then(|it| it.parent).and_then(|(parent, at)| {
+                let outline = &self.files[modules[parent].file].summary()?.outline;
+                Some(&outline[outline.mod_items[at]])
+            });
+        declaration.is_some_and(|it| it.flags.contains(Flags::OWN_CFG))
+    }
+
+    /// The modules around an item that other crates, or the rest of its own, cannot enter.
+    pub fn closed_modules_above(
+        &self,
+        file: FileId,
+        item: ItemId,
+        from_outside: bool,
+    ) -> Vec<&str> {
+        let modules = self.resolver.modules;
+        let outline_of = |mount| Some(&self.files[modules[mount].file].summary()?.outline);
+        let steps = std::iter::successors(modules.mount_of(file).zip(Some(item)), |&(mount, _)| {
+            let (parent, at) = modules[mount].parent?;
+            Some((parent, outline_of(parent)?.mod_items[at]))
+        });
+        let mut around = Vec::new();
+        for (outline, item) in steps.filter_map(|(mount, it)| Some((outline_of(mount)?, it))) {
+            let ancestors = outline.ancestors(Some(item)).map(|it| &outline[it]);
+            for module in ancestors.filter(|it| it.kind == ItemKind::Module) {
+                // It may be declared again under another `cfg`.
+                let namesakes = outline.named(module.name).map(|it| &outline[it]);
+                let same =
+                    namesakes.filter(|it| (it.kind, it.parent) == (module.kind, module.parent));
+                around.push((&*module.text, same.map(|it| it.visibility).max()));
+            }
+        }
+        // A private module at the crate's root is open to the whole crate.
+        let (skipped, needed) =
+            if from_outside { (0, Visibility::Public) } else { (1, Visibility::Restricted) };
+        let inward = around.into_iter().rev().skip(skipped);
+        inward.filter(|it| it.1 < Some(needed)).map(|it| it.0).collect()
+    }
+
     /// What the file's own code means by `name`. For a method or a field, that is its type.
     pub fn meaning_in(&self, file: FileId, name: Name) -> Option<Declared> {
         self.files[file].summary().filter(|it| it.mentions(name))?;

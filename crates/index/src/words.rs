@@ -1,8 +1,16 @@
 //! Splits names and prose into comparable words.
 
+use ra_ap_parser::{Edition, SyntaxKind};
+
 /// `parseHTTPHeaders_v2` is `pars`, `http`, `header` and `v2`.
 pub fn of_identifier(identifier: &str) -> impl Iterator<Item = String> + '_ {
     identifier.split(|c: char| !c.is_alphanumeric()).flat_map(humps).map(stem)
+}
+
+/// A name as code must spell it: `type` is `r#type`.
+pub fn escaped(name: &str) -> String {
+    let is_keyword = SyntaxKind::from_keyword(name, Edition::CURRENT).is_some();
+    if is_keyword { format!("r#{name}") } else { name.to_owned() }
 }
 
 /// The words that carry meaning.

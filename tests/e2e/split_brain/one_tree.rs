@@ -76,12 +76,13 @@ fn files_for_two_platforms_are_left_alone() {
                 if is_gated_within { format!("#![cfg({platform})]\n") } else { String::new() };
             repo.write(&format!("wal/src/{platform}.rs"), gate + ESCAPE);
         }
+        repo.commit("Both platforms");
         assert!(twins(&repo).is_empty(), "{root}");
     }
     let repo = database();
     let gated = format!("#[cfg(feature = \"io\")]\n{}", varint_reader("read_varint"));
     ["wal/src/a.rs", "wal/src/b.rs"].into_iter().for_each(|path| repo.write(path, &gated));
-    twins(&repo).single();
+    assert!(twins(&repo).single().message.contains("repeats"));
 }
 
 #[test]

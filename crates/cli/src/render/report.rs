@@ -44,8 +44,12 @@ impl Extent {
 pub(crate) fn report(reply: &Findings, noun: &str, extent: Extent) -> String {
     let Findings { findings, worker, files, .. } = reply;
     let scope = format!("in {}, for worker `{}`", count(*files, "Rust file"), printable(worker));
+    let left_out = reply.weak_left_out.filter(|&it| it > 0).map(|it| {
+        format!("Left out: {}. Add `--include-weak` to list them.", count(it, "weak finding"))
+    });
     if findings.is_empty() {
-        return format!("No {noun}s {scope}.");
+        return Vec::from_iter([format!("No {noun}s {scope}.")].into_iter().chain(left_out))
+            .join("\n");
     }
     let mut counts = BTreeMap::<(Severity, Rule), usize>::new();
     for finding in findings {
@@ -70,6 +74,7 @@ pub(crate) fn report(reply: &Findings, noun: &str, extent: Extent) -> String {
             findings.len()
         ));
     }
+    parts.extend(left_out);
     parts.join("\n")
 }
 

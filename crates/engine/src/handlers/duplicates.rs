@@ -1,6 +1,6 @@
 //! `duplicates` and `similar`.
 
-use keelson_analyzers::split_brain;
+use keelson_analyzers::split_brain::{self, Listing};
 use keelson_model::{
     Error,
     request::{Duplicates, Findings, Matches, Similar},
@@ -13,11 +13,20 @@ const DEFAULT_MATCHES: usize = 10;
 impl Query for Duplicates {
     fn answer(self, query: &QueryContext) -> Result<Findings, Error> {
         query.read(Text::Live, |cx| {
-            let mut findings = split_brain::find(cx, self.by, self.tests);
-            if self.by.is_none() {
-                findings.extend(split_brain::between_others(cx));
+            if let Some(by) = self.by {
+                let mut findings = split_brain::by_container(cx, by, self.tests);
+                findings.extend(cx.finish(split_brain::between_others(cx)));
+                return query.report(cx, findings, &self.filter);
             }
-            query.report(cx, cx.finish(findings), &self.filter)
+            let Listing { mut reported, weak } = split_brain::list(cx, self.tests);
+            reported.extend(split_brain::between_others(cx));
+            let (mut reported, mut weak) = (cx.finish(reported), cx.finish(weak));
+            if self.include_weak {
+                reported.append(&mut weak);
+            }
+            query.narrow(cx, &mut weak, &self.filter)?;
+            let reply = query.report(cx, reported, &self.filter)?;
+            Ok(Findings { weak_left_out: Some(weak.len()), ..reply })
         })
     }
 }

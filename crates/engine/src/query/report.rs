@@ -20,6 +20,28 @@ impl QueryContext {
         mut findings: Vec<Finding>,
         filter: &Filter,
     ) -> Result<Findings, Error> {
+        self.narrow(cx, &mut findings, filter)?;
+        let total = findings.len();
+        findings.truncate(filter.limit.unwrap_or(usize::MAX));
+        add_excerpts(cx, &mut findings, filter.excerpts);
+        Ok(Findings {
+            findings,
+            worker: self.worker.to_string(),
+            files: cx.view.files().summaries().count(),
+            total,
+            weak_left_out: None,
+            history: None,
+            problems: self.problems(),
+        })
+    }
+
+    /// Keeps the findings in the filter's crate and paths, and of its owner.
+    pub(crate) fn narrow(
+        &self,
+        cx: &Context<'_>,
+        findings: &mut Vec<Finding>,
+        filter: &Filter,
+    ) -> Result<(), Error> {
         let mut keep = |wanted: &dyn Fn(&Location) -> bool| {
             findings.retain(|it| it.locations.iter().any(wanted))
         };
@@ -39,17 +61,7 @@ impl QueryContext {
         if let Some(owner) = &filter.owner {
             findings.retain(|finding| finding.owners.contains(owner));
         }
-        let total = findings.len();
-        findings.truncate(filter.limit.unwrap_or(usize::MAX));
-        add_excerpts(cx, &mut findings, filter.excerpts);
-        Ok(Findings {
-            findings,
-            worker: self.worker.to_string(),
-            files: cx.view.files().summaries().count(),
-            total,
-            history: None,
-            problems: self.problems(),
-        })
+        Ok(())
     }
 }
 

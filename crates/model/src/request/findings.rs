@@ -36,6 +36,8 @@ pub struct Duplicates {
     pub by: Option<Grouping>,
     /// Include test code.
     pub tests: bool,
+    /// Also list the matches that are too slight or too doubtful to report.
+    pub include_weak: bool,
     #[serde(flatten)]
     pub filter: Filter,
 }
@@ -70,6 +72,9 @@ pub struct Findings {
     pub files: usize,
     /// How many findings there are before `limit`.
     pub total: usize,
+    /// From `duplicates`: how many more findings `include_weak` would list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub weak_left_out: Option<usize>,
     /// The history that the list rests on, for the queries that need one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub history: Option<Depth>,
