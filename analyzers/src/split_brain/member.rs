@@ -96,6 +96,10 @@ impl<'a> Member<'a> {
         !written.is_moved && before.is_none_or(|before| before.overlap(self.print()) < 0.4)
     }
 
+    pub(super) fn is_being_written_in(self, view: &View<'_>) -> bool {
+        self.is_in(view) && self.is_new(view.own_change(), view.start())
+    }
+
     /// Whether `tree` has any version of it.
     pub(super) fn is_known_to(self, tree: Tree<'_>) -> bool {
         let summary = tree.files().get(&self.file.path).and_then(|file| file.summary());

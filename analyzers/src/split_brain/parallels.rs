@@ -7,7 +7,7 @@ use keelson_index::{Fingerprint, Flags, ItemKind, TermKind, words};
 use keelson_model::{Finding, Rule, Severity, count, list};
 use rustc_hash::FxHashSet;
 
-use super::{evidence, groups::Group, member::Member, report, standing};
+use super::{evidence, groups::Group, member::Member, standing};
 use crate::{
     Context,
     twins::{catalog::Catalog, weights::LONG_FUNCTION_TOKENS},
@@ -167,7 +167,7 @@ fn are_exclusive(members: &[Member<'_>]) -> bool {
 impl<'a> Family<'a> {
     /// Whether this worker, or another, is writing one of its members.
     pub(super) fn is_growing(&self, cx: &Context<'_>) -> bool {
-        self.members().any(|it| !it.is_in(cx.view) || report::is_being_written(cx, &it))
+        self.members().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view))
     }
 
     pub(super) fn finding(&self, cx: &Context<'_>, catalog: &Catalog) -> Finding {

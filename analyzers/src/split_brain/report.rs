@@ -15,7 +15,7 @@ pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
     !group.is_loose
         && (group.usefulness.deserves_a_look()
             || parallels::has_drifted(group)
-            || group.members.iter().any(|it| !it.is_in(cx.view) || is_being_written(cx, it)))
+            || group.members.iter().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view)))
 }
 
 pub(super) fn weak_finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
@@ -25,7 +25,7 @@ pub(super) fn weak_finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_
 }
 
 pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
-    let is_new = |it: &Member<'_>| is_being_written(cx, it);
+    let is_new = |it: &Member<'_>| it.is_being_written_in(cx.view);
     let (subject, counterpart) = principals(cx, group, is_new);
     let others = group
         .members
@@ -80,12 +80,9 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
 
 /// Whether this worker wrote its twin after every other worker in the group.
 pub(super) fn is_latest(cx: &Context<'_>, group: &Group<'_>) -> bool {
-    let written = group.members.iter().filter(|it| !it.is_in(cx.view) || is_being_written(cx, it));
+    let written =
+        group.members.iter().filter(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view));
     written.max_by_key(|it| it.seniority(cx.swarm)).is_some_and(|it| it.is_in(cx.view))
-}
-
-pub(super) fn is_being_written(cx: &Context<'_>, member: &Member<'_>) -> bool {
-    member.is_in(cx.view) && member.is_new(cx.view.own_change(), cx.view.start())
 }
 
 /// The member that the finding is about, and the one that it is compared with.
