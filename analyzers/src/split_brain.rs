@@ -46,10 +46,10 @@ pub fn list(cx: &Context<'_>, with_tests: bool) -> Listing {
     groups.extend(weak::pairs(cx, catalog, &groups));
     let (families, groups) = parallels::set_apart(groups);
     let (shown, weak): (Vec<_>, Vec<_>) = groups.iter().partition(|it| report::is_shown(cx, it));
-    let reported = shown.into_iter().map(|it| report::finding(cx, catalog, it));
+    let reported = report::findings(cx, catalog, &shown).into_iter();
     Listing {
         reported: reported.chain(families.iter().map(|it| it.finding(cx, catalog))).collect(),
-        weak: weak.into_iter().map(|it| report::weak_finding(cx, catalog, it)).collect(),
+        weak: report::weak_findings(cx, catalog, &weak),
     }
 }
 
@@ -82,8 +82,9 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
         };
         let (_, groups) =
             parallels::set_apart(groups::find(&theirs, catalog, theirs.scoped_files()));
-        let found = groups.iter().filter(is_news).map(|it| report::finding(&theirs, catalog, it));
-        findings.extend(found.map(|it| view.told_to_a_third(it)));
+        let found =
+            report::findings(&theirs, catalog, &Vec::from_iter(groups.iter().filter(is_news)));
+        findings.extend(found.into_iter().map(|it| view.told_to_a_third(it)));
     }
     findings
 }
@@ -104,8 +105,8 @@ impl Analyzer for SplitBrain {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let Some(catalog) = catalog_for(cx, false) else { return };
         let (families, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
-        let shown = groups.iter().filter(|it| report::is_shown(cx, it));
-        findings.extend(shown.map(|it| report::finding(cx, catalog, it)));
+        let shown: Vec<_> = groups.iter().filter(|it| report::is_shown(cx, it)).collect();
+        findings.extend(report::findings(cx, catalog, &shown));
         findings.extend(
             families.iter().filter(|it| it.is_growing(cx)).map(|it| it.finding(cx, catalog)),
         );

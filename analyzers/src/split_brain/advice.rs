@@ -6,16 +6,37 @@ use std::{cmp::Reverse, collections::BTreeSet};
 
 use keelson_index::{Declared, Flags, Visibility};
 use keelson_model::list;
+use rustc_hash::FxHashMap;
 
 use self::route::{Route, is_gated, is_in_library, is_local, stands_in_a_module};
-use super::{evidence::label, member::Member};
+use super::{evidence::label, groups::Group, member::Member};
 use crate::{Context, Scope, history::Origin};
 
 /// In a crowd, so many members show which version is the usual one.
 const COUNTED: usize = 100;
 
+/// How many other files name each twin. Finding a method's callers would take type inference.
+pub(super) struct Users(FxHashMap<Declared, usize>);
+
+impl Users {
+    pub(super) fn of(cx: &Context<'_>, groups: &[&Group<'_>]) -> Users {
+        let is_counted = |it: &Member<'_>| {
+            it.is_in(cx.view)
+                && it.item().visibility != Visibility::Private
+                && stands_in_a_module(*it)
+        };
+        let groups = groups.iter().filter(|it| it.members.len() <= COUNTED);
+        let members = groups.flat_map(|it| it.members.iter().copied()).filter(is_counted);
+        Users(cx.view.tree.uses().count_users(members.map(Member::declared)))
+    }
+
+    fn count(&self, cx: &Context<'_>, member: Member<'_>) -> usize {
+        self.0.get(&member.declared()).filter(|_| member.is_in(cx.view)).map_or(0, |&count| count)
+    }
+}
+
 /// The members start with the one that the finding is about.
-pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
+pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>], users: &Users) -> String {
     // By name, since another worker's graph may have crates that this one lacks.
     let packages = members.iter().filter_map(|&it| Some((it.package()?.name.as_str(), it)));
     let mut packages: Vec<_> = packages.collect();
@@ -24,7 +45,7 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
     let reaches: Vec<_> = packages.iter().map(|&(_, member)| reach(member)).collect();
     let is_reached = |name: &str| reaches.iter().all(|reach| reach.contains(name));
     let is_usable = |it: Member<'_>| it.package().is_none_or(|it| is_reached(&it.name));
-    let Some(kept) = best(cx, members, is_usable) else { return String::new() };
+    let Some(kept) = best(cx, members, users, is_usable) else { return String::new() };
     let name = label(kept, members);
     if !is_usable(kept) {
         let names: Vec<_> = packages.iter().map(|&(name, _)| name).collect();
@@ -58,6 +79,7 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>]) -> String {
 fn best<'a>(
     cx: &Context<'_>,
     members: &[Member<'a>],
+    users: &Users,
     is_usable: impl Fn(Member<'_>) -> bool,
 ) -> Option<Member<'a>> {
     let mut left = members.to_vec();
@@ -65,9 +87,7 @@ fn best<'a>(
         it.is_new(it.view.change(), it.view.fork).then(|| it.seniority(cx.swarm))
     });
     keep_least(&mut left, |it| (!is_usable(it), !is_in_library(it), is_gated(it), is_local(it)));
-    if left.len() <= COUNTED {
-        keep_least(&mut left, |it| Reverse(users(it)));
-    }
+    keep_least(&mut left, |it| Reverse(users.count(cx, it)));
     keep_least(&mut left, |member| {
         // Where copies have drifted, the version that most of them have is likeliest to be right.
         let is_copy = |it: &&Member<'_>| it.print().shape == member.print().shape;
@@ -91,14 +111,6 @@ fn keep_least<'a, K: Ord>(members: &mut Vec<Member<'a>>, key: impl Fn(Member<'a>
         let least = keyed.iter().map(|it| &it.0).min();
         *members = keyed.iter().filter(|it| Some(&it.0) == least).map(|it| it.1).collect();
     }
-}
-
-/// How many other files name it. Finding a method's callers would take type inference.
-fn users(member: Member<'_>) -> usize {
-    if member.item().visibility == Visibility::Private || !stands_in_a_module(member) {
-        return 0;
-    }
-    member.view.tree.uses().count_users(Declared { file: member.file_id, item: Some(member.id) })
 }
 
 /// For twins none of whose `packages` is a dependency of all the others.

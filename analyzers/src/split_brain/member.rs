@@ -1,6 +1,8 @@
 //! An entry as it stands in one worker's view.
 
-use keelson_index::{Change, Detail, File, FileId, Fingerprint, Item, ItemId, Summary, Tree};
+use keelson_index::{
+    Change, Declared, Detail, File, FileId, Fingerprint, Item, ItemId, Summary, Tree,
+};
 use keelson_model::{Location, Package};
 
 use crate::View;
@@ -42,6 +44,10 @@ impl<'a> Member<'a> {
 
     pub(super) fn item(self) -> &'a Item {
         &self.summary.outline[self.id]
+    }
+
+    pub(super) fn declared(self) -> Declared {
+        Declared { file: self.file_id, item: Some(self.id) }
     }
 
     pub(super) fn detail(self) -> &'a Detail {

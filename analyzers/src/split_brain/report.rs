@@ -2,7 +2,7 @@
 
 use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
 
-use super::advice;
+use super::advice::{self, Users};
 use super::evidence;
 use super::groups::Group;
 use super::member::Member;
@@ -18,13 +18,29 @@ pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
             || group.members.iter().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view)))
 }
 
-pub(super) fn weak_finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
-    let mut finding = finding(cx, catalog, group);
-    finding.notes.push("a weak match: it may be too slight to share, or meant".to_owned());
-    Finding { severity: Severity::Info, is_mine: false, weight: group.usefulness.rank(), ..finding }
+pub(super) fn findings(cx: &Context<'_>, catalog: &Catalog, groups: &[&Group<'_>]) -> Vec<Finding> {
+    let users = Users::of(cx, groups);
+    groups.iter().map(|it| finding(cx, catalog, it, &users)).collect()
 }
 
-pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) -> Finding {
+pub(super) fn weak_findings(
+    cx: &Context<'_>,
+    catalog: &Catalog,
+    groups: &[&Group<'_>],
+) -> Vec<Finding> {
+    let weaken = |(mut finding, group): (Finding, &&Group<'_>)| {
+        finding.notes.push("a weak match: it may be too slight to share, or meant".to_owned());
+        Finding {
+            severity: Severity::Info,
+            is_mine: false,
+            weight: group.usefulness.rank(),
+            ..finding
+        }
+    };
+    findings(cx, catalog, groups).into_iter().zip(groups).map(weaken).collect()
+}
+
+fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users) -> Finding {
     let is_new = |it: &Member<'_>| it.is_being_written_in(cx.view);
     let (subject, counterpart) = principals(cx, group, is_new);
     let others = group
@@ -57,7 +73,7 @@ pub(super) fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>) ->
     let own = members.iter().filter(|it| it.is_in(cx.view));
     let advice = match has_drifted {
         true => "these parallel versions have drifted apart: make them agree".to_owned(),
-        false => advice::of(cx, &members),
+        false => advice::of(cx, &members, users),
     };
     Finding {
         severity: if is_warning { Severity::Warning } else { Severity::Info },

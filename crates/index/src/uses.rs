@@ -1,6 +1,6 @@
 //! Which files lean on which, by what their names resolve to.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     FileId, Files, Flags, Item, ItemId, ItemKind, Name, Outline, Tree, Visibility,
@@ -15,7 +15,7 @@ pub struct Uses<'tree> {
 }
 
 /// An item, or with none, the module that the file holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Declared {
     pub file: FileId,
     pub item: Option<ItemId>,
@@ -68,20 +68,22 @@ impl Uses<'_> {
         users.iter().map(count).sum()
     }
 
-    /// How many other files certainly name an item by a path.
-    pub fn count_users(&self, declared: Declared) -> usize {
-        let summary = self.files[declared.file].summary();
-        let Some((summary, item)) = summary.zip(declared.item) else { return 0 };
-        let name = summary.outline[item].name;
-        let is_path = |it: &Ref| it.name == name && !matches!(it.op, Op::Method | Op::Field);
-        let is_it = |it: Declared| (it.file, it.item) == (declared.file, declared.item);
-        let others = self.files.summaries().filter(|&(file, _)| file != declared.file);
-        let mentioning = others.filter(|(_, summary)| summary.mentions(name));
-        mentioning
-            .filter(|&(file, _)| {
-                self.referents(file, is_path, |all| all.filter(|&it| is_it(it)).take(1).count()) > 0
-            })
-            .count()
+    /// For each of `items`, how many other files certainly name it by a path. Each file is read once.
+    pub fn count_users(&self, items: impl Iterator<Item = Declared>) -> FxHashMap<Declared, usize> {
+        let mut counts: FxHashMap<_, _> = items.map(|it| (it, 0)).collect();
+        let name = |it: &Declared| Some(self.files[it.file].summary()?.outline[it.item?].name);
+        let names: FxHashSet<_> = counts.keys().filter_map(name).collect();
+        let is_path =
+            |it: &Ref| !matches!(it.op, Op::Method | Op::Field) && names.contains(&it.name);
+        for (file, summary) in self.files.summaries() {
+            if names.iter().any(|&it| summary.mentions(it)) {
+                let named: FxHashSet<_> = self.referents(file, is_path, |all| all.collect());
+                for item in named.into_iter().filter(|it| it.file != file) {
+                    counts.entry(item).and_modify(|count| *count += 1);
+                }
+            }
+        }
+        counts
     }
 
     /// Whether the `mod` that declares a file has a `cfg`, apart from any on the modules above.
