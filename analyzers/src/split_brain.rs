@@ -6,6 +6,7 @@
 mod across;
 mod advice;
 mod clusters;
+mod compare;
 mod editor;
 mod evidence;
 mod groups;
@@ -28,7 +29,7 @@ use keelson_model::{
 
 use self::across::Twin;
 use self::member::Member;
-pub use self::similar::similar;
+pub use self::{compare::compare, similar::similar};
 use crate::twins::catalog::Catalog;
 use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
 
@@ -56,7 +57,7 @@ pub fn list(cx: &Context<'_>, with_tests: bool) -> Listing {
 /// The modules or crates that build the same things, finished and with the most alike first.
 pub fn by_container(cx: &Context<'_>, by: Grouping, with_tests: bool) -> Vec<Finding> {
     let Some(catalog) = catalog_for(cx, with_tests) else { return Vec::new() };
-    let (_, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
+    let groups = twins(cx, catalog, cx.scoped_files());
     let mut findings = subsystems::findings(cx, catalog, &groups, by);
     let of_twins = rollup::findings(cx, &groups, by);
     let is_new = |it: &Finding| findings.iter().all(|known| known.id != it.id);
@@ -80,8 +81,7 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
                 && group.members.iter().all(|it| !it.is_in(cx.view))
                 && report::is_latest(&theirs, group)
         };
-        let (_, groups) =
-            parallels::set_apart(groups::find(&theirs, catalog, theirs.scoped_files()));
+        let groups = twins(&theirs, catalog, theirs.scoped_files());
         let found =
             report::findings(&theirs, catalog, &Vec::from_iter(groups.iter().filter(is_news)));
         findings.extend(found.into_iter().map(|it| view.told_to_a_third(it)));
@@ -92,11 +92,22 @@ pub fn between_others(cx: &Context<'_>) -> Vec<Finding> {
 /// The view's own members of each confident group that has one in `files`.
 pub(crate) fn confident_groups(cx: &Context<'_>, files: &[FileId]) -> Vec<Vec<(FileId, ItemId)>> {
     let Some(catalog) = catalog_for(cx, false) else { return Vec::new() };
-    let groups = parallels::set_apart(groups::find(cx, catalog, files)).1.into_iter();
+    let groups = twins(cx, catalog, files).into_iter();
     let own = |group: groups::Group<'_>| {
         group.members.iter().filter(|it| it.is_in(cx.view)).map(|it| (it.file_id, it.id)).collect()
     };
     groups.filter(|group| group.usefulness.is_confident()).map(own).collect()
+}
+
+/// The groups that are neither doubtful nor meant.
+fn twins<'a>(
+    cx: &'a Context<'a>,
+    catalog: &'a Catalog,
+    files: &[FileId],
+) -> Vec<groups::Group<'a>> {
+    let mut groups = groups::find(cx, catalog, files);
+    groups.retain(|it| it.certainty == groups::Certainty::Twins);
+    parallels::set_apart(groups).1
 }
 
 pub(crate) struct SplitBrain;

@@ -3,7 +3,9 @@
 pub(crate) mod catalog;
 pub(crate) mod comparison;
 pub(crate) mod entry;
+pub(crate) mod fitted;
 pub(crate) mod index;
+pub(crate) mod measures;
 pub(crate) mod names;
 mod persistent;
 pub(crate) mod score;

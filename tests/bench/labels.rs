@@ -1,29 +1,66 @@
-//! How `duplicates` and `similar` do on the files in `tests/labels`.
+//! How `duplicates`, `check` and `similar` do on the files in `tests/labels`.
 
-use std::{collections::BTreeMap, fs};
+pub(crate) mod sheet;
 
-use anyhow::{Context, Result, bail};
+use std::{collections::BTreeMap, path::Path};
 
-use crate::support::{Checkout, Repo};
+use anyhow::{Result, bail};
+use keelson_model::Finding;
 
-/// How many rows of each verdict are reported.
-pub(crate) fn verdicts(arguments: &[String]) -> Result<()> {
+use self::sheet::{Row, Sheet, path_and_line};
+use crate::support::Checkout;
+
+/// How many rows of each label are reported once all of the code has landed.
+pub(crate) fn settled(arguments: &[String]) -> Result<()> {
     with_rows(arguments, |clone, rows| {
-        let findings = clone.findings("duplicates");
-        let groups: Vec<Vec<_>> = findings
-            .iter()
-            .map(|it| it.locations.iter().map(|at| format!("{}:{}", at.path, at.line)).collect())
-            .collect();
-        let mut tallies = BTreeMap::<&str, (usize, usize)>::new();
-        for (verdict, places) in rows {
-            let has_all = |group: &Vec<String>| places.iter().all(|&it| group.contains(&it.into()));
-            let (reported, labelled) = tallies.entry(verdict).or_default();
-            *reported += usize::from(groups.iter().any(has_all));
-            *labelled += 1;
+        for command in ["duplicates", "duplicates --include-weak"] {
+            let findings = clone.findings(command);
+            let largest = findings.iter().map(|it| it.locations.len()).max().unwrap_or(0);
+            println!("{command}: {} findings, the largest of {largest} items", findings.len());
+            tally(rows, |row| is_listed(row, &findings));
         }
-        for (verdict, (reported, labelled)) in tallies {
-            println!("verdict {verdict}: {reported} of {labelled} reported");
-        }
+    })
+}
+
+/// How many are reported to a worker who writes the last item of a row, which the base lacks.
+pub(crate) fn writing(arguments: &[String]) -> Result<()> {
+    with_rows(arguments, |clone, rows| {
+        let mut editor = clone.lsp();
+        let mut cut = |row: &Row| {
+            let place = row.places.last()?;
+            let item = sheet::compare(&mut editor, place, Some(place)).pop()?;
+            let (path, line) = path_and_line(place);
+            let text = clone.read(path);
+            let lines: Vec<_> = text.lines().collect();
+            let is_boundary = |it: &&str| it.trim().is_empty() || it.ends_with(['{', '}', ';']);
+            let start = lines[..line - 1].iter().rposition(is_boundary).map_or(0, |at| at + 1);
+            Some((path.to_owned(), start..item.locations[0].end_line as usize))
+        };
+        let cuts: Vec<_> = rows.iter().map(&mut cut).collect();
+        editor.shutdown();
+
+        let originals: BTreeMap<_, _> =
+            cuts.iter().flatten().map(|(path, _)| (path, clone.read(path))).collect();
+        // Blank lines stand in for an item, so that every label keeps its line.
+        let with_only = |path: &String, kept: Option<usize>| -> String {
+            let others = cuts.iter().enumerate().filter(|&(at, _)| Some(at) != kept);
+            let gone: Vec<_> = others.flat_map(|it| it.1).filter(|it| it.0 == *path).collect();
+            let is_gone = |at: usize| gone.iter().any(|(_, lines)| lines.contains(&at));
+            let lines = originals[path].split_inclusive('\n').enumerate();
+            lines.map(|(at, line)| if is_gone(at) { "\n" } else { line }).collect()
+        };
+        originals.keys().for_each(|path| clone.write(path, with_only(path, None)));
+        clone.commit("Remove the last item of each row");
+
+        let (worker, mut at) = (clone.worktree("worker").served(), 0..);
+        tally(rows, |row| {
+            let at = at.next().unwrap_or_default();
+            let Some((path, _)) = &cuts[at] else { return false };
+            worker.write(path, with_only(path, Some(at)));
+            let findings = worker.findings("check --changed").of("split-brain");
+            worker.write(path, with_only(path, None));
+            is_listed(row, &findings)
+        });
     })
 }
 
@@ -31,42 +68,41 @@ pub(crate) fn verdicts(arguments: &[String]) -> Result<()> {
 pub(crate) fn questions(arguments: &[String]) -> Result<()> {
     with_rows(arguments, |clone, rows| {
         let served = clone.served();
-        let is_answered = |(question, places): &&Row<'_>| {
-            let question = question.replace('\'', r#"'"'"'"#);
+        let is_answered = |row: &&Row| {
+            let question = row.label.replace('\'', r#"'"'"'"#);
             let reply = served.json(&format!("similar --limit 5 -- '{question}'"));
             let mut matches = reply["matches"].as_array().into_iter().flatten();
             matches.any(|it| {
                 let place = format!("{}:{}", it["path"].as_str().unwrap_or_default(), it["line"]);
-                places.contains(&&*place)
+                row.places.contains(&place)
             })
         };
         println!("{} of {} answered", rows.iter().filter(is_answered).count(), rows.len());
     })
 }
 
-/// Its first column, and its places.
-type Row<'a> = (&'a str, Vec<&'a str>);
+fn is_listed(row: &Row, findings: &[Finding]) -> bool {
+    let has = |finding: &Finding, place: &String| {
+        let (path, line) = path_and_line(place);
+        finding.locations.iter().any(|it| it.line as usize == line && it.path.as_str() == path)
+    };
+    findings.iter().any(|finding| row.places.iter().all(|place| has(finding, place)))
+}
 
-/// Lends `measure` a clone at the labelled commit.
-fn with_rows(arguments: &[String], measure: impl FnOnce(&Checkout, &[Row<'_>])) -> Result<()> {
+fn tally(rows: &[Row], mut is_reported: impl FnMut(&Row) -> bool) {
+    let mut tallies = BTreeMap::<&str, (usize, usize)>::new();
+    for row in rows {
+        let (reported, labelled) = tallies.entry(&row.label).or_default();
+        *reported += usize::from(is_reported(row));
+        *labelled += 1;
+    }
+    for (label, (reported, labelled)) in tallies {
+        println!("  {label}: {reported} of {labelled} reported");
+    }
+}
+
+fn with_rows(arguments: &[String], measure: impl FnOnce(&Checkout, &[Row])) -> Result<()> {
     let [source, labels] = arguments else { bail!("name a repository and its labels") };
-    let labels = fs::read_to_string(labels)?;
-    let (heading, rows) = labels.split_once('\n').context("the labels are empty")?;
-    let (_, commit) = heading.rsplit_once(' ').context("the first line names no commit")?;
-    let rows = rows.lines().map(|row| {
-        let (label, places) = row.split_once('\t').context("a row has no places")?;
-        Ok((label, places.split('\t').collect()))
-    });
-    let rows: Vec<_> = rows.collect::<Result<_>>()?;
-
-    let sandbox = Repo::without_git("//- notes.md\n");
-    let clone = sandbox.beside("clone");
-    let (from, to) = (fs::canonicalize(source)?, clone.root());
-    let (from, to) = (from.display(), to.display());
-    sandbox.git(&format!("clone --quiet --shared --no-checkout '{from}' '{to}'"));
-    clone.git("remote remove origin");
-    clone.git("sparse-checkout set --no-cone *.rs *.toml .gitignore");
-    clone.git(&format!("checkout --quiet -B main {commit}"));
-    measure(&clone, &rows);
-    Ok(())
+    let sheet = Sheet::read(Path::new(labels))?;
+    sheet.with_clone(Path::new(source), |clone| measure(clone, &sheet.rows))
 }

@@ -6,6 +6,7 @@ mod branches;
 mod claims;
 mod collisions;
 mod cpu;
+mod fit;
 mod labels;
 mod landing;
 mod ledger;
@@ -49,7 +50,9 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("stuck", "REPOSITORY", swarm::stuck::run),
     ("branches", "REPOSITORY JSCPD [hot] [COUNT]", branches::run),
     ("twins", "FOLDER", twins::run),
-    ("labels", "REPOSITORY FILE", labels::verdicts),
+    ("labels", "REPOSITORY FILE", labels::settled),
+    ("writing", "REPOSITORY FILE", labels::writing),
+    ("fit", "FOLDER", fit::run),
     ("questions", "REPOSITORY FILE", labels::questions),
 ];
 

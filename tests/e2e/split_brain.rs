@@ -2,9 +2,11 @@
 
 mod across;
 mod advice;
+mod compare;
 mod editor;
 mod one_tree;
 mod parallels;
+mod rewrites;
 mod similar;
 mod subsystems;
 mod weak;

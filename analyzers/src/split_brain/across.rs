@@ -4,12 +4,10 @@ use keelson_macros::decision;
 use keelson_model::{CheckoutId, Rule, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::member::Member;
+use super::{member::Member, standing};
 use crate::twins::catalog::Catalog;
-use crate::twins::score::LIKELY;
+use crate::twins::score::MATCH;
 use crate::{Context, Swarm, waivers};
-
-const SIBLING_DISCOUNT: f32 = 2.0;
 
 pub(super) struct Twin<'a> {
     pub(super) ours: Member<'a>,
@@ -29,8 +27,8 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
         .filter_map(|it| it.after)
         .flat_map(|file| Member::all_in(catalog, cx.view, file));
     for ours in written.filter(|it| change.written(&it.file.path, it.id).is_some()) {
-        for &(entry, score) in catalog.twins(ours.entry) {
-            suspects.entry(&catalog[entry].path).or_default().push((ours, entry, score));
+        for &(entry, most) in catalog.twins(ours.entry) {
+            suspects.entry(&catalog[entry].path).or_default().push((ours, entry, most));
         }
     }
     if suspects.is_empty() {
@@ -39,15 +37,12 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
     let (mut twins, mut seen_versions, mut seen_items) =
         (Vec::new(), FxHashSet::default(), FxHashSet::default());
     for peer in cx.peers_among(cx.swarm.live_views_changing(suspects.keys().copied())) {
-        for &(ours, entry, score) in
+        for &(ours, entry, most) in
             peer.theirs.files.iter().filter_map(|it| suspects.get(it.path.as_str())).flatten()
         {
             let Some(theirs) = Member::find(catalog, peer.view, entry) else { continue };
-            // Two workers who each add one more of a row of siblings have not built one thing.
-            let is_sibling = ours.file.path == theirs.file.path
-                && catalog.compare(ours.entry, entry).names.substituted > 0.0;
-            let score = score.apart - if is_sibling { SIBLING_DISCOUNT } else { 0.0 };
-            let is_twin = score >= LIKELY
+            let Some(score) = standing::score(ours, theirs, most, catalog) else { continue };
+            let is_twin = score >= MATCH
                 && ours.is_new(peer.ours, peer.our_start)
                 && theirs.is_new(peer.theirs, peer.their_start)
                 && !ours.is_known_to(peer.view.tree)

@@ -7,28 +7,37 @@ use keelson_index::FileId;
 use keelson_model::Rule;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::across;
-use super::clusters;
-use super::member::Member;
-use super::standing::Placements;
-use super::usefulness::ClosestPair;
-use super::usefulness::Usefulness;
-use super::usefulness::is_set_apart;
-use crate::Context;
-use crate::twins::catalog::CROWD;
-use crate::twins::catalog::Catalog;
-use crate::twins::catalog::EntryId;
-use crate::twins::score::LIKELY;
+use super::{
+    across, clusters,
+    member::Member,
+    standing,
+    usefulness::{Usefulness, is_set_apart},
+};
+use crate::{
+    Context,
+    twins::{
+        catalog::{CROWD, Catalog, EntryId},
+        score::{LIKELY, MATCH},
+    },
+};
 
-/// The least that a crowd of long functions scores, however they are named.
-const TEMPLATE: f32 = 3.0;
+/// How many of its lesser matches the writer of an item is shown.
+const POSSIBLE_MATCHES: usize = 3;
 
 pub(super) struct Group<'a> {
-    /// Those of the worker's own view by place, and then other workers'.
+    /// For twins, those of the worker's own view by place, and then other workers'.
     pub(super) members: Vec<Member<'a>>,
     pub(super) usefulness: Usefulness,
-    /// A pair that matches, but not well enough to found a group or to join one.
-    pub(super) is_loose: bool,
+    pub(super) certainty: Certainty,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Certainty {
+    Twins,
+    /// An item that is being written, and the closest of its matches that are not its twins.
+    Possible,
+    /// Any other two that match, and are in no group together.
+    Weak,
 }
 
 /// Every group with a member in one of `files`, and maybe more.
@@ -46,7 +55,6 @@ pub(super) fn find<'a>(
         located: seeds.iter().map(|&it| (it.entry, Some(it))).collect(),
         opened: files.iter().copied().collect(),
         visited: FxHashSet::default(),
-        placements: Placements::new(catalog),
     };
     let mut groups = Vec::new();
     for &seed in &seeds {
@@ -64,13 +72,14 @@ pub(super) fn find<'a>(
         .rev()
         .flat_map(|(at, group)| group.members.iter().map(move |it| (it.entry, at)));
     let mut homes: FxHashMap<_, _> = grouped.collect();
-    for twin in across::twins(cx, catalog).into_iter().filter(|it| !is_waived(cx, it.ours)) {
+    let mut across = across::twins(cx, catalog);
+    across.retain(|it| !is_waived(cx, it.ours));
+    for twin in across.iter().filter(|it| it.score >= LIKELY) {
         let members = [twin.ours, twin.theirs];
-        let usefulness =
-            Usefulness::of(ClosestPair { members, score: twin.score, circle: 1.0 }, catalog);
+        let usefulness = Usefulness::of(twin.ours, twin.theirs, catalog);
         let home = homes.get(&twin.ours.entry).or(homes.get(&twin.theirs.entry)).copied();
         let home = home.unwrap_or_else(|| {
-            groups.push(Group { members: Vec::new(), usefulness, is_loose: false });
+            groups.push(Group { members: Vec::new(), usefulness, certainty: Certainty::Twins });
             groups.len() - 1
         });
         let group = &mut groups[home];
@@ -83,7 +92,31 @@ pub(super) fn find<'a>(
         }
         group.members.sort_by_key(|it| (!it.is_in(cx.view), it.place()));
     }
+    // The earlier of two workers need not stop for a doubt.
+    across.retain(|it| it.ours.seniority(cx.swarm) > it.theirs.seniority(cx.swarm));
+    for ours in seeds.into_iter().filter(|it| it.is_being_written_in(cx.view)) {
+        let foreign = across.iter().filter(|it| it.ours.entry == ours.entry);
+        let mut matches: Vec<_> = foreign.map(|it| (it.score, it.theirs)).collect();
+        matches.extend(search.matches(ours));
+        let home = homes.get(&ours.entry);
+        matches.retain(|(_, it)| home.is_none() || homes.get(&it.entry) != home);
+        groups.extend(Group::possible(ours, matches, catalog));
+    }
     groups
+}
+
+impl<'a> Group<'a> {
+    fn possible(
+        ours: Member<'a>,
+        mut matches: Vec<(f32, Member<'a>)>,
+        catalog: &Catalog,
+    ) -> Option<Group<'a>> {
+        matches.sort_by(|a, b| b.0.total_cmp(&a.0).then_with(|| a.1.place().cmp(&b.1.place())));
+        let usefulness = Usefulness::of(ours, matches.first()?.1, catalog);
+        let closest = matches.into_iter().take(POSSIBLE_MATCHES).map(|(_, it)| it);
+        let members = std::iter::once(ours).chain(closest).collect();
+        Some(Group { members, usefulness, certainty: Certainty::Possible })
+    }
 }
 
 struct Search<'a> {
@@ -93,7 +126,6 @@ struct Search<'a> {
     located: FxHashMap<EntryId, Option<Member<'a>>>,
     opened: FxHashSet<FileId>,
     visited: FxHashSet<EntryId>,
-    placements: Placements<'a>,
 }
 
 impl<'a> Search<'a> {
@@ -102,11 +134,12 @@ impl<'a> Search<'a> {
         let mut next = 0;
         while let Some(&member) = members.get(next) {
             next += 1;
-            for &(entry, score) in self.catalog.twins(member.entry) {
-                let is_paired = score.together >= LIKELY && self.catalog.crowd(entry).is_none();
+            for &(entry, most) in self.catalog.twins(member.entry) {
+                let is_paired = most >= LIKELY && self.catalog.crowd(entry).is_none();
                 let Some(twin) = is_paired.then(|| self.locate(entry)).flatten() else { continue };
-                let Some(discount) = self.placements.discount(member, twin) else { continue };
-                let score = score.together - discount;
+                let Some(score) = standing::score(member, twin, most, self.catalog) else {
+                    continue;
+                };
                 // Both are asked, so that a waiver on each of a pair counts as used.
                 if score < LIKELY || is_waived(self.cx, member) | is_waived(self.cx, twin) {
                     continue;
@@ -130,9 +163,7 @@ impl<'a> Search<'a> {
             .map(|(score, a, b)| (score, (positions[&a], positions[&b])))
             .collect();
         links.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        let (scores, links): (Vec<_>, Vec<_>) = links.into_iter().unzip();
-        let mut circles = vec![1.0f32; members.len()];
-        links.iter().flat_map(|&(a, b)| [a, b]).for_each(|at| circles[at] += 1.0);
+        let links: Vec<_> = links.into_iter().map(|(_, ends)| ends).collect();
         let group = |(cluster, closest_link): (Vec<usize>, usize)| {
             // A copy that is set apart must not hide the twins among the rest.
             let counts = |at: usize| {
@@ -142,20 +173,29 @@ impl<'a> Search<'a> {
                 let (a, b) = links[at];
                 counts(a) && counts(b)
             });
-            let closest_link = among_the_rest.unwrap_or(closest_link);
-            let (a, b) = links[closest_link];
-            let closest = ClosestPair {
-                members: [members[a], members[b]],
-                score: scores[closest_link],
-                circle: circles[a].max(circles[b]) / cluster.len() as f32,
-            };
-            let members = cluster.into_iter().map(|at| members[at]).collect();
-            Group { members, usefulness: Usefulness::of(closest, self.catalog), is_loose: false }
+            let (a, b) = links[among_the_rest.unwrap_or(closest_link)];
+            let usefulness = Usefulness::of(members[a], members[b], self.catalog);
+            let members: Vec<_> = cluster.into_iter().map(|at| members[at]).collect();
+            let usefulness = usefulness.among(&members, self.catalog);
+            Group { members, usefulness, certainty: Certainty::Twins }
         };
         let is_ruled_out = |a: usize, b: usize| {
-            self.catalog.compare(members[a].entry, members[b].entry).is_ruled_out()
+            self.catalog.compare(members[a].entry, members[b].entry).contradiction().is_some()
         };
         clusters::gather(members.len(), &links, is_ruled_out).into_iter().map(group).collect()
+    }
+
+    /// What a new item matches in its own view. Of two new items, only the second has the match.
+    fn matches(&mut self, ours: Member<'a>) -> Vec<(f32, Member<'a>)> {
+        let (cx, catalog) = (self.cx, self.catalog);
+        let scored = |&(entry, most): &(EntryId, f32)| {
+            let theirs = self.locate(entry)?;
+            let score = standing::score(ours, theirs, most, catalog).filter(|&it| it >= MATCH)?;
+            let comes_later = theirs.is_being_written_in(cx.view) && theirs.place() > ours.place();
+            let is_waived = is_waived(cx, ours) | is_waived(cx, theirs);
+            (!comes_later && !is_waived).then_some((score, theirs))
+        };
+        catalog.twins(ours.entry).iter().filter_map(scored).collect()
     }
 
     /// Near copies so many that the first and the last are judged for all.
@@ -165,16 +205,14 @@ impl<'a> Search<'a> {
         members.sort_by_key(|it| it.place());
         let mut rest = members.iter().filter(|&&it| !is_set_apart(it, self.catalog));
         let ends = rest.next().zip(rest.next_back()).or(members.first().zip(members.last()))?;
-        let ends = [*ends.0, *ends.1];
+        let (first, last) = (*ends.0, *ends.1);
         let is_template = members.len() > CROWD && self.catalog[seed.entry].may_be_template();
-        let scored = self.catalog.compare(ends[0].entry, ends[1].entry).score();
-        let scores =
-            scored.map(|it| it.together).into_iter().chain(is_template.then_some(TEMPLATE));
-        let score = scores.reduce(f32::max)?;
+        let score = self.catalog.compare(first.entry, last.entry).score();
+        let usefulness = Usefulness::of(first, last, self.catalog).among(&members, self.catalog);
         let usefulness =
-            Usefulness::of(ClosestPair { members: ends, score, circle: 1.0 }, self.catalog);
-        members.retain(|&it| score >= LIKELY && !is_waived(self.cx, it));
-        (members.len() > 1).then_some(Group { members, usefulness, is_loose: false })
+            if is_template { usefulness.max(Usefulness::OF_TEMPLATE) } else { usefulness };
+        members.retain(|&it| (is_template || score >= Some(LIKELY)) && !is_waived(self.cx, it));
+        (members.len() > 1).then_some(Group { members, usefulness, certainty: Certainty::Twins })
     }
 
     fn locate(&mut self, entry: EntryId) -> Option<Member<'a>> {

@@ -117,6 +117,8 @@ impl<'a> Member<'a> {
         let holds = |outer: ItemId, inner| {
             self.summary.outline.ancestors(Some(inner)).any(|it| it == outer)
         };
-        self.file_id == other.file_id && (holds(self.id, other.id) || holds(other.id, self.id))
+        self.is_in(other.view)
+            && self.file_id == other.file_id
+            && (holds(self.id, other.id) || holds(other.id, self.id))
     }
 }

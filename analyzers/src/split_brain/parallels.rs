@@ -7,7 +7,12 @@ use keelson_index::{Fingerprint, Flags, ItemKind, TermKind, words};
 use keelson_model::{Finding, Rule, Severity, count, list};
 use rustc_hash::FxHashSet;
 
-use super::{evidence, groups::Group, member::Member, standing};
+use super::{
+    evidence,
+    groups::{Certainty, Group},
+    member::Member,
+    standing,
+};
 use crate::{
     Context,
     twins::{catalog::Catalog, weights::LONG_FUNCTION_TOKENS},
@@ -42,8 +47,8 @@ pub(super) fn set_apart(groups: Vec<Group<'_>>) -> (Vec<Family<'_>>, Vec<Group<'
     }
     let mut families = Vec::new();
     for ((axis, home), groups) in by_home {
-        // Loose pairs join a family, and found none.
-        match groups.iter().all(|it| it.is_loose) {
+        // Weak pairs join a family, and found none.
+        match groups.iter().all(|it| it.certainty == Certainty::Weak) {
             true => rest.extend(groups),
             false => families.push(Family { axis, home, groups }),
         }
@@ -182,7 +187,7 @@ impl<'a> Family<'a> {
         let mut seen = FxHashSet::default();
         let members: Vec<_> = self.members().filter(|it| seen.insert(it.entry)).collect();
         let message = format!("{how} of {}: {}", count(items.len(), "item"), list(&items));
-        let differences = self.groups.iter().filter(|it| !it.is_loose);
+        let differences = self.groups.iter().filter(|it| it.certainty != Certainty::Weak);
         let differences =
             differences.flat_map(|it| evidence::differences(&catalog.weights, &it.members));
         let differences = differences.take(SHOWN_DIFFERENCES);

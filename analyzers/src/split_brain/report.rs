@@ -4,7 +4,7 @@ use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list
 
 use super::advice::{self, Users};
 use super::evidence;
-use super::groups::Group;
+use super::groups::{Certainty, Group};
 use super::member::Member;
 use super::parallels;
 use crate::Context;
@@ -12,7 +12,7 @@ use crate::twins::catalog::Catalog;
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
-    !group.is_loose
+    group.certainty != Certainty::Weak
         && (group.usefulness.deserves_a_look()
             || parallels::has_drifted(group)
             || group.members.iter().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view)))
@@ -42,7 +42,11 @@ pub(super) fn weak_findings(
 
 fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users) -> Finding {
     let is_new = |it: &Member<'_>| it.is_being_written_in(cx.view);
-    let (subject, counterpart) = principals(cx, group, is_new);
+    let is_possible = group.certainty == Certainty::Possible;
+    let (subject, counterpart) = match is_possible {
+        true => (group.members[0], group.members[1]),
+        false => principals(cx, group, is_new),
+    };
     let others = group
         .members
         .iter()
@@ -56,6 +60,7 @@ fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users
     let is_mine = is_across || is_new(&subject);
     let has_drifted = parallels::has_drifted(group);
     let is_warning = match is_across {
+        _ if is_possible => false,
         false if has_drifted => true,
         true => !is_earlier || repeats_own_view && group.usefulness.is_confident(),
         false => group.usefulness.is_sure() || is_mine && group.usefulness.is_confident(),
@@ -67,18 +72,21 @@ fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users
         .collect();
     names.sort();
     let identity: Vec<_> = names.iter().map(String::as_str).collect();
-    let message = message(cx, &members, is_earlier);
+    let message = message(cx, &members, group.certainty, is_earlier);
     let locations = members.iter().map(|it| it.location(cx.view)).collect();
     let differences = evidence::differences(&catalog.weights, &members);
     let own = members.iter().filter(|it| it.is_in(cx.view));
     let advice = match has_drifted {
         true => "these parallel versions have drifted apart: make them agree".to_owned(),
+        false if is_possible => {
+            format!("if they do one job, {}", advice::of(cx, &members[..2], users))
+        }
         false => advice::of(cx, &members, users),
     };
     Finding {
         severity: if is_warning { Severity::Warning } else { Severity::Info },
         is_mine,
-        weight: weight(&members, is_across, !differences.is_empty()),
+        weight: if is_possible { 0 } else { weight(&members, is_across, !differences.is_empty()) },
         notes: [evidence::agreement(&catalog.weights, subject, counterpart)]
             .into_iter()
             .chain(differences)
@@ -120,20 +128,29 @@ fn principals<'a>(
     (subject, foreign.or_else(own).unwrap_or(subject))
 }
 
-fn message(cx: &Context<'_>, members: &[Member<'_>], is_earlier: bool) -> String {
+fn message(
+    cx: &Context<'_>,
+    members: &[Member<'_>],
+    certainty: Certainty,
+    is_earlier: bool,
+) -> String {
     let [subject, counterpart, rest @ ..] = members else { return String::new() };
     let (ours, theirs, worker) = (subject.name(), counterpart.name(), counterpart.view.name());
     let landed_on =
         cx.view.base.filter(|base| base.checkout.as_str() == worker).map(|base| base.branch);
+    let (repeats, twin) = match certainty {
+        Certainty::Twins => ("repeats", "more twin"),
+        Certainty::Possible | Certainty::Weak => ("may repeat", "more possible twin"),
+    };
     let main = match landed_on {
         _ if counterpart.is_in(cx.view) => {
-            format!("`{ours}` repeats `{theirs}` in `{}`", counterpart.file.path)
+            format!("`{ours}` {repeats} `{theirs}` in `{}`", counterpart.file.path)
         }
-        Some(branch) => format!("`{ours}` repeats `{theirs}`, which has landed on `{branch}`"),
+        Some(branch) => format!("`{ours}` {repeats} `{theirs}`, which has landed on `{branch}`"),
         None if is_earlier => {
             format!("`{ours}` is repeated by `{theirs}`, which worker `{worker}` is writing")
         }
-        None => format!("`{ours}` repeats `{theirs}`, which worker `{worker}` is writing"),
+        None => format!("`{ours}` {repeats} `{theirs}`, which worker `{worker}` is writing"),
     };
     let mut more: Vec<_> =
         rest.iter().map(|it| it.name()).filter(|&it| it != ours && it != theirs).collect();
@@ -141,8 +158,8 @@ fn message(cx: &Context<'_>, members: &[Member<'_>], is_earlier: bool) -> String
     more.dedup();
     match (rest.len(), more.is_empty()) {
         (0, _) => main,
-        (len, true) => format!("{main}, and has {}", count(len, "more twin")),
-        (len, false) => format!("{main}, and has {}, as {}", count(len, "more twin"), list(more)),
+        (len, true) => format!("{main}, and has {}", count(len, twin)),
+        (len, false) => format!("{main}, and has {}, as {}", count(len, twin), list(more)),
     }
 }
 

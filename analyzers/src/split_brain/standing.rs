@@ -1,77 +1,53 @@
-//! What the places of two like items in one tree say of whether the likeness is meant.
+//! What the places of two like items say of whether the likeness is meant.
 
-use keelson_index::{FileId, ItemKind, Mount, Name};
-use rustc_hash::{FxHashMap, FxHashSet};
+use keelson_index::{FileId, ItemKind, Mount, Visibility};
 
 use super::member::Member;
 use crate::View;
-use crate::twins::catalog::Catalog;
-use crate::twins::entry::Family;
+use crate::twins::{catalog::Catalog, measures::Measures};
 
-/// Taken from the score of two adjacent items, and less as they stand further apart.
-const ADJACENT: f32 = 2.7;
 /// The distance in lines at which a file's author no longer has the other item in mind.
 const OUT_OF_SIGHT: f32 = 2_000.0;
 const IN_SIGHT: f32 = 10.0;
-/// Taken where all the functions of a file have namesakes in the other: they follow one pattern.
-const PARALLEL: f32 = 1.25;
 
-/// For the members of one view.
-pub(super) struct Placements<'a> {
-    catalog: &'a Catalog,
-    functions: FxHashMap<FileId, FxHashSet<Name>>,
-    parallelism: FxHashMap<[FileId; 2], f32>,
+/// What is left of the most that they can score. Nothing if one is declared in the other.
+pub(super) fn score<'a>(a: Member<'a>, b: Member<'a>, most: f32, catalog: &Catalog) -> Option<f32> {
+    let weights = catalog[a.entry].family.score_weights();
+    (!a.nests_with(b)).then(|| most + measures(a, b, catalog).weighed(weights))
 }
 
-impl<'a> Placements<'a> {
-    pub(super) fn new(catalog: &'a Catalog) -> Placements<'a> {
-        Placements { catalog, functions: FxHashMap::default(), parallelism: FxHashMap::default() }
+pub(super) fn measures<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> Measures {
+    let [our_package, their_package] = [a, b].map(|it| it.package().map(|it| &it.manifest));
+    let [our_folder, their_folder] = [a, b].map(|it| it.file.path.rsplit_once('/').map(|it| it.0));
+    let share_a_path = a.file.path == b.file.path;
+    let may_be_siblings = share_a_path && may_be_siblings(a, b, catalog);
+    let differ = f32::from(may_be_siblings && a.print().body != b.print().body);
+    // Two workers cannot see each other's items.
+    let are_in_sight = a.is_in(b.view);
+    let near = match may_be_siblings && are_in_sight {
+        true => nearness(a.detail().name.line.abs_diff(b.detail().name.line)),
+        false => 0.0,
+    };
+    let are_visible = a.item().visibility.min(b.item().visibility) > Visibility::Private;
+    Measures {
+        both_visible: f32::from(are_visible && are_in_sight),
+        same_package: f32::from(our_package == their_package),
+        same_folder: f32::from(our_folder == their_folder && !share_a_path),
+        same_file: differ,
+        near: near * differ,
+        near_siblings: near * f32::from(a.name() != b.name()),
+        ..Measures::NONE
     }
+}
 
-    /// What to take from their score. Nothing where their places rule the pair out.
-    pub(super) fn discount<'m>(&mut self, a: Member<'m>, b: Member<'m>) -> Option<f32> {
-        if a.nests_with(b) {
-            return None;
-        }
-        Some(
-            if a.file_id == b.file_id
-                && !are_copies_in_two_modules(a, b)
-                && self.may_be_siblings(a, b)
-            {
-                ADJACENT * nearness(a.detail().name.line.abs_diff(b.detail().name.line))
-            } else if a.file_id != b.file_id && self.catalog[a.entry].family == Family::Function {
-                PARALLEL * self.parallelism(a, b)
-            } else {
-                0.0
-            },
-        )
-    }
-
-    /// Siblings share a type or a word. Near copies that share neither were not written as a row.
-    fn may_be_siblings(&self, a: Member<'_>, b: Member<'_>) -> bool {
-        let comparison = self.catalog.compare(a.entry, b.entry);
-        comparison.entries.iter().any(|it| !it.is_free || it.family != Family::Function)
-            || comparison.names.shared > 0.0
-            || comparison.overlap < 0.7
-    }
-
-    /// The share of the smaller file's functions that have a namesake in the other.
-    fn parallelism(&mut self, a: Member<'_>, b: Member<'_>) -> f32 {
-        let files = [a.file_id.min(b.file_id), a.file_id.max(b.file_id)];
-        *self.parallelism.entry(files).or_insert_with(|| {
-            for file in files {
-                self.functions.entry(file).or_insert_with(|| {
-                    let entries = self.catalog.entries_in(a.view.tree, file).iter();
-                    let entries = entries.map(|&(_, id)| &self.catalog[id]);
-                    entries.filter(|it| it.family == Family::Function).map(|it| it.name).collect()
-                });
-            }
-            let [ours, theirs] = files.map(|file| &self.functions[&file]);
-            // One namesake in a small file is the pair itself, and no pattern.
-            let shared = ours.intersection(theirs).count().saturating_sub(1);
-            shared as f32 / (ours.len().min(theirs.len()).max(4) - 1) as f32
-        })
-    }
+/// Siblings share a type or a word. Near copies that share neither were not written as a row.
+fn may_be_siblings(a: Member<'_>, b: Member<'_>, catalog: &Catalog) -> bool {
+    let comparison = catalog.compare(a.entry, b.entry);
+    let are_strangers = comparison.entries.iter().all(|it| it.is_free)
+        && a.item().kind == ItemKind::Function
+        && comparison.names.shared == 0.0
+        && comparison.overlap >= 0.7;
+    !are_strangers && !are_copies_in_two_modules(a, b)
 }
 
 /// Inline modules stand for files here, and nobody writes a row of siblings across files.
@@ -109,4 +85,26 @@ pub(super) fn are_alternative_files(view: &View<'_>, a: FileId, b: FileId) -> bo
         && ours.krate == theirs.krate
         && (ours.is_declared_with(theirs)
             || is_gated(ours) && is_gated(theirs) && our_parent == their_parent)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::twins::entry::Family;
+
+    /// The catalogue drops a pair that is no match before its places are counted.
+    #[test]
+    fn no_place_adds_to_a_score() {
+        for family in [Family::Function, Family::Struct, Family::Table] {
+            let it = family.score_weights();
+            let of_places = [
+                it.both_visible,
+                it.same_package,
+                it.same_folder,
+                it.same_file,
+                it.near,
+                it.near_siblings,
+            ];
+            assert!(of_places.iter().all(|&weight| weight <= 0.0), "{of_places:?}");
+        }
+    }
 }

@@ -1,84 +1,116 @@
 //! Judges whether a maintainer would act on a group of twins.
 //!
 //! Two items can do one job and still be too slight to share, or stand where nobody could share
-//! them. A group's usefulness is the log of the odds that it deserves attention. Its weights, all but
-//! that for a copied type, come from a logistic regression on the groups in `tests/labels`.
+//! them. A group's usefulness is the log of the odds that its closest pair deserves attention.
 
-use keelson_index::TermKind::Literal;
+use keelson_index::TermKind::{Field, Input, Literal};
+use rustc_hash::FxHashSet;
 
-use super::member::Member;
-use crate::twins::catalog::Catalog;
-use crate::twins::entry::Entry;
-use crate::twins::entry::Family;
-use crate::twins::score::share;
-use crate::twins::score::sum;
+use super::{member::Member, standing};
+use crate::twins::{
+    catalog::Catalog,
+    entry::{Entry, Family},
+    fitted,
+    measures::{Measures, share},
+};
 
-/// From here, at the least, a group in code on the base is reported.
-const WORTH_A_LOOK: f32 = 0.7;
+/// From here a group in code on the base is reported.
+const WORTH_A_LOOK: f32 = 0.5;
 /// From here a worker who is adding to it is warned.
-const CONFIDENT: f32 = 1.5;
+const CONFIDENT: f32 = 1.1;
 /// From here it is a warning even in code on the base.
-const SURE: f32 = 2.0;
+const SURE: f32 = 1.5;
 
 /// A shorter function is about as cheap to write again as to import.
-const SUBSTANTIAL_LINES: u32 = 12;
+const SUBSTANTIAL_LINES: f32 = 12.0;
 const SUBSTANTIAL_MEMBERS: usize = 5;
 /// By convention, a folder with one of these words in its name holds no part of the product.
 const AUXILIARY: &str = "test tests testing fuzz example examples bench benches";
 
 #[derive(Clone, Copy)]
 pub(super) struct Usefulness {
-    log_odds: f32,
-    /// From here it deserves a look.
-    bar: f32,
+    pub(super) log_odds: f32,
 }
 
-/// The closest pair of a group.
-#[derive(Clone, Copy)]
-pub(super) struct ClosestPair<'a> {
-    pub(super) members: [Member<'a>; 2],
-    pub(super) score: f32,
-    /// How many times the group's size their whole circle of twins is. Many loose likenesses are
-    /// the mark of a pattern, and not of one idea.
-    pub(super) circle: f32,
+pub(super) fn weights(family: Family) -> &'static Measures {
+    match family {
+        Family::Function | Family::Table => &fitted::FUNCTION_WORTH,
+        Family::Struct | Family::Enum => &fitted::TYPE_WORTH,
+    }
+}
+
+/// Every measure of the pair.
+pub(super) fn measures<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> Measures {
+    let comparison = catalog.compare(a.entry, b.entry);
+    let (entries, family) = (comparison.entries, comparison.entries[0].family);
+    let likeness = comparison.measures().plus(&standing::measures(a, b, catalog));
+    let lines = share(a.lines().min(b.lines()) as f32, SUBSTANTIAL_LINES);
+    Measures {
+        score: likeness.weighed(family.score_weights()),
+        few_lines: if family == Family::Function { -lines.ln() } else { 0.0 },
+        copied_length: likeness.long * likeness.overlap,
+        shared_constants: share(comparison.shared.of(&[Literal]), 2.0),
+        both_free: f32::from(entries.iter().all(|it| it.is_free)),
+        enums: f32::from(family == Family::Enum),
+        conditional: f32::from(entries.iter().any(|it| it.is_conditional)),
+        auxiliary: f32::from(entries.iter().any(|it| is_auxiliary(it, catalog))),
+        other_inputs: share(comparison.substituted(&[Input]), 0.5),
+        same_module_name: f32::from(
+            a.file.path != b.file.path
+                && module_name(a) == module_name(b)
+                && module_name(a).is_some(),
+        ),
+        parallel_files: parallelism(a, b, catalog),
+        repetitive_base: catalog.weights.repetitiveness(),
+        ..likeness
+    }
+}
+
+/// Nothing for the root of a crate.
+fn module_name(member: Member<'_>) -> Option<&str> {
+    let path = &member.view.tree.modules().of_file(member.file_id)?.path;
+    path.rsplit("::").next().filter(|it| !it.is_empty())
+}
+
+/// From 0 to 1: how far their files follow one pattern.
+fn parallelism<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> f32 {
+    if a.file.path == b.file.path {
+        return 0.0;
+    }
+    let [ours, theirs] = [a, b].map(|it| -> FxHashSet<_> {
+        let entries = catalog.entries_in(it.view.tree, it.file_id).iter();
+        entries.map(|&(_, id)| catalog[id].name).collect()
+    });
+    // One namesake in a small file is the pair itself, and no pattern.
+    let shared = ours.intersection(&theirs).count().saturating_sub(1);
+    shared as f32 / (ours.len().min(theirs.len()).max(4) - 1) as f32
 }
 
 impl Usefulness {
-    pub(super) fn of(closest: ClosestPair<'_>, catalog: &Catalog) -> Usefulness {
-        let ClosestPair { members: [a, b], score, circle } = closest;
-        let comparison = catalog.compare(a.entry, b.entry);
-        let entries = comparison.entries;
-        let lines = match entries[0].family {
-            Family::Function => a.lines().min(b.lines()),
-            _ => SUBSTANTIAL_LINES,
-        };
-        let share_a_file = a.is_in(b.view) && a.file_id == b.file_id;
-        let is_one_type = matches!(entries[0].family, Family::Struct | Family::Enum)
-            && entries[0].name == entries[1].name
-            && comparison.is_copy()
-            && comparison.shared_members >= SUBSTANTIAL_MEMBERS;
-        let log_odds = sum([
-            (0.45, 1.0),
-            (0.73, score),
-            (0.35, catalog.weights.repetitiveness()),
-            (1.1, share(lines as f32, SUBSTANTIAL_LINES as f32).ln()),
-            // Shared constants are knowledge, which must not come to differ.
-            (0.47, share(comparison.shared.of(&[Literal]), 2.0)),
-            (0.5, is_one_type.into()),
-            // Whoever wrote the second saw the first, so the differences are meant.
-            (-1.5, f32::from(share_a_file) * (1.0 - comparison.overlap)),
-            (-0.83, circle.max(1.0).ln()),
-            (-0.48, entries.iter().all(|it| it.is_free).into()),
-            (-1.0, entries.iter().any(|it| it.is_conditional).into()),
-            (-3.3, entries.iter().any(|it| is_auxiliary(it, catalog)).into()),
-        ]);
-        // A large and tidy base has few sure twins to outweigh the doubtful ones, so it takes a
-        // higher bar to keep the whole list worth reading.
-        Usefulness { log_odds, bar: WORTH_A_LOOK + (0.75 * catalog.weights.tidiness()).min(0.5) }
+    /// The least for a crowd of long functions that differ only in their literals.
+    pub(super) const OF_TEMPLATE: Usefulness = Usefulness { log_odds: SURE };
+
+    pub(super) fn of<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> Usefulness {
+        let (measures, entry) = (measures(a, b, catalog), &catalog[a.entry]);
+        let log_odds = measures.weighed(weights(entry.family));
+        // Too few types are labelled for the fit to single these out.
+        let is_one_type = matches!(entry.family, Family::Struct | Family::Enum)
+            && (entry.name, entry.print.shape) == (b.item().name, b.print().shape)
+            && entry.print.terms_of(Field).len() >= SUBSTANTIAL_MEMBERS
+            && !is_set_apart(a, catalog)
+            && !is_set_apart(b, catalog);
+        Usefulness { log_odds: if is_one_type { log_odds.max(WORTH_A_LOOK) } else { log_odds } }
+    }
+
+    /// For a group of `members`, whose closest pair this is about.
+    pub(super) fn among(self, members: &[Member<'_>], catalog: &Catalog) -> Usefulness {
+        let weight = weights(catalog[members[0].entry].family).more_twins;
+        let counted = members.iter().filter(|&&it| !is_set_apart(it, catalog));
+        Usefulness { log_odds: self.log_odds + weight * f32::from(counted.count() > 2) }
     }
 
     pub(super) fn deserves_a_look(self) -> bool {
-        self.log_odds >= self.bar
+        self.log_odds >= WORTH_A_LOOK
     }
 
     pub(super) fn is_confident(self) -> bool {
@@ -95,7 +127,7 @@ impl Usefulness {
     }
 
     pub(super) fn max(self, other: Usefulness) -> Usefulness {
-        Usefulness { log_odds: self.log_odds.max(other.log_odds), ..self }
+        Usefulness { log_odds: self.log_odds.max(other.log_odds) }
     }
 }
 

@@ -1,15 +1,18 @@
 //! The pairs that match and are in no group together: those that clustering cut, and those that
-//! only look like deliberate siblings from where they stand.
+//! score too little to found one.
 
 use rustc_hash::FxHashMap;
 
 use super::{
-    groups::{Group, is_waived},
+    groups::{Certainty, Group, is_waived},
     member::Member,
-    standing::Placements,
-    usefulness::{ClosestPair, Usefulness},
+    standing,
+    usefulness::Usefulness,
 };
-use crate::{Context, twins::catalog::Catalog};
+use crate::{
+    Context,
+    twins::{catalog::Catalog, score::MATCH},
+};
 
 pub(super) fn pairs<'a>(
     cx: &'a Context<'a>,
@@ -29,18 +32,16 @@ pub(super) fn pairs<'a>(
     let members: Vec<_> = members.filter(|it| catalog.crowd(it.entry).is_none()).collect();
     let by_entry: FxHashMap<_, _> = members.iter().map(|&it| (it.entry, it)).collect();
 
-    let (mut placements, mut pairs) = (Placements::new(catalog), Vec::new());
+    let mut pairs = Vec::new();
     for &a in &members {
         cx.swarm.cancellation.unwind_if_cancelled();
-        for (entry, score) in catalog.twins(a.entry) {
-            let later = by_entry.get(entry).filter(|b| a.place() < b.place());
+        for &(entry, most) in catalog.twins(a.entry) {
+            let later = by_entry.get(&entry).filter(|b| a.place() < b.place());
             let Some(&b) = later.filter(|&&b| !share_a_group(a, b)) else { continue };
-            let Some(discount) = placements.discount(a, b) else { continue };
-            if !is_waived(cx, a) && !is_waived(cx, b) {
-                let pair =
-                    ClosestPair { members: [a, b], score: score.together - discount, circle: 1.0 };
-                let usefulness = Usefulness::of(pair, catalog);
-                pairs.push(Group { members: vec![a, b], usefulness, is_loose: true });
+            let is_match = standing::score(a, b, most, catalog) >= Some(MATCH);
+            if is_match && !is_waived(cx, a) && !is_waived(cx, b) {
+                let usefulness = Usefulness::of(a, b, catalog);
+                pairs.push(Group { members: vec![a, b], usefulness, certainty: Certainty::Weak });
             }
         }
     }

@@ -17,7 +17,6 @@ use super::{
     comparison::{BODY, Comparison, Profile},
     entry::Entry,
     persistent::{Chunks, LayeredMap},
-    score::Score,
     source::{Source, SourceKey},
     tally::Tally,
     weights::Weights,
@@ -26,8 +25,8 @@ use super::{
 pub(crate) const CROWD: usize = 100;
 /// The runs of tokens that an item is filed under, for copies that use only everyday terms.
 const FILED_GRAMS: usize = 8;
-/// What the lists that two items share must add up to. A whole name or a shape adds 1.
-const WORTH_COMPARING: f32 = 0.2;
+/// What the lists that two items share must add up to. A whole name or a body adds 1.
+const WORTH_COMPARING: f32 = 0.15;
 /// From this many items at once, work is spread over threads and nothing is patched.
 const BULK: usize = 500;
 /// About how many keys of an entry no other has.
@@ -59,7 +58,7 @@ struct Slot {
     /// How many files have it.
     holders: u32,
     profile: OnceLock<Profile>,
-    twins: OnceLock<Box<[(EntryId, Score)]>>,
+    twins: OnceLock<Box<[(EntryId, f32)]>>,
 }
 
 impl Catalog {
@@ -81,8 +80,8 @@ impl Catalog {
         Source::of(tree, file).and_then(|it| self.files.get(&it.key())).map_or(&[], |it| it)
     }
 
-    /// Its twins in all trees.
-    pub(crate) fn twins(&self, id: EntryId) -> &[(EntryId, Score)] {
+    /// What it matches in all trees, each with the most that the pair can score.
+    pub(crate) fn twins(&self, id: EntryId) -> &[(EntryId, f32)] {
         self.slot(id).twins.get_or_init(|| self.twins_among(id, |_| true).into())
     }
 
@@ -173,16 +172,13 @@ impl Catalog {
         }
     }
 
-    fn twins_among(
-        &self,
-        id: EntryId,
-        is_wanted: impl Fn(EntryId) -> bool,
-    ) -> Vec<(EntryId, Score)> {
+    fn twins_among(&self, id: EntryId, is_wanted: impl Fn(EntryId) -> bool) -> Vec<(EntryId, f32)> {
         let score = |other| Some((other, self.compare(id, other).score()?));
         self.candidates(id, is_wanted).filter_map(score).collect()
     }
 
-    fn candidates(
+    /// The entries that have enough in common with it to be compared.
+    pub(crate) fn candidates(
         &self,
         id: EntryId,
         is_wanted: impl Fn(EntryId) -> bool,
@@ -325,7 +321,7 @@ fn keys(entry: &Entry) -> impl Iterator<Item = (Digest, ListedFor)> {
         .iter()
         .take(FILED_GRAMS)
         .map(move |&gram| (family.with(u8::MAX).with(gram), ListedFor::Gram));
-    let wholes = [family.with(entry.name), entry.print.shape.with(entry.family as u8)];
+    let wholes = [family.with(entry.name), entry.print.body.with(entry.family as u8)];
     let wholes = wholes.map(|key| (key, ListedFor::Whole));
     terms.chain(grams).chain(wholes).chain([(crowd_key(entry), ListedFor::Crowd)])
 }

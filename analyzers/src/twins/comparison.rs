@@ -23,8 +23,6 @@ pub(crate) struct Comparison<'a> {
     pub(crate) weights: &'a Weights,
     pub(crate) names: Agreement,
     pub(crate) shared: SquaredWeights,
-    /// The number of fields and variants that both have.
-    pub(crate) shared_members: usize,
     /// The share of their runs of tokens that both have.
     pub(crate) overlap: f32,
     vectors: [&'a Vector; 2],
@@ -42,13 +40,12 @@ impl<'a> Comparison<'a> {
         b: (&'a Entry, &'a Profile),
         weights: &'a Weights,
     ) -> Self {
-        let (mut shared, mut shared_members) = (SquaredWeights::default(), 0);
+        let mut shared = SquaredWeights::default();
         let mut theirs = b.0.print.terms.iter().peekable();
         for (term, &square) in a.0.print.terms.iter().zip(&a.1.vector.squares) {
             while theirs.next_if(|&it| it < term).is_some() {}
             if theirs.peek() == Some(&term) {
                 shared.add(term.kind, square);
-                shared_members += usize::from(term.kind == Field);
             }
         }
         Comparison {
@@ -57,16 +54,25 @@ impl<'a> Comparison<'a> {
             weights,
             names: a.1.words.compare(&b.1.words),
             shared,
-            shared_members,
             overlap: a.0.print.overlap(&b.0.print),
         }
     }
 
     /// They are opposites, or one is built on the other. No third item can make them twins.
-    pub(crate) fn is_ruled_out(&self) -> bool {
+    pub(crate) fn contradiction(&self) -> Option<&'static str> {
         let [a, b] = self.entries;
-        let is_wrapper = (a.calls(b) || b.calls(a)) && self.overlap < 0.6;
-        is_wrapper || self.names.is_opposed && !self.is_long_copy() || self.are_inverses()
+        // Two copies of a recursive type each name the other.
+        let is_built_on_the_other = match a.family {
+            Family::Function | Family::Table => self.overlap < 0.6,
+            Family::Struct | Family::Enum => self.overlap < 0.6 || a.name != b.name,
+        };
+        if is_built_on_the_other && (a.calls(b) || b.calls(a)) {
+            Some("one uses the other")
+        } else if self.names.is_opposed && !self.is_long_copy() {
+            Some("their names are opposites")
+        } else {
+            self.are_inverses().then_some("each returns what the other takes")
+        }
     }
 
     /// The cosine of their terms of these kinds.
@@ -80,6 +86,22 @@ impl<'a> Comparison<'a> {
     pub(crate) fn substituted(&self, kinds: &[TermKind]) -> f32 {
         let [ours, theirs] = self.vectors.map(|vector| vector.mass.of(kinds));
         (ours.min(theirs) - self.shared.of(kinds)).max(0.0)
+    }
+
+    pub(crate) fn greater_mass(&self, kinds: &[TermKind]) -> f32 {
+        self.vectors[0].mass.of(kinds).max(self.vectors[1].mass.of(kinds))
+    }
+
+    /// How many runs of tokens both have, and hardly any other item on the base.
+    pub(crate) fn rare_runs(&self) -> usize {
+        let [ours, theirs] = self.entries.map(|it| &it.print.grams);
+        let shared = ours.iter().filter(|it| theirs.binary_search(it).is_ok());
+        shared.filter(|&&it| self.weights.is_rare_run(it)).count()
+    }
+
+    /// Their signatures may differ, as those of two types' methods do.
+    pub(crate) fn has_one_body(&self) -> bool {
+        self.entries[0].print.body == self.entries[1].print.body
     }
 
     pub(crate) fn is_copy(&self) -> bool {

@@ -79,7 +79,10 @@ impl Entry {
     }
 
     pub(crate) fn calls(&self, other: &Entry) -> bool {
-        self.print.has(TermKind::Callee, other.name) || self.print.has(TermKind::Type, other.name)
+        let calls_a_namesake =
+            other.is_free && self.print.methods.binary_search(&other.name).is_ok();
+        self.print.has(TermKind::Callee, other.name) && !calls_a_namesake
+            || self.print.has(TermKind::Type, other.name)
     }
 }
 

@@ -99,6 +99,8 @@ pub(crate) struct Agreement {
     pub(crate) shared: f32,
     /// The lesser mass of the words that each has to itself.
     pub(crate) substituted: f32,
+    /// The greater of those masses.
+    pub(crate) extra: f32,
     /// They differ as `min` and `max` do, `u16` and `u32`, or `a_to_b` and `b_to_a`.
     pub(crate) is_opposed: bool,
 }
@@ -118,10 +120,12 @@ impl Words {
         let ((ours, our_weight), (theirs, their_weight)) = (self.within(other), other.within(self));
         let mut pairs = self.beyond(other).flat_map(|a| other.beyond(self).map(move |b| (a, b)));
         let own = |a: &Words, b: &Words| a.beyond(b).map(|word| word.weight.powi(2)).sum::<f32>();
+        let (only_ours, only_theirs) = (own(self, other), own(other, self));
         Agreement {
             likeness: (ours * theirs).sqrt(),
             shared: our_weight.min(their_weight),
-            substituted: own(self, other).min(own(other, self)),
+            substituted: only_ours.min(only_theirs),
+            extra: only_ours.max(only_theirs),
             is_opposed: pairs.any(|(a, b)| a.opposes(b))
                 || self.reverses(other)
                 || other.reverses(self),

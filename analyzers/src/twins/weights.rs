@@ -16,6 +16,7 @@ const IMAGINED_USES: u32 = 150;
 /// The share of a swarm's long functions that are copies of one in another file.
 const USUAL_COPIES: f32 = 0.01;
 const MAX_REPETITIVENESS: f32 = 0.5;
+const RARE_RUN_USES: usize = 3;
 /// A shorter function can equal another by chance.
 pub(crate) const LONG_FUNCTION_TOKENS: u32 = 40;
 
@@ -35,8 +36,9 @@ const EVERYDAY: &str = "\
 pub(crate) struct Weights {
     uses: FxHashMap<Term, u32>,
     items: u32,
+    /// The runs of tokens that more than [`RARE_RUN_USES`] items have.
+    common_runs: FxHashSet<u32>,
     repetitiveness: f32,
-    tidiness: f32,
 }
 
 /// An item's terms, weighed.
@@ -55,10 +57,12 @@ impl Weights {
     pub(crate) fn of(base: &[Source], with_tests: bool) -> Weights {
         let (mut uses, mut items) = (FxHashMap::default(), IMAGINED_ITEMS);
         let (mut functions, mut homes) = (IMAGINED_ITEMS, FxHashSet::default());
+        let mut runs = Vec::new();
         for (file, source) in base.iter().enumerate() {
             for (summary, id, print) in source.items(with_tests) {
                 items += 1;
                 print.terms.iter().for_each(|&term| *uses.entry(term).or_default() += 1);
+                runs.extend_from_slice(&print.grams);
                 let is_function = summary.outline[id].kind == ItemKind::Function;
                 if is_function && print.size >= LONG_FUNCTION_TOKENS {
                     functions += 1;
@@ -69,13 +73,9 @@ impl Weights {
         let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
         let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
         let repetitiveness = (share / USUAL_COPIES).ln().clamp(-1.2, MAX_REPETITIVENESS);
-        let real_share = 1.0 - IMAGINED_ITEMS as f32 / functions as f32;
-        Weights {
-            uses,
-            items,
-            repetitiveness,
-            tidiness: (MAX_REPETITIVENESS - repetitiveness) * real_share,
-        }
+        runs.sort_unstable();
+        let common_runs = runs.chunk_by(u32::eq).filter(|it| it.len() > RARE_RUN_USES);
+        Weights { uses, items, common_runs: common_runs.map(|it| it[0]).collect(), repetitiveness }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -90,9 +90,8 @@ impl Weights {
         self.repetitiveness
     }
 
-    /// From 0, for a base that copies freely or is too small to tell, to about 1.5.
-    pub(crate) fn tidiness(&self) -> f32 {
-        self.tidiness
+    pub(crate) fn is_rare_run(&self, run: u32) -> bool {
+        !self.common_runs.contains(&run)
     }
 
     pub(crate) fn vector(&self, print: &Fingerprint) -> Vector {

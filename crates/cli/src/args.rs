@@ -116,6 +116,24 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
+    /// Say why two items are twins, or are not
+    #[command(after_help = "Examples:
+  keelson compare src/log.rs:40 src/wire.rs:112
+  keelson compare src/log.rs:40")]
+    Compare {
+        /// A line of the first item
+        #[arg(value_name = "PATH:LINE")]
+        first: String,
+        /// A line of the second; without it, the items closest to the first
+        #[arg(value_name = "OTHER:LINE")]
+        second: Option<String>,
+        /// Include test code
+        #[arg(long)]
+        tests: bool,
+        /// List at most N pairs
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
     /// List the files that have grown too large, the most contended first
     #[command(after_help = "Examples:\n  keelson megafiles --limit 5")]
     Megafiles(Selection),

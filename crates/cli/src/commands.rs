@@ -79,6 +79,8 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             reply.problems.iter().for_each(output::note);
             output.reply(reply, render::matches)
         }
+        C::Compare { first, second, tests, limit } => output
+            .reply(backend()?.query(Compare { first, second, tests, limit })?, render::pairs::all),
         C::Agent(command) => crate::agents::run(command, global, output),
         C::Split(args) => crate::split::run(args, backend()?, output),
         C::Init => output.reply(backend()?.send(Init {})?, render::done),

@@ -8,6 +8,7 @@ pub(crate) mod decisions;
 pub(crate) mod finding;
 pub(crate) mod github;
 pub(crate) mod landings;
+pub(crate) mod pairs;
 pub(crate) mod report;
 pub(crate) mod sarif;
 pub(crate) mod swarm;

@@ -67,6 +67,7 @@ macro_rules! with_requests {
             Check = "keelson/check" -> Findings,
             Duplicates = "keelson/duplicates" -> Findings,
             Similar = "keelson/similar" -> Matches,
+            Compare = "keelson/compare" -> Pairs,
             Megafiles = "keelson/megafiles" -> Findings,
             Ossified = "keelson/ossified" -> Findings,
             Survey = "keelson/survey" -> Codebase,

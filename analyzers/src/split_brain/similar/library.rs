@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use crate::Context;
 use crate::View;
 use crate::split_brain::member::Member;
+use crate::split_brain::standing;
 use crate::twins::catalog::Catalog;
 use crate::twins::entry::Entry;
 use crate::twins::score::LIKELY;
@@ -68,10 +69,11 @@ impl<'a> Library<'a> {
 
     pub(super) fn has_twin(&self, on: usize, at: usize) -> bool {
         let (FileEntries { id, items, .. }, view) = (&self.shelves[on], self.views[on]);
-        let mut entries = self.catalog.entries_in(view.tree, *id).iter();
-        entries.find(|it| it.0 == items[at]).is_some_and(|&(_, entry)| {
-            let mut twins = self.catalog.twins(entry).iter().filter(|it| it.1.together >= LIKELY);
-            twins.any(|&(twin, _)| Member::find(self.catalog, view, twin).is_some())
+        Member::all_in(self.catalog, view, *id).find(|it| it.id == items[at]).is_some_and(|ours| {
+            let score = |&(entry, most): &(_, f32)| {
+                standing::score(ours, Member::find(self.catalog, view, entry)?, most, self.catalog)
+            };
+            self.catalog.twins(ours.entry).iter().filter_map(score).any(|it| it >= LIKELY)
         })
     }
 

@@ -1,14 +1,15 @@
-//! `duplicates` and `similar`.
+//! `duplicates`, `similar` and `compare`.
 
 use keelson_analyzers::split_brain::{self, Listing};
 use keelson_model::{
     Error,
-    request::{Duplicates, Findings, Matches, Similar},
+    request::{Compare, Duplicates, Findings, Matches, Pairs, Similar},
 };
 
 use crate::{analysis::Text, handler::Query, query::QueryContext};
 
 const DEFAULT_MATCHES: usize = 10;
+const DEFAULT_PAIRS: usize = 3;
 
 impl Query for Duplicates {
     fn answer(self, query: &QueryContext) -> Result<Findings, Error> {
@@ -43,5 +44,23 @@ impl Query for Similar {
             matches: query.read(Text::Live, |cx| split_brain::similar(cx, &self.text, limit)),
             problems: query.problems(),
         })
+    }
+}
+
+impl Query for Compare {
+    fn answer(self, query: &QueryContext) -> Result<Pairs, Error> {
+        let line = |place: &str| {
+            let parts =
+                place.rsplit_once(':').and_then(|(path, it)| Some((path, it.parse().ok()?)));
+            let (path, line) = parts.ok_or_else(|| {
+                Error::failed(format!("`{place}` names no line: write it as `src/lib.rs:12`"))
+            })?;
+            Ok::<_, Error>((query.path(path)?, line))
+        };
+        let (first, second) = (line(&self.first)?, self.second.as_deref().map(line).transpose()?);
+        let mut pairs = query
+            .read(Text::Live, |cx| split_brain::compare(cx, &first, second.as_ref(), self.tests))?;
+        pairs.truncate(self.limit.unwrap_or(DEFAULT_PAIRS));
+        Ok(Pairs { pairs })
     }
 }

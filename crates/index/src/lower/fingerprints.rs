@@ -23,14 +23,16 @@ pub(super) struct Fingerprinter<'a> {
     words: FxHashMap<Name, Box<[Name]>>,
     terms: Vec<Term>,
     grams: Vec<u32>,
+    /// Each name that the item calls, and whether as a method.
+    calls: Vec<(Name, bool)>,
     /// The item's locals, in order of first use.
     locals: FxHashMap<Name, u32>,
 }
 
 impl<'a> Fingerprinter<'a> {
     pub(super) fn new(source: &'a Source<'a>) -> Fingerprinter<'a> {
-        let (vocabulary, words, locals) = Default::default();
-        Fingerprinter { source, vocabulary, words, terms: Vec::new(), grams: Vec::new(), locals }
+        let (vocabulary, words, terms, grams, calls, locals) = Default::default();
+        Fingerprinter { source, vocabulary, words, terms, grams, calls, locals }
     }
 
     pub(super) fn finish(self) -> Vocabulary {
@@ -63,11 +65,18 @@ impl<'a> Fingerprinter<'a> {
         for variant in body.children_of(VARIANT).filter_map(Node::name) {
             self.add(TermKind::Field, self.source.text(variant).into());
         }
+        let members = body.children_of(VARIANT).chain(body.children_of(RECORD_FIELD));
+        for member in members.filter_map(Node::name) {
+            self.add_words(TermKind::Local, member.name, self.source.text(member));
+        }
 
         self.terms.sort_unstable();
         self.terms.dedup();
         self.grams.sort_unstable();
         self.grams.dedup();
+        self.calls.sort_unstable();
+        self.calls.dedup_by_key(|&mut (name, _)| name);
+        print.methods = self.calls.drain(..).filter(|it| it.1).map(|it| it.0).collect();
         print.terms = self.terms.drain(..).collect();
         print.grams = self.grams.drain(..).take(Fingerprint::SAMPLE).collect();
         Some(Arc::new(print))
@@ -145,7 +154,12 @@ impl<'a> Fingerprinter<'a> {
                 IDENT if is_recursion(tokens, at, item) => (exact, blanked) = (1, 1),
                 IDENT => match self.role(tokens, at, item.kind) {
                     Some(TermKind::Local) => (exact, blanked) = (self.local(token), 0),
-                    Some(kind) => self.add(kind, self.source.text(token).into()),
+                    Some(kind) => {
+                        if kind == TermKind::Callee {
+                            self.calls.push((token.name, self.is_method(tokens, at)));
+                        }
+                        self.add(kind, self.source.text(token).into())
+                    }
                     None => {}
                 },
                 T![if] => print.branches += 1,
@@ -165,14 +179,15 @@ impl<'a> Fingerprinter<'a> {
                     }
                 }
             }
-            print.shape = print.shape.with(exact);
+            print.body = print.body.with(exact);
             print.skeleton = print.skeleton.with(if is_literal { 0 } else { exact });
             window = [window[1], window[2], window[3], blanked];
             self.grams
                 .push((window.into_iter().fold(Digest::default(), Digest::with).0 >> 32) as u32);
         }
         let rest = tokens.get(MAX_TOKENS..).unwrap_or_default();
-        print.shape = rest.iter().fold(print.shape, |shape, token| shape.with(token.name));
+        print.body = rest.iter().fold(print.body, |body, token| body.with(token.name));
+        print.shape = print.shape.with(print.body);
     }
 
     /// What an identifier is, judged from its neighbours. A module's name is nothing.
@@ -202,6 +217,17 @@ impl<'a> Fingerprinter<'a> {
         } else {
             TermKind::Local
         })
+    }
+
+    /// Whether the name at `at` follows a value or a type, rather than a module or nothing.
+    fn is_method(&self, tokens: &[Token], at: usize) -> bool {
+        match &tokens[..at] {
+            [.., owner, a, b] if a.kind == T![:] && b.kind == T![:] => {
+                !self.source.text(owner).starts_with(char::is_lowercase)
+            }
+            [.., before, dot] => dot.kind == T![.] && before.kind != T![.],
+            _ => false,
+        }
     }
 
     /// The binary operator that starts at `at`. It has a space on each side, as brackets in a type

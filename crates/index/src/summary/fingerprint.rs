@@ -10,6 +10,8 @@ use crate::{Digest, Name};
 pub struct Fingerprint {
     /// Equal for two items with the same tokens, whatever they and their locals are called.
     pub shape: Digest,
+    /// Equal also where only their signatures differ.
+    pub body: Digest,
     /// Equal also where only their literals differ.
     pub skeleton: Digest,
     /// The number of tokens in its body.
@@ -19,6 +21,8 @@ pub struct Fingerprint {
     pub grams: Box<[u32]>,
     /// Sorted, and each only once.
     pub terms: Box<[Term]>,
+    /// The names that it calls only on a value or a type, and so as no free function. Sorted.
+    pub methods: Box<[Name]>,
     /// How many `if`s, match arms and `!`s before a value it has.
     pub branches: u16,
     pub arms: u16,
@@ -48,7 +52,7 @@ pub enum TermKind {
     Type,
     /// A field that it uses, or a field or variant that it declares.
     Field,
-    /// A word of a local's name.
+    /// A word of the name of a local, or of a field or variant that it declares.
     Local,
     Operator,
 }

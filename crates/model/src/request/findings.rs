@@ -106,3 +106,63 @@ pub struct Match {
     /// From 0 to 1.
     pub score: f32,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Compare {
+    /// As `PATH:LINE`.
+    pub first: String,
+    /// Without it, the first is compared with the items that are closest to it.
+    pub second: Option<String>,
+    /// Include test code.
+    #[serde(default)]
+    pub tests: bool,
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pairs {
+    pub pairs: Vec<Pair>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Pair {
+    pub locations: [Location; 2],
+    pub family: ItemFamily,
+    pub verdict: Verdict,
+    /// Why they are no twins, whatever they score.
+    pub objection: Option<String>,
+    /// How likely they are to do one job.
+    pub score: f32,
+    /// How likely a maintainer is to act on them, if they are twins.
+    pub worth: f32,
+    pub measures: Vec<Measure>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemFamily {
+    Function,
+    Type,
+    Table,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Twins,
+    /// They match, but too loosely to be reported in settled code.
+    Weak,
+    /// They match, but share so few rare terms that a scan does not compare them.
+    Overlooked,
+    Unlike,
+}
+
+/// One term of the sums that are a pair's score and worth.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Measure {
+    pub name: String,
+    pub meaning: String,
+    pub value: f32,
+    pub score_weight: f32,
+    pub worth_weight: f32,
+}

@@ -1,0 +1,34 @@
+//! What `compare` prints.
+
+use keelson_model::request::{Measure, Pair, Pairs, Verdict};
+
+use super::{lines, place};
+
+/// A measure that moves the score less is not worth a line.
+const NOTABLE: f32 = 0.15;
+
+pub(crate) fn all(Pairs { pairs }: &Pairs) -> String {
+    if pairs.is_empty() {
+        return "No other item has enough in common with it to be compared.".to_owned();
+    }
+    pairs.iter().map(one).collect::<Vec<_>>().join("\n")
+}
+
+fn one(pair: &Pair) -> String {
+    let (score, worth) = (pair.score, pair.worth);
+    let verdict = match (&pair.objection, pair.verdict) {
+        (Some(objection), _) => format!("no twins: {objection}"),
+        (None, Verdict::Twins) => format!("twins: score {score:.1}, worth {worth:.1}"),
+        (None, Verdict::Weak) => format!("a weak match: score {score:.1}"),
+        (None, Verdict::Overlooked) => {
+            format!("a match that a scan misses, since they share few rare terms: score {score:.1}")
+        }
+        (None, Verdict::Unlike) => format!("no match: score {score:.1}"),
+    };
+    let points = |it: &Measure| it.value * it.score_weight;
+    let is_notable = |it: &&Measure| pair.objection.is_none() && points(it).abs() >= NOTABLE;
+    let mut measures: Vec<_> = pair.measures.iter().filter(is_notable).collect();
+    measures.sort_by(|a, b| points(b).total_cmp(&points(a)));
+    let reasons = measures.into_iter().map(|it| format!("  {:+.1}  {}", points(it), it.meaning));
+    lines(pair.locations.iter().map(place).chain([verdict]).chain(reasons))
+}
