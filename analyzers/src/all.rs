@@ -14,7 +14,16 @@ use crate::{
 
 /// Each with the rules that it checks.
 const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
-    (&decisions::Decisions, &[Rule::StaleLink, Rule::DecisionConflict, Rule::UnsealedDecision]),
+    (
+        &decisions::Decisions,
+        &[
+            Rule::StaleLink,
+            Rule::DecisionConflict,
+            Rule::UnsealedDecision,
+            Rule::DroppedLink,
+            Rule::LinkedEdit,
+        ],
+    ),
     (&breakage::Breakage, &[Rule::UnlicensedBreak, Rule::UpstreamBreak]),
     (&collisions::Collisions, &[Rule::Collision]),
     (&files::UnreadableFiles, &[Rule::InvalidFile, Rule::SkippedFile]),

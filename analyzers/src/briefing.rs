@@ -59,8 +59,7 @@ pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> NewsReply {
 /// shown everyone who has, so that it can choose others.
 fn neighbours(cx: &Context<'_>) -> Vec<Neighbour> {
     let graph = cx.view.tree.graph();
-    let mut ours = changed_packages(graph, cx.view.own_change());
-    ours.extend(claimed_packages(graph, claims_of(cx, &[cx.worker])));
+    let ours = cx.packages_at_work();
     let uses = |a: usize, b: usize| graph.packages[a].dependencies.iter().any(|it| it.package == b);
     let describe = |peer: Peer<'_>| {
         let claims = || claims_of(cx, &peer.view.workers);

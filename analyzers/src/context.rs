@@ -2,6 +2,7 @@
 
 use std::{
     cell::{OnceCell, RefCell},
+    collections::BTreeSet,
     sync::Arc,
 };
 
@@ -119,6 +120,26 @@ impl<'a> Context<'a> {
 
     pub fn text_of(&self, file: &File) -> Option<String> {
         self.swarm.objects.text(&file.path, file.id)
+    }
+
+    /// How this worker gets what `view` has at `path`. A merge brings only what is committed.
+    pub(crate) fn how_to_merge(&self, view: &View<'_>, path: &str) -> String {
+        let (name, branch) = (view.name(), view.branch.unwrap_or(view.name()));
+        let current = view.files().get(path).map(|it| it.id);
+        let is_committed = |head| self.swarm.objects.committed(head, path) == current;
+        match view.root.is_none() || view.head_commit.is_some_and(is_committed) {
+            true => format!("merge `{branch}`"),
+            false => format!("wait for `{name}` to commit, and merge `{branch}`"),
+        }
+    }
+
+    /// The packages that the worker has changed or claimed.
+    pub(crate) fn packages_at_work(&self) -> BTreeSet<usize> {
+        let claims = self.swarm.ledger.claims_of(self.worker, self.swarm.now);
+        let claimed = claims.flat_map(|claim| &claim.globs).map(|glob| &**glob);
+        let changed = self.view.own_change().files.iter().map(|it| it.path.as_str());
+        let paths = changed.filter(|it| it.ends_with(".rs")).chain(claimed);
+        paths.filter_map(|path| self.view.tree.graph().package_of(path)).collect()
     }
 
     pub fn has_changed(&self, path: &str) -> bool {

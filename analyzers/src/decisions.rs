@@ -1,13 +1,17 @@
 //! Decisions and the links to them: in one view, and across workers before their branches meet.
 
+mod blocked;
 mod catalogue;
 pub mod commands;
 mod conflicts;
+mod dropped;
 mod editor;
 mod governing;
+mod linked_edits;
 mod links;
 mod notices;
 mod pending;
+mod renames;
 mod rewrite;
 mod site;
 
@@ -16,8 +20,9 @@ use keelson_model::{
     Error, Finding, Location,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
 };
-use keelson_records::{LinkStatus, Stale};
+use keelson_records::LinkStatus;
 
+pub use self::blocked::waits;
 pub(crate) use self::governing::governing;
 use self::{catalogue::Catalogue, site::Site};
 use crate::{
@@ -32,17 +37,18 @@ pub(crate) struct Decisions;
 pub(crate) fn outdated_by(cx: &Context<'_>, author: &View<'_>) -> Vec<Finding> {
     let catalogue = Catalogue::of(cx.view.tree);
     let mut pending = pending::find(cx, &catalogue);
-    pending.retain(|it| it.peer.view.checkout == author.checkout && it.site.is_new(cx));
-    pending.iter().map(pending::Pending::describe).collect()
+    pending.retain(|it| {
+        it.peer.view.checkout == author.checkout && it.site.is_new(cx) && !it.is_tolerated
+    });
+    pending.iter().map(|it| it.describe(cx)).collect()
 }
 
-/// The links that the view's own revision or retirement of a decision has left behind.
+/// The links that the view's own revision, retirement or rename of a decision has left behind.
 pub(crate) fn outdated_links(cx: &Context<'_>) -> Vec<Unmigrated> {
     let catalogue = Catalogue::of(cx.view.tree);
     let is_outdated = |site: &&Site<'_>| {
-        let verdict = catalogue.verdict(site);
-        matches!(verdict, LinkStatus::Stale(Stale::OtherRevision { .. } | Stale::Retired { .. }))
-            && links::has_changed_decision(cx.view, &site.link.id)
+        catalogue::has_changed_decision(cx.view, &site.link.id)
+            && matches!(renames::verdict(cx, &catalogue, site), LinkStatus::Stale(it) if it.needs_ack())
     };
     let describe = |site: &Site<'_>| Unmigrated {
         location: site.location(),
@@ -63,8 +69,10 @@ pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
         after: None,
         text: format!("has a stale link to decision `{}`", site.link.id),
     });
-    let pending =
-        pending::find(cx, &catalogue).into_iter().filter(|it| it.site.is_new(cx)).map(|it| {
+    let pending = pending::find(cx, &catalogue)
+        .into_iter()
+        .filter(|it| it.site.is_new(cx) && !it.is_tolerated)
+        .map(|it| {
             let (id, name) = (&it.site.link.id, it.peer.view.name());
             let text = format!("must update its link to decision `{id}` after merging `{name}`");
             Obstacle { after: (!it.peer.is_base).then(|| name.to_owned()), text }
@@ -75,7 +83,7 @@ pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
         let sites = changed.flat_map(|file| Site::all_in(&base.files()[file]));
         let is_outdated = |site: &Site<'_>| {
             !site.stands_in(cx.view.fork.files())
-                && links::has_changed_decision(cx.view, &site.link.id)
+                && catalogue::has_changed_decision(cx.view, &site.link.id)
                 && matches!(catalogue.verdict(site), LinkStatus::Stale(_))
         };
         let describe = |site: Site<'_>| {
@@ -93,8 +101,13 @@ pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
 impl Analyzer for Decisions {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let catalogue = Catalogue::of(cx.view.tree);
-        links::check(cx, &catalogue, findings);
-        findings.extend(pending::find(cx, &catalogue).iter().filter_map(|it| it.finding(cx)));
+        let pending = pending::find(cx, &catalogue);
+        let pending: Vec<_> = pending.iter().filter_map(|it| it.finding(cx)).collect();
+        links::check(cx, &catalogue, &pending, findings);
+        findings.extend(pending);
+        findings.extend(blocked::findings(cx, &catalogue));
+        findings.extend(dropped::find(cx, &catalogue).iter().map(|it| it.finding(cx)));
+        findings.extend(linked_edits::findings(cx, &catalogue));
         findings.extend(conflicts::in_view(cx, &catalogue));
         findings.extend(conflicts::across_workers(cx));
     }

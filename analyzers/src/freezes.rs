@@ -59,11 +59,14 @@ fn has_other_line_ends(cx: &Context<'_>, freeze: &Freeze) -> bool {
 
 /// Whether the freeze holds for this worker at all.
 pub fn binds(cx: &Context<'_>, freeze: &Freeze) -> bool {
+    !is_splitter(cx, freeze) && !is_exempt(cx.view, freeze)
+}
+
+pub(crate) fn is_splitter(cx: &Context<'_>, freeze: &Freeze) -> bool {
     let mut workers = cx.view.workers.iter().chain([&cx.worker]).chain(&cx.view.branch);
-    let is_splitter = |it: &str| {
+    workers.any(|&it| {
         it == freeze.splitter.as_str() || cx.swarm.ledger.are_rivals(it, &freeze.splitter)
-    };
-    !workers.any(|it| is_splitter(it)) && !is_exempt(cx.view, freeze)
+    })
 }
 
 /// Its edit was under way when the file was frozen, whether that was seen in a worktree or a branch.

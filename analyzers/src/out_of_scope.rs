@@ -4,7 +4,7 @@ use keelson_index::FileChange;
 use keelson_model::{Claim, Finding, Location, Rule};
 use keelson_records::shell_command;
 
-use crate::{Context, View, analyzer::Analyzer};
+use crate::{Context, View, analyzer::Analyzer, freezes};
 
 pub(crate) struct OutOfScope;
 
@@ -12,6 +12,7 @@ impl Analyzer for OutOfScope {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let changes = cx.view.own_change().files.iter();
         let changes = changes.filter(|change| !change.path.starts_with(".keelson/"));
+        let changes = changes.filter(|change| !is_part_of_a_split(cx, change));
         let intrusions: Vec<_> =
             changes.filter_map(|it| Some((it, foreign_claim(cx, it)?))).collect();
         if intrusions.is_empty() {
@@ -24,6 +25,19 @@ impl Analyzer for OutOfScope {
             }
         }
     }
+}
+
+/// Whether this worker is the splitter of the file, or of one whose items have moved into it.
+fn is_part_of_a_split(cx: &Context<'_>, change: &FileChange) -> bool {
+    let freezes = cx.swarm.ledger.live_freezes(cx.swarm.now);
+    let origins =
+        change.written.iter().filter_map(|it| Some(&cx.view.start().files()[it.before?.0].path));
+    freezes.filter(|it| freezes::is_splitter(cx, it)).any(|freeze| {
+        let children = format!("{}/", freeze.path.trim_end_matches(".rs"));
+        change.path == freeze.path
+            || change.before.is_none() && change.path.starts_with(&children)
+            || origins.clone().any(|it| *it == freeze.path)
+    })
 }
 
 /// Workers who share a checkout share its change, so a claim of any of them covers it.

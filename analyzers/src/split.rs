@@ -6,10 +6,13 @@
 
 mod cluster;
 mod evidence;
+mod exports;
+mod families;
 mod imports;
 mod layout;
 mod names;
 mod neighbours;
+mod plan;
 mod scope;
 mod subject;
 mod text;
@@ -18,7 +21,7 @@ mod write;
 
 use keelson_index::Anatomy;
 use keelson_model::{
-    Error, ErrorCode, RelPath,
+    Error, ErrorCode, RelPath, list,
     request::{Part, Proposal, SplitSubject},
 };
 use keelson_records::{normalize, split_byte_order_mark, usual_line_end};
@@ -27,7 +30,11 @@ pub use self::{
     evidence::{Evidence, MarkedSpan},
     subject::subject,
 };
-use self::{imports::Import, layout::Layout};
+use self::{
+    imports::{Import, ImportState},
+    layout::Layout,
+    plan::Plan,
+};
 
 /// A longer part would be the next file to split.
 const MAX_PART_LINES: usize = 800;
@@ -44,6 +51,8 @@ pub struct Draft {
     longest: Option<(String, usize)>,
     /// Those that the split controls, dropped ones included.
     imports: Vec<Import>,
+    /// For a file that is divided, the plan that says how.
+    plan: Option<String>,
 }
 
 /// The subject's own file comes first.
@@ -56,11 +65,15 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
     let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;
     // Imports do not count, so that pruning them cannot change the verdict.
-    match obstacle.filter(|it| it.kept * 2 > lines || drafts.len() == 1) {
+    match obstacle.filter(|it| subject.plan.is_none() && (it.kept * 2 > lines || drafts.len() == 1))
+    {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
             "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
              first"
         ))),
+        None if drafts.len() == 1 && subject.plan.is_some() => {
+            Err(refuse("the plan moves nothing".to_owned()))
+        }
         None if drafts.len() == 1 => Err(refuse("it has no items".to_owned())),
         None => Ok(drafts),
     }
@@ -81,12 +94,17 @@ pub fn propose(subject: &SplitSubject, drafts: &[Draft]) -> Proposal {
         ))
     };
     Proposal {
-        notes: drafts.iter().filter_map(note).collect(),
+        notes: drafts
+            .iter()
+            .filter_map(note)
+            .chain(drafts.iter().filter_map(Draft::doubt))
+            .collect(),
         file: subject.path.clone(),
         lines: subject.text.lines().count(),
         commits: subject.commits.len(),
         parts: drafts.iter().map(part).collect(),
         checks: Vec::new(),
+        plan: drafts[0].plan.clone().unwrap_or_default(),
     }
 }
 
@@ -97,6 +115,21 @@ impl PartialEq for Draft {
 }
 
 impl Draft {
+    /// Names the imports that no build here uses, and that another build may need.
+    fn doubt(&self) -> Option<String> {
+        let doubtful =
+            self.imports.iter().filter(|it| matches!(it.state, ImportState::Tolerated(_)));
+        let paths: Vec<_> = doubtful.map(Import::key).collect();
+        (!paths.is_empty()).then(|| {
+            format!(
+                "`{}` keeps {} under an `allow`, for code that no build here compiles: remove what \
+                 that code does not need",
+                self.path,
+                list(paths)
+            )
+        })
+    }
+
     /// With the subject's line ends, and its byte-order mark if this is its file.
     pub fn bytes(&self, subject: &SplitSubject) -> String {
         let (mark, _) = split_byte_order_mark(&subject.text);
@@ -120,7 +153,8 @@ fn divide(
     let anatomy = Anatomy::of(&subject.text, subject.edition)?;
     let lent = subject.macros.iter().filter_map(|it| Anatomy::of(it, subject.edition).ok());
     let lent: Vec<_> = lent.flat_map(|it| it.pieces).collect();
-    let layout = Layout::new(subject, &anatomy, &lent, cap);
+    let plan = subject.plan.as_ref().map(|it| Plan::read(it, subject)).transpose()?;
+    let layout = Layout::new(subject, &anatomy, &lent, plan.as_ref(), cap)?;
     let (mut drafts, mut obstacles) = (write::files(&layout, evidence), layout.obstacles());
     for (piece, module) in layout.modules() {
         // Moving a body out whole cannot break it. Dividing it can, so it must be compiled here.

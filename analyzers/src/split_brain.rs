@@ -116,6 +116,7 @@ impl Analyzer for SplitBrain {
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>) {
         let Some(catalog) = catalog_for(cx, false) else { return };
         let (families, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
+        groups::use_waivers(cx, catalog);
         let shown: Vec<_> = groups.iter().filter(|it| report::is_shown(cx, it)).collect();
         findings.extend(report::findings(cx, catalog, &shown));
         findings.extend(

@@ -40,6 +40,9 @@ pub trait Objects {
 
     /// Whether `ancestor` is known to be in the history of `commit`.
     fn contains(&self, commit: &str, ancestor: &str) -> bool;
+
+    /// The newest text that any of `paths` has had, on the line of commits that ends at `tip`.
+    fn last_committed(&self, tip: &str, paths: &[String]) -> Option<String>;
 }
 
 /// What is worked out once for a swarm, to answer many questions.

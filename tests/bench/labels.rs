@@ -50,7 +50,11 @@ pub(crate) fn writing(arguments: &[String]) -> Result<()> {
             lines.map(|(at, line)| if is_gone(at) { "\n" } else { line }).collect()
         };
         originals.keys().for_each(|path| clone.write(path, with_only(path, None)));
-        clone.commit("Remove the last item of each row");
+        // A partial clone lacks the blobs that it has not checked out.
+        clone.git("add --update");
+        let tree = clone.git("write-tree --missing-ok");
+        let commit = clone.git(&format!("commit-tree -p HEAD -m Cut {}", tree.trim()));
+        clone.git(&format!("update-ref HEAD {}", commit.trim()));
 
         let (worker, mut at) = (clone.worktree("worker").served(), 0..);
         tally(rows, |row| {

@@ -38,6 +38,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
     ("split", "[doctests] CRATE...", split::run),
+    ("split-history", "FOLDER FILE", split::history::run),
     ("collisions", "FOLDER [SEED]", collisions::run),
     ("replay", "REPOSITORY [LABELS]", replay::run),
     ("land", "BRANCHES [WORKSPACE]", landing::run),

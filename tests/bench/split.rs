@@ -4,6 +4,7 @@
 //! 1,500 lines and do not say that they are generated. A crate whose tests do not build is skipped.
 
 mod api;
+pub(crate) mod history;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -4,13 +4,15 @@ mod builds;
 mod commands;
 mod conflicts;
 mod editor;
+mod following;
+mod governed;
 mod planners;
 mod transparency;
 mod verdicts;
 
 use keelson_records::{Document, SealKind};
 
-use crate::support::Repo;
+use crate::support::{Checkout, Repo};
 
 const PAGE_SIZE: &str = "docs/decisions/page-size.md";
 const TEXT: &str = "# Page size\n\nPages are 4 KiB.\n\n## Overflow\n\nLong values spill.\n";
@@ -31,4 +33,8 @@ fn linked_repo() -> Repo {
          #[keelson_macros::decision(\"page-size#overflow\")]\npub fn spill() {{}}\n",
         sealed(TEXT, None)
     ))
+}
+
+fn notices(worker: &Checkout) -> Vec<serde_json::Value> {
+    worker.json("inbox")["notices"].as_array().unwrap().clone()
 }

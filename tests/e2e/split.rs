@@ -1,6 +1,7 @@
 //! `split` and `split --apply`, judged by Cargo.
 
 mod meaning;
+mod parts;
 
 use std::{
     collections::BTreeMap,
@@ -114,8 +115,7 @@ fn a_split_keeps_behaviour_paths_and_comments() {
     }
     // Code for another platform keeps its import, though the compiler here calls that unused.
     let varints = repo.read("src/store/varint.rs");
-    let gated =
-        "#[cfg(target_os = \"redox\")]\n#[allow(unused_imports)]\nuse std::collections::BTreeMap;";
+    let gated = "#[cfg(target_os = \"redox\")]\nuse std::collections::BTreeMap;";
     assert!(varints.contains(gated), "{varints}");
     // It names what a macro defines.
     assert!(varints.contains("use super::*;"), "{varints}");

@@ -144,11 +144,10 @@ impl<'a> Catalogue<'a> {
 
     /// What a link becomes once its author has read the current revision, or the live successor.
     /// Nothing unless that link would pass.
-    pub(super) fn acknowledged(&self, site: &Site<'a>) -> Option<Link> {
-        let linked = self.target(site)?;
+    pub(super) fn acknowledged(&self, site: &Site<'a>, linked: Record<'a>) -> Option<Link> {
         let record = self.succession(linked).pop()?;
         let document = record.document()?;
-        if record == linked && document.rev() <= site.link.rev {
+        if record.id() == site.link.id && document.rev() <= site.link.rev {
             return None;
         }
         let is_kept = |heading: &String| record == linked || document.heading(heading).is_some();
@@ -243,4 +242,10 @@ pub(super) fn point_after(line: u32, before: &str) -> Point {
 pub(super) fn short_number(name: &str) -> Option<u32> {
     let series = name.trim_end_matches(|c: char| c.is_ascii_digit());
     number_of(name).filter(|_| !series.contains(|c: char| c.is_ascii_digit()))
+}
+
+/// Whether the view's own change adds, edits or deletes a decision with this id.
+pub(super) fn has_changed_decision(view: &View<'_>, id: &str) -> bool {
+    let changed = Changed::all(view.own_change(), view.start(), view.tree);
+    changed.iter().any(|it| it.before.or(it.after).is_some_and(|record| record.id() == id))
 }

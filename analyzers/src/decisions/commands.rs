@@ -2,6 +2,7 @@
 
 mod ack;
 mod create;
+mod diff;
 mod report;
 mod seal;
 mod supersede;
@@ -10,7 +11,11 @@ use keelson_model::{Error, FileChange, RelPath, list};
 use keelson_records::{Document, Link, Stale, nearest};
 
 pub(super) use self::create::check_id;
-use super::catalogue::{Catalogue, Record};
+use super::{
+    catalogue::{Catalogue, Record},
+    renames,
+    site::Site,
+};
 use crate::Context;
 
 /// What the commands need of the caller's worktree beyond the index.
@@ -55,6 +60,10 @@ impl<'a> Commands<'a> {
             let path = RelPath::join(self.folder, name);
             records.extend(path.and_then(|path| Record::at(self.cx.view.tree, &path)));
         }
+        if records.is_empty() {
+            let mut sites = self.catalogue.sites.iter().filter(|it| it.link.id == name);
+            records.extend(sites.next().and_then(|it| self.target(it)));
+        }
         let link = Link { id: name.to_owned(), heading: None, rev: 1 };
         match records[..] {
             [record] => record.decision.document.as_ref().map(|it| (record, it)).map_err(|cause| {
@@ -73,15 +82,24 @@ impl<'a> Commands<'a> {
         }
     }
 
+    fn target(&self, site: &Site<'a>) -> Option<Record<'a>> {
+        renames::target(self.cx, &self.catalogue, site)
+    }
+
+    /// The links to a decision, under any of its names, and to those that it has superseded.
+    fn sites_leading_to(&self, record: Record<'a>) -> impl Iterator<Item = &Site<'a>> {
+        let leads_here = move |linked| self.catalogue.succession(linked).contains(&record);
+        self.catalogue.sites.iter().filter(move |site| self.target(site).is_some_and(leads_here))
+    }
+
     /// Says who has a decision that this view lacks.
     fn elsewhere(&self, id: &str) -> Option<String> {
-        let has_it =
-            |peer: &crate::Peer<'_>| peer.view.files().decisions().any(|(_, it)| it.id == id);
-        let view = self.cx.peers().find(has_it)?.view;
-        let (name, branch) = (view.name(), view.branch.unwrap_or(view.name()));
-        Some(format!(
-            "decision `{id}` is in `{name}`'s change, not in this one: merge `{branch}` first"
-        ))
+        let (view, path) = self.cx.peers().find_map(|peer| {
+            let (file, _) = peer.view.files().decisions().find(|(_, it)| it.id == id)?;
+            Some((peer.view, &peer.view.files()[file].path))
+        })?;
+        let (name, merge) = (view.name(), self.cx.how_to_merge(view, path));
+        Some(format!("decision `{id}` is in `{name}`'s change, not in this one: {merge} first"))
     }
 }
 

@@ -2,21 +2,38 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use keelson_model::{Edit, Finding, Fix, Location, Rule, Span, count};
+use keelson_model::{Edit, Finding, Fix, Location, Rule, Severity, Span, count};
 use keelson_records::{Link, LinkStatus, SealKind, Stale};
 
 use super::{
-    catalogue::{Catalogue, Changed, Record, point_after},
-    rewrite,
+    blocked,
+    catalogue::{Catalogue, Record, has_changed_decision, point_after},
+    renames, rewrite,
     site::Site,
 };
 use crate::{Context, View};
 
-pub(super) fn check<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, findings: &mut Vec<Finding>) {
+/// `pending` are the findings of links that another worker's change will make stale.
+pub(super) fn check<'a>(
+    cx: &Context<'a>,
+    catalogue: &Catalogue<'a>,
+    pending: &[Finding],
+    findings: &mut Vec<Finding>,
+) {
     let mut unsealed = BTreeMap::<_, Vec<_>>::new();
     let mut edited = BTreeSet::new();
     for site in &catalogue.sites {
-        match (catalogue.verdict(site), catalogue.target(site)) {
+        match (renames::verdict(cx, catalogue, site), catalogue.target(site)) {
+            (ref verdict @ LinkStatus::Lagging(ref stale), _) => {
+                let finding = stale_link(cx, catalogue, site, stale);
+                let is_news = pending.iter().all(|it| it.id != finding.id);
+                findings.extend(is_news.then(|| Finding {
+                    severity: Severity::Warning,
+                    message: verdict.message(&site.link).unwrap_or_default(),
+                    is_mine: site.is_owned_by_the_worker(cx),
+                    ..finding
+                }));
+            }
             (LinkStatus::Stale(stale), record) => {
                 // Its author is shown an edit once, however many links it fails.
                 let marks_document =
@@ -39,12 +56,6 @@ pub(super) fn check<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, findings: &
     findings.extend(unreadable_records(cx, catalogue));
 }
 
-/// Whether the view's own change adds, edits or deletes a decision with this id.
-pub(super) fn has_changed_decision(view: &View<'_>, id: &str) -> bool {
-    let changed = Changed::all(view.own_change(), view.start(), view.tree);
-    changed.iter().any(|it| it.before.or(it.after).is_some_and(|record| record.id() == id))
-}
-
 fn stale_link<'a>(
     cx: &Context<'a>,
     catalogue: &Catalogue<'a>,
@@ -56,12 +67,18 @@ fn stale_link<'a>(
         is_mine: owners.iter().any(|it| it == cx.worker)
             || has_changed_decision(cx.view, &site.link.id),
         owners,
-        fixes: fixes(catalogue, site, stale),
+        help: blocked::help(cx, catalogue, site),
+        fixes: fixes(cx, catalogue, site, stale),
         ..Finding::new(Rule::StaleLink, &[&site.identity()], stale.message(&site.link), locations)
     }
 }
 
-fn fixes<'a>(catalogue: &Catalogue<'a>, site: &Site<'a>, stale: &Stale) -> Vec<Fix> {
+fn fixes<'a>(
+    cx: &Context<'_>,
+    catalogue: &Catalogue<'a>,
+    site: &Site<'a>,
+    stale: &Stale,
+) -> Vec<Fix> {
     let relink = |link: Link| Fix { title: format!("Link to {link}"), edits: site.relink(&link) };
     match stale {
         Stale::NoDocument { nearest } => {
@@ -88,9 +105,10 @@ fn fixes<'a>(catalogue: &Catalogue<'a>, site: &Site<'a>, stale: &Stale) -> Vec<F
             let record = catalogue.target(site);
             seals.into_iter().filter_map(|(title, kind)| seal_fix(record?, title, kind)).collect()
         }
-        Stale::Retired { .. } | Stale::OtherRevision { .. } => {
+        Stale::Retired { .. } | Stale::OtherRevision { .. } | Stale::Renamed { .. } => {
             let ack = |link| Fix { title: format!("Acknowledge: link to {link}"), ..relink(link) };
-            catalogue.acknowledged(site).map(ack).into_iter().collect()
+            let linked = renames::target(cx, catalogue, site);
+            linked.and_then(|it| catalogue.acknowledged(site, it)).map(ack).into_iter().collect()
         }
         Stale::Unreadable { .. } | Stale::BadSeal(_) | Stale::RivalSeals { .. } => Vec::new(),
     }

@@ -7,21 +7,42 @@ use keelson_coord::NoticeDraft;
 use keelson_model::{Finding, Rule, Severity};
 use keelson_records::{LinkStatus, Stale};
 
-use super::{catalogue::Catalogue, conflicts, links::has_changed_decision, pending, site::Site};
+use super::{
+    blocked,
+    catalogue::{Catalogue, has_changed_decision},
+    conflicts, dropped, pending, renames,
+    site::Site,
+};
 use crate::{Context, Outbox, Scope, Swarm};
 
 /// By owner and topic, with the sender.
 type Drafts<'a> = BTreeMap<(String, String), (&'a str, Finding)>;
 
 pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
+    let mut bases = Vec::new();
+    for base in swarm.views.iter().filter_map(|view| view.base) {
+        if !bases.contains(&base.commit) {
+            bases.push(base.commit);
+            // A link that the base still has was put back, if no change drops it.
+            let standing = Catalogue::of(base.tree).sites;
+            outbox.judged.extend(standing.iter().map(|it| (Rule::DroppedLink, it.identity())));
+        }
+    }
     // A branch's worker is told by the machine that has its worktree.
     for view in swarm.views.iter().filter(|view| view.root.is_some()) {
         let cx = Context::of(swarm, view, Scope::All);
+        let catalogue = Catalogue::of(view.tree);
+        if view.config.is_on(Rule::DroppedLink) {
+            tell_of_dropped_links(&cx, &catalogue, outbox);
+        }
         if view.config.is_on(Rule::StaleLink) {
-            let catalogue = Catalogue::of(view.tree);
             let mut drafts = Drafts::new();
             draft_pending(&cx, &catalogue, &mut drafts);
             draft_due(&cx, &catalogue, &mut drafts);
+            for blockage in blocked::find(&cx, &catalogue).iter().filter(|_| !view.is_idle) {
+                let topic = format!("{} blocks {}", blockage.id, view.name());
+                drafts.insert((blockage.owner.clone(), topic), (view.name(), blockage.notice(&cx)));
+            }
             for ((owner, topic), (from, finding)) in drafts {
                 let notice = NoticeDraft::new(finding, &topic, from, &owner);
                 if !outbox.notices.iter().any(|known| known.is_same_notice(&notice)) {
@@ -46,25 +67,20 @@ pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
 fn draft_pending<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>, drafts: &mut Drafts<'a>) {
     for pending in pending::find(cx, catalogue) {
         for owner in pending.site.owners(cx).into_iter().filter(|owner| works_here(cx, owner)) {
-            let key = (owner, topic(pending.site, &pending.stale));
-            add(drafts, key, pending.peer.view.name(), pending.describe());
+            let key = (owner, topic(pending.site, &pending.stale, pending.is_tolerated));
+            add(drafts, key, pending.peer.view.name(), pending.describe(cx));
         }
     }
 }
 
-/// The links that fail already. Their owners hear of it in their own views, and the author's view
+/// The links that fail or warn already. Their owners hear of it in their own views, and the author's view
 /// speaks for owners who have none.
 fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Drafts<'a>) {
     for site in &catalogue.sites {
-        let Some(record) = catalogue.target(site) else { continue };
-        let stale = match record.judge(&site.link) {
-            LinkStatus::Stale(Stale::OtherRevision { current, .. }) if current < site.link.rev => {
-                continue;
-            }
-            LinkStatus::Stale(stale @ (Stale::Retired { .. } | Stale::OtherRevision { .. })) => {
-                stale
-            }
-            _ => continue,
+        let verdict = renames::verdict(cx, catalogue, site);
+        let is_ahead = |it: &Stale| matches!(it, Stale::OtherRevision { current, .. } if *current < site.link.rev);
+        let Some(stale) = verdict.fault().filter(|it| it.needs_ack() && !is_ahead(it)) else {
+            continue;
         };
         let id = &site.link.id;
         let author = cx.swarm.live_views().find(|view| has_changed_decision(view, id));
@@ -78,10 +94,29 @@ fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Dr
             };
             if is_told {
                 let locations = vec![site.location()];
-                let finding =
-                    Finding::new(Rule::StaleLink, &[], stale.message(&site.link), locations);
-                add(drafts, (owner, topic(site, &stale)), from.unwrap_or(cx.view.name()), finding);
+                let message = verdict.message(&site.link).unwrap_or_default();
+                let finding = Finding::new(Rule::StaleLink, &[], message, locations);
+                let is_tolerated = matches!(verdict, LinkStatus::Lagging(_));
+                add(
+                    drafts,
+                    (owner, topic(site, stale, is_tolerated)),
+                    from.unwrap_or(cx.view.name()),
+                    finding,
+                );
             }
+        }
+    }
+}
+
+fn tell_of_dropped_links<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, outbox: &mut Outbox) {
+    for dropped in dropped::find(cx, catalogue) {
+        let mut deciders = cx.swarm.owners_of(cx.view, dropped.record.path()).owners;
+        if deciders.is_empty() {
+            deciders.extend(cx.view.base.map(|base| base.checkout.as_str().to_owned()));
+        }
+        let (topic, from) = (dropped.site.identity(), cx.view.name());
+        for decider in deciders.iter().filter(|it| !works_here(cx, it)) {
+            outbox.notices.push(NoticeDraft::new(dropped.notice(cx), &topic, from, decider));
         }
     }
 }
@@ -91,8 +126,11 @@ fn works_here(cx: &Context<'_>, worker: &str) -> bool {
 }
 
 /// The same before and after the merge, and another for each later change of mind.
-fn topic(site: &Site<'_>, stale: &Stale) -> String {
+fn topic(site: &Site<'_>, stale: &Stale, is_tolerated: bool) -> String {
     match stale {
+        Stale::OtherRevision { current, .. } if is_tolerated => {
+            format!("{} gradual rev {current}", site.link.id)
+        }
         Stale::OtherRevision { current, .. } => format!("{} rev {current}", site.link.id),
         Stale::NoHeading { .. } => format!("{} heading", site.link.id),
         _ => format!("{} gone", site.link.id),

@@ -1,10 +1,11 @@
 //! Links that hold today, and will fail once another worker's change is merged.
 
-use keelson_model::{Finding, Rule, Severity};
+use keelson_model::{Finding, RelPath, Rule, Severity};
 use keelson_records::{LinkStatus, Stale, shell_command};
 
 use super::{
     catalogue::{Catalogue, Changed, Record},
+    renames,
     site::Site,
 };
 use crate::{Context, Peer};
@@ -15,6 +16,10 @@ pub(super) struct Pending<'a> {
     /// The peer's version, unless it deleted the decision.
     pub(super) record: Option<Record<'a>>,
     pub(super) stale: Stale,
+    /// Of the view's own version.
+    path: &'a RelPath,
+    /// The peer's revision is gradual, so the link will only warn.
+    pub(super) is_tolerated: bool,
 }
 
 /// At most one for each link. The base comes before other workers.
@@ -31,6 +36,8 @@ pub(super) fn find<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>) -> Vec
             let record = change
                 .after
                 .or_else(|| changed.iter().find_map(|it| it.after.filter(|it| it.id() == id)));
+            let added = changed.iter().filter(|it| it.before.is_none()).filter_map(|it| it.after);
+            let record = record.or_else(|| renames::heir(change.before?.document()?, added));
             let path = change.before.or(change.after).map(Record::path);
             for site in catalogue.sites.iter().filter(|site| site.link.id == id) {
                 let Some(ours) = catalogue.target(site).filter(|it| Some(it.path()) == path) else {
@@ -43,7 +50,17 @@ pub(super) fn find<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>) -> Vec
                     && !is_migrated()
                     && !pending.iter().any(|it| std::ptr::eq(it.site, site))
                 {
-                    pending.push(Pending { site, peer, record, stale });
+                    let is_tolerated = record.is_some_and(|it| {
+                        it.id() == id && matches!(it.judge(&site.link), LinkStatus::Lagging(_))
+                    });
+                    pending.push(Pending {
+                        site,
+                        peer,
+                        record,
+                        stale,
+                        is_tolerated,
+                        path: ours.path(),
+                    });
                 }
             }
         }
@@ -59,9 +76,15 @@ fn consequence(site: &Site<'_>, ours: Record<'_>, theirs: Option<Record<'_>>) ->
     }
     let Some(theirs) = theirs else { return Some(Stale::NoDocument { nearest: Vec::new() }) };
     let document = theirs.document()?;
+    if theirs.id() != ours.id() {
+        return Some(Stale::Renamed { to: theirs.id().to_owned() });
+    }
+    let is_further = document.rev() > ours.document()?.rev().max(site.link.rev);
+    let is_enforced =
+        ours.document()?.tolerates(site.link.rev) && !document.tolerates(site.link.rev);
     match theirs.judge(&site.link) {
         LinkStatus::Stale(stale @ Stale::Retired { .. }) => Some(stale),
-        _ if document.rev() > site.link.rev => Some(Stale::revised(document, site.link.rev)),
+        _ if is_further || is_enforced => Some(Stale::revised(document, site.link.rev)),
         LinkStatus::Stale(stale @ Stale::NoHeading { .. }) if !document.is_edited() => Some(stale),
         _ => None,
     }
@@ -70,36 +93,39 @@ fn consequence(site: &Site<'_>, ours: Record<'_>, theirs: Option<Record<'_>>) ->
 impl Pending<'_> {
     /// Nothing for a link that is another worker's to act on.
     pub(super) fn finding(&self, cx: &Context<'_>) -> Option<Finding> {
-        let owners = self.site.owners(cx);
-        let is_mine = owners.iter().any(|it| it == cx.worker || cx.view.branch == Some(it));
-        (is_mine || owners.is_empty()).then(|| Finding { is_mine, owners, ..self.describe() })
+        let (owners, is_mine) = (self.site.owners(cx), self.site.is_owned_by_the_worker(cx));
+        (is_mine || owners.is_empty()).then(|| Finding { is_mine, owners, ..self.describe(cx) })
     }
 
-    pub(super) fn describe(&self) -> Finding {
+    pub(super) fn describe(&self, cx: &Context<'_>) -> Finding {
         let (id, view) = (&self.site.link.id, self.peer.view);
         let who = match view.branch {
             Some(branch) if self.peer.is_base => format!("`{branch}`"),
             _ => format!("worker `{}`", view.name()),
         };
-        let ack = format!(
-            "check this code against it, then run `{}`",
-            shell_command("keelson decision ack", &[id], "")
-        );
+        let command = |name| shell_command(name, &[id], "");
+        let (diff, run_ack) = (command("keelson decision diff"), command("keelson decision ack"));
+        let ack = format!("check this code against `{diff}`, then run `{run_ack}`");
         let relink = || "link this code to a live decision, or remove the link".to_owned();
         let (news, step) = match &self.stale {
             Stale::OtherRevision { current, since } => {
                 let reasons: Vec<_> =
                     since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
-                (
-                    format!(
-                        "has revised decision `{id}` to revision {current} ({})",
-                        reasons.join("; ")
-                    ),
-                    ack,
-                )
+                let is_known =
+                    cx.view.files().get(self.path).and_then(|it| Record::of(it)?.document());
+                let deed = match is_known.is_some_and(|it| it.rev() == *current) {
+                    true => format!("has enforced revision {current} of decision `{id}`"),
+                    false => format!("has revised decision `{id}` to revision {current}"),
+                };
+                let manner = if self.is_tolerated { ", gradually" } else { "" };
+                (format!("{deed}{manner} ({})", reasons.join("; ")), ack)
             }
-            Stale::Retired { successor: Some(successor), .. } => {
-                (format!("has superseded decision `{id}` by `{successor}`"), ack)
+            Stale::Retired { successor: Some(successor), why, .. } => {
+                let why = why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+                (format!("has superseded decision `{id}` by `{successor}`{why}"), ack)
+            }
+            Stale::Renamed { to } => {
+                (format!("has renamed decision `{id}` to `{to}`"), format!("then run `{run_ack}`"))
             }
             Stale::Retired { status, .. } => {
                 (format!("has marked decision `{id}` as {status}"), relink())
@@ -113,10 +139,10 @@ impl Pending<'_> {
         let theirs =
             self.record.map(|it| view.seen_from_outside(it.location().labelled("their version")));
         let locations = [self.site.location().marked()].into_iter().chain(theirs).collect();
-        let branch = view.branch.unwrap_or(view.name());
+        let merge = cx.how_to_merge(view, self.record.map_or(self.path, Record::path).as_str());
         Finding {
             severity: Severity::Warning,
-            help: Some(format!("this link is pending: merge `{branch}` first, {step}")),
+            help: Some(format!("this link is pending: {merge} first, {step}")),
             ..Finding::new(
                 Rule::StaleLink,
                 &[&self.site.identity()],

@@ -1,6 +1,6 @@
 //! A place in code that links to a decision.
 
-use keelson_index::{Digest, File, Files, LinkSite, Summary};
+use keelson_index::{Digest, File, Files, ItemId, LinkSite, Summary};
 use keelson_model::{Edit, Location, Span};
 use keelson_records::Link;
 
@@ -74,6 +74,29 @@ impl<'a> Site<'a> {
 
     pub(super) fn is_new(&self, cx: &Context<'_>) -> bool {
         cx.has_changed(&self.file.path) && !self.stands_in(cx.view.start().files())
+    }
+
+    /// The item that it is about. Nothing for a link that stands alone in a file.
+    pub(super) fn item(&self) -> Option<ItemId> {
+        let outline = &self.summary.outline;
+        let mut around = outline.ancestors(self.summary.unit_at(self.written.id.line));
+        around.find(|&it| !self.is_all_of(it))
+    }
+
+    /// Whether `unit`, of the same file, is or stands in what the link is about.
+    pub(super) fn covers(&self, unit: ItemId) -> bool {
+        self.item()
+            .is_none_or(|item| self.summary.outline.ancestors(Some(unit)).any(|it| it == item))
+    }
+
+    /// Whether `unit` is nothing but this link.
+    pub(super) fn is_all_of(&self, unit: ItemId) -> bool {
+        &*self.summary.outline[unit].text == "decision_link"
+            && self.summary.unit_at(self.written.id.line) == Some(unit)
+    }
+
+    pub(super) fn is_owned_by_the_worker(&self, cx: &Context<'_>) -> bool {
+        self.owners(cx).iter().any(|it| it == cx.worker || cx.view.branch == Some(it))
     }
 
     fn symbol(&self) -> Option<String> {

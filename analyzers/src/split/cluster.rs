@@ -1,22 +1,25 @@
-//! Groups units that belong together, by greedy modularity under a cap on lines.
+//! Groups families that belong together, by greedy modularity under a cap on lines.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_index::{PieceKind, Role, words};
 
-use super::units::Unit;
+use super::{families::Family, units::Unit};
 
 /// What each kind of evidence is worth. It is shared out among the units that have it in common.
-const REFERENCE: f64 = 2.0;
+const REFERENCE: f64 = 3.0;
 const SAME_TYPE: f64 = 2.0;
-const SAME_TRAIT: f64 = 2.0;
+const SAME_TRAIT: f64 = 1.0;
 const CO_CHANGE: f64 = 1.5;
 const SAME_WORD: f64 = 1.5;
-const SHARED_NAME: f64 = 0.4;
+const SHARED_NAME: f64 = 1.0;
+const SAME_SECTION: f64 = 4.0;
 /// Authors keep related items side by side.
-const NEIGHBOUR: f64 = 0.8;
+const NEIGHBOUR: f64 = 2.0;
 /// Common evidence ties a unit only to this many of its next holders, which keeps the graph sparse.
 const REACH: usize = 12;
+/// A group is a scrap if this many of it fit under the cap.
+pub(super) const SCRAPS_IN_A_PART: usize = 12;
 
 #[derive(Default)]
 struct Cluster {
@@ -26,11 +29,18 @@ struct Cluster {
     degree: f64,
 }
 
-/// The units that are free to move, in groups, in the order of the file.
-pub(super) fn group(units: &[Unit<'_>], commits: &[Vec<String>], cap: usize) -> Vec<Vec<usize>> {
-    let mut graph = Graph::new(units);
+/// The units of `families`, in groups, in the order of the file.
+pub(super) fn group(
+    units: &[Unit<'_>],
+    families: &[Family],
+    commits: &[Vec<String>],
+    cap: usize,
+) -> Vec<Vec<usize>> {
+    let mut graph = Graph::new(units, families);
     graph.weigh(commits);
-    graph.join_families(cap);
+    for family in families {
+        family.iter().for_each(|&at| graph.join(family[0], at));
+    }
     let total: f64 = graph.clusters.iter().map(|it| it.degree).sum();
     let gain = |a: &Cluster, b: &Cluster, tie: f64| tie - a.degree * b.degree / total;
     graph.join_best(|a, b, tie| {
@@ -39,7 +49,7 @@ pub(super) fn group(units: &[Unit<'_>], commits: &[Vec<String>], cap: usize) -> 
     });
     // A scrap is not worth a file.
     graph.join_best(|a, b, tie| {
-        let is_scrap = a.lines.min(b.lines) < cap / 6;
+        let is_scrap = a.lines.min(b.lines) < cap / SCRAPS_IN_A_PART;
         (is_scrap && a.lines + b.lines <= cap).then(|| tie / (a.degree * b.degree).sqrt())
     });
     let mut groups: Vec<_> = graph.clusters.into_iter().map(|it| it.units).collect();
@@ -57,14 +67,14 @@ struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    fn new(units: &'a [Unit<'a>]) -> Graph<'a> {
-        let cluster = |(at, unit): (usize, &Unit<'_>)| Cluster {
-            units: if unit.is_pinned { Vec::new() } else { vec![at] },
-            lines: unit.lines,
-            ..Cluster::default()
-        };
-        let free = (0..units.len()).filter(|&at| !units[at].is_pinned).collect();
-        Graph { units, free, clusters: units.iter().enumerate().map(cluster).collect() }
+    fn new(units: &'a [Unit<'a>], families: &[Family]) -> Graph<'a> {
+        let mut free = families.concat();
+        free.sort_unstable();
+        let mut clusters: Vec<_> = units.iter().map(|_| Cluster::default()).collect();
+        for &at in &free {
+            (clusters[at].units, clusters[at].lines) = (vec![at], units[at].lines);
+        }
+        Graph { units, free, clusters }
     }
 
     fn weigh(&mut self, commits: &[Vec<String>]) {
@@ -106,31 +116,16 @@ impl<'a> Graph<'a> {
                 .collect()
         });
         self.share(changes.into_values(), CO_CHANGE);
-        self.free.clone().windows(2).for_each(|pair| self.tie(pair[0], pair[1], NEIGHBOUR));
-    }
-
-    /// Items of one name must share a file, and a type keeps as many of its `impl`s as fit.
-    fn join_families(&mut self, cap: usize) {
-        let mut heads = BTreeMap::new();
-        let units = self.units;
-        for at in self.free.clone() {
-            if let Some(name) = units[at].defined() {
-                self.join(*heads.entry(name).or_insert(at), at);
-            }
+        let starts: Vec<_> =
+            (0..self.units.len()).filter(|&at| self.units[at].starts_a_section).collect();
+        let section = |at: usize| starts.partition_point(|&it| it <= at);
+        let free = self.free.clone();
+        let runs: Vec<_> = free.chunk_by(|&a, &b| section(a) == section(b)).collect();
+        for pair in runs.iter().flat_map(|it| it.windows(2)) {
+            self.tie(pair[0], pair[1], NEIGHBOUR);
         }
-        for at in self.free.clone().into_iter().filter(|&at| units[at].defined().is_none()) {
-            let of_trait = match &units[at].piece.kind {
-                PieceKind::Impl { of_trait } => of_trait.as_deref(),
-                _ => continue,
-            };
-            let head =
-                units[at].type_name().into_iter().chain(of_trait).find_map(|it| heads.get(it));
-            if let Some(&head) =
-                head.filter(|&&it| self.clusters[it].lines + units[at].lines <= cap)
-            {
-                self.join(head, at);
-            }
-        }
+        let sections = runs.into_iter().filter(|it| section(it[0]) > 0);
+        self.share(sections.map(<[_]>::to_vec), SAME_SECTION);
     }
 
     /// Joins the pair with the best score, until no pair has one.

@@ -161,10 +161,10 @@ impl Evidence {
         conditions: &BTreeSet<String>,
     ) -> ImportState {
         let (id, need) = ((file.clone(), import.key()), &import.need);
-        let warnings = self.warnings.get(&id).copied().unwrap_or(0);
+        let warnings = self.warnings(file, import);
         // A path that others could use stays, whether or not they do today.
         if !import.visibility.is_empty() {
-            let is_loud = warnings > 0 || self.stage == Stage::Probing;
+            let is_loud = self.stage == Stage::Probing;
             return if is_loud { ImportState::Tolerated(None) } else { ImportState::Plain };
         }
         let Some(probed) = &self.probed else {
@@ -179,21 +179,26 @@ impl Evidence {
         let is_blind = need.is_for_other_builds || !self.is_compiled(file, "");
         let is_unsure = need.is_unsure || is_blind && may_be_needed;
         let is_used_outside = probed.used.get(&id).copied();
-        let mut gate = &named | &hidden;
+        let (mut gate, is_named_wherever_gated) = (&named | &hidden, hidden.is_subset(&named));
         match is_used_outside {
             None if !is_unsure && gate.is_empty() => ImportState::Dropped,
             _ if self.stage == Stage::Probing => probe(import),
+            None if is_blind && need.is_named && !self.is_compiled(file, "") => ImportState::Plain,
             None if is_blind => ImportState::Tolerated(None),
-            None if !is_unsure && hidden.is_empty() => ImportState::Gated(gate),
+            None if !is_unsure && is_named_wherever_gated => ImportState::Gated(gate),
             None if !is_unsure => ImportState::Tolerated(Some(gate)),
             _ if warnings == 0 => ImportState::Plain,
             Some(false) if !is_unsure => {
                 gate.extend(import.likely_conditions());
-                let is_exact = warnings == 1 && hidden.is_empty();
+                let is_exact = warnings == 1 && is_named_wherever_gated;
                 if is_exact { ImportState::Gated(gate) } else { ImportState::Tolerated(Some(gate)) }
             }
             _ => ImportState::Tolerated(None),
         }
+    }
+
+    pub(super) fn warnings(&self, file: &RelPath, import: &Import) -> u8 {
+        self.warnings.get(&(file.clone(), import.key())).copied().unwrap_or(0)
     }
 
     pub(super) fn is_compiled(&self, file: &RelPath, condition: &str) -> bool {

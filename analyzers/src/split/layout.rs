@@ -1,15 +1,20 @@
 //! Decides which file each unit goes to.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use keelson_index::{Anatomy, Anchor, Piece, PieceKind, Role};
 use keelson_model::{RelPath, request::SplitSubject};
 
 use super::{
-    Obstacle, cluster,
+    Obstacle, cluster, families,
+    imports::combined,
     names::Namer,
+    plan::Plan,
     text,
-    units::{self, Unit},
+    units::{self, Home, Unit},
 };
 
 pub(super) struct Layout<'a> {
@@ -22,25 +27,40 @@ pub(super) struct Layout<'a> {
     pub(super) parts: Vec<String>,
 }
 
-/// A part, or nothing for the file itself.
-pub(super) type Home = Option<usize>;
-
 impl<'a> Layout<'a> {
     /// `lent` are the macros of other files.
     pub(super) fn new(
         subject: &'a SplitSubject,
         anatomy: &'a Anatomy,
         lent: &[Piece],
+        plan: Option<&Plan>,
         cap: usize,
-    ) -> Layout<'a> {
-        let units = units::cut(subject, anatomy, lent, cap);
+    ) -> Result<Layout<'a>, String> {
+        let is_to_divide = |piece: &Piece, lines| match plan {
+            Some(plan) => plan.names_a_member_of(piece),
+            None => lines > cap,
+        };
+        let units = units::cut(subject, anatomy, lent, is_to_divide, cap);
         let homes = vec![None; units.len()];
         let mut layout = Layout { subject, anatomy, units, homes, parts: Vec::new() };
-        if layout.lines(None) > cap {
-            layout.assign(cap);
-            layout.move_macros();
+        match plan {
+            Some(plan) => {
+                (layout.parts, layout.homes) = plan.place(&layout.units, layout.names_in_use())?
+            }
+            None if layout.lines(None) > cap => layout.assign(cap),
+            None => return Ok(layout),
         }
-        layout
+        layout.move_macros();
+        Ok(layout)
+    }
+
+    /// The attribute, on a line, for what all of a part's units are compiled under.
+    pub(super) fn condition_of(&self, part: usize) -> Option<String> {
+        let units = self.units_in(Some(part));
+        let first = &units.clone().next()?.piece.conditions;
+        let common =
+            first.iter().filter(|it| units.clone().all(|unit| unit.piece.conditions.contains(it)));
+        combined("all", common).map(|it| format!("#[cfg({it})]\n"))
     }
 
     pub(super) fn all_homes(&self) -> impl Iterator<Item = Home> + use<> {
@@ -96,23 +116,34 @@ impl<'a> Layout<'a> {
     }
 
     fn assign(&mut self, cap: usize) {
-        let mut groups = cluster::group(&self.units, &self.subject.commits, cap);
+        let families = families::movable(&self.units, cap);
+        let (mut sorted, mut unsorted) = (BTreeMap::<_, Vec<usize>>::new(), Vec::new());
+        for (sort, family) in families::sorts(&self.units, &families).into_iter().zip(families) {
+            match sort {
+                Some(sort) => sorted.entry(sort).or_default().extend(family),
+                None => unsorted.push(family),
+            }
+        }
+        let mut groups = cluster::group(&self.units, &unsorted, &self.subject.commits, cap);
         let lines = |group: &[usize]| group.iter().map(|&at| self.units[at].lines).sum::<usize>();
-        let mut kept = self.lines(None) - groups.iter().map(|it| lines(it)).sum::<usize>();
+        let moved = groups.iter().chain(sorted.values()).map(|it| lines(it));
+        let mut kept = self.lines(None) - moved.sum::<usize>();
         // The file keeps its main type, and scraps, while there is room.
         let hub = main_type(&self.units);
         groups.retain(|group| {
             let is_core = group.iter().any(|&at| hub.is_some() && self.units[at].defined() == hub);
-            let stays = (is_core || lines(group) < cap / 12) && kept + lines(group) <= cap;
+            let stays = (is_core || lines(group) < cap / cluster::SCRAPS_IN_A_PART)
+                && kept + lines(group) <= cap;
             kept += if stays { lines(group) } else { 0 };
             !stays
         });
         let module = self.subject.module.last().map_or("", String::as_str);
         let mut namer = Namer::new(&self.units, module, hub, self.names_in_use());
-        for group in groups {
+        let sorted = sorted.into_iter().map(|(sort, group)| (Some(sort), group));
+        for (sort, group) in sorted.chain(groups.into_iter().map(|it| (None, it))) {
             let part: Vec<_> = group.iter().map(|&at| &self.units[at]).collect();
             group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
-            self.parts.push(namer.name(&part));
+            self.parts.push(namer.name(&part, sort));
         }
     }
 

@@ -7,8 +7,8 @@ use keelson_index::PieceKind;
 use super::units::Unit;
 
 /// Keywords, built-in types and crates, and the stems that Cargo and rustc give a meaning.
-const RESERVED: &str = "abstract alloc async await become bool box break char const continue core \
-    crate dyn else enum extern false final gen if impl let lib loop macro main match mod move mut \
+const RESERVED: &str = "abstract alloc as async await become bool box break char const continue core \
+    crate do dyn else enum extern false final fn for gen if impl in let lib loop macro main match mod move mut \
     override priv pub ref return self static std str struct super test tests trait true try type \
     typeof union unsafe unsized use virtual where while yield";
 
@@ -52,8 +52,10 @@ impl Namer {
         Namer { ambient, dominant: dominant.cloned().collect(), everywhere: tally(units), taken }
     }
 
-    pub(super) fn name(&mut self, part: &[&Unit<'_>]) -> String {
-        let mut candidates = self.after_type(part);
+    /// `sort` is the value that all of its families name.
+    pub(super) fn name(&mut self, part: &[&Unit<'_>], sort: Option<&str>) -> String {
+        let mut candidates = Vec::from_iter(sort.map(|it| words(it).join("_")));
+        candidates.extend(self.after_type(part));
         candidates.extend(after_function(part));
         let ranked = self.ranked_words(part);
         if let Some(first) = ranked.first() {
@@ -103,6 +105,10 @@ impl Namer {
         scored.sort_by(|a, b| b.0.total_cmp(&a.0));
         scored.into_iter().map(|it| it.1).collect()
     }
+}
+
+pub(super) fn is_reserved(name: &str) -> bool {
+    is_among(RESERVED, name)
 }
 
 /// After the start of a function's name, where that function is nearly all of the part.

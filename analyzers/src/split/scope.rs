@@ -8,8 +8,8 @@ use keelson_model::{Edition, request::SplitSubject};
 use super::{
     Evidence,
     imports::{Import, ImportState, Need, combined},
-    layout::{Home, Layout},
-    units::Unit,
+    layout::Layout,
+    units::{Home, Unit},
 };
 
 /// The words of `cfg` predicates whose both outcomes `--apply` compiles, or that hide no code.

@@ -13,20 +13,12 @@ const INERT_ATTRIBUTES: &[&str] =
     &["allow", "cfg", "cfg_attr", "deny", "deprecated", "doc", "forbid", "macro_use", "warn"];
 
 /// These define no new name, which would need a re-export that nothing tells of.
-const PLAIN_DERIVES: &[&str] = &[
-    "Clone",
-    "Copy",
-    "Debug",
-    "Default",
-    "Deserialize",
-    "Eq",
-    "Error",
-    "Hash",
-    "Ord",
-    "PartialEq",
-    "PartialOrd",
-    "Serialize",
-];
+const PLAIN_DERIVES: &str = "Arbitrary Args AsRefStr Clone Copy Debug Default Deserialize Display \
+    EnumString Eq Error Hash IntoStaticStr JsonSchema Ord Parser PartialEq PartialOrd Pod Serialize \
+    Subcommand ValueEnum Zeroable";
+
+/// A part, or nothing for the file itself.
+pub(super) type Home = Option<usize>;
 
 pub(super) struct Unit<'a> {
     pub(super) piece: &'a Piece,
@@ -38,12 +30,16 @@ pub(super) struct Unit<'a> {
     pub(super) is_pinned: bool,
     /// An inline module whose body gets a file of its own.
     pub(super) is_extracted: bool,
+    /// A ruled comment, such as `// ---- Parsing ----`, stands above it.
+    pub(super) starts_a_section: bool,
 }
 
+/// `is_to_divide` is given an `impl` whose members can part, and its lines.
 pub(super) fn cut<'a>(
     subject: &SplitSubject,
     anatomy: &'a Anatomy,
     lent: &[Piece],
+    is_to_divide: impl Fn(&Piece, usize) -> bool,
     cap: usize,
 ) -> Vec<Unit<'a>> {
     let lines = |piece: &Piece| subject.text[piece.range.clone()].lines().count();
@@ -55,15 +51,18 @@ pub(super) fn cut<'a>(
             is_long && lines(piece) >= MIN_MODULE_LINES && can_have_file(piece, subject, anatomy);
         let is_pinned = is_bound
             || precedes_a_lender(piece, &mentions, anatomy, lent)
-            || must_stay(piece, owner.is_some(), &macros);
+            || must_stay(piece, owner.is_some(), &macros)
+                && !hides_its_macros(piece, subject, anatomy);
         let lines = if is_extracted { 1 } else { lines(piece) };
-        Unit { piece, owner, lines, mentions, is_pinned, is_extracted }
+        let starts_a_section =
+            subject.text[piece.range.start..piece.item.start].lines().any(is_rule);
+        Unit { piece, owner, lines, mentions, is_pinned, is_extracted, starts_a_section }
     };
     let mut units = Vec::new();
     for piece in &anatomy.pieces {
         let is_divided = piece.kind == PieceKind::Impl { of_trait: None }
             && piece.members.len() > 1
-            && lines(piece) > cap / 2
+            && is_to_divide(piece, lines(piece))
             && is_inert(piece)
             && piece.anchors.iter().all(|it| piece.members.iter().any(|m| m.anchors.contains(it)));
         match is_divided {
@@ -115,9 +114,21 @@ impl Unit<'_> {
             && must_stay(self.piece, false, &[])
     }
 
+    pub(super) fn is_test(&self) -> bool {
+        self.piece.kind == PieceKind::Function
+            && self.piece.attributes.iter().any(|it| it.name.rsplit("::").next() == Some("test"))
+    }
+
     pub(super) fn calls(&self, name: &str) -> bool {
         self.mentions.iter().any(|it| it.name == name && it.role == Role::Macro)
     }
+}
+
+fn is_rule(line: &str) -> bool {
+    let comment = line.trim_start().strip_prefix("//").filter(|it| !it.starts_with("/ "));
+    comment.is_some_and(|text| {
+        ["---", "===", "──", "══", "////", "***"].iter().any(|it| text.contains(it))
+    })
 }
 
 pub(super) fn is_macro(piece: &Piece) -> bool {
@@ -188,6 +199,27 @@ fn precedes_a_lender(
     })
 }
 
+fn has_unknown_macro(piece: &Piece) -> bool {
+    piece.attributes.iter().any(|it| {
+        let is_plain = |derive: &String| PLAIN_DERIVES.split(' ').any(|it| it == derive);
+        it.name.contains("::") && !it.name.starts_with("rustfmt")
+            || !it.derives.iter().all(is_plain)
+    })
+}
+
+/// What a macro adds beside a private type is private too, so only this module can use it. It does
+/// not if no name there is built on the type's, as `PageBuilder` is.
+fn hides_its_macros(piece: &Piece, subject: &SplitSubject, anatomy: &Anatomy) -> bool {
+    let mentions = anatomy.pieces.iter().flat_map(|it| &it.mentions).map(|it| &it.name);
+    let is_generated = |name: &String| {
+        name.contains(&piece.name) && anatomy.pieces.iter().all(|it| it.name != *name)
+    };
+    piece.kind == PieceKind::Type
+        && piece.access.text.is_empty()
+        && piece.anchors.is_empty()
+        && !mentions.chain(&subject.mentioned).any(is_generated)
+}
+
 fn must_stay(piece: &Piece, is_member: bool, macros: &[&Piece]) -> bool {
     let attributes = || piece.attributes.iter();
     let calls = |name| piece.mentions.iter().any(|it| it.name == name && it.role == Role::Macro);
@@ -200,10 +232,7 @@ fn must_stay(piece: &Piece, is_member: bool, macros: &[&Piece]) -> bool {
             PieceKind::Function => {
                 piece.name == "main" || attributes().any(|it| it.name.starts_with("proc_macro"))
             }
-            PieceKind::Type | PieceKind::Trait => attributes().any(|it| {
-                let is_foreign = it.name.contains("::") && !it.name.starts_with("rustfmt");
-                is_foreign || it.derives.iter().any(|it| !PLAIN_DERIVES.contains(&it.as_str()))
-            }),
+            PieceKind::Type | PieceKind::Trait => has_unknown_macro(piece),
             PieceKind::Value | PieceKind::Impl { of_trait: Some(_) } => false,
             // What a macro defines there may be private, and cannot be widened.
             PieceKind::Impl { of_trait: None } => {

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use keelson_index::{Access, Anchor, Piece, PieceKind};
-use keelson_model::list;
 
 use super::{
-    Draft, Evidence,
-    imports::{self, Import, ImportState, combined},
-    layout::{Home, Layout},
+    Draft, Evidence, exports,
+    imports::{self, Import, ImportState},
+    layout::Layout,
+    plan,
     scope::{Needs, Scope},
     text::{self, Edit, append},
-    units::{self, Unit},
+    units::{self, Home, Unit},
 };
 
 /// The subject's file, and then each part.
@@ -23,6 +23,7 @@ pub(super) fn files(layout: &Layout<'_>, evidence: &Evidence) -> Vec<Draft> {
     let kept = imports.iter().flatten().chain(&own).filter(|it| it.state != ImportState::Dropped);
     let imported: BTreeSet<_> =
         kept.filter(|it| it.path.len() > 2).map(|it| it.path[2].clone()).collect();
+    let own = exports::without_warnings(layout, evidence, own);
     let writer = |home| Writer::new(layout, evidence, &imported, home);
 
     let mut drafts = vec![writer(None).parent(&scope, &needs, own)];
@@ -91,11 +92,6 @@ impl<'a> Writer<'a> {
     }
 
     fn part(mut self, imports: Vec<Import>) -> Draft {
-        let mut longest: Vec<_> = self.layout.units_in(self.home).collect();
-        longest.sort_by_key(|it| std::cmp::Reverse(it.lines));
-        let mut seen = BTreeSet::new();
-        let labels = longest.iter().map(|it| it.label()).filter(|it| seen.insert(it.clone()));
-        self.text = format!("//! {}.\n", list(labels));
         append(&mut self.text, &imports::write(&imports), true);
         for (nth, unit) in self.layout.units_in(self.home).enumerate() {
             self.unit(unit, nth == 0);
@@ -114,6 +110,14 @@ impl<'a> Writer<'a> {
             items: items.map(Unit::label).filter(|it| seen.insert(it.clone())).collect(),
             text: self.text,
             imports,
+            plan: self.home.is_none().then(|| {
+                plan::write(
+                    self.layout.subject,
+                    &self.layout.units,
+                    &self.layout.homes,
+                    &self.layout.parts,
+                )
+            }),
         }
     }
 
@@ -215,11 +219,7 @@ impl<'a> Writer<'a> {
 
     /// With its name first, to sort by.
     fn declaration(&self, part: usize) -> (&'a str, String) {
-        let (name, units) = (&self.layout.parts[part], self.layout.units_in(Some(part)));
-        let first = units.clone().next().map_or(&[][..], |it| &it.piece.conditions);
-        let common =
-            first.iter().filter(|it| units.clone().all(|unit| unit.piece.conditions.contains(it)));
-        let condition = combined("all", common).map(|it| format!("#[cfg({it})]\n"));
+        let (name, condition) = (&self.layout.parts[part], self.layout.condition_of(part));
         (
             name,
             format!("{}{}mod {name};\n", condition.unwrap_or_default(), self.path_attribute(name)),

@@ -6,6 +6,7 @@ use keelson_model::{
 };
 
 use super::{
+    groups::is_waived,
     member::Member,
     usefulness::{self, Usefulness},
 };
@@ -53,7 +54,9 @@ fn member_at<'a>(
     (path, line): &Line,
 ) -> Result<Member<'a>, Error> {
     let file = cx.view.files().find(path).filter(|&it| cx.view.files()[it].summary().is_some());
-    let file = file.ok_or_else(|| Error::failed(format!("`{path}` is no indexed Rust file")))?;
+    let file = file.ok_or_else(|| {
+        Error::failed(format!("`{path}` is no indexed Rust file of this worktree"))
+    })?;
     let is_around =
         |it: &Member<'_>| (it.detail().first_line + 1..=it.detail().last_line + 1).contains(line);
     let around = Member::all_in(catalog, cx.view, file).filter(is_around);
@@ -78,7 +81,7 @@ fn judge<'a>(cx: &Context<'_>, catalog: &Catalog, a: Member<'a>, b: Member<'a>) 
     let verdict = match values.score {
         score if score < MATCH || objection.is_some() => Verdict::Unlike,
         _ if !is_found => Verdict::Overlooked,
-        score if score < LIKELY => Verdict::Weak,
+        score if score < LIKELY => Verdict::Possible,
         _ => Verdict::Twins,
     };
     let columns = [&values, score_weights, worth_weights].map(Measures::values);
@@ -86,6 +89,7 @@ fn judge<'a>(cx: &Context<'_>, catalog: &Catalog, a: Member<'a>, b: Member<'a>) 
         let [value, score_weight, worth_weight] = columns.map(|it| it[at]);
         Measure { name: name.into(), meaning: meaning.into(), value, score_weight, worth_weight }
     });
+    let usefulness = Usefulness::of(a, b, catalog);
     Pair {
         locations: [a, b].map(|it| it.location(cx.view)),
         family: match family {
@@ -96,7 +100,9 @@ fn judge<'a>(cx: &Context<'_>, catalog: &Catalog, a: Member<'a>, b: Member<'a>) 
         verdict,
         objection: objection.map(str::to_owned),
         score: values.score,
-        worth: Usefulness::of(a, b, catalog).log_odds,
+        worth: usefulness.log_odds,
+        is_worth_a_look: usefulness.deserves_a_look(),
+        is_waived: is_waived(cx, a) || is_waived(cx, b),
         measures: measures.filter(|it| it.score_weight != 0.0 || it.worth_weight != 0.0).collect(),
     }
 }

@@ -19,6 +19,7 @@ use crate::{
         catalog::{CROWD, Catalog, EntryId},
         score::{LIKELY, MATCH},
     },
+    waivers,
 };
 
 /// How many of its lesser matches the writer of an item is shown.
@@ -192,7 +193,9 @@ impl<'a> Search<'a> {
             let theirs = self.locate(entry)?;
             let score = standing::score(ours, theirs, most, catalog).filter(|&it| it >= MATCH)?;
             let comes_later = theirs.is_being_written_in(cx.view) && theirs.place() > ours.place();
-            let is_waived = is_waived(cx, ours) | is_waived(cx, theirs);
+            // A waiver that has landed was about other twins, and its item is still there to use.
+            let is_waived =
+                is_waived(cx, ours) | (is_waived(cx, theirs) && !was_waived(cx, theirs));
             (!comes_later && !is_waived).then_some((score, theirs))
         };
         catalog.twins(ours.entry).iter().filter_map(scored).collect()
@@ -230,6 +233,29 @@ impl<'a> Search<'a> {
         self.located.extend(members.map(|it| (it.entry, Some(it))));
         *self.located.entry(entry).or_default()
     }
+}
+
+/// Marks the waivers whose items still match something, if only weakly.
+pub(super) fn use_waivers(cx: &Context<'_>, catalog: &Catalog) {
+    let has_waiver =
+        |&&file: &&FileId| cx.view.files()[file].summary().is_some_and(|it| !it.waivers.is_empty());
+    let files = cx.scoped_files().iter().filter(has_waiver);
+    for ours in files.flat_map(|&file| Member::all_in(catalog, cx.view, file)) {
+        let score = |&(entry, most): &(EntryId, f32)| {
+            standing::score(ours, Member::find(catalog, cx.view, entry)?, most, catalog)
+        };
+        if catalog.twins(ours.entry).iter().filter_map(score).any(|it| it >= MATCH) {
+            is_waived(cx, ours);
+        }
+    }
+}
+
+fn was_waived(cx: &Context<'_>, member: Member<'_>) -> bool {
+    let before = cx.view.start().files().get(&member.file.path).and_then(|it| it.summary());
+    before.is_some_and(|it| {
+        let item = it.unit_with_key(member.detail().key);
+        item.is_some() && waivers::covering(it, item, Rule::SplitBrain).is_some()
+    })
 }
 
 pub(super) fn is_waived(cx: &Context<'_>, member: Member<'_>) -> bool {

@@ -16,6 +16,9 @@ use crate::twins::{
 
 /// From here a group in code on the base is reported.
 const WORTH_A_LOOK: f32 = 0.5;
+/// A base that copies freely has many sure twins to outweigh the doubtful ones, so its bar is lower
+/// by this times its repetitiveness. A tidy base's is higher.
+const LENIENCE: f32 = 0.8;
 /// From here a worker who is adding to it is warned.
 const CONFIDENT: f32 = 1.1;
 /// From here it is a warning even in code on the base.
@@ -30,6 +33,8 @@ const AUXILIARY: &str = "test tests testing fuzz example examples bench benches"
 #[derive(Clone, Copy)]
 pub(super) struct Usefulness {
     pub(super) log_odds: f32,
+    /// From here it deserves a look.
+    bar: f32,
 }
 
 pub(super) fn weights(family: Family) -> &'static Measures {
@@ -88,7 +93,7 @@ fn parallelism<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> f32 {
 
 impl Usefulness {
     /// The least for a crowd of long functions that differ only in their literals.
-    pub(super) const OF_TEMPLATE: Usefulness = Usefulness { log_odds: SURE };
+    pub(super) const OF_TEMPLATE: Usefulness = Usefulness { log_odds: SURE, bar: WORTH_A_LOOK };
 
     pub(super) fn of<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> Usefulness {
         let (measures, entry) = (measures(a, b, catalog), &catalog[a.entry]);
@@ -99,18 +104,26 @@ impl Usefulness {
             && entry.print.terms_of(Field).len() >= SUBSTANTIAL_MEMBERS
             && !is_set_apart(a, catalog)
             && !is_set_apart(b, catalog);
-        Usefulness { log_odds: if is_one_type { log_odds.max(WORTH_A_LOOK) } else { log_odds } }
+        let bar = (WORTH_A_LOOK - LENIENCE * measures.repetitive_base).min(CONFIDENT);
+        let log_odds = match () {
+            () if version(&a.file.path) != version(&b.file.path) => log_odds.min(0.0),
+            () if is_one_type => log_odds.max(bar),
+            () => log_odds,
+        };
+        Usefulness { log_odds, bar }
     }
 
     /// For a group of `members`, whose closest pair this is about.
     pub(super) fn among(self, members: &[Member<'_>], catalog: &Catalog) -> Usefulness {
         let weight = weights(catalog[members[0].entry].family).more_twins;
-        let counted = members.iter().filter(|&&it| !is_set_apart(it, catalog));
-        Usefulness { log_odds: self.log_odds + weight * f32::from(counted.count() > 2) }
+        let counted = members
+            .iter()
+            .filter(|it| !is_set_apart(**it, catalog) && version(&it.file.path).is_none());
+        Usefulness { log_odds: self.log_odds + weight * f32::from(counted.count() > 2), ..self }
     }
 
     pub(super) fn deserves_a_look(self) -> bool {
-        self.log_odds >= WORTH_A_LOOK
+        self.log_odds >= self.bar
     }
 
     pub(super) fn is_confident(self) -> bool {
@@ -127,8 +140,16 @@ impl Usefulness {
     }
 
     pub(super) fn max(self, other: Usefulness) -> Usefulness {
-        Usefulness { log_odds: self.log_odds.max(other.log_odds) }
+        Usefulness { log_odds: self.log_odds.max(other.log_odds), ..self }
     }
+}
+
+/// A folder or file such as `v2` or `v1_32` keeps code as one version of a format or an API had it.
+fn version(path: &str) -> Option<&str> {
+    let is_number = |it: &str| !it.is_empty() && it.bytes().all(|byte| byte.is_ascii_digit());
+    let is_version =
+        |it: &&str| it.strip_prefix('v').is_some_and(|it| it.split('_').all(is_number));
+    path.trim_end_matches(".rs").rsplit('/').find(is_version)
 }
 
 /// Whether its place alone lowers the worth of any pair that it is in.

@@ -74,6 +74,7 @@ const CONTRASTS: &str = "\
     floor ceil
     encrypt decrypt
     tcp udp unix
+    union intersect intersection
     inner outer";
 
 /// The words of a name, in order.
@@ -101,7 +102,7 @@ pub(crate) struct Agreement {
     pub(crate) substituted: f32,
     /// The greater of those masses.
     pub(crate) extra: f32,
-    /// They differ as `min` and `max` do, `u16` and `u32`, or `a_to_b` and `b_to_a`.
+    /// They differ as `min` and `max` do, `u16` and `u32`, `get` and `get_mut`, or `a_to_b` and `b_to_a`.
     pub(crate) is_opposed: bool,
 }
 
@@ -127,6 +128,7 @@ impl Words {
             substituted: only_ours.min(only_theirs),
             extra: only_ours.max(only_theirs),
             is_opposed: pairs.any(|(a, b)| a.opposes(b))
+                || self.beyond(other).chain(other.beyond(self)).any(|it| it.stem == "mut")
                 || self.reverses(other)
                 || other.reverses(self),
         }

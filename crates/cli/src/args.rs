@@ -116,7 +116,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
-    /// Say why two items are twins, or are not
+    /// Say why two items of this worktree are twins, or are not
     #[command(after_help = "Examples:
   keelson compare src/log.rs:40 src/wire.rs:112
   keelson compare src/log.rs:40")]
@@ -132,7 +132,7 @@ pub(crate) enum Command {
         tests: bool,
         /// List at most N pairs
         #[arg(long, value_name = "N")]
-        limit: Option<usize>,
+        limit: Option<std::num::NonZeroUsize>,
     },
     /// List the files that have grown too large, the most contended first
     #[command(after_help = "Examples:\n  keelson megafiles --limit 5")]

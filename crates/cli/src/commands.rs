@@ -79,8 +79,13 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             reply.problems.iter().for_each(output::note);
             output.reply(reply, render::matches)
         }
-        C::Compare { first, second, tests, limit } => output
-            .reply(backend()?.query(Compare { first, second, tests, limit })?, render::pairs::all),
+        C::Compare { first, second, tests, limit } => {
+            let limit = limit.map(Into::into);
+            output.reply(
+                backend()?.query(Compare { first, second, tests, limit })?,
+                render::pairs::all,
+            )
+        }
         C::Agent(command) => crate::agents::run(command, global, output),
         C::Split(args) => crate::split::run(args, backend()?, output),
         C::Init => output.reply(backend()?.send(Init {})?, render::done),
@@ -103,9 +108,8 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         C::Compete { group, leave: _ } => {
             output.reply(backend()?.send(Compete { group })?, render::done)
         }
-        C::Inbox { wait, ack } => {
-            output.reply(inbox(backend()?, wait, ack)?, render::swarm::notices)
-        }
+        C::Inbox { wait, ack } => output
+            .reply(crate::inbox::read(&mut backend()?, wait, None, ack)?, render::swarm::notices),
         C::Ledger(command) => output.reply(crate::ledger::run(command, &backend()?)?, render::done),
         C::Merge(command) => merges(command, backend()?, output),
         C::Land(args) => crate::land::run(args, backend()?, output),
@@ -177,27 +181,21 @@ fn print_findings(
     }
 }
 
-/// Acknowledging and waiting go apart, so that the wait can outlive the server.
-fn inbox(mut backend: Backend, wait: bool, ack: Vec<String>) -> Result<Notices> {
-    backend.watch = wait;
-    if !ack.is_empty() {
-        let left = backend.send(Inbox { ack, wait: false })?;
-        if !wait {
-            return Ok(left);
-        }
-    }
-    Ok(backend.query(Inbox { ack: Vec::new(), wait })?)
-}
-
 fn decision(command: DecisionCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
     use DecisionCommand as C;
 
     let done = match command {
         C::New { id, title, decides } => backend.send(NewDecision { id, title, decides }),
         C::Seal { id } => backend.send(SealDecision { id }),
-        C::Revise { id, why, editorial: _ } => backend.send(ReviseDecision { id, why }),
-        C::Supersede { old, by } => backend.send(Supersede { old, by }),
-        C::Ack { id, paths } => backend.send(AckDecision { id, paths }),
+        C::Revise { id, why, gradual, editorial: _ } => {
+            backend.send(ReviseDecision { id, why, gradual })
+        }
+        C::Enforce { id } => backend.send(EnforceDecision { id }),
+        C::Supersede { old, by, why } => backend.send(Supersede { old, by, why }),
+        C::Ack { id, paths, dry_run } => backend.send(AckDecision { id, paths, dry_run }),
+        C::Diff { id } => {
+            return output.reply(backend.query(DiffDecision { id })?, render::decisions::diff);
+        }
         C::List => return output.reply(backend.query(ListDecisions {})?, render::decisions::list),
         C::Show { id } => {
             return output.reply(backend.query(ShowDecision { id })?, render::decisions::detail);

@@ -11,6 +11,7 @@ mod demo;
 mod doctor;
 mod git_hook;
 mod html;
+mod inbox;
 mod input;
 mod land;
 mod ledger;

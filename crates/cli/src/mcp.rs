@@ -36,6 +36,9 @@ Call `brief` at the start unless you were given one, `similar` before you write 
 `check` before you finish. Where a message says to run `keelson COMMAND`, the tool of that name \
 does the same.";
 
+/// For a tool that compiles.
+const CARGO_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60 * 60);
+
 /// A tool's own arguments, and what it does with them. Their comments are its schema's descriptions.
 trait Tool: DeserializeOwned + JsonSchema + 'static {
     const NAME: &'static str;
@@ -83,6 +86,7 @@ pub(crate) fn serve(global: Global) -> Result<()> {
         Offer::of::<planners::Status>()?,
         Offer::of::<planners::Hotspots>()?,
         Offer::of::<planners::Freeze>()?,
+        Offer::of::<planners::Split>()?,
     ];
     let server = Server { global: Arc::new(global), offers };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

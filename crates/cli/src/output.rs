@@ -26,7 +26,11 @@ pub(crate) struct Output {
 
 impl Output {
     /// Prints a reply as JSON, or as the plain text that `human` makes of it.
-    pub(crate) fn reply<T: Serialize>(self, reply: T, human: fn(&T) -> String) -> Result<ExitCode> {
+    pub(crate) fn reply<T: Serialize>(
+        self,
+        reply: T,
+        human: impl FnOnce(&T) -> String,
+    ) -> Result<ExitCode> {
         match self.format {
             Format::Json => print_json(&reply)?,
             _ => print(&printable(&human(&reply)))?,

@@ -1,17 +1,19 @@
 //! `keelson split`: shows the plan, or carries it out under a guard that outlives this process.
 
 use std::{
-    env,
+    env, fs, io,
     os::unix::process::CommandExt,
+    path::{Display, PathBuf},
     process::{Command, ExitCode, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
 use keelson_engine::Splitter;
-use keelson_exec::Deadline;
+use keelson_exec::{Change, Deadline};
 use keelson_model::{
     count, list,
-    request::{PlanSplit, Proposal},
+    request::{PlanFile, PlanSplit, Proposal},
 };
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -26,43 +28,73 @@ const MAX_WIDTH: usize = 100;
 
 pub(crate) fn run(args: SplitArgs, mut backend: Backend, output: Output) -> Result<ExitCode> {
     let deadline = Deadline::after(args.timeout);
-    // The guard below runs `--recover`, and its wait is no news.
-    let announce = |wait: &str| {
-        if !args.recover {
-            output::note(wait)
-        }
-    };
-    let lock = |backend: &Backend| {
-        Splitter::lock(&backend.repository, &backend.directory, &deadline, announce)
-    };
     let Some(file) = args.file else {
-        return output.reply(lock(&backend)?.recover()?, render::done);
+        // The guard of a split runs this, and its wait is no news.
+        let splitter = Splitter::lock(&backend.repository, &backend.directory, &deadline, |_| {})?;
+        return output.reply(splitter.recover()?, render::done);
     };
-    if !args.apply {
-        return output.reply(backend.query(PlanSplit { file })?.proposal, describe);
+    let plan_path = args.plan.as_ref().map(|it| (it.display(), backend.directory.join(it)));
+    if let Some((name, path)) = plan_path.as_ref().filter(|it| !args.apply && !it.1.exists()) {
+        let proposal = backend.query(PlanSplit { file, plan: None })?.proposal;
+        let change = Change::at(path, None, Some(&proposal.plan))?;
+        backend.writer()?.apply(&backend.directory, &[change])?;
+        let next = format!("Wrote the plan to `{name}`. Edit it, then add `--apply`.");
+        return output.reply(proposal, |it| describe(it, &next));
     }
-    let splitter = lock(&backend)?;
-    for signal in [SIGHUP, SIGINT, SIGTERM] {
-        signal_hook::flag::register(signal, deadline.cancellation())?;
-    }
+    let read = |(name, path): (Display<'_>, PathBuf)| {
+        let text =
+            fs::read_to_string(path).with_context(|| format!("cannot read the plan `{name}`"))?;
+        anyhow::Ok(PlanFile { name: name.to_string(), text })
+    };
+    let request = PlanSplit { file, plan: plan_path.map(read).transpose()? };
+    let next = match request.plan {
+        Some(_) => "Add `--apply` to carry it out.",
+        None => "Add `--apply` to carry it out, or `--plan FILE` to edit it first.",
+    };
+    let proposal = match args.apply {
+        true => {
+            let catch_signals = || {
+                let register =
+                    |signal| signal_hook::flag::register(signal, deadline.cancellation());
+                [SIGHUP, SIGINT, SIGTERM].into_iter().try_for_each(|it| register(it).map(drop))
+            };
+            apply(&mut backend, request, &deadline, args.timeout, catch_signals)?
+        }
+        false => backend.query(request)?.proposal,
+    };
+    output.reply(proposal, |it| describe(it, next))
+}
+
+/// `on_start` runs once no other split is under way.
+pub(crate) fn apply(
+    backend: &mut Backend,
+    request: PlanSplit,
+    deadline: &Deadline,
+    timeout: Duration,
+    on_start: impl FnOnce() -> io::Result<()>,
+) -> Result<Proposal> {
+    let splitter =
+        Splitter::lock(&backend.repository, &backend.directory, deadline, |it| output::note(it))?;
+    on_start()?;
     // It waits for the lock, so it acts only if this process is killed outright.
     let mut guard = Command::new(env::current_exe()?)
         .arg("-C")
         .arg(&backend.directory)
         .args(["split", "--recover", "--timeout"])
-        .arg(format!("{}s", args.timeout.as_secs().saturating_mul(2).max(60)))
+        .arg(format!("{}s", timeout.as_secs().saturating_mul(2).max(60)))
         .process_group(0)
         .stdin(Stdio::null())
         .stdout(Stdio::null())
         .spawn()
         .context("cannot start the process that guards the split")?;
-    let outcome = splitter.apply(&mut backend, PlanSplit { file }, &deadline);
+    let outcome = splitter.apply(backend, request, deadline);
     _ = guard.kill().and_then(|()| guard.wait());
-    output.reply(outcome?, describe)
+    Ok(outcome?)
 }
 
-fn describe(proposal: &Proposal) -> String {
-    let Proposal { file, lines, commits, parts, checks, notes } = proposal;
+/// `next` says how to carry out a split that is only planned.
+fn describe(proposal: &Proposal, next: &str) -> String {
+    let Proposal { file, lines, commits, parts, checks, notes, .. } = proposal;
     let verb = if checks.is_empty() { "would become" } else { "is now" };
     let mut text = format!("`{file}` ({lines} lines) {verb} {}:\n", count(parts.len(), "file"));
     for part in parts {
@@ -80,7 +112,7 @@ fn describe(proposal: &Proposal) -> String {
             count(*commits, "commit")
         );
     }
-    text + "\nAdd `--apply` to carry it out."
+    text + "\n" + next
 }
 
 fn wrapped(items: &[String]) -> Vec<String> {

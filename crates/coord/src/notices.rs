@@ -154,6 +154,11 @@ impl Derived {
         let is_home = state.is_shared && presence_here(state, &row.worker).is_some();
         let was_judged =
             || self.outbox.judged.iter().any(|(rule, topic)| is_about(&row, *rule, topic));
+        // Its cause ends when the removal lands, which is no reason for the reader to miss it.
+        let is_recent = now.since(row.created_at) < ABANDONED_AFTER;
+        if row.notice.rule == Rule::DroppedLink && row.is_open() && is_recent && !was_judged() {
+            return false;
+        }
         let may_take_over = |clone: &CloneId| {
             is_home && presence_in(state, &row.worker, clone).is_none() && was_judged()
         };

@@ -227,6 +227,9 @@ impl EditorState {
     }
 }
 
+/// How far back a file that is gone is looked for.
+const SEARCHED_COMMITS: usize = 500;
+
 impl Objects for Snapshot {
     fn text(&self, path: &RelPath, id: ContentId) -> Option<String> {
         let Saved { repository, worktrees, .. } = &*self.saved;
@@ -254,6 +257,17 @@ impl Objects for Snapshot {
 
     fn committed(&self, commit: &str, path: &str) -> Option<ContentId> {
         self.saved.repository.blob_at(commit.parse().ok()?, path)
+    }
+
+    fn last_committed(&self, tip: &str, paths: &[String]) -> Option<String> {
+        let repository = &self.saved.repository;
+        let commits = repository.commits(
+            keelson_workspace::CommitId([0; 20]),
+            tip.parse().ok()?,
+            SEARCHED_COMMITS,
+        );
+        let blob_in = |commit| paths.iter().find_map(|path| repository.blob_at(commit, path));
+        text_of(repository.blob(commits.into_iter().find_map(blob_in)?, MAX_FILE_BYTES)).ok()
     }
 
     fn contains(&self, commit: &str, ancestor: &str) -> bool {

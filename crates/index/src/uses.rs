@@ -97,12 +97,13 @@ impl Uses<'_> {
         declaration.is_some_and(|it| it.flags.contains(Flags::OWN_CFG))
     }
 
-    /// The modules around an item that other crates, or the rest of its own, cannot enter.
+    /// The modules around an item that its users cannot enter. They stand in this many of those
+    /// modules too, or with none, in another crate.
     pub fn closed_modules_above(
         &self,
         file: FileId,
         item: ItemId,
-        from_outside: bool,
+        shared_modules: Option<usize>,
     ) -> Vec<&str> {
         let modules = self.resolver.modules;
         let outline_of = |mount| Some(&self.files[modules[mount].file].summary()?.outline);
@@ -121,9 +122,11 @@ impl Uses<'_> {
                 around.push((&*module.text, same.map(|it| it.visibility).max()));
             }
         }
-        // A private module at the crate's root is open to the whole crate.
-        let (skipped, needed) =
-            if from_outside { (0, Visibility::Public) } else { (1, Visibility::Restricted) };
+        // A private module is open to all that its parent holds.
+        let (skipped, needed) = match shared_modules {
+            Some(shared) => (shared + 1, Visibility::Restricted),
+            None => (0, Visibility::Public),
+        };
         let inward = around.into_iter().rev().skip(skipped);
         inward.filter(|it| it.1 < Some(needed)).map(|it| it.0).collect()
     }

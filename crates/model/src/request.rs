@@ -105,6 +105,8 @@ macro_rules! with_requests {
             NewDecision = "keelson/decision/new" -> Done,
             SealDecision = "keelson/decision/seal" -> Done,
             ReviseDecision = "keelson/decision/revise" -> Done,
+            EnforceDecision = "keelson/decision/enforce" -> Done,
+            DiffDecision = "keelson/decision/diff" -> DecisionDiff,
             Supersede = "keelson/decision/supersede" -> Done,
             AckDecision = "keelson/decision/ack" -> Done,
             ListDecisions = "keelson/decision/list" -> Decisions,

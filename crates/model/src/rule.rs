@@ -53,7 +53,8 @@ rules! {
     /// `keelson.toml` or a break record cannot be read.
     InvalidFile = "invalid-file", Error;
     /// A `#[decision]` link names a document that is missing, retired, edited since its seal or at
-    /// another revision. It is a warning while the cause is still in another worker's change.
+    /// another revision. It is a warning while the cause is still in another worker's change, while a
+    /// gradual revision is not enforced, and for a worker whose build waits for its owner.
     StaleLink = "stale-link", Error;
     /// This change breaks code that another worker owns, and no break record gives the reason.
     UnlicensedBreak = "unlicensed-break", Error;
@@ -83,12 +84,16 @@ rules! {
     SplitBrain = "split-brain", Warning;
     /// A file has more product lines than `megafiles.max-lines`.
     Megafile = "megafile", Warning;
+    /// This change removes a link to a live decision, and keeps the code that had it.
+    DroppedLink = "dropped-link", Warning;
     /// A linked decision has no seal, so an edit to it would go unnoticed.
     UnsealedDecision = "unsealed-decision", Warning;
     /// A file is past a limit or cannot be read, so nothing in it is checked.
     SkippedFile = "skipped-file", Warning;
     /// A waiver has no reason, names no rule that can be waived, or no longer waives anything.
     BadWaiver = "bad-waiver", Warning;
+    /// This change edits code that links to a decision. It says what was decided.
+    LinkedEdit = "linked-edit", Info;
     /// This change removes or alters an item that others can use. Only `impact` lists these.
     ApiChange = "api-change", Info;
     /// Many modules depend on one that has stopped changing, and work around it.

@@ -112,7 +112,8 @@ impl Document {
     pub fn next_seal(&self, kind: SealKind) -> Seal {
         let advances = match &kind {
             SealKind::Revision { why } => why.is_some() || !self.seals.is_empty(),
-            SealKind::Editorial => false,
+            SealKind::Gradual { .. } => true,
+            SealKind::Editorial | SealKind::Enforced | SealKind::Superseded { .. } => false,
         };
         Seal { rev: self.rev() + u32::from(advances), digest: self.digest, kind }
     }
@@ -149,7 +150,25 @@ impl Document {
 
     /// The seals that each began a revision.
     pub fn revisions(&self) -> impl Iterator<Item = &Seal> {
-        self.seals.iter().filter(|seal| seal.kind != SealKind::Editorial)
+        let seals = self.seals.iter();
+        seals.filter(|it| matches!(it.kind, SealKind::Revision { .. } | SealKind::Gradual { .. }))
+    }
+
+    /// Whether every revision after `rev` is gradual, and not enforced yet.
+    pub fn tolerates(&self, rev: u32) -> bool {
+        let mut later = self.seals.iter().filter(|seal| seal.rev > rev);
+        rev < self.rev()
+            && !later.any(|it| matches!(it.kind, SealKind::Revision { .. } | SealKind::Enforced))
+    }
+
+    pub fn why_superseded(&self) -> Option<&str> {
+        self.seals.iter().rfind(|it| matches!(it.kind, SealKind::Superseded { .. }))?.why()
+    }
+
+    /// Whether it is `earlier` under another name: it has its text, or began with its first seal.
+    pub fn continues(&self, earlier: &Document) -> bool {
+        self.digest == earlier.digest
+            || self.seals.first().is_some_and(|first| earlier.seals.first() == Some(first))
     }
 
     pub fn reasons_since(&self, rev: u32) -> impl Iterator<Item = (u32, &str)> {

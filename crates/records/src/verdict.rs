@@ -7,23 +7,47 @@ pub enum LinkStatus {
     Holds,
     /// The link passes, but nothing would notice an edit until this seal is appended.
     Unsealed(Seal),
+    /// The link passes with a warning, until a gradual revision is enforced.
+    Lagging(Stale),
     Stale(Stale),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Stale {
-    NoDocument { nearest: Vec<String> },
-    Unreadable { cause: String },
-    NoHeading { nearest: Vec<String> },
-    Retired { status: Status, successor: Option<String> },
+    NoDocument {
+        nearest: Vec<String>,
+    },
+    /// The macro has no history, so it says [`Stale::NoDocument`] instead.
+    Renamed {
+        to: String,
+    },
+    Unreadable {
+        cause: String,
+    },
+    NoHeading {
+        nearest: Vec<String>,
+    },
+    Retired {
+        status: Status,
+        successor: Option<String>,
+        why: Option<String>,
+    },
     BadSeal(SealError),
-    RivalSeals { rev: u32 },
+    RivalSeals {
+        rev: u32,
+    },
     Edited,
-    OtherRevision { current: u32, since: Vec<(u32, String)> },
+    OtherRevision {
+        current: u32,
+        since: Vec<(u32, String)>,
+    },
 }
 
 pub fn judge(link: &Link, document: &Document) -> LinkStatus {
     match staleness(link, document) {
+        Some(stale @ Stale::OtherRevision { .. }) if document.tolerates(link.rev) => {
+            LinkStatus::Lagging(stale)
+        }
         Some(stale) => LinkStatus::Stale(stale),
         None if document.last_seal().is_none() => {
             LinkStatus::Unsealed(document.next_seal(SealKind::Revision { why: None }))
@@ -43,7 +67,18 @@ impl LinkStatus {
                 shell_command("keelson decision seal", &[&link.id], ""),
                 id = link.id,
             )),
+            LinkStatus::Lagging(stale) => {
+                Some(format!("{}, before the revision is enforced", stale.message(link)))
+            }
             LinkStatus::Stale(stale) => Some(stale.message(link)),
+        }
+    }
+
+    /// Why the link has to move or be mended, now or later.
+    pub fn fault(&self) -> Option<&Stale> {
+        match self {
+            LinkStatus::Holds | LinkStatus::Unsealed(_) => None,
+            LinkStatus::Lagging(stale) | LinkStatus::Stale(stale) => Some(stale),
         }
     }
 }
@@ -55,22 +90,30 @@ impl Stale {
         Stale::OtherRevision { current: document.rev(), since: since.collect() }
     }
 
+    /// Whether the decision has moved on, so that it is for the link's owner to follow.
+    pub fn needs_ack(&self) -> bool {
+        matches!(self, Stale::OtherRevision { .. } | Stale::Retired { .. } | Stale::Renamed { .. })
+    }
+
     pub fn message(&self, link: &Link) -> String {
         let id = &link.id;
         let ack = shell_command("keelson decision ack", &[id], "");
+        let diff = shell_command("keelson decision diff", &[id], "");
         let revise = |options| shell_command("keelson decision revise", &[id], options);
         match self {
             Stale::NoDocument { nearest } => format!("no decision `{id}`{}", suggest(nearest)),
+            Stale::Renamed { to } => format!("decision `{id}` was renamed to `{to}`: run `{ack}`"),
             Stale::Unreadable { cause } => format!("decision `{id}` cannot be read: {cause}"),
             Stale::NoHeading { nearest } => {
                 let heading = link.heading.as_deref().unwrap_or_default();
                 format!("decision `{id}` has no heading `{heading}`{}", suggest(nearest))
             }
-            Stale::Retired { status, successor: Some(successor) } => format!(
-                "decision `{id}` is {status}, and its successor is `{successor}`: check this code \
-                 against it, then run `{ack}`"
+            Stale::Retired { status, successor: Some(successor), why } => format!(
+                "decision `{id}` is {status}, and its successor is `{successor}`{}: check this \
+                 code against `{diff}`, then run `{ack}`",
+                why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
             ),
-            Stale::Retired { status, successor: None } => format!(
+            Stale::Retired { status, successor: None, .. } => format!(
                 "decision `{id}` is {status}, with no successor: link this code to a live \
                  decision, or remove the link"
             ),
@@ -96,7 +139,7 @@ impl Stale {
                     since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
                 format!(
                     "decision `{id}` is at revision {current}, but this links revision {} ({}): \
-                     check this code against it, then run `{ack}`",
+                     check this code against `{diff}`, then run `{ack}`",
                     link.rev,
                     reasons.join("; ")
                 )
@@ -109,12 +152,15 @@ fn staleness(link: &Link, document: &Document) -> Option<Stale> {
     let lifecycle = &document.lifecycle;
     if lifecycle.status.is_retired() {
         let successor = lifecycle.successors.first().map(|it| it.name().to_owned());
-        return Some(Stale::Retired { status: lifecycle.status, successor });
+        let why = document.why_superseded().map(str::to_owned);
+        return Some(Stale::Retired { status: lifecycle.status, successor, why });
     }
     if let Some(error) = &document.seal_error {
         return Some(Stale::BadSeal(error.clone()));
     }
-    if let Some(heading) = link.heading.as_deref().filter(|it| document.heading(it).is_none()) {
+    // A gradual revision may have removed the heading, and must fail no build for that.
+    let is_missing = |it: &&str| document.heading(it).is_none() && !document.tolerates(link.rev);
+    if let Some(heading) = link.heading.as_deref().filter(is_missing) {
         let anchors = document.headings.iter().map(|it| it.anchor.as_str());
         return Some(Stale::NoHeading { nearest: nearest(heading, anchors) });
     }

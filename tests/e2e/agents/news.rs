@@ -145,3 +145,19 @@ fn a_worker_hears_when_it_can_merge_a_break_and_cannot_stop_quietly_once_it_has(
     caller.merge("storage");
     assert_eq!(stop()["decision"], "block");
 }
+
+#[test]
+fn a_decision_is_shown_once_to_an_agent_that_edits_its_code() {
+    let (repo, storage, _log) = swarm();
+    repo.write("docs/decisions/buffers.md", "# Buffers\n\n## Decision\n\nA buffer has 64 KiB.\n");
+    repo.keelson("decision seal buffers").succeeds();
+    repo.append(PAGER, "#[decision(\"buffers\")]\nconst READ: u32 = 64;\n");
+    repo.append(PAGER, "#[decision(\"buffers\")]\nconst WRITE: u32 = 64;\n");
+    repo.commit("Decide");
+    storage.merge("main");
+    let agent = Agent::claude(&storage, "one");
+    storage.replace(PAGER, "READ: u32 = 64", "READ: u32 = 8");
+    assert_has(&agent.news(), &["`READ`", "A buffer has 64 KiB."]);
+    storage.replace(PAGER, "WRITE: u32 = 64", "WRITE: u32 = 8");
+    assert_eq!(agent.news(), "");
+}

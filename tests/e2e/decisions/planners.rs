@@ -1,14 +1,8 @@
 //! A change of mind on its way from a planner to the code that relied on it.
 
 use keelson_model::Severity;
-use serde_json::Value;
 
-use super::{PAGE_SIZE, linked_repo};
-use crate::support::Checkout;
-
-fn notices(worker: &Checkout) -> Vec<Value> {
-    worker.json("inbox")["notices"].as_array().unwrap().clone()
-}
+use super::{PAGE_SIZE, linked_repo, notices};
 
 #[test]
 fn a_revision_reaches_each_owner_before_the_merge() {

@@ -134,3 +134,18 @@ fn calling_a_method_of_one_name_makes_no_wrapper_of_a_free_function() {
     assert!(objection("String::truncate(&mut it, limit)").is_null());
     assert_eq!(objection("it = base::truncate(&it, limit)"), "one uses the other");
 }
+
+#[test]
+fn a_waiver_stays_good_once_it_has_landed_and_hides_no_later_copy() {
+    let repo = database();
+    repo.write("core/src/lib.rs", FORMAT_BYTES);
+    repo.write(
+        "wal/src/lib.rs",
+        format!("// keelson: allow(split-brain): logs round down\n{HUMAN_SIZE}"),
+    );
+    repo.check().assert_none();
+    repo.commit("Show sizes");
+    repo.check().assert_none();
+    repo.write("pager/src/lib.rs", HUMAN_SIZE);
+    assert!(repo.findings("check --changed").single().message.contains("in `wal/src/lib.rs`"));
+}

@@ -25,3 +25,15 @@ fn weak_matches_are_counted_and_listed_on_request_below_the_others() {
     repo.write("wal/build.rs", waiver.to_owned() + &repo.read("wal/build.rs"));
     assert_eq!(repo.findings("duplicates --include-weak").single().id, reported.id);
 }
+
+#[test]
+fn a_copy_that_is_kept_for_one_version_of_a_format_is_weak() {
+    let repo = database();
+    repo.write("wal/src/v1/frame.rs", varint_reader("read_varint"));
+    repo.write("wal/src/v2.rs", varint_reader("read_varint"));
+    repo.write("wal/src/value.rs", ESCAPE);
+    repo.write("wal/src/v.rs", ESCAPE);
+    repo.commit("Twins");
+    assert_eq!(symbols(&repo.findings("duplicates").single()), ["escape_html"; 2]);
+    assert_eq!(repo.findings("duplicates --include-weak").len(), 2);
+}

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use imara_diff::{Algorithm, Diff, InternedInput};
 use keelson_model::{Error, ErrorCode, FileChange, Point, RelPath, count, list, one_line};
 use keelson_records::{Document, Link, LinkStatus, split_byte_order_mark, usual_line_end};
 
 use super::{Commands, Plan};
-use crate::decisions::{catalogue::Record, pending, rewrite, site::Site};
+use crate::decisions::{catalogue::Record, pending, renames, rewrite, site::Site};
 
 /// Past this, rustfmt gives each of an attribute's arguments a line (`attr_fn_like_width`).
 const ARGUMENTS_WIDTH: usize = 70;
@@ -15,7 +14,7 @@ const DIFF_LINES: usize = 60;
 
 impl<'a> Commands<'a> {
     /// With no paths, it takes every file that no other worker owns.
-    pub fn ack(&'a self, name: &str, paths: &[RelPath]) -> Result<Plan, Error> {
+    pub fn ack(&'a self, name: &str, paths: &[RelPath], is_dry_run: bool) -> Result<Plan, Error> {
         let (record, _) = self.find(name)?;
         let is_below = |file: &str, path: &RelPath| {
             path.is_empty()
@@ -31,14 +30,13 @@ impl<'a> Commands<'a> {
         }
         let (mut moves, mut stuck, mut others) = (Vec::new(), Vec::new(), BTreeSet::new());
         for site in self.sites_leading_to(record) {
-            let LinkStatus::Stale(stale) = self.catalogue.verdict(site) else { continue };
+            let verdict = renames::verdict(self.cx, &self.catalogue, site);
+            let Some((stale, linked)) = verdict.fault().zip(self.target(site)) else { continue };
             let owners = site.owners(self.cx);
-            let is_mine =
-                |owner: &String| owner == self.cx.worker || self.cx.view.branch == Some(owner);
-            if paths.is_empty() && !owners.is_empty() && !owners.iter().any(is_mine) {
+            if paths.is_empty() && !owners.is_empty() && !site.is_owned_by_the_worker(self.cx) {
                 others.extend(owners);
             } else if paths.is_empty() || paths.iter().any(|path| is_below(&site.file.path, path)) {
-                match self.catalogue.acknowledged(site) {
+                match self.catalogue.acknowledged(site, linked) {
                     Some(link) => moves.push((site, link)),
                     None => stuck.push(format!(
                         "{}: {}",
@@ -51,8 +49,11 @@ impl<'a> Commands<'a> {
         if moves.is_empty() && !stuck.is_empty() {
             return Err(Error::new(ErrorCode::CannotAck, stuck.join("\n")));
         }
-        let mut lines =
-            if moves.is_empty() { vec![self.nothing_due(record)] } else { self.news(&moves) };
+        let mut lines = if moves.is_empty() {
+            vec![self.nothing_due(record)]
+        } else {
+            self.news(&moves, is_dry_run)
+        };
         lines.extend(stuck);
         if !others.is_empty() {
             lines.push(format!(
@@ -62,7 +63,9 @@ impl<'a> Commands<'a> {
         }
         let mut plan =
             Plan::saying(lines.iter().map(|line| one_line(line)).collect::<Vec<_>>().join("\n"));
-        for in_file in moves.chunk_by(|(a, _), (b, _)| a.file.path == b.file.path) {
+        for in_file in
+            moves.chunk_by(|(a, _), (b, _)| a.file.path == b.file.path).filter(|_| !is_dry_run)
+        {
             let path = &in_file[0].0.file.path;
             let before = self.worktree.read(path)?;
             let mut after = before.clone();
@@ -74,24 +77,15 @@ impl<'a> Commands<'a> {
         Ok(plan)
     }
 
-    /// The links to a decision, and to those that it has superseded.
-    fn sites_leading_to(&self, record: Record<'a>) -> impl Iterator<Item = &Site<'a>> {
-        let leads_here = move |linked| self.catalogue.succession(linked).contains(&record);
-        self.catalogue
-            .sites
-            .iter()
-            .filter(move |site| self.catalogue.target(site).is_some_and(leads_here))
-    }
-
     /// Why a link cannot move: the fault of the successor, where there is one.
     fn obstacle(&self, site: &Site<'a>, own: String) -> String {
-        let linked = self.catalogue.target(site);
+        let linked = self.target(site);
         let Some(last) = linked.and_then(|it| self.catalogue.succession(it).pop()) else {
             return own;
         };
         let link = Link {
             id: last.id().to_owned(),
-            heading: None,
+            heading: site.link.heading.clone().filter(|_| Some(last) == linked),
             rev: last.document().map_or(1, Document::rev),
         };
         match last.judge(&link) {
@@ -114,69 +108,31 @@ impl<'a> Commands<'a> {
     fn nothing_due(&'a self, record: Record<'a>) -> String {
         let pending = pending::find(self.cx, &self.catalogue);
         let ahead =
-            pending.iter().find(|it| it.site.link.id == record.id()).map(|it| it.describe());
+            pending.iter().find(|it| it.site.link.id == record.id()).map(|it| it.describe(self.cx));
         let none = format!("None of your links to `{}` is due", record.id());
         ahead.map_or(none.clone(), |finding| format!("{none} yet: {}", finding.full_message()))
     }
 
-    fn news(&self, moves: &[(&Site<'a>, Link)]) -> Vec<String> {
+    fn news(&self, moves: &[(&Site<'a>, Link)], is_dry_run: bool) -> Vec<String> {
         let mut lines = Vec::new();
         let mut by_origin: Vec<_> = moves.iter().collect();
         by_origin.sort_by_key(|(site, _)| (&site.link.id, site.link.rev));
         for group in by_origin.chunk_by(|(a, _), (b, _)| a.link.id == b.link.id) {
             let (site, link) = group[0];
-            let (id, path) = (&site.link.id, &site.file.path);
-            let (Some(old), Some(new)) =
-                (self.catalogue.target(site), self.catalogue.linked(&link.id, path))
-            else {
-                continue;
-            };
-            let Some(document) = old.document() else { continue };
-            lines.extend(
-                document
-                    .reasons_since(site.link.rev)
-                    .map(|(rev, why)| format!("`{id}` rev {rev}: {why}")),
-            );
-            let seen = if old == new {
-                self.worktree
-                    .find_past(old.path(), &|it| it.rev() == site.link.rev && !it.is_edited())
-            } else {
-                lines.push(format!("`{id}` is superseded by `{}`, at {}", link.id, new.path()));
-                Some(old.decision.text.to_string())
-            };
-            lines.extend(
-                seen.map(|seen| diff(&keelson_records::normalize(&seen), &new.decision.text))
-                    .unwrap_or_default(),
-            );
-            lines.push(format!(
-                "Moved {} to `{}`, revision {}",
-                count(group.len(), "link"),
-                link.id,
-                link.rev
-            ));
+            let Some(linked) = self.target(site) else { continue };
+            let change = self.change_since(&site.link, Some(site), linked, None);
+            lines.extend(change.reasons);
+            let is_changed = |it: &&String| change.is_complete && it.starts_with(['-', '+']);
+            let changed: Vec<_> = change.lines.iter().filter(is_changed).collect();
+            lines.extend(changed.iter().take(DIFF_LINES).map(|it| format!("  {it}")));
+            let hidden = changed.len().saturating_sub(DIFF_LINES);
+            lines.extend((hidden > 0).then(|| format!("  and {}", count(hidden, "more line"))));
+            let verb = if is_dry_run { "Would move" } else { "Moved" };
+            let links = count(group.len(), "link");
+            lines.push(format!("{verb} {links} to `{}`, revision {}", link.id, link.rev));
         }
         lines
     }
-}
-
-fn diff(old: &str, new: &str) -> Vec<String> {
-    let input = InternedInput::new(old, new);
-    let diff = Diff::compute(Algorithm::Histogram, &input);
-    let mut lines = Vec::new();
-    for hunk in diff.hunks() {
-        let removed = hunk.before.map(|at| ('-', input.before[at as usize]));
-        for (sign, token) in removed.chain(hunk.after.map(|at| ('+', input.after[at as usize]))) {
-            let line = input.interner[token].trim_end();
-            if !line.is_empty() && !line.starts_with("<!-- keelson ") {
-                lines.push(format!("  {sign} {line}"));
-            }
-        }
-    }
-    if lines.len() > DIFF_LINES {
-        let hidden = lines.drain(DIFF_LINES..).len();
-        lines.push(format!("  and {}", count(hidden, "more line")));
-    }
-    lines
 }
 
 /// Replaces a link's arguments, laid out as rustfmt would by default.

@@ -1,8 +1,10 @@
 //! `decision list` and `decision show`.
 
+use std::collections::BTreeSet;
+
 use keelson_model::{
     Error,
-    request::{DecisionDetail, DecisionSummary, LinkedSite, Revision},
+    request::{DecisionDetail, DecisionSummary, Decisions, LinkedSite, Revision},
 };
 use keelson_records::Document;
 
@@ -13,16 +15,30 @@ use crate::{
 };
 
 impl<'a> Commands<'a> {
-    pub fn list(&self) -> Vec<DecisionSummary> {
-        let elsewhere = self.links_elsewhere();
-        self.catalogue.records().map(|record| self.summary(record, &elsewhere)).collect()
+    pub fn list(&self) -> Decisions {
+        let (elsewhere, graph) = (self.links_elsewhere(), self.cx.view.tree.graph());
+        let summary = |record: Record<'a>| (record.is_retired(), self.summary(record, &elsewhere));
+        let summaries: Vec<_> = self.catalogue.records().map(summary).collect();
+        let unlinked = summaries.iter().filter(|(is_retired, it)| !is_retired && it.links == 0);
+        let sites = self.catalogue.sites.iter().chain(elsewhere.iter().map(|(_, site)| site));
+        let linking: BTreeSet<_> = sites.filter_map(|it| graph.package_of(&it.file.path)).collect();
+        let silent = graph.packages.iter().enumerate().filter(|(at, _)| !linking.contains(at));
+        Decisions {
+            unlinked: unlinked.map(|(_, it)| it.id.clone()).collect(),
+            crates_without_links: BTreeSet::from_iter(silent.map(|(_, it)| it.name.clone()))
+                .into_iter()
+                .collect(),
+            decisions: summaries.into_iter().map(|(_, it)| it).collect(),
+        }
     }
 
     pub fn show(&self, name: &str) -> Result<DecisionDetail, Error> {
         let (record, document) = self.find(name)?;
-        let revisions = document
-            .revisions()
-            .map(|seal| Revision { rev: seal.rev, why: seal.why().map(str::to_owned) });
+        let revisions = document.revisions().map(|seal| Revision {
+            rev: seal.rev,
+            why: seal.why().map(str::to_owned),
+            gradual: document.tolerates(seal.rev - 1),
+        });
         let sites = self.catalogue.sites_of(record).map(|site| LinkedSite {
             location: site.location(),
             rev: site.link.rev,
@@ -40,6 +56,7 @@ impl<'a> Commands<'a> {
         Ok(DecisionDetail {
             summary: self.summary(record, &elsewhere),
             edited: document.is_edited(),
+            why_superseded: document.why_superseded().map(str::to_owned),
             revisions: revisions.collect(),
             sites: sites.chain(unmerged).collect(),
         })

@@ -1,7 +1,7 @@
-//! `decision seal` and `decision revise`.
+//! `decision seal`, `revise` and `enforce`.
 
 use keelson_macros::decision;
-use keelson_model::{Error, ErrorCode, FileChange, count};
+use keelson_model::{Error, ErrorCode, FileChange, count, list};
 use keelson_records::{Document, Link, Seal, SealKind, SealVersion, Stale, shell_command};
 
 use super::{Commands, Plan};
@@ -33,7 +33,7 @@ impl Commands<'_> {
     }
 
     /// With no reason, the edit is editorial.
-    pub fn revise(&self, name: &str, why: Option<&str>) -> Result<Plan, Error> {
+    pub fn revise(&self, name: &str, why: Option<&str>, is_gradual: bool) -> Result<Plan, Error> {
         let (record, document) = self.find(name)?;
         let Some(why) = why else { return self.mark_editorial(record, document) };
         let (id, why) = (record.id(), why.split_whitespace().collect::<Vec<_>>().join(" "));
@@ -50,12 +50,54 @@ impl Commands<'_> {
                 document.rev()
             )));
         }
-        let seal = document.next_seal(SealKind::Revision { why: Some(why) });
+        let seal = document.next_seal(match is_gradual {
+            true => SealKind::Gradual { why },
+            false => SealKind::Revision { why: Some(why) },
+        });
         let mut message = format!("Revised `{id}` to revision {}", seal.rev);
         if !document.seals.is_empty() && is_unchanged(document) {
             message += ", with its text unchanged";
         }
-        self.append(record, &seal, message + &self.links_to_move(record))
+        message += &self.links_to_move(record);
+        if is_gradual {
+            let enforce = shell_command("keelson decision enforce", &[id], "");
+            message += &format!(
+                "\nLinks to revision {} only warn, until you run `{enforce}`",
+                seal.rev - 1
+            );
+        }
+        self.append(record, &seal, message)
+    }
+
+    pub fn enforce(&self, name: &str) -> Result<Plan, Error> {
+        let (record, document) = self.find(name)?;
+        let (id, rev) = (record.id(), document.rev());
+        check_seals(record, document)?;
+        if document.is_edited() {
+            return Err(refusal(record, Stale::Edited));
+        }
+        let sites = self.show(name)?.sites.into_iter().filter(|it| it.rev < rev);
+        let left: Vec<_> = sites
+            .map(|it| match &it.owners[..] {
+                [] => format!("\n  {}, which nobody owns", it.location),
+                owners => format!("\n  {}, owned by {}", it.location, list(owners)),
+            })
+            .collect();
+        let left = match left.len() {
+            0 => "No link is left at an earlier revision".to_owned(),
+            len => format!(
+                "Left at an earlier revision, and failing: {}{}",
+                count(len, "link"),
+                left.concat()
+            ),
+        };
+        if !document.tolerates(rev - 1) {
+            return Ok(Plan::saying(format!(
+                "Revision {rev} of `{id}` is enforced already\n{left}"
+            )));
+        }
+        let message = format!("Enforced revision {rev} of `{id}`\n{left}");
+        self.append(record, &document.next_seal(SealKind::Enforced), message)
     }
 
     /// What a change of mind leaves to do.

@@ -10,7 +10,9 @@ use crate::decisions::{
 };
 
 impl<'a> Commands<'a> {
-    pub fn supersede(&self, names: &[String], by: &str) -> Result<Plan, Error> {
+    pub fn supersede(&self, names: &[String], by: &str, why: Option<&str>) -> Result<Plan, Error> {
+        let why = why.map(|it| it.split_whitespace().collect::<Vec<_>>().join(" "));
+        let why = why.filter(|it| !it.is_empty());
         let (new, document) = self.find(by)?;
         if new.is_retired() {
             let (id, status) = (new.id(), document.lifecycle.status);
@@ -43,9 +45,29 @@ impl<'a> Commands<'a> {
             if self.catalogue.successor(record).is_none() {
                 self.rewrite(&mut plan, record, |page| page.superseded_by(&cite(record, new)))?;
             }
+            if let Some(why) = why.clone() {
+                self.keep_reason(&mut plan, record, why)?;
+            }
             plan.message += &self.links_to_move(record);
         }
         Ok(plan)
+    }
+
+    fn keep_reason(&self, plan: &mut Plan, record: Record<'_>, why: String) -> Result<(), Error> {
+        if record.document().and_then(Document::why_superseded) == Some(&why) {
+            return Ok(());
+        }
+        let mut file = match plan.files.pop_if(|it| it.path == *record.path()) {
+            Some(file) => file,
+            None => {
+                let (path, text) = (record.path().clone(), self.worktree.read(record.path())?);
+                FileChange { path, before: Some(text.clone()), after: text }
+            }
+        };
+        let seal = Document::parse(&file.after).next_seal(SealKind::Superseded { why });
+        file.after = with_seal(record, file.after, &seal)?;
+        plan.files.push(file);
+        Ok(())
     }
 
     fn check_succession(&self, old: Record<'a>, new: Record<'a>) -> Result<(), Error> {

@@ -111,7 +111,10 @@ fn finding(
         owners: vec![cx.worker.to_owned(), name.to_owned()],
         locations: vec![ours.location().marked(), peer.view.seen_from_outside(theirs.location())],
         notes: reason("this", ours).into_iter().chain(reason("their", theirs)).collect(),
-        help: finding.help.as_ref().map(|help| format!("merge `{branch}` and {help}")),
+        help: finding
+            .help
+            .as_ref()
+            .map(|help| format!("{} and {help}", cx.how_to_merge(peer.view, theirs.path()))),
         is_mine: true,
         ..finding
     }

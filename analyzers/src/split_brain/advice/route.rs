@@ -41,7 +41,14 @@ pub(super) fn to<'a>(kept: Member<'a>, members: &[Member<'a>]) -> Route {
         return Route { steps, path: None };
     }
     let uses = kept.view.tree.uses();
-    let closed = uses.closed_modules_above(kept.file_id, kept.id, outsider.is_some());
+    let modules = |it: Member<'a>| {
+        let mount = it.view.tree.modules().of_file(it.file_id);
+        mount.into_iter().flat_map(|it| it.path.split("::")).filter(|it| !it.is_empty())
+    };
+    let shared =
+        |&it: &Member<'a>| modules(it).zip(modules(kept)).take_while(|(a, b)| a == b).count();
+    let shared = members.iter().map(shared).min().filter(|_| outsider.is_none());
+    let closed = uses.closed_modules_above(kept.file_id, kept.id, shared);
     if !closed.is_empty() {
         let modules = list(closed.iter().map(|it| format!("mod {}", words::escaped(it))));
         steps.push(format!("make {modules} public unless it is re-exported"));

@@ -33,6 +33,21 @@ pub(crate) enum DecisionCommand {
         /// The meaning is the same: links stay as they are
         #[arg(long, conflicts_with = "why")]
         editorial: bool,
+        /// Old links only warn, until `decision enforce`
+        #[arg(long, conflicts_with = "editorial")]
+        gradual: bool,
+    },
+    /// End a gradual revision, so that its old links fail, and name who has any left
+    #[command(after_help = "Examples:\n  keelson decision enforce page-size")]
+    Enforce {
+        /// The decision's id, or its number
+        id: String,
+    },
+    /// Show what has changed since your links, even before you have merged it
+    #[command(after_help = "Examples:\n  keelson decision diff page-size")]
+    Diff {
+        /// The decision's id, or its number
+        id: String,
     },
     /// Retire decisions in favour of another
     #[command(
@@ -45,8 +60,11 @@ pub(crate) enum DecisionCommand {
         /// Their successor
         #[arg(long, value_name = "NEW")]
         by: String,
+        /// The reason, which every linked site will show
+        #[arg(long, value_name = "TEXT")]
+        why: Option<String>,
     },
-    /// Move links to the current revision or the successor
+    /// Move links to the current revision, the successor or the new name
     #[command(after_help = "Examples:\n  keelson decision ack page-size pager/src")]
     Ack {
         /// The decision's id, or its number
@@ -54,8 +72,11 @@ pub(crate) enum DecisionCommand {
         /// Where to move links [default: every file that no other worker owns]
         #[arg(value_name = "PATH")]
         paths: Vec<String>,
+        /// Say what would move, and change nothing
+        #[arg(long)]
+        dry_run: bool,
     },
-    /// List decisions with their status, revision and number of links
+    /// List decisions with their links, and the decisions and crates that have none
     #[command(after_help = "Examples:\n  keelson decision list --format json")]
     List,
     /// Show a decision's revisions and the code that links to it

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 const DEFAULT_LIMIT: usize = 10;
+const DEFAULT_LINES: usize = 400;
 /// About 4,000 tokens.
 const MAX_BYTES: usize = 12_000;
 const MAX_INNER_ITEMS: usize = 5;
@@ -19,15 +20,24 @@ const NOISE: [&str; 2] = ["column", "end_column"];
 pub(super) struct Page {
     /// Where the page starts: the `next_offset` of the last result.
     offset: Option<usize>,
-    /// The most entries to list. The default is 10.
+    /// The most entries to list. The default is 10, or 400 lines of a text.
     limit: Option<NonZeroUsize>,
 }
 
 impl Page {
     /// The reply with the same page of each of its lists, their `totals`, and any `next_offset`.
     pub(super) fn of(&self, reply: impl Serialize) -> Result<Value> {
+        self.with_default(reply, DEFAULT_LIMIT)
+    }
+
+    /// For a reply whose lists are the lines of a text.
+    pub(super) fn of_lines(&self, reply: impl Serialize) -> Result<Value> {
+        self.with_default(reply, DEFAULT_LINES)
+    }
+
+    fn with_default(&self, reply: impl Serialize, default_limit: usize) -> Result<Value> {
         let fields: Map<String, Value> = serde_json::from_value(serde_json::to_value(reply)?)?;
-        let mut limit = self.limit.map_or(DEFAULT_LIMIT, usize::from);
+        let mut limit = self.limit.map_or(default_limit, usize::from);
         loop {
             let page = page(&fields, self.offset.unwrap_or(0), limit);
             if limit == 1 || page.to_string().len() <= MAX_BYTES {

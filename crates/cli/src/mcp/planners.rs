@@ -1,16 +1,18 @@
 //! The tools with which a planner sees the whole swarm, and decides what to hand out next.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use keelson_engine::Requester;
+use keelson_exec::Deadline;
 use keelson_model::request::{
-    Collisions, Duplicates, FreezeFile, Megafiles, Ossified, Overview, Thaw,
+    BriefResolver, Collisions, Duplicates, FreezeFile, Megafiles, Ossified, Overview, PlanFile,
+    PlanSplit, Proposal, Thaw,
 };
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    Tool, needed,
+    CARGO_TIMEOUT, Tool, needed,
     paging::{Page, whole},
     workers::{Selection, ttl_ms},
 };
@@ -37,6 +39,8 @@ impl Tool for Status {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Hotspots {
     kind: Kind,
+    /// For `collisions`: two workers, to get the brief for whoever resolves their conflict.
+    brief: Option<Vec<String>>,
     #[serde(flatten)]
     selection: Selection,
 }
@@ -62,6 +66,14 @@ impl Tool for Hotspots {
     fn call(self, backend: &mut Backend) -> Result<Value> {
         let (filter, page) = (self.selection.filter(), self.selection.page);
         match self.kind {
+            Kind::Collisions if let Some(workers) = self.brief => {
+                let Ok([first, second]) = <[_; 2]>::try_from(workers) else {
+                    bail!("`brief` takes two workers")
+                };
+                let workers = (first, second);
+                let brief = backend.query(BriefResolver { workers })?.markdown;
+                page.of_lines(json!({ "lines": Vec::from_iter(brief.lines()) }))
+            }
             Kind::Collisions => page.of(backend.query(Collisions { filter })?),
             Kind::Duplicates => {
                 page.of(backend.query(Duplicates { filter, ..Duplicates::default() })?)
@@ -90,7 +102,7 @@ pub(super) struct Freeze {
 impl Tool for Freeze {
     const NAME: &'static str = "freeze";
     const DESCRIPTION: &'static str = "Keep everyone but one worker from editing a megafile while \
-        that worker splits it, with `keelson split FILE --apply` in a shell. Edits under way are \
+        that worker splits it, with `split`. Edits under way are \
         exempt. The freeze lifts itself when the split lands, and those who waited get a notice.";
     const IS_READ_ONLY: bool = false;
 
@@ -101,5 +113,40 @@ impl Tool for Freeze {
         }
         let why = needed(why, "why")?;
         whole(backend.send(FreezeFile { path, why, splitter, ttl_ms: ttl_ms(ttl)? })?)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Split {
+    /// The file.
+    path: String,
+    /// The text of a plan that you have edited. Leave it out to have one made.
+    plan: Option<String>,
+    /// Carry the plan out.
+    #[serde(default)]
+    apply: bool,
+    #[serde(flatten)]
+    page: Page,
+}
+
+impl Tool for Split {
+    const NAME: &'static str = "split";
+    const DESCRIPTION: &'static str = "Divide a long file into modules. It gives the lines of a \
+        plan, which you may edit and pass back. `apply` compiles the result, which can take \
+        minutes, and changes nothing if that fails.";
+    const IS_READ_ONLY: bool = false;
+
+    fn call(self, backend: &mut Backend) -> Result<Value> {
+        let plan = self.plan.map(|text| PlanFile { name: "plan".to_owned(), text });
+        let request = PlanSplit { file: self.path, plan };
+        if self.apply {
+            let deadline = Deadline::after(CARGO_TIMEOUT);
+            let Proposal { parts, checks, notes, .. } =
+                crate::split::apply(backend, request, &deadline, CARGO_TIMEOUT, || Ok(()))?;
+            let files = Vec::from_iter(parts.into_iter().map(|it| it.path));
+            return self.page.of_lines(json!({ "files": files, "checks": checks, "notes": notes }));
+        }
+        let Proposal { plan, notes, .. } = backend.query(request)?.proposal;
+        self.page.of_lines(json!({ "lines": Vec::from_iter(plan.lines()), "notes": notes }))
     }
 }

@@ -2,16 +2,17 @@
 
 use anyhow::{Result, ensure};
 use keelson_engine::Requester;
+use keelson_exec::Deadline;
 use keelson_model::request::{
-    AckDecision, AddNote, CloseBreak, DeclareBreak, ListBreaks, ListDecisions, ListNotes,
-    NewDecision, ReviseDecision, SealDecision, ShowDecision, Supersede,
+    AckDecision, AddNote, CloseBreak, DeclareBreak, DiffDecision, EnforceDecision, ListBreaks,
+    ListDecisions, ListNotes, NewDecision, ReviseDecision, SealDecision, ShowDecision, Supersede,
 };
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Tool, needed,
+    CARGO_TIMEOUT, Tool, needed,
     paging::{Page, whole},
 };
 use crate::backend::Backend;
@@ -25,11 +26,14 @@ pub(super) struct Decision {
     title: Option<String>,
     /// For `new`: the question that it settles.
     decides: Option<String>,
-    /// For `revise`: what changed in its meaning. Everyone whose code links to it is told.
+    /// For `revise` and `supersede`: the reason. Everyone whose code links to it is told.
     why: Option<String>,
     /// For `revise`, instead of `why`: the edit changes no meaning.
     #[serde(default)]
     editorial: bool,
+    /// For `revise`: old links only warn, until `enforce`.
+    #[serde(default)]
+    gradual: bool,
     /// For `supersede`: the id of its successor.
     by: Option<String>,
     /// For `ack`: the files whose links to move. None means all that no other worker owns.
@@ -45,9 +49,11 @@ pub(super) struct Decision {
 enum DecisionAction {
     List,
     Show,
+    Diff,
     New,
     Seal,
     Revise,
+    Enforce,
     Supersede,
     Ack,
 }
@@ -57,26 +63,29 @@ impl Tool for Decision {
     const DESCRIPTION: &'static str = "Design decisions: Markdown files that code links to with \
         #[decision(\"id\")], so that the build fails when a link is stale. `list` them, or `show` \
         one's revisions and links. `new` starts a file for you to write, and `seal` records its \
-        first revision. After you edit a sealed one, `revise` it. `supersede` retires one. `ack` \
-        moves your links to the current revision or the successor, once your code agrees with it.";
+        first revision. After you edit a sealed one, `revise` it. `supersede` retires one. `diff` \
+        shows what changed since your links, and `ack` moves them once your code agrees.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
-        let Decision { action, id, title, decides, why, editorial, by, paths, page } = self;
+        let Decision { action, id, title, decides, why, editorial, gradual, by, paths, page } =
+            self;
         let id = needed(id, "id");
         let done = match action {
             DecisionAction::List => return page.of(backend.query(ListDecisions {})?),
             DecisionAction::Show => return page.of(backend.query(ShowDecision { id: id? })?),
+            DecisionAction::Diff => return page.of_lines(backend.query(DiffDecision { id: id? })?),
+            DecisionAction::Enforce => backend.send(EnforceDecision { id: id? }),
             DecisionAction::New => backend.send(NewDecision { id: id?, title, decides }),
             DecisionAction::Seal => backend.send(SealDecision { id: id? }),
             DecisionAction::Revise => {
                 ensure!(why.is_some() != editorial, "`revise` needs either `why` or `editorial`");
-                backend.send(ReviseDecision { id: id?, why })
+                backend.send(ReviseDecision { id: id?, why, gradual })
             }
             DecisionAction::Supersede => {
-                backend.send(Supersede { old: vec![id?], by: needed(by, "by")? })
+                backend.send(Supersede { old: vec![id?], by: needed(by, "by")?, why })
             }
-            DecisionAction::Ack => backend.send(AckDecision { id: id?, paths }),
+            DecisionAction::Ack => backend.send(AckDecision { id: id?, paths, dry_run: false }),
         };
         whole(done?)
     }
@@ -85,7 +94,7 @@ impl Tool for Decision {
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Break {
     action: BreakAction,
-    /// A short name for the break, such as `page-ids`. `declare` and `close` need it.
+    /// A short name for the break, such as `page-ids`. Every action but `list` needs it.
     id: Option<String>,
     /// For `declare`: why the API must change.
     why: Option<String>,
@@ -104,6 +113,7 @@ pub(super) struct Break {
 enum BreakAction {
     Declare,
     List,
+    Verify,
     Close,
 }
 
@@ -112,8 +122,8 @@ impl Tool for Break {
     const DESCRIPTION: &'static str = "Break an API on purpose instead of working around it. Make \
         the change, then `declare` it: that writes a record to commit, and sends your reason to \
         each worker who owns a use. `list` gives the breaks and their open sites. `close` ends one \
-        whose sites are migrated. To compile everyone's work together, run `keelson break verify \
-        ID` in a shell.";
+        whose sites are migrated. `verify` compiles everyone's work together, which can take \
+        minutes.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -125,6 +135,15 @@ impl Tool for Break {
                 whole(backend.send(DeclareBreak { id: id?, why, migrate, items })?)
             }
             BreakAction::List => page.of(backend.query(ListBreaks {})?),
+            BreakAction::Verify => {
+                let announce = |wait: &str| tracing::info!(wait, "verifying");
+                page.of(keelson_engine::verify(
+                    backend,
+                    &id?,
+                    &Deadline::after(CARGO_TIMEOUT),
+                    announce,
+                )?)
+            }
             BreakAction::Close => whole(backend.send(CloseBreak { id: id? })?),
         }
     }

@@ -2,7 +2,10 @@
 
 use anyhow::{Result, ensure};
 use keelson_engine::Requester;
-use keelson_model::request::{self, Filter};
+use keelson_model::{
+    Timestamp,
+    request::{self, Filter},
+};
 use rmcp::schemars::{self, JsonSchema};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -121,6 +124,8 @@ pub(super) struct Inbox {
     /// The ids of notices to dismiss first.
     #[serde(default)]
     ack: Vec<String>,
+    /// If there is no notice, wait this long for one, such as `45s`.
+    wait: Option<String>,
     #[serde(flatten)]
     page: Page,
 }
@@ -133,7 +138,9 @@ impl Tool for Inbox {
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
-        self.page.of(backend.send(request::Inbox { ack: self.ack, wait: false })?)
+        let wait = self.wait.as_deref().map(humantime::parse_duration).transpose()?;
+        let until = wait.map(|it| Timestamp::from(std::time::SystemTime::now()).after(it));
+        self.page.of(crate::inbox::read(backend, until.is_some(), until, self.ack)?)
     }
 }
 

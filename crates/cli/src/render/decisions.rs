@@ -2,12 +2,12 @@
 
 use keelson_model::{
     count,
-    request::{DecisionDetail, DecisionSummary, Decisions, LinkedSite},
+    request::{DecisionDetail, DecisionDiff, DecisionSummary, Decisions, LinkedSite, Revision},
 };
 
 use super::{lines, place, table_with_heading};
 
-pub(crate) fn list(Decisions { decisions }: &Decisions) -> String {
+pub(crate) fn list(Decisions { decisions, unlinked, crates_without_links }: &Decisions) -> String {
     if decisions.is_empty() {
         return "No decisions. `keelson decision new ID` starts one.".to_owned();
     }
@@ -15,7 +15,32 @@ pub(crate) fn list(Decisions { decisions }: &Decisions) -> String {
         let rev = if it.sealed { it.rev.to_string() } else { "unsealed".to_owned() };
         [it.id.clone(), status(it), rev, it.links.to_string(), it.title.clone().unwrap_or_default()]
     };
+    let gaps = [("No code links to", unlinked), ("Crates with no link", crates_without_links)];
+    let gaps = gaps.into_iter().filter(|(_, names)| !names.is_empty());
+    let gaps =
+        gaps.flat_map(|(label, names)| [String::new(), format!("{label}: {}", names.join(", "))]);
     table_with_heading(["ID", "STATUS", "REV", "LINKS", "TITLE"], decisions.iter().map(row))
+        + &lines(gaps)
+}
+
+pub(crate) fn diff(diff: &DecisionDiff) -> String {
+    let DecisionDiff { from, to, reasons, is_complete, .. } = diff;
+    let start = format!("`{}` revision {}", from.id, from.rev);
+    if from == to && diff.lines.is_empty() {
+        return format!("Nothing has changed since {start}.");
+    }
+    let holder = to.worker.as_ref().map(|it| format!(", which `{it}` has and you have not merged"));
+    let heading =
+        format!("From {start} to `{}` revision {}{}", to.id, to.rev, holder.unwrap_or_default());
+    let remark = match (is_complete, diff.lines.is_empty()) {
+        (false, _) => {
+            Some("No commit has the earlier text, so this is all of the later:".to_owned())
+        }
+        (true, true) => Some("The text is the same.".to_owned()),
+        (true, false) => None,
+    };
+    let above = [heading].into_iter().chain(reasons.iter().cloned()).chain([String::new()]);
+    lines(above.chain(remark).chain(diff.lines.iter().cloned()))
 }
 
 pub(crate) fn detail(detail: &DecisionDetail) -> String {
@@ -31,11 +56,12 @@ pub(crate) fn detail(detail: &DecisionDetail) -> String {
         format!("  {}, {seal}", summary.path),
         format!("  status: {}", status(summary)),
     ];
-    text.extend(
-        revisions
-            .iter()
-            .filter_map(|it| it.why.as_ref().map(|why| format!("  revision {}: {why}", it.rev))),
-    );
+    let revision = |Revision { rev, why, gradual }: &Revision| {
+        let manner = if *gradual { " (gradual, not enforced)" } else { "" };
+        Some(format!("  revision {rev}{manner}: {}", why.as_ref()?))
+    };
+    text.extend(revisions.iter().filter_map(revision));
+    text.extend(detail.why_superseded.iter().map(|why| format!("  superseded: {why}")));
     text.extend([String::new(), count(sites.len(), "link")]);
     text.extend(sites.iter().map(site));
     lines(text)

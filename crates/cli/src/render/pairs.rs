@@ -9,17 +9,26 @@ const NOTABLE: f32 = 0.15;
 
 pub(crate) fn all(Pairs { pairs }: &Pairs) -> String {
     if pairs.is_empty() {
-        return "No other item has enough in common with it to be compared.".to_owned();
+        return "No other item of this worktree has enough in common with it to be compared."
+            .to_owned();
     }
     pairs.iter().map(one).collect::<Vec<_>>().join("\n")
 }
 
 fn one(pair: &Pair) -> String {
-    let (score, worth) = (pair.score, pair.worth);
+    let score = pair.score;
     let verdict = match (&pair.objection, pair.verdict) {
         (Some(objection), _) => format!("no twins: {objection}"),
-        (None, Verdict::Twins) => format!("twins: score {score:.1}, worth {worth:.1}"),
-        (None, Verdict::Weak) => format!("a weak match: score {score:.1}"),
+        (None, Verdict::Twins | Verdict::Possible) if pair.is_waived => {
+            format!("a match that is waived: score {score:.1}")
+        }
+        (None, Verdict::Twins) if pair.is_worth_a_look => format!("twins: score {score:.1}"),
+        (None, Verdict::Twins) => {
+            format!("twins, but too slight to report once both have landed: score {score:.1}")
+        }
+        (None, Verdict::Possible) => {
+            format!("possible twins, which only their writer is told of: score {score:.1}")
+        }
         (None, Verdict::Overlooked) => {
             format!("a match that a scan misses, since they share few rare terms: score {score:.1}")
         }

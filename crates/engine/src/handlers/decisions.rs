@@ -50,13 +50,27 @@ impl Command for request::SealDecision {
 
 impl Command for request::ReviseDecision {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
-        command.carry_out(|it| it.revise(&self.id, self.why.as_deref()))
+        command.carry_out(|it| it.revise(&self.id, self.why.as_deref(), self.gradual))
+    }
+}
+
+impl Command for request::EnforceDecision {
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        command.carry_out(|commands| commands.enforce(&self.id))
+    }
+}
+
+impl Query for request::DiffDecision {
+    const POLICY: Policy = Policy::OBSERVE;
+
+    fn answer(self, query: &QueryContext) -> Result<Self::Reply, Error> {
+        query.decisions(|commands| commands.diff(&self.id))
     }
 }
 
 impl Command for request::Supersede {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
-        command.carry_out(|commands| commands.supersede(&self.old, &self.by))
+        command.carry_out(|commands| commands.supersede(&self.old, &self.by, self.why.as_deref()))
     }
 }
 
@@ -64,7 +78,7 @@ impl Command for request::AckDecision {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let paths: Vec<_> =
             self.paths.iter().map(|it| command.path(it)).collect::<Result<_, _>>()?;
-        command.carry_out(|commands| commands.ack(&self.id, &paths))
+        command.carry_out(|commands| commands.ack(&self.id, &paths, self.dry_run))
     }
 }
 
@@ -72,7 +86,7 @@ impl Query for request::ListDecisions {
     const POLICY: Policy = Policy::OBSERVE;
 
     fn answer(self, query: &QueryContext) -> Result<Decisions, Error> {
-        query.decisions(|commands| Ok(Decisions { decisions: commands.list() }))
+        query.decisions(|commands| Ok(commands.list()))
     }
 }
 

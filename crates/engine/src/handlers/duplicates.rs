@@ -50,8 +50,8 @@ impl Query for Similar {
 impl Query for Compare {
     fn answer(self, query: &QueryContext) -> Result<Pairs, Error> {
         let line = |place: &str| {
-            let parts =
-                place.rsplit_once(':').and_then(|(path, it)| Some((path, it.parse().ok()?)));
+            // Findings print a column too.
+            let parts = without_number(place).map(|it| without_number(it.0).unwrap_or(it));
             let (path, line) = parts.ok_or_else(|| {
                 Error::failed(format!("`{place}` names no line: write it as `src/lib.rs:12`"))
             })?;
@@ -63,4 +63,9 @@ impl Query for Compare {
         pairs.truncate(self.limit.unwrap_or(DEFAULT_PAIRS));
         Ok(Pairs { pairs })
     }
+}
+
+fn without_number(place: &str) -> Option<(&str, u32)> {
+    let (rest, number) = place.rsplit_once(':')?;
+    Some((rest, number.parse().ok()?))
 }

@@ -55,7 +55,8 @@ impl Command for Inbox {
     }
 
     fn postponed(&self, reply: &Notices, query: &QueryContext) -> Option<(Inbox, Condition)> {
-        if !self.wait || !reply.notices.is_empty() {
+        let time_left = self.until.map(|until| until.since(query.now()));
+        if !self.wait || !reply.notices.is_empty() || time_left == Some(Duration::ZERO) {
             return None;
         }
         let (worker, checkout) = (query.worker.clone(), query.worktree().checkout.id.clone());
@@ -69,9 +70,13 @@ impl Command for Inbox {
         let seen = observe(&query.analysis);
         let condition = Condition {
             holds: Box::new(move |latest| observe(latest) != seen),
-            deadline: renew_in.and_then(|it| Instant::now().checked_add(it)),
+            deadline: renew_in
+                .into_iter()
+                .chain(time_left)
+                .min()
+                .and_then(|it| Instant::now().checked_add(it)),
         };
-        Some((Inbox { ack: Vec::new(), wait: true }, condition))
+        Some((Inbox { ack: Vec::new(), wait: true, until: self.until }, condition))
     }
 }
 

@@ -68,6 +68,7 @@ impl Query for Overview {
         let mut waits: Vec<_> = breaks.iter().flat_map(waits_of_break).collect();
         waits.extend(status.workers.iter().flat_map(|it| unread(it, query.ledger())));
         waits.extend(query.ledger().live_freezes(status.now).flat_map(waits_of_freeze));
+        waits.extend(query.read(Text::Saved, |cx| keelson_analyzers::decisions::waits(cx.swarm)));
         waits.sort();
         waits.dedup();
         let contested = query.read(Text::Saved, |cx| survey::contested(cx.swarm));

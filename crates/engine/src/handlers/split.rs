@@ -7,7 +7,7 @@ use keelson_analyzers::{
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{
     Error, RelPath,
-    request::{PlanSplit, SplitPlan},
+    request::{PlanSplit, SplitPlan, SplitSubject},
 };
 
 use crate::{analysis::Text, handler::Query, query::QueryContext};
@@ -23,6 +23,7 @@ impl Query for PlanSplit {
         };
         let (subject, package) =
             query.read(Text::Saved, |cx| split::subject(cx, &path, text, read))?;
+        let subject = SplitSubject { plan: self.plan, ..subject };
         let proposal = split::propose(&subject, &split::draft(&subject, &Evidence::default())?);
         Ok(SplitPlan { proposal, package, subject })
     }

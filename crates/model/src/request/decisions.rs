@@ -22,12 +22,21 @@ pub struct ReviseDecision {
     pub id: String,
     /// With none, the edit is editorial.
     pub why: Option<String>,
+    /// Its old links only warn, until it is enforced.
+    #[serde(default)]
+    pub gradual: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct EnforceDecision {
+    pub id: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Supersede {
     pub old: Vec<String>,
     pub by: String,
+    pub why: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +45,34 @@ pub struct AckDecision {
     /// With none, every file that no other worker owns.
     #[serde(default)]
     pub paths: Vec<String>,
+    /// Say what would move, and write nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DiffDecision {
+    pub id: String,
+}
+
+/// What has changed since the oldest of the caller's links, or else in the last revision.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct DecisionDiff {
+    pub from: DecisionVersion,
+    pub to: DecisionVersion,
+    pub reasons: Vec<String>,
+    /// The lines of the text, each after `-`, `+` or a space. A lone `…` stands for unchanged ones.
+    pub lines: Vec<String>,
+    /// False if no commit has the earlier text, so that `lines` hold all of the later.
+    pub is_complete: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DecisionVersion {
+    pub id: String,
+    pub rev: u32,
+    /// Who has it, if the caller has not merged it yet.
+    pub worker: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,6 +81,10 @@ pub struct ListDecisions {}
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Decisions {
     pub decisions: Vec<DecisionSummary>,
+    /// The live decisions that no code links to.
+    pub unlinked: Vec<String>,
+    /// The crates that link to no decision.
+    pub crates_without_links: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -72,6 +113,7 @@ pub struct DecisionDetail {
     pub summary: DecisionSummary,
     /// The text differs from its last seal.
     pub edited: bool,
+    pub why_superseded: Option<String>,
     pub revisions: Vec<Revision>,
     pub sites: Vec<LinkedSite>,
 }
@@ -80,6 +122,9 @@ pub struct DecisionDetail {
 pub struct Revision {
     pub rev: u32,
     pub why: Option<String>,
+    /// It is gradual, and not enforced yet.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub gradual: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -135,6 +135,9 @@ pub struct Pair {
     pub score: f32,
     /// How likely a maintainer is to act on them, if they are twins.
     pub worth: f32,
+    /// As twins, and with no third, they are reported in settled code.
+    pub is_worth_a_look: bool,
+    pub is_waived: bool,
     pub measures: Vec<Measure>,
 }
 
@@ -151,7 +154,7 @@ pub enum ItemFamily {
 pub enum Verdict {
     Twins,
     /// They match, but too loosely to be reported in settled code.
-    Weak,
+    Possible,
     /// They match, but share so few rare terms that a scan does not compare them.
     Overlooked,
     Unlike,

@@ -9,6 +9,15 @@ use crate::{Edition, Package, RelPath};
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PlanSplit {
     pub file: String,
+    /// With none, Keelson chooses the parts.
+    pub plan: Option<PlanFile>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PlanFile {
+    /// What messages call it.
+    pub name: String,
+    pub text: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -33,6 +42,8 @@ pub struct Proposal {
     /// What is left to do by hand.
     #[serde(default)]
     pub notes: Vec<String>,
+    /// The text of the plan file that gives these parts.
+    pub plan: String,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -68,4 +79,5 @@ pub struct SplitSubject {
     pub max_lines: usize,
     /// For each recent commit to the file, the items that it changed, as in `Page::read`.
     pub commits: Vec<Vec<String>>,
+    pub plan: Option<PlanFile>,
 }

@@ -100,6 +100,8 @@ pub struct Inbox {
     pub ack: Vec<String>,
     /// Answer only once there is a notice.
     pub wait: bool,
+    /// When a wait ends even with none.
+    pub until: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

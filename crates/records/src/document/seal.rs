@@ -18,6 +18,16 @@ pub enum SealKind {
     },
     /// The text changed and its meaning did not, so links stay at their revision.
     Editorial,
+    /// A revision whose old links only warn.
+    Gradual {
+        why: String,
+    },
+    /// From here the old links of every gradual revision so far fail.
+    Enforced,
+    /// It keeps the reason why the document was superseded.
+    Superseded {
+        why: String,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,7 +40,8 @@ impl Seal {
     pub fn why(&self) -> Option<&str> {
         match &self.kind {
             SealKind::Revision { why } => why.as_deref(),
-            SealKind::Editorial => None,
+            SealKind::Gradual { why } | SealKind::Superseded { why } => Some(why),
+            SealKind::Editorial | SealKind::Enforced => None,
         }
     }
 
@@ -53,9 +64,16 @@ impl Seal {
         let kind = match fields.next() {
             None => SealKind::Revision { why: None },
             Some("editorial") => SealKind::Editorial,
-            Some(why) => {
-                let quoted = why.strip_prefix("why=\"")?.strip_suffix('"')?;
-                SealKind::Revision { why: Some(unescape(quoted)) }
+            Some("enforced") => SealKind::Enforced,
+            Some(rest) => {
+                let (word, quoted) = rest.split_once("why=\"")?;
+                let why = unescape(quoted.strip_suffix('"')?);
+                match word {
+                    "" => SealKind::Revision { why: Some(why) },
+                    "gradual " => SealKind::Gradual { why },
+                    "superseded " => SealKind::Superseded { why },
+                    _ => return None,
+                }
             }
         };
         Some(Seal { rev, digest, kind })
@@ -66,9 +84,13 @@ impl fmt::Display for Seal {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Seal { rev, digest, .. } = self;
         write!(f, "<!-- keelson {} rev={rev} digest={digest}", digest.version.name())?;
-        if self.kind == SealKind::Editorial {
-            f.write_str(" editorial")?;
-        }
+        f.write_str(match self.kind {
+            SealKind::Revision { .. } => "",
+            SealKind::Editorial => " editorial",
+            SealKind::Gradual { .. } => " gradual",
+            SealKind::Enforced => " enforced",
+            SealKind::Superseded { .. } => " superseded",
+        })?;
         if let Some(why) = self.why() {
             f.write_str(" why=\"")?;
             let mut previous = ' ';
