@@ -16,6 +16,7 @@ mod plan;
 mod scope;
 mod subject;
 mod text;
+mod traits;
 mod units;
 mod write;
 
@@ -159,14 +160,19 @@ fn divide(
     for (piece, module) in layout.modules() {
         // Moving a body out whole cannot break it. Dividing it can, so it must be compiled here.
         let is_unchecked = scope::is_unchecked(&piece.conditions);
-        let cap = if depth < MAX_DEPTH && !is_unchecked { cap } else { usize::MAX };
+        let cap = match () {
+            () if depth == MAX_DEPTH || is_unchecked => usize::MAX,
+            // Tests read well in one long file.
+            () if piece.conditions == ["test"] => cap.max(subject.max_lines),
+            () => cap,
+        };
         let (mut inner, mut obstacle) = divide(&module, cap, evidence, depth + 1)?;
         if is_unchecked {
             let cause = format!("`mod {}` may be for another platform", piece.name);
             obstacle = Some(Obstacle { kept: module.text.lines().count(), cause });
         }
         drafts.append(&mut inner);
-        obstacles.extend(obstacle);
+        obstacles.extend(obstacle.filter(|_| is_unchecked || piece.conditions != ["test"]));
     }
     Ok((drafts, obstacles.into_iter().max_by_key(|it| it.kept)))
 }

@@ -184,6 +184,9 @@ impl Evidence {
             None if !is_unsure && gate.is_empty() => ImportState::Dropped,
             _ if self.stage == Stage::Probing => probe(import),
             None if is_blind && need.is_named && !self.is_compiled(file, "") => ImportState::Plain,
+            None if is_blind && !need.is_unsure && !named.is_empty() && is_named_wherever_gated => {
+                ImportState::Gated(gate)
+            }
             None if is_blind => ImportState::Tolerated(None),
             None if !is_unsure && is_named_wherever_gated => ImportState::Gated(gate),
             None if !is_unsure => ImportState::Tolerated(Some(gate)),

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_index::{PieceKind, Role, words};
 
-use super::units::Unit;
+use super::units::{Home, Unit};
 
 /// A table names at least this many of the file's items, and this share of its types or functions.
 const TABLE_ENTRIES: usize = 8;
 const TABLE_SHARE: f64 = 0.6;
+const COMMON_TRAIT_TYPES: usize = 3;
 
 /// The positions of its units, in the order of the file.
 pub(super) type Family = Vec<usize>;
@@ -40,7 +41,10 @@ pub(super) fn movable(units: &[Unit<'_>], cap: usize) -> Vec<Family> {
         .into_iter()
         .enumerate()
         .for_each(|(at, head)| families.entry(head).or_default().push(at));
-    let stays = |head: usize| units[head].is_pinned || is_table(&units[head], units, &heads);
+    let stays = |head: usize| {
+        let head = &units[head];
+        head.is_pinned || is_table(head, units, &heads) || is_common_trait(head, units, &heads)
+    };
     families.into_iter().filter(|&(head, _)| !stays(head)).map(|(_, family)| family).collect()
 }
 
@@ -64,6 +68,50 @@ fn subject_of_test(
         .max()
         .map(|(.., head)| head)
         .or(previous.filter(|&it| units[it].piece.kind == PieceKind::Type))
+}
+
+/// Whether so many of the file's types implement it that it belongs to no one part.
+fn is_common_trait(unit: &Unit<'_>, units: &[Unit<'_>], heads: &BTreeMap<&str, usize>) -> bool {
+    let kind = PieceKind::Impl { of_trait: Some(unit.piece.name.clone()) };
+    let types = units.iter().filter(|it| it.piece.kind == kind).filter_map(Unit::type_name);
+    unit.piece.kind == PieceKind::Trait
+        && BTreeSet::from_iter(types.filter(|it| heads.contains_key(it))).len()
+            >= COMMON_TRAIT_TYPES
+}
+
+/// Moves each short private family to where all of its users are. `homes` has one for each unit.
+pub(super) fn follow_users(
+    units: &[Unit<'_>],
+    families: &[Family],
+    homes: &mut [Home],
+    cap: usize,
+) {
+    // A helper's own helpers follow it in the second round.
+    for family in families.iter().chain(families) {
+        let Some(head) = family.iter().map(|&at| &units[at]).find(|it| it.defined().is_some())
+        else {
+            continue;
+        };
+        let lines: usize = family.iter().map(|&at| units[at].lines).sum();
+        if !head.piece.access.text.is_empty() || lines > cap / 3 {
+            continue;
+        }
+        let is_user = |at: &usize| {
+            let unit = &units[*at];
+            let is_product =
+                !unit.is_test() && !matches!(unit.piece.kind, PieceKind::Module { .. });
+            is_product
+                && !family.contains(at)
+                && unit
+                    .mentions
+                    .iter()
+                    .any(|it| it.name == head.piece.name && it.role == Role::Bare)
+        };
+        let users: BTreeSet<_> = (0..units.len()).filter(is_user).map(|at| homes[at]).collect();
+        if let (Some(&Some(part)), 1) = (users.first(), users.len()) {
+            family.iter().for_each(|&at| homes[at] = Some(part));
+        }
+    }
 }
 
 /// Whether it lists most of the file's types or functions, and so belongs to no one part.

@@ -139,11 +139,21 @@ impl<'a> Layout<'a> {
         });
         let module = self.subject.module.last().map_or("", String::as_str);
         let mut namer = Namer::new(&self.units, module, hub, self.names_in_use());
-        let sorted = sorted.into_iter().map(|(sort, group)| (Some(sort), group));
-        for (sort, group) in sorted.chain(groups.into_iter().map(|it| (None, it))) {
+        let sorts: Vec<_> = sorted.keys().copied().collect();
+        let mut drafted = vec![None; self.units.len()];
+        let groups: Vec<_> = sorted.into_values().chain(groups).collect();
+        for (nth, group) in groups.iter().enumerate() {
+            group.iter().for_each(|&at| drafted[at] = Some(nth));
+        }
+        families::follow_users(&self.units, &unsorted, &mut drafted, cap);
+        for nth in 0..groups.len() {
+            let group: Vec<_> =
+                (0..self.units.len()).filter(|&at| drafted[at] == Some(nth)).collect();
             let part: Vec<_> = group.iter().map(|&at| &self.units[at]).collect();
-            group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
-            self.parts.push(namer.name(&part, sort));
+            if !part.is_empty() {
+                group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
+                self.parts.push(namer.name(&part, sorts.get(nth).copied()));
+            }
         }
     }
 

@@ -9,6 +9,7 @@ use super::{
     Evidence,
     imports::{Import, ImportState, Need, combined},
     layout::Layout,
+    traits,
     units::{Home, Unit},
 };
 
@@ -79,7 +80,7 @@ impl<'a> Scope<'a> {
                 imports.push(self.judged(
                     import,
                     name,
-                    self.need_of(&[piece], may_be_trait(name)),
+                    self.need_of(&[piece], self.may_use_unnamed(home, leaf)),
                     home,
                     &needs,
                 ));
@@ -132,7 +133,7 @@ impl<'a> Scope<'a> {
             }
             let need = match leaf.name() {
                 "*" => Scope::need_of_glob(true),
-                name => self.need_of(&[piece], may_be_trait(name)),
+                _ => self.need_of(&[piece], self.may_use_unnamed(None, leaf)),
             };
             self.judged(import, leaf.name(), need, None, needs)
         };
@@ -224,6 +225,14 @@ impl<'a> Scope<'a> {
         needs
     }
 
+    /// The modules below the subject's file may use its imports too.
+    fn may_use_unnamed(&self, home: Home, leaf: &UseLeaf) -> bool {
+        traits::may_be_used(&leaf.path, |name| {
+            self.layout.units_in(home).any(|it| it.mentions.iter().any(|it| it.name == name))
+                || home.is_none() && self.layout.subject.mentioned.contains(name)
+        })
+    }
+
     /// Whether a part starts out with one of the file's imports.
     fn is_offered(&self, name: &str, needs: &Needs) -> bool {
         self.evidence.is_thorough() || needs.names.contains_key(name)
@@ -309,9 +318,4 @@ pub(super) fn is_unchecked<'a>(conditions: impl IntoIterator<Item = &'a String>)
     let unquoted = conditions.into_iter().flat_map(|it| it.split('"').step_by(2));
     let mut words = unquoted.flat_map(|it| it.split(|c: char| !c.is_alphanumeric()));
     words.any(|word| !word.is_empty() && !CHECKED_WORDS.contains(&word))
-}
-
-/// It matters only for code that no build compiles. The compiler answers for the rest.
-fn may_be_trait(name: &str) -> bool {
-    matches!(name, "*" | "_") || name.starts_with(char::is_uppercase)
 }

@@ -110,6 +110,7 @@ impl Unit<'_> {
             matches!(self.piece.kind, PieceKind::MacroCall | PieceKind::Type | PieceKind::Trait);
         self.owner.is_none()
             && self.is_pinned
+            && self.piece.conditions != ["doctest"]
             && is_macro_input
             && must_stay(self.piece, false, &[])
     }
