@@ -125,12 +125,16 @@ impl<'a> Context<'a> {
     /// How this worker gets what `view` has at `path`. A merge brings only what is committed.
     pub(crate) fn how_to_merge(&self, view: &View<'_>, path: &str) -> String {
         let (name, branch) = (view.name(), view.branch.unwrap_or(view.name()));
-        let current = view.files().get(path).map(|it| it.id);
-        let is_committed = |head| self.swarm.objects.committed(head, path) == current;
-        match view.root.is_none() || view.head_commit.is_some_and(is_committed) {
+        match self.is_committed(view, path) {
             true => format!("merge `{branch}`"),
             false => format!("wait for `{name}` to commit, and merge `{branch}`"),
         }
+    }
+
+    pub(crate) fn is_committed(&self, view: &View<'_>, path: &str) -> bool {
+        let current = view.files().get(path).map(|it| it.id);
+        let has_it = |head| self.swarm.objects.committed(head, path) == current;
+        view.root.is_none() || view.head_commit.is_some_and(has_it)
     }
 
     /// The packages that the worker has changed or claimed.

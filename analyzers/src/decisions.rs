@@ -4,6 +4,7 @@ mod blocked;
 mod catalogue;
 pub mod commands;
 mod conflicts;
+mod deciders;
 mod dropped;
 mod editor;
 mod governing;

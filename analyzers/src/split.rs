@@ -66,15 +66,13 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
     let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;
     // Imports do not count, so that pruning them cannot change the verdict.
-    match obstacle.filter(|it| subject.plan.is_none() && (it.kept * 2 > lines || drafts.len() == 1))
+    match obstacle
+        .filter(|it| subject.plan.is_none() && (it.kept * 3 > lines * 2 || drafts.len() == 1))
     {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
             "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
              first"
         ))),
-        None if drafts.len() == 1 && subject.plan.is_some() => {
-            Err(refuse("the plan moves nothing".to_owned()))
-        }
         None if drafts.len() == 1 => Err(refuse("it has no items".to_owned())),
         None => Ok(drafts),
     }
@@ -87,12 +85,18 @@ pub fn propose(subject: &SplitSubject, drafts: &[Draft]) -> Proposal {
         items: draft.items.clone(),
     };
     let note = |draft: &Draft| {
-        let (item, lines) = draft.longest.as_ref().filter(|it| it.1 > subject.max_lines)?;
-        Some(format!(
-            "`{}` is still over the limit, since `{item}` alone has {lines} lines: divide that by \
-             hand",
-            draft.path
-        ))
+        let path = &draft.path;
+        match draft.longest.as_ref()? {
+            (item, lines) if *lines > subject.max_lines => Some(format!(
+                "`{path}` is still over the limit, since `{item}` alone has {lines} lines: divide that \
+                 by hand"
+            )),
+            _ if draft.text.lines().count() > subject.max_lines => Some(format!(
+                "`{path}` has over {} lines: divide it in the plan, or split it in turn",
+                subject.max_lines
+            )),
+            _ => None,
+        }
     };
     Proposal {
         notes: drafts

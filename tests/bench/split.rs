@@ -94,7 +94,7 @@ fn judge_split(
     let text = String::from_utf8_lossy(&original[file]);
     let (lines, longest) = (text.lines().count(), parts.iter().map(|it| it.lines().count()).max());
     let longest = longest.unwrap_or(lines);
-    ensure!(longest * 2 <= lines, "a part has {longest} of {lines} lines");
+    ensure!(longest * 3 <= lines * 2, "a part has {longest} of {lines} lines");
 
     let mut kept: Vec<_> = parts.iter().flat_map(|it| substance(it)).collect();
     for line in substance(&text) {

@@ -95,7 +95,7 @@ after(async () => {
 
 test("each tool is described briefly, and takes a directory", async () => {
   const { tools } = await client.listTools();
-  assert.equal(tools.length, 13);
+  assert.equal(tools.length, 14);
   for (const { name, description, inputSchema } of tools) {
     assert.ok(description.length > 100 && description.length < 1000, name);
     assert.ok(inputSchema.properties.directory.description, name);
@@ -155,6 +155,8 @@ test("impact, break, inbox and status follow a break", async () => {
   const [notice] = (await call("inbox", log)).notices;
   assert.match(notice.message, /By page/);
   assert.deepEqual((await call("inbox", log, { ack: [notice.id] })).notices, []);
+  assert.deepEqual((await call("inbox", log, { wait: "50ms" })).notices, []);
+  assert.equal((await call("break", storage, { action: "verify", id: "pages" })).passed, false);
   replace(storage, "wal/src/lib.rs", "read()", "read(0)");
   await call("break", storage, { action: "close", id: "pages" });
 });
@@ -167,7 +169,9 @@ test("decision, and pages of the links that a revision makes stale", async () =>
   write(log, "wal/src/linked.rs", repeated(95, (at) => `#[decision("frames")]\nfn f${at}() {}\n`));
   replace(log, file, "small", "large");
   await fails("decision", log, { action: "revise", id: "frames" }, /`why` or `editorial`/);
-  await decision("revise", { why: "They grow" });
+  await decision("revise", { why: "They grow", gradual: true });
+  assert.match((await decision("enforce")).message, /95 links/);
+  assert.ok((await decision("diff")).lines.includes("+ They are large."));
   assert.equal((await decision("show")).totals.sites, 95);
 
   const stale = { path: "wal/src/linked.rs", limit: 1000 };
@@ -182,8 +186,34 @@ test("decision, and pages of the links that a revision makes stale", async () =>
   await decision("ack");
   assert.deepEqual((await call("check", log, stale)).findings, []);
   await decision("new", { id: "records", title: "Records" });
-  await decision("supersede", { by: "records" });
+  await decision("supersede", { by: "records", why: "Frames are gone" });
+  assert.equal((await decision("show")).why_superseded, "Frames are gone");
   assert.equal((await decision("list")).decisions[0].superseded_by, "records");
+});
+
+test("inbox waits for a notice, and hotspots gives a collision's brief", async () => {
+  const [left, right] = ["left", "right"].map((name) => path.join(scratch, name));
+  [left, right].forEach((worktree) => git(main, "worktree", "add", worktree));
+  await call("claim", left, { patterns: ["pager/src/table.rs"] });
+  replace(left, "pager/src/table.rs", "u32 = 7;", "u32 = 70;");
+  replace(right, "pager/src/table.rs", "u32 = 7;", "u32 = 700;");
+  const { notices } = await call("inbox", right, { wait: "30s" });
+  assert.ok(notices.length > 0);
+  const { lines } = await call("hotspots", main, { kind: "collisions", brief: ["left", "right"] });
+  assert.match(lines.join("\n"), /C7[^]*700/);
+  await fails("hotspots", main, { kind: "collisions", brief: ["left"] }, /two workers/);
+  [left, right].forEach((worktree) => git(main, "worktree", "remove", "--force", worktree));
+});
+
+test("split gives a plan, and applies an edited one", async () => {
+  const [worktree, file] = [path.join(scratch, "splitter"), "pager/src/table.rs"];
+  git(main, "worktree", "add", worktree);
+  assert.ok((await call("split", worktree, { path: file })).lines.includes("[parts]"));
+  await fails("split", worktree, { path: file, plan: '[parts]\nlow = ["D0"]' }, /plan:2:/);
+  const plan = '[parts]\nlow = ["C0", "C1"]';
+  const { files } = await call("split", worktree, { path: file, plan, apply: true });
+  assert.deepEqual(files, [file, "pager/src/table/low.rs"]);
+  git(main, "worktree", "remove", "--force", worktree);
 });
 
 test("freeze and guide show in the brief", async () => {

@@ -23,11 +23,13 @@ pub fn waits(swarm: &Swarm<'_>) -> Vec<Wait> {
     let mut waits = Vec::new();
     for view in swarm.live_views() {
         let (cx, catalogue) = (Context::of(swarm, view, Scope::All), Catalogue::of(view.tree));
-        waits.extend(find(&cx, &catalogue).into_iter().map(|it| Wait {
-            worker: cx.worker.to_owned(),
-            reason: format!("to follow decision `{}` in `{}`", it.id, it.sites[0].file.path),
-            on: it.owner,
-        }));
+        waits.extend(find(&cx, &catalogue).into_iter().filter(|it| !it.is_cleared(&cx)).map(
+            |it| Wait {
+                worker: cx.worker.to_owned(),
+                reason: format!("to follow decision `{}` in `{}`", it.id, it.sites[0].file.path),
+                on: it.owner,
+            },
+        ));
     }
     waits
 }
@@ -38,9 +40,8 @@ pub(super) fn findings<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Ve
     let is_wanted = matches!(cx.scope, Scope::Working(_));
     let blockages = if is_wanted { find(cx, catalogue) } else { Vec::new() };
     let describe = |Blockage { owner, id, sites }: Blockage<'_>| {
-        let message = format!(
-            "your build waits for `{owner}`, whose code has a stale link to decision `{id}`"
-        );
+        let message =
+            format!("your build waits for `{owner}` to move a stale link to decision `{id}`");
         let locations = sites.iter().map(|it| it.location()).collect();
         Finding {
             severity: Severity::Warning,
@@ -54,14 +55,21 @@ pub(super) fn findings<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Ve
     blockages.into_iter().filter(is_untold).map(describe).collect()
 }
 
-/// For a link that fails the worker's build, and is another's to move.
+/// For a stale link that is another's to move.
 pub(super) fn help<'a>(
     cx: &Context<'_>,
     catalogue: &Catalogue<'a>,
     site: &Site<'a>,
 ) -> Option<String> {
-    let owner = blocking_owners(cx, catalogue, site).into_iter().next()?;
-    Some(format!("your build waits for `{owner}`: {}", next_step(cx, site, &owner)))
+    if let Some(owner) = blocking_owners(cx, catalogue, site).first() {
+        return Some(format!(
+            "your build waits for `{owner}` to move it: {}",
+            next_step(cx, site, owner)
+        ));
+    }
+    let owners = site.owners(cx);
+    let is_anothers = !owners.is_empty() && !site.is_owned_by_the_worker(cx);
+    is_anothers.then(|| format!("that is for {} to do", list(owners)))
 }
 
 pub(super) fn find<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Vec<Blockage<'a>> {
@@ -75,6 +83,16 @@ pub(super) fn find<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Vec<Bl
 }
 
 impl Blockage<'_> {
+    /// The owner has done its part, and the worker has only to merge that.
+    pub(super) fn is_cleared(&self, cx: &Context<'_>) -> bool {
+        let landed = cx.view.landed_since();
+        let views = || landed.iter().chain(cx.swarm.view_of(&self.owner));
+        let can_be_merged = |site: &&Site<'_>| {
+            views().any(|view| has_moved(site, view) && cx.is_committed(view, &site.file.path))
+        };
+        self.sites.iter().all(can_be_merged)
+    }
+
     /// What its owner is told.
     pub(super) fn notice(&self, cx: &Context<'_>) -> Finding {
         let (Blockage { owner, id, sites }, worker) = (self, cx.worker);
@@ -117,9 +135,9 @@ fn next_step(cx: &Context<'_>, site: &Site<'_>, owner: &str) -> String {
     let landed = cx.view.landed_since();
     let views = landed.iter().chain(cx.swarm.view_of(owner));
     match views.into_iter().find(|view| has_moved(site, view)) {
-        Some(view) => format!("the link has moved, so {}", cx.how_to_merge(view, &site.file.path)),
+        Some(view) => format!("that is done, so {}", cx.how_to_merge(view, &site.file.path)),
         None => format!(
-            "`{owner}` has been told to move the link; `keelson check --changed` says when there \
+            "`{owner}` has been told; `keelson check --changed` says when there \
              is something to merge"
         ),
     }

@@ -21,7 +21,7 @@ pub(super) fn findings<'a>(cx: &Context<'_>, catalogue: &Catalogue<'a>) -> Vec<F
     let mut edited = BTreeMap::<_, (_, _, Vec<Location>)>::new();
     for site in catalogue.sites.iter().filter(|it| cx.has_changed(&it.file.path)) {
         // Whoever wrote or moved the link, or the decision, has just read it. A stale link speaks for itself.
-        let is_known = site.is_new(cx)
+        let is_known = site.is_new(cx) && !has_only_moved(cx, site)
             || has_changed_decision(cx.view, &site.link.id)
             || catalogue.verdict(site).fault().is_some();
         let Some(record) = catalogue.target(site).filter(|_| !is_known) else { continue };
@@ -31,6 +31,15 @@ pub(super) fn findings<'a>(cx: &Context<'_>, catalogue: &Catalogue<'a>) -> Vec<F
         }
     }
     edited.into_values().map(|(record, site, locations)| finding(record, site, locations)).collect()
+}
+
+/// Whether the link has come, as it was, with its item from another place.
+fn has_only_moved(cx: &Context<'_>, site: &Site<'_>) -> bool {
+    let written = site.item().and_then(|it| cx.view.own_change().written(&site.file.path, it));
+    written.and_then(|it| it.before).is_some_and(|(file, unit)| {
+        Site::all_in(&cx.view.start().files()[file])
+            .any(|it| it.link == site.link && it.covers(unit))
+    })
 }
 
 /// The innermost, since an edit to a method also changes its `impl`.

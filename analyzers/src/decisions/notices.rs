@@ -10,7 +10,7 @@ use keelson_records::{LinkStatus, Stale};
 use super::{
     blocked,
     catalogue::{Catalogue, has_changed_decision},
-    conflicts, dropped, pending, renames,
+    conflicts, deciders, dropped, pending, renames,
     site::Site,
 };
 use crate::{Context, Outbox, Scope, Swarm};
@@ -32,6 +32,7 @@ pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
     for view in swarm.views.iter().filter(|view| view.root.is_some()) {
         let cx = Context::of(swarm, view, Scope::All);
         let catalogue = Catalogue::of(view.tree);
+        deciders::note(swarm, view, outbox);
         if view.config.is_on(Rule::DroppedLink) {
             tell_of_dropped_links(&cx, &catalogue, outbox);
         }
@@ -39,7 +40,10 @@ pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
             let mut drafts = Drafts::new();
             draft_pending(&cx, &catalogue, &mut drafts);
             draft_due(&cx, &catalogue, &mut drafts);
-            for blockage in blocked::find(&cx, &catalogue).iter().filter(|_| !view.is_idle) {
+            for blockage in blocked::find(&cx, &catalogue)
+                .iter()
+                .filter(|it| !view.is_idle && !it.is_cleared(&cx))
+            {
                 let topic = format!("{} blocks {}", blockage.id, view.name());
                 drafts.insert((blockage.owner.clone(), topic), (view.name(), blockage.notice(&cx)));
             }
@@ -92,7 +96,10 @@ fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Dr
                 Some(_) => works_here(cx, &owner) && !(is_authored_here && owner == cx.view.name()),
                 None => is_authored_here,
             };
-            if is_told {
+            // A pending enforcement or revision has more to say than a link that only warns.
+            let is_outranked = matches!(verdict, LinkStatus::Lagging(_))
+                && drafts.contains_key(&(owner.clone(), topic(site, stale, false)));
+            if is_told && !is_outranked {
                 let locations = vec![site.location()];
                 let message = verdict.message(&site.link).unwrap_or_default();
                 let finding = Finding::new(Rule::StaleLink, &[], message, locations);
@@ -110,10 +117,7 @@ fn draft_due<'a>(cx: &'a Context<'a>, catalogue: &Catalogue<'a>, drafts: &mut Dr
 
 fn tell_of_dropped_links<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>, outbox: &mut Outbox) {
     for dropped in dropped::find(cx, catalogue) {
-        let mut deciders = cx.swarm.owners_of(cx.view, dropped.record.path()).owners;
-        if deciders.is_empty() {
-            deciders.extend(cx.view.base.map(|base| base.checkout.as_str().to_owned()));
-        }
+        let deciders = deciders::of(cx, dropped.record);
         let (topic, from) = (dropped.site.identity(), cx.view.name());
         for decider in deciders.iter().filter(|it| !works_here(cx, it)) {
             outbox.notices.push(NoticeDraft::new(dropped.notice(cx), &topic, from, decider));

@@ -22,7 +22,7 @@ pub(super) struct Pending<'a> {
     pub(super) is_tolerated: bool,
 }
 
-/// At most one for each link. The base comes before other workers.
+/// At most one for each link. A change that will fail it comes first, and then the base's.
 pub(super) fn find<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>) -> Vec<Pending<'a>> {
     let mut pending: Vec<Pending<'a>> = Vec::new();
     if catalogue.sites.is_empty() {
@@ -48,11 +48,15 @@ pub(super) fn find<'a>(cx: &'a Context<'a>, catalogue: &'a Catalogue<'a>) -> Vec
                 };
                 if let Some(stale) = consequence(site, ours, record)
                     && !is_migrated()
-                    && !pending.iter().any(|it| std::ptr::eq(it.site, site))
                 {
                     let is_tolerated = record.is_some_and(|it| {
                         it.id() == id && matches!(it.judge(&site.link), LinkStatus::Lagging(_))
                     });
+                    let is_same = |it: &Pending<'_>| std::ptr::eq(it.site, site);
+                    pending.retain(|it| !(is_same(it) && it.is_tolerated && !is_tolerated));
+                    if pending.iter().any(is_same) {
+                        continue;
+                    }
                     pending.push(Pending {
                         site,
                         peer,

@@ -31,7 +31,7 @@ pub(super) fn movable(units: &[Unit<'_>], cap: usize) -> Vec<Family> {
             _ => None,
         };
         // Items of one name must share a file, however long that is.
-        let head = head.filter(|&it| lines[it] + unit.lines <= 2 * cap && !unit.is_pinned);
+        let head = head.filter(|&it| lines[it] + unit.lines <= cap + cap / 2 && !unit.is_pinned);
         let head = head.or(unit.defined().map(|name| heads[name])).unwrap_or(at);
         lines[head] += unit.lines;
         head_of.push(head);
@@ -108,7 +108,15 @@ pub(super) fn follow_users(
                     .any(|it| it.name == head.piece.name && it.role == Role::Bare)
         };
         let users: BTreeSet<_> = (0..units.len()).filter(is_user).map(|at| homes[at]).collect();
-        if let (Some(&Some(part)), 1) = (users.first(), users.len()) {
+        let held = |part| {
+            (0..units.len())
+                .filter(|&at| homes[at] == Some(part))
+                .map(|at| units[at].lines)
+                .sum::<usize>()
+        };
+        if let (Some(&Some(part)), 1) = (users.first(), users.len())
+            && held(part) + lines <= cap + cap / 4
+        {
             family.iter().for_each(|&at| homes[at] = Some(part));
         }
     }

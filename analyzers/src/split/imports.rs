@@ -73,7 +73,8 @@ impl Import {
             ImportState::Probed(attributes) => attributes.clone(),
             ImportState::Gated(conditions) => Vec::from_iter(gate(conditions)),
             ImportState::Tolerated(conditions) => {
-                let gate = conditions.as_ref().and_then(gate);
+                // Under an `allow` a gate only informs, so a long one is left out.
+                let gate = conditions.as_ref().filter(|it| it.len() <= 2).and_then(gate);
                 gate.into_iter().chain(["#[allow(unused_imports)]".to_owned()]).collect()
             }
         };

@@ -132,8 +132,9 @@ impl<'a> Layout<'a> {
         let hub = main_type(&self.units);
         groups.retain(|group| {
             let is_core = group.iter().any(|&at| hub.is_some() && self.units[at].defined() == hub);
-            let stays = (is_core || lines(group) < cap / cluster::SCRAPS_IN_A_PART)
-                && kept + lines(group) <= cap;
+            let room = if is_core { cap + cap / 2 } else { cap };
+            let is_scrap = lines(group) < cap / cluster::SCRAPS_IN_A_PART;
+            let stays = (is_core || is_scrap) && kept + lines(group) <= room;
             kept += if stays { lines(group) } else { 0 };
             !stays
         });

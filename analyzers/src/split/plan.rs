@@ -172,6 +172,9 @@ impl Plan {
                 ));
             }
         }
+        if parts.is_empty() {
+            return Err(format!("{}: the plan moves nothing", self.name));
+        }
         Ok((parts, homes))
     }
 

@@ -94,7 +94,7 @@ impl<'a> Scope<'a> {
             imports.push(self.judged(
                 import,
                 "*",
-                Scope::need_of_glob(has_unseen_names),
+                self.need_of_glob(has_unseen_names),
                 home,
                 &needs,
             ));
@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
                 return import;
             }
             let need = match leaf.name() {
-                "*" => Scope::need_of_glob(true),
+                "*" => self.need_of_glob(true),
                 _ => self.need_of(&[piece], self.may_use_unnamed(None, leaf)),
             };
             self.judged(import, leaf.name(), need, None, needs)
@@ -253,9 +253,28 @@ impl<'a> Scope<'a> {
         Need { may_be_unnamed, is_for_other_builds, ..Need::default() }
     }
 
-    /// A glob or a macro may give other names in another build.
-    fn need_of_glob(has_unseen_names: bool) -> Need {
-        Need { may_be_unnamed: has_unseen_names, is_for_other_builds: true, ..Need::default() }
+    /// A glob or a macro may give other names in another build. An enum's variants do not, nor does
+    /// a macro of this file that has no `cfg`.
+    fn need_of_glob(&self, has_unseen_names: bool) -> Need {
+        let glob_varies = |(piece, leaf): (&Piece, &UseLeaf)| {
+            let is_of_enum =
+                leaf.path.iter().rev().nth(1).is_some_and(|it| it.starts_with(char::is_uppercase));
+            leaf.name() == "*" && !(is_of_enum && piece.conditions.is_empty())
+        };
+        let units = &self.layout.units;
+        let is_own = |name: &str| {
+            units.iter().any(|it| super::units::is_macro(it.piece) && it.piece.name == name)
+        };
+        let macro_varies = |unit: &Unit<'_>| {
+            let has_cfg = !unit.piece.conditions.is_empty()
+                || unit.mentions.iter().any(|it| {
+                    it.name.starts_with("cfg") || it.conditions.iter().any(|it| it != "doc")
+                });
+            unit.may_define_unseen_names()
+                && (has_cfg || unit.piece.kind == PieceKind::MacroCall && !is_own(&unit.piece.name))
+        };
+        let is_for_other_builds = self.leaves().any(glob_varies) || units.iter().any(macro_varies);
+        Need { may_be_unnamed: has_unseen_names, is_for_other_builds, ..Need::default() }
     }
 
     fn judged(&self, import: Import, name: &str, known: Need, home: Home, needs: &Needs) -> Import {

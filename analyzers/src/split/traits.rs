@@ -11,7 +11,7 @@ const STANDARD: &str = "\
     BuildHasher build_hasher hash_one
     Error cause description source
     FromIterator from_iter
-    FromStr from_str Err
+    FromStr from_str
     Future poll
     Hash hash hash_slice
     IsTerminal is_terminal
@@ -41,7 +41,10 @@ pub(super) fn may_be_used(path: &[String], is_mentioned: impl Fn(&str) -> bool) 
                 (Some(methods), _) => methods.split(' ').any(is_mentioned),
                 _ if BROAD.split(' ').any(|it| it == name) || name.ends_with("Ext") => true,
                 (None, "fmt") => is_mentioned("fmt"),
-                (None, "ops" | "os" | "simd") => true,
+                (None, "ops") => {
+                    !name.starts_with("Range") && !matches!(name, "Bound" | "ControlFlow")
+                }
+                (None, "os" | "simd") => true,
                 _ => false,
             }
         }

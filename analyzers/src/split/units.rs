@@ -203,7 +203,8 @@ fn precedes_a_lender(
 fn has_unknown_macro(piece: &Piece) -> bool {
     piece.attributes.iter().any(|it| {
         let is_plain = |derive: &String| PLAIN_DERIVES.split(' ').any(|it| it == derive);
-        it.name.contains("::") && !it.name.starts_with("rustfmt")
+        it.name.contains("::")
+            && !["rustfmt::", "keelson_macros::"].iter().any(|inert| it.name.starts_with(inert))
             || !it.derives.iter().all(is_plain)
     })
 }

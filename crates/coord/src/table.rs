@@ -136,10 +136,7 @@ impl<R: Row> Table<R> {
         entries.filter_map(|(entry, key)| Some((entry, &**key, self.get(key)?)))
     }
 
-    pub(crate) fn starting_with<'a>(
-        &'a self,
-        prefix: &'a str,
-    ) -> impl Iterator<Item = (&'a str, &'a R)> {
+    pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a R)> {
         let rest = self.rows.range(from(Key::from(prefix)));
         rest.map(|(key, entry)| (&**key, &entry.row))
             .take_while(move |(key, _)| key.starts_with(prefix))

@@ -123,7 +123,22 @@ fn a_worker_whose_build_waits_for_another_hears_for_whom_and_so_does_the_other()
     lower.keelson("decision ack page-size").succeeds();
     lower.commit("Follow the decision");
     assert!(waits().help.unwrap().ends_with("so merge `lower`"));
+    assert!(!is_blocking());
     upper.merge("lower");
     upper.findings("check --changed").assert_none();
-    assert!(!is_blocking());
+}
+
+#[test]
+fn an_enforcement_reaches_an_owner_who_has_not_merged_the_gradual_revision() {
+    let repo = linked_repo();
+    let [planner, storage] = ["planner", "storage"].map(|name| repo.worktree(name));
+    storage.keelson("claim pager").succeeds();
+    revise(&planner, "--gradual");
+    planner.commit("Grow the pages");
+    repo.merge("planner");
+    repo.keelson("decision list").succeeds().says("2 (2 stale)");
+    let message = || storage.findings("check --changed").single().message;
+    assert!(message().contains("gradually"));
+    planner.keelson("decision enforce page-size").succeeds();
+    assert!(message().starts_with("worker `planner`") && !message().contains("gradually"));
 }

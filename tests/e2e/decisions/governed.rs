@@ -105,3 +105,32 @@ fn the_list_names_the_decisions_and_crates_with_no_link() {
     );
     repo.keelson("decision list").succeeds().says("No code links to: locks");
 }
+
+#[test]
+fn a_dropped_link_reaches_the_author_of_a_landed_revision_or_else_the_base() {
+    let (repo, worker) = with_code("LINK pub struct Page;\n");
+    worker.replace(PAGER, LINK, "");
+    assert_eq!(notices(&repo).len(), 1);
+    worker.git("checkout .");
+
+    let [planner, bystander] = ["planner", "bystander"].map(|name| repo.worktree(name));
+    planner.keelson("decision revise page-size --why Grow --gradual").succeeds();
+    planner.commit("Revise");
+    bystander.merge("planner");
+    repo.merge("planner");
+    worker.merge("main");
+    worker.replace(PAGER, LINK, "");
+    let count =
+        |it: &Checkout| notices(it).iter().filter(|it| it["rule"] == "dropped-link").count();
+    assert_eq!([&planner, &bystander, &repo].map(count), [1, 0, 0]);
+}
+
+#[test]
+fn linked_code_that_moves_shows_its_decision_only_if_it_is_edited_too() {
+    let (_repo, worker) = with_code("LINK pub const SIZE: u32 = 4096;\n");
+    worker.write("pager/src/size.rs", worker.read(PAGER));
+    worker.write(PAGER, "mod size;\n");
+    worker.check().of("linked-edit").assert_none();
+    worker.replace("pager/src/size.rs", "4096", "512");
+    assert_eq!(worker.check().of("linked-edit").paths(), ["pager/src/size.rs"]);
+}

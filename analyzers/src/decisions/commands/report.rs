@@ -88,6 +88,11 @@ impl<'a> Commands<'a> {
             sealed: document.is_some_and(|it| !it.seals.is_empty()),
             links: self.catalogue.sites_of(record).count()
                 + elsewhere.iter().filter(|(_, site)| site.link.id == record.id()).count(),
+            links_behind: self
+                .catalogue
+                .sites_of(record)
+                .filter(|it| self.catalogue.verdict(it).fault().is_some())
+                .count(),
             unreadable: record.decision.document.as_ref().err().map(ToString::to_string),
         }
     }

@@ -5,7 +5,7 @@ use keelson_model::{Error, ErrorCode, FileChange, count, list};
 use keelson_records::{Document, Link, Seal, SealKind, SealVersion, Stale, shell_command};
 
 use super::{Commands, Plan};
-use crate::decisions::{catalogue::Record, rewrite};
+use crate::decisions::{catalogue::Record, rewrite, site::Site};
 
 impl Commands<'_> {
     pub fn seal(&self, name: &str) -> Result<Plan, Error> {
@@ -76,7 +76,23 @@ impl Commands<'_> {
         if document.is_edited() {
             return Err(refusal(record, Stale::Edited));
         }
-        let sites = self.show(name)?.sites.into_iter().filter(|it| it.rev < rev);
+        let landed = self.cx.view.landed_since();
+        let has_moved = |site: &Site<'_>| {
+            landed.as_ref().is_some_and(|base| {
+                site.stands_in(self.cx.view.fork.files()) && !site.stands_in(base.files())
+            })
+        };
+        let moved: Vec<_> = self
+            .catalogue
+            .sites_of(record)
+            .filter(|it| has_moved(it))
+            .map(Site::location)
+            .collect();
+        let sites = self
+            .show(name)?
+            .sites
+            .into_iter()
+            .filter(|it| it.rev < rev && !moved.contains(&it.location));
         let left: Vec<_> = sites
             .map(|it| match &it.owners[..] {
                 [] => format!("\n  {}, which nobody owns", it.location),

@@ -13,7 +13,11 @@ pub(crate) fn list(Decisions { decisions, unlinked, crates_without_links }: &Dec
     }
     let row = |it: &DecisionSummary| {
         let rev = if it.sealed { it.rev.to_string() } else { "unsealed".to_owned() };
-        [it.id.clone(), status(it), rev, it.links.to_string(), it.title.clone().unwrap_or_default()]
+        let links = match it.links_behind {
+            0 => it.links.to_string(),
+            behind => format!("{} ({behind} stale)", it.links),
+        };
+        [it.id.clone(), status(it), rev, links, it.title.clone().unwrap_or_default()]
     };
     let gaps = [("No code links to", unlinked), ("Crates with no link", crates_without_links)];
     let gaps = gaps.into_iter().filter(|(_, names)| !names.is_empty());

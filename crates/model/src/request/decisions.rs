@@ -97,6 +97,8 @@ pub struct DecisionSummary {
     pub rev: u32,
     pub sealed: bool,
     pub links: usize,
+    /// Those of this view that fail, or only warn under a gradual revision.
+    pub links_behind: usize,
     /// Why the record cannot be read, where that is so.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unreadable: Option<String>,

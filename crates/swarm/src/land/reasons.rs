@@ -105,7 +105,8 @@ pub(super) fn awaited(Awaited { lines, owners, .. }: &Awaited) -> String {
     let places = bounded(lines.iter().map(String::as_str), MAX_LINES, "  ");
     format!(
         "it waits for {whom} to migrate {}, and lands together with that migration:\n{places}\
-         If a use compiles as it is, `keelson break verify` clears it",
+         A link moves with `keelson decision ack ID`. If a break's use compiles as it is, \
+         `keelson break verify ID` clears it",
         count(lines.len(), "place")
     )
 }
