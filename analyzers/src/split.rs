@@ -123,7 +123,7 @@ impl Draft {
     /// Names the imports that no build here uses, and that another build may need.
     fn doubt(&self) -> Option<String> {
         let doubtful =
-            self.imports.iter().filter(|it| matches!(it.state, ImportState::Tolerated(_)));
+            self.imports.iter().filter(|it| it.state == ImportState::Tolerated);
         let paths: Vec<_> = doubtful.map(Import::key).collect();
         (!paths.is_empty()).then(|| {
             format!(

@@ -47,6 +47,13 @@ fn package() -> Repo {
     repo
 }
 
+/// The store's `impl` is longer than a part.
+fn package_with_short_parts() -> Repo {
+    let repo = package();
+    repo.write("keelson.toml", "megafiles.max-lines = 40\n");
+    repo
+}
+
 fn snapshot(checkout: &Checkout) -> BTreeMap<PathBuf, Vec<u8>> {
     files_below(checkout.root()).into_iter().map(|it| (it.clone(), fs::read(it).unwrap())).collect()
 }
@@ -83,7 +90,7 @@ fn chains() -> String {
 
 #[test]
 fn a_plan_groups_related_items_and_writes_nothing() {
-    let repo = package();
+    let repo = package_with_short_parts();
     let before = snapshot(&repo);
     let homes = homes(&repo.served(), "split src/store.rs");
     assert_eq!(homes["encode_varint"], "src/store/varint.rs");
@@ -96,7 +103,7 @@ fn a_plan_groups_related_items_and_writes_nothing() {
 
 #[test]
 fn a_split_keeps_behaviour_paths_and_comments() {
-    let repo = package();
+    let repo = package_with_short_parts();
     repo.keelson("split src/store.rs --apply").succeeds().says("--all-features");
     repo.run(env!("CARGO"), "test --all-features --tests")
         .succeeds()

@@ -121,7 +121,7 @@ impl Evidence {
             for leaf in anatomy.pieces.iter().flat_map(|it| &it.imports) {
                 if spans.iter().any(|it| it.start < leaf.range.end && leaf.range.start < it.end) {
                     let marked = draft.imports.iter().filter(|it| it.is_leaf(leaf));
-                    let loud = marked.filter(|it| !matches!(it.state, ImportState::Tolerated(_)));
+                    let loud = marked.filter(|it| it.state != ImportState::Tolerated);
                     warned.extend(loud.map(|it| (draft.path.clone(), it.key())));
                 }
             }
@@ -165,7 +165,7 @@ impl Evidence {
         // A path that others could use stays, whether or not they do today.
         if !import.visibility.is_empty() {
             let is_loud = self.stage == Stage::Probing;
-            return if is_loud { ImportState::Tolerated(None) } else { ImportState::Plain };
+            return if is_loud { ImportState::Tolerated } else { ImportState::Plain };
         }
         let Some(probed) = &self.probed else {
             return if self.stage == Stage::Probing { probe(import) } else { ImportState::Plain };
@@ -179,24 +179,21 @@ impl Evidence {
         let is_blind = need.is_for_other_builds || !self.is_compiled(file, "");
         let is_unsure = need.is_unsure || is_blind && may_be_needed;
         let is_used_outside = probed.used.get(&id).copied();
-        let (mut gate, is_named_wherever_gated) = (&named | &hidden, hidden.is_subset(&named));
+        let mut gate = &named | &hidden;
         match is_used_outside {
             None if !is_unsure && gate.is_empty() => ImportState::Dropped,
             _ if self.stage == Stage::Probing => probe(import),
-            None if is_blind && need.is_named && !self.is_compiled(file, "") => ImportState::Plain,
-            None if is_blind && !need.is_unsure && !named.is_empty() && is_named_wherever_gated => {
+            None if !is_unsure => ImportState::Gated(gate),
+            // An import that is itself for other builds causes no warning in these.
+            _ if warnings == 0 => ImportState::Plain,
+            None if !need.is_unsure && !need.may_be_unnamed && !gate.is_empty() => {
                 ImportState::Gated(gate)
             }
-            None if is_blind => ImportState::Tolerated(None),
-            None if !is_unsure && is_named_wherever_gated => ImportState::Gated(gate),
-            None if !is_unsure => ImportState::Tolerated(Some(gate)),
-            _ if warnings == 0 => ImportState::Plain,
-            Some(false) if !is_unsure => {
+            Some(false) if !is_unsure && warnings == 1 => {
                 gate.extend(import.likely_conditions());
-                let is_exact = warnings == 1 && is_named_wherever_gated;
-                if is_exact { ImportState::Gated(gate) } else { ImportState::Tolerated(Some(gate)) }
+                ImportState::Gated(gate)
             }
-            _ => ImportState::Tolerated(None),
+            _ => ImportState::Tolerated,
         }
     }
 

@@ -29,7 +29,7 @@ pub(super) fn without_warnings(
             ..Import::new(["self", part, "*"].map(str::to_owned).into(), None)
         };
         if evidence.warnings(&layout.subject.path, &glob) > 0 {
-            glob.state = ImportState::Tolerated(None);
+            glob.state = ImportState::Tolerated;
         }
         imports.retain(|it| !is_from_it(it));
         imports.push(glob);

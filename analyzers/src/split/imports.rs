@@ -39,8 +39,8 @@ pub(super) enum ImportState {
     Probed(Vec<String>),
     /// Where any of these `cfg` predicates holds.
     Gated(BTreeSet<String>),
-    /// Under `#[allow(unused_imports)]`, and perhaps gated too.
-    Tolerated(Option<BTreeSet<String>>),
+    /// Under `#[allow(unused_imports)]`, since no `cfg` is known for the builds that may need it.
+    Tolerated,
     Dropped,
 }
 
@@ -72,11 +72,7 @@ impl Import {
             ImportState::Plain | ImportState::Dropped => Vec::new(),
             ImportState::Probed(attributes) => attributes.clone(),
             ImportState::Gated(conditions) => Vec::from_iter(gate(conditions)),
-            ImportState::Tolerated(conditions) => {
-                // Under an `allow` a gate only informs, so a long one is left out.
-                let gate = conditions.as_ref().filter(|it| it.len() <= 2).and_then(gate);
-                gate.into_iter().chain(["#[allow(unused_imports)]".to_owned()]).collect()
-            }
+            ImportState::Tolerated => vec!["#[allow(unused_imports)]".to_owned()],
         };
         added.retain(|it| !self.attributes.contains(it));
         [self.attributes.clone(), added].concat()
