@@ -8,6 +8,7 @@ mod cluster;
 mod evidence;
 mod exports;
 mod families;
+mod grouping;
 mod imports;
 mod layout;
 mod names;
@@ -16,6 +17,7 @@ mod plan;
 mod scope;
 mod subject;
 mod text;
+mod themes;
 mod traits;
 mod units;
 mod write;
@@ -32,6 +34,7 @@ pub use self::{
     subject::subject,
 };
 use self::{
+    grouping::Sizes,
     imports::{Import, ImportState},
     layout::Layout,
     plan::Plan,
@@ -64,11 +67,21 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     let subject = SplitSubject { text: normalize(&subject.text).into_owned(), ..subject.clone() };
     let lines = subject.text.lines().count();
     let cap = (lines * 2 / 5).min(subject.max_lines).min(MAX_PART_LINES);
-    let (drafts, obstacle) = divide(&subject, cap, evidence, 0).map_err(refuse)?;
+    let sizes = Sizes {
+        cap,
+        limit: (lines * 2 / 3).min(subject.max_lines),
+        room: (lines * 3 / 4).min(subject.max_lines),
+    };
     // Imports do not count, so that pruning them cannot change the verdict.
-    match obstacle
-        .filter(|it| subject.plan.is_none() && (it.kept * 3 > lines * 2 || drafts.len() == 1))
+    let keeps_too_much = |it: &Obstacle| subject.plan.is_none() && it.kept * 8 > lines * 7;
+    let (mut drafts, mut obstacle) = divide(&subject, sizes, evidence, 0).map_err(refuse)?;
+    // Maintainers would rather keep a type's methods together, so those are divided only as a last resort.
+    if obstacle.as_ref().is_some_and(|it| keeps_too_much(it) || it.kept * 2 > subject.max_lines * 3)
     {
+        let sizes = Sizes { limit: cap, ..sizes };
+        (drafts, obstacle) = divide(&subject, sizes, evidence, 0).map_err(refuse)?;
+    }
+    match obstacle.filter(|it| keeps_too_much(it) || subject.plan.is_none() && drafts.len() == 1) {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
             "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
              first"
@@ -122,8 +135,7 @@ impl PartialEq for Draft {
 impl Draft {
     /// Names the imports that no build here uses, and that another build may need.
     fn doubt(&self) -> Option<String> {
-        let doubtful =
-            self.imports.iter().filter(|it| it.state == ImportState::Tolerated);
+        let doubtful = self.imports.iter().filter(|it| it.state == ImportState::Tolerated);
         let paths: Vec<_> = doubtful.map(Import::key).collect();
         (!paths.is_empty()).then(|| {
             format!(
@@ -151,7 +163,7 @@ struct Obstacle {
 
 fn divide(
     subject: &SplitSubject,
-    cap: usize,
+    sizes: Sizes,
     evidence: &Evidence,
     depth: usize,
 ) -> Result<(Vec<Draft>, Option<Obstacle>), String> {
@@ -159,18 +171,16 @@ fn divide(
     let lent = subject.macros.iter().filter_map(|it| Anatomy::of(it, subject.edition).ok());
     let lent: Vec<_> = lent.flat_map(|it| it.pieces).collect();
     let plan = subject.plan.as_ref().map(|it| Plan::read(it, subject)).transpose()?;
-    let layout = Layout::new(subject, &anatomy, &lent, plan.as_ref(), cap)?;
+    let layout = Layout::new(subject, &anatomy, &lent, plan.as_ref(), sizes)?;
     let (mut drafts, mut obstacles) = (write::files(&layout, evidence), layout.obstacles());
     for (piece, module) in layout.modules() {
         // Moving a body out whole cannot break it. Dividing it can, so it must be compiled here.
         let is_unchecked = scope::is_unchecked(&piece.conditions);
-        let cap = match () {
-            () if depth == MAX_DEPTH || is_unchecked => usize::MAX,
-            // Tests read well in one long file.
-            () if piece.conditions == ["test"] => cap.max(subject.max_lines),
-            () => cap,
-        };
-        let (mut inner, mut obstacle) = divide(&module, cap, evidence, depth + 1)?;
+        // Tests read well in one long file.
+        let is_whole = depth == MAX_DEPTH || is_unchecked || piece.conditions == ["test"];
+        let sizes =
+            if is_whole { Sizes { cap: usize::MAX, limit: usize::MAX, ..sizes } } else { sizes };
+        let (mut inner, mut obstacle) = divide(&module, sizes, evidence, depth + 1)?;
         if is_unchecked {
             let cause = format!("`mod {}` may be for another platform", piece.name);
             obstacle = Some(Obstacle { kept: module.text.lines().count(), cause });

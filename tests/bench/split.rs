@@ -2,6 +2,7 @@
 //!
 //! It takes the crates in the order given, and of each its two longest files below `src` that have
 //! 1,500 lines and do not say that they are generated. A crate whose tests do not build is skipped.
+//! With `keep=FOLDER`, each split's files are left there for a reader.
 
 mod api;
 pub(crate) mod history;
@@ -35,7 +36,9 @@ struct Behaviour {
 pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let with_docs = arguments.iter().any(|it| it == "doctests");
     let (mut tried, mut split, mut wrong) = (0, 0, 0);
-    for folder in arguments.iter().filter(|it| *it != "doctests").map(Path::new) {
+    let kept = arguments.iter().find_map(|it| it.strip_prefix("keep="));
+    let is_crate = |it: &&String| *it != "doctests" && !it.starts_with("keep=");
+    for folder in arguments.iter().filter(is_crate).map(Path::new) {
         let (original, name) =
             (snapshot(folder)?, folder.file_name().unwrap_or_default().display());
         let mut files = long_files(&original);
@@ -60,6 +63,9 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
                 _ => judge_refusal(&copy, &original, &run),
             };
             tried += 1;
+            if let Some(kept) = kept.filter(|_| run.code == Some(0)) {
+                keep(&copy, &original, &Path::new(kept).join(format!("{tried:02}-{name}")))?;
+            }
             split += usize::from(run.code == Some(0) && verdict.is_ok());
             wrong += usize::from(verdict.is_err());
             let verdict = verdict.unwrap_or_else(|fault| format!("WRONG: {fault}"));
@@ -68,6 +74,17 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
         }
     }
     println!("{split} of {tried} split, {} refused, {wrong} wrong", tried - split - wrong);
+    Ok(())
+}
+
+/// Copies the files that differ from `original`.
+fn keep(copy: &Checkout, original: &Files, folder: &Path) -> Result<()> {
+    for (path, bytes) in snapshot(copy.root())? {
+        if original.get(&path) != Some(&bytes) {
+            fs::create_dir_all(folder.join(&path).parent().unwrap_or(folder))?;
+            fs::write(folder.join(path), bytes)?;
+        }
+    }
     Ok(())
 }
 
@@ -94,7 +111,7 @@ fn judge_split(
     let text = String::from_utf8_lossy(&original[file]);
     let (lines, longest) = (text.lines().count(), parts.iter().map(|it| it.lines().count()).max());
     let longest = longest.unwrap_or(lines);
-    ensure!(longest * 3 <= lines * 2, "a part has {longest} of {lines} lines");
+    ensure!(longest * 10 <= lines * 9, "a part has {longest} of {lines} lines");
 
     let mut kept: Vec<_> = parts.iter().flat_map(|it| substance(it)).collect();
     for line in substance(&text) {

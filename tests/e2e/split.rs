@@ -129,7 +129,7 @@ fn a_split_keeps_behaviour_paths_and_comments() {
 }
 
 #[test]
-fn long_impls_and_tests_are_divided() {
+fn a_long_impl_is_divided_and_its_tests_move_whole() {
     let repo = Repo::new("//- pages/src/lib.rs crate edition:2015\n");
     let (mut methods, mut tests) = (String::new(), String::new());
     for name in ["read", "write", "flush", "seek"] {
@@ -148,7 +148,7 @@ fn long_impls_and_tests_are_divided() {
     let homes = homes(&repo, "split pages/src/lib.rs --apply");
     assert_eq!(homes["Disk::flush_3"], "pages/src/flush.rs");
     assert!(!repo.read("pages/src/flush.rs").contains("::*"));
-    assert_eq!(homes["flush_3"], "pages/src/tests/flush.rs");
+    assert_eq!(homes["flush_3"], "pages/src/tests.rs");
     repo.run(env!("CARGO"), "test --lib").succeeds().says("24 passed").never_says("warning");
 }
 

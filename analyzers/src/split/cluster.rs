@@ -18,8 +18,6 @@ const SAME_SECTION: f64 = 4.0;
 const NEIGHBOUR: f64 = 2.0;
 /// Common evidence ties a unit only to this many of its next holders, which keeps the graph sparse.
 const REACH: usize = 12;
-/// A group is a scrap if this many of it fit under the cap.
-pub(super) const SCRAPS_IN_A_PART: usize = 12;
 
 #[derive(Default)]
 struct Cluster {
@@ -27,29 +25,34 @@ struct Cluster {
     lines: usize,
     ties: BTreeMap<usize, f64>,
     degree: f64,
+    /// It holds a type that is enough for a part, and so takes in no other such.
+    has_subject: bool,
 }
 
-/// The units of `families`, in groups, in the order of the file.
+/// The units of `families`, in groups, in the order of the file. `subjects` says which families are
+/// each enough for a part. A group of under `scrap` lines joins its closest, however loose the tie.
 pub(super) fn group(
     units: &[Unit<'_>],
-    families: &[Family],
+    (families, subjects): (&[Family], &[bool]),
     commits: &[Vec<String>],
     cap: usize,
+    scrap: usize,
 ) -> Vec<Vec<usize>> {
     let mut graph = Graph::new(units, families);
     graph.weigh(commits);
-    for family in families {
+    for (family, &is_subject) in families.iter().zip(subjects) {
         family.iter().for_each(|&at| graph.join(family[0], at));
+        graph.clusters[family[0]].has_subject = is_subject;
     }
     let total: f64 = graph.clusters.iter().map(|it| it.degree).sum();
     let gain = |a: &Cluster, b: &Cluster, tie: f64| tie - a.degree * b.degree / total;
     graph.join_best(|a, b, tie| {
         let gain = gain(a, b, tie);
-        (gain > 0.0 && a.lines + b.lines <= cap).then(|| gain / a.degree.min(b.degree).sqrt())
+        let fits = a.lines + b.lines <= cap && !(a.has_subject && b.has_subject);
+        (gain > 0.0 && fits).then(|| gain / a.degree.min(b.degree).sqrt())
     });
-    // A scrap is not worth a file.
     graph.join_best(|a, b, tie| {
-        let is_scrap = a.lines.min(b.lines) < cap / SCRAPS_IN_A_PART;
+        let is_scrap = a.lines.min(b.lines) < scrap;
         (is_scrap && a.lines + b.lines <= cap).then(|| tie / (a.degree * b.degree).sqrt())
     });
     let mut groups: Vec<_> = graph.clusters.into_iter().map(|it| it.units).collect();
@@ -162,6 +165,7 @@ impl<'a> Graph<'a> {
         kept.units.extend(gone.units);
         kept.lines += gone.lines;
         kept.degree += gone.degree;
+        kept.has_subject |= gone.has_subject;
     }
 
     fn holders<K: Ord>(&self, keys: impl Fn(&Unit<'_>) -> BTreeSet<K>) -> BTreeMap<K, Vec<usize>> {

@@ -189,7 +189,9 @@ impl Evidence {
             None if !need.is_unsure && !need.may_be_unnamed && !gate.is_empty() => {
                 ImportState::Gated(gate)
             }
-            Some(false) if !is_unsure && warnings == 1 => {
+            Some(false)
+                if warnings == 1 && !(need.is_unsure || is_unsure && need.may_be_unnamed) =>
+            {
                 gate.extend(import.likely_conditions());
                 ImportState::Gated(gate)
             }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_index::{PieceKind, Role, words};
 
-use super::units::{Home, Unit};
+use super::units::Unit;
 
 /// A table names at least this many of the file's items, and this share of its types or functions.
 const TABLE_ENTRIES: usize = 8;
@@ -14,38 +14,87 @@ const COMMON_TRAIT_TYPES: usize = 3;
 /// The positions of its units, in the order of the file.
 pub(super) type Family = Vec<usize>;
 
-/// Those that may leave the file. A family stays whole with a member that has to stay.
-pub(super) fn movable(units: &[Unit<'_>], cap: usize) -> Vec<Family> {
-    let mut heads = BTreeMap::new();
-    for (at, unit) in units.iter().enumerate() {
-        unit.defined().inspect(|&name| _ = heads.entry(name).or_insert(at));
-    }
-    let (mut head_of, mut lines) = (Vec::<usize>::new(), vec![0; units.len()]);
+/// Every unit's, by the position of its first member that has a name. A type's own `impl`s leave
+/// its family beyond `limit` lines, and those of traits beyond twice that.
+pub(super) fn of(units: &[Unit<'_>], limit: usize) -> BTreeMap<usize, Family> {
+    let heads = heads(units);
+    let local_type = |name: &str| heads.get(name).copied().filter(|&it| units[it].is_type());
+    let mut head_of = Vec::<usize>::new();
+    let mut lines = BTreeMap::<(usize, bool), usize>::new();
     for (at, unit) in units.iter().enumerate() {
         let head = match &unit.piece.kind {
             _ if unit.is_test() => subject_of_test(units, at, &heads, &head_of),
             PieceKind::Impl { of_trait } => {
-                let names = unit.type_name().into_iter().chain(of_trait.as_deref());
-                names.filter_map(|it| heads.get(it).copied()).next()
+                let mut names = unit.type_name().into_iter().chain(of_trait.as_deref());
+                let in_header = || unit.header_words.iter().find_map(|it| local_type(it));
+                names.find_map(|it| heads.get(it).copied()).or_else(in_header)
             }
-            _ => None,
+            PieceKind::MacroCall if unit.owner.is_none() => {
+                let types = unit.mentions.iter().filter_map(|it| local_type(&it.name));
+                Some(BTreeSet::from_iter(types))
+                    .filter(|it| it.len() == 1)
+                    .and_then(|it| it.first().copied())
+            }
+            _ => (0..at).rfind(|&it| are_siblings(units, it, at)).map(|it| head_of[it]),
+        };
+        let is_of_trait =
+            matches!(unit.piece.kind, PieceKind::Impl { of_trait: Some(_) } | PieceKind::MacroCall);
+        let fits = |&head: &usize| {
+            let held = lines.get(&(head, is_of_trait)).unwrap_or(&0) + unit.lines;
+            !unit.is_pinned && held <= if is_of_trait { limit * 2 } else { limit }
         };
         // Items of one name must share a file, however long that is.
-        let head = head.filter(|&it| lines[it] + unit.lines <= cap + cap / 2 && !unit.is_pinned);
-        let head = head.or(unit.defined().map(|name| heads[name])).unwrap_or(at);
-        lines[head] += unit.lines;
+        let is_namesake = |name| units.iter().filter(|it| it.defined() == Some(name)).count() > 1;
+        let first_namesake = unit.defined().filter(|&it| is_namesake(it)).map(|name| heads[name]);
+        let head = first_namesake.or(head.filter(fits)).unwrap_or(at);
+        *lines.entry((head, is_of_trait)).or_default() += unit.lines;
         head_of.push(head);
     }
     let mut families = BTreeMap::<usize, Family>::new();
-    head_of
-        .into_iter()
-        .enumerate()
-        .for_each(|(at, head)| families.entry(head).or_default().push(at));
-    let stays = |head: usize| {
-        let head = &units[head];
-        head.is_pinned || is_table(head, units, &heads) || is_common_trait(head, units, &heads)
+    for (at, head) in head_of.into_iter().enumerate() {
+        families.entry(head).or_default().push(at);
+    }
+    families
+}
+
+/// Whether the family of `head` belongs to the file as a whole, or cannot move.
+pub(super) fn stays(head: &Unit<'_>, units: &[Unit<'_>], heads: &BTreeMap<&str, usize>) -> bool {
+    let first_word = head.piece.name.split('_').next().unwrap_or_default();
+    let is_constructor = head.owner.is_some()
+        && matches!(first_word, "new" | "from" | "with")
+        && head.mentions.iter().all(|it| it.name != "self");
+    head.is_pinned
+        || is_constructor
+        || is_table(head, units, heads)
+        || is_common_trait(head, units, heads)
+}
+
+/// The first unit of each name.
+pub(super) fn heads<'a>(units: &'a [Unit<'_>]) -> BTreeMap<&'a str, usize> {
+    units.iter().enumerate().rev().filter_map(|(at, unit)| Some((unit.defined()?, at))).collect()
+}
+
+/// Forms of one function, such as `push` and `try_push`, or constants of one run.
+fn are_siblings(units: &[Unit<'_>], earlier: usize, later: usize) -> bool {
+    const FORMS: [&str; 11] =
+        ["checked", "from", "get", "impl", "inner", "mut", "ref", "set", "to", "try", "unchecked"];
+    let (a, b) = (&units[earlier], &units[later]);
+    let stem = |unit: &Unit<'_>| {
+        Vec::from_iter(
+            unit.piece.name.split('_').filter(|it| !FORMS.contains(it)).map(str::to_owned),
+        )
     };
-    families.into_iter().filter(|&(head, _)| !stays(head)).map(|(_, family)| family).collect()
+    let is_free = |it: &Unit<'_>| !it.is_pinned && !it.is_test();
+    let is_alike = a.piece.kind == b.piece.kind && a.type_name() == b.type_name();
+    is_alike
+        && is_free(a)
+        && match a.piece.kind {
+            PieceKind::Function => stem(a) == stem(b),
+            PieceKind::Value => {
+                earlier + 1 == later && stem(a).iter().any(|it| stem(b).contains(it))
+            }
+            _ => false,
+        }
 }
 
 /// The item that a test is named after, or else the type that it follows.
@@ -77,49 +126,6 @@ fn is_common_trait(unit: &Unit<'_>, units: &[Unit<'_>], heads: &BTreeMap<&str, u
     unit.piece.kind == PieceKind::Trait
         && BTreeSet::from_iter(types.filter(|it| heads.contains_key(it))).len()
             >= COMMON_TRAIT_TYPES
-}
-
-/// Moves each short private family to where all of its users are. `homes` has one for each unit.
-pub(super) fn follow_users(
-    units: &[Unit<'_>],
-    families: &[Family],
-    homes: &mut [Home],
-    cap: usize,
-) {
-    // A helper's own helpers follow it in the second round.
-    for family in families.iter().chain(families) {
-        let Some(head) = family.iter().map(|&at| &units[at]).find(|it| it.defined().is_some())
-        else {
-            continue;
-        };
-        let lines: usize = family.iter().map(|&at| units[at].lines).sum();
-        if !head.piece.access.text.is_empty() || lines > cap / 3 {
-            continue;
-        }
-        let is_user = |at: &usize| {
-            let unit = &units[*at];
-            let is_product =
-                !unit.is_test() && !matches!(unit.piece.kind, PieceKind::Module { .. });
-            is_product
-                && !family.contains(at)
-                && unit
-                    .mentions
-                    .iter()
-                    .any(|it| it.name == head.piece.name && it.role == Role::Bare)
-        };
-        let users: BTreeSet<_> = (0..units.len()).filter(is_user).map(|at| homes[at]).collect();
-        let held = |part| {
-            (0..units.len())
-                .filter(|&at| homes[at] == Some(part))
-                .map(|at| units[at].lines)
-                .sum::<usize>()
-        };
-        if let (Some(&Some(part)), 1) = (users.first(), users.len())
-            && held(part) + lines <= cap + cap / 4
-        {
-            family.iter().for_each(|&at| homes[at] = Some(part));
-        }
-    }
 }
 
 /// Whether it lists most of the file's types or functions, and so belongs to no one part.

@@ -88,7 +88,8 @@ pub(super) fn write<'a>(imports: impl IntoIterator<Item = &'a Import>) -> String
             (module, name) = (&[], &import.path);
         }
         let rank = ["self", "super", "crate"].iter().position(|it| import.path[0] == *it);
-        let alone = module.is_empty().then(|| import.key());
+        // Among other names, the compiler marks no text of an unused glob.
+        let alone = (module.is_empty() || name == ["*"]).then(|| import.key());
         let group = (&import.visibility, rank.unwrap_or(3), module, alone, import.all_attributes());
         let leaf = (name != ["self"], key(name, import.alias.as_deref()));
         groups.entry(group).or_default().insert(leaf);

@@ -1,15 +1,13 @@
 //! Decides which file each unit goes to.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ops::Range,
-};
+use std::{collections::BTreeSet, ops::Range};
 
 use keelson_index::{Anatomy, Anchor, Piece, PieceKind, Role};
 use keelson_model::{RelPath, request::SplitSubject};
 
 use super::{
-    Obstacle, cluster, families,
+    Obstacle,
+    grouping::{Grouping, Sizes},
     imports::combined,
     names::Namer,
     plan::Plan,
@@ -34,20 +32,20 @@ impl<'a> Layout<'a> {
         anatomy: &'a Anatomy,
         lent: &[Piece],
         plan: Option<&Plan>,
-        cap: usize,
+        sizes: Sizes,
     ) -> Result<Layout<'a>, String> {
         let is_to_divide = |piece: &Piece, lines| match plan {
             Some(plan) => plan.names_a_member_of(piece),
-            None => lines > cap,
+            None => lines > sizes.limit,
         };
-        let units = units::cut(subject, anatomy, lent, is_to_divide, cap);
+        let units = units::cut(subject, anatomy, lent, is_to_divide, sizes.cap);
         let homes = vec![None; units.len()];
         let mut layout = Layout { subject, anatomy, units, homes, parts: Vec::new() };
         match plan {
             Some(plan) => {
                 (layout.parts, layout.homes) = plan.place(&layout.units, layout.names_in_use())?
             }
-            None if layout.lines(None) > cap => layout.assign(cap),
+            None if layout.lines(None) > sizes.cap => layout.assign(sizes),
             None => return Ok(layout),
         }
         layout.move_macros();
@@ -115,45 +113,17 @@ impl<'a> Layout<'a> {
         self.all_homes().filter_map(obstacle).collect()
     }
 
-    fn assign(&mut self, cap: usize) {
-        let families = families::movable(&self.units, cap);
-        let (mut sorted, mut unsorted) = (BTreeMap::<_, Vec<usize>>::new(), Vec::new());
-        for (sort, family) in families::sorts(&self.units, &families).into_iter().zip(families) {
-            match sort {
-                Some(sort) => sorted.entry(sort).or_default().extend(family),
-                None => unsorted.push(family),
-            }
-        }
-        let mut groups = cluster::group(&self.units, &unsorted, &self.subject.commits, cap);
-        let lines = |group: &[usize]| group.iter().map(|&at| self.units[at].lines).sum::<usize>();
-        let moved = groups.iter().chain(sorted.values()).map(|it| lines(it));
-        let mut kept = self.lines(None) - moved.sum::<usize>();
-        // The file keeps its main type, and scraps, while there is room.
-        let hub = main_type(&self.units);
-        groups.retain(|group| {
-            let is_core = group.iter().any(|&at| hub.is_some() && self.units[at].defined() == hub);
-            let room = if is_core { cap + cap / 2 } else { cap };
-            let is_scrap = lines(group) < cap / cluster::SCRAPS_IN_A_PART;
-            let stays = (is_core || is_scrap) && kept + lines(group) <= room;
-            kept += if stays { lines(group) } else { 0 };
-            !stays
-        });
+    fn assign(&mut self, sizes: Sizes) {
+        let grouping = Grouping::of(self.subject, &self.units, self.header_lines(None), sizes);
         let module = self.subject.module.last().map_or("", String::as_str);
-        let mut namer = Namer::new(&self.units, module, hub, self.names_in_use());
-        let sorts: Vec<_> = sorted.keys().copied().collect();
-        let mut drafted = vec![None; self.units.len()];
-        let groups: Vec<_> = sorted.into_values().chain(groups).collect();
-        for (nth, group) in groups.iter().enumerate() {
-            group.iter().for_each(|&at| drafted[at] = Some(nth));
-        }
-        families::follow_users(&self.units, &unsorted, &mut drafted, cap);
-        for nth in 0..groups.len() {
-            let group: Vec<_> =
-                (0..self.units.len()).filter(|&at| drafted[at] == Some(nth)).collect();
+        let main_type = grouping.main_type.and_then(|at| self.units[at].defined());
+        let mut namer = Namer::new(&self.units, module, main_type, self.names_in_use());
+        for (nth, &title) in grouping.titles.iter().enumerate() {
+            let group = grouping.units_in(Some(nth));
             let part: Vec<_> = group.iter().map(|&at| &self.units[at]).collect();
             if !part.is_empty() {
                 group.iter().for_each(|&at| self.homes[at] = Some(self.parts.len()));
-                self.parts.push(namer.name(&part, sorts.get(nth).copied()));
+                self.parts.push(namer.name(&part, title));
             }
         }
     }
@@ -219,6 +189,8 @@ impl<'a> Layout<'a> {
             mentioned: if has_files { mentioned.clone() } else { BTreeSet::new() },
             macros: self.subject.macros.iter().cloned().chain(own_macros).collect(),
             lends_macros: piece.has_attribute("macro_use"),
+            optional: self.subject.optional.clone(),
+            traits: self.subject.traits.clone(),
             path,
             ..SplitSubject::default()
         }
@@ -232,11 +204,4 @@ impl<'a> Layout<'a> {
         let header = &self.subject.text[self.anatomy.header.clone()];
         if home.is_none() { header.lines().count() } else { 0 }
     }
-}
-
-/// The one that most units mention.
-fn main_type<'a>(units: &'a [Unit<'_>]) -> Option<&'a str> {
-    let types = units.iter().filter_map(|it| it.defined().and(it.type_name()));
-    let mentions = |unit: &Unit<'_>, name: &str| unit.mentions.iter().any(|it| it.name == name);
-    types.max_by_key(|name| units.iter().filter(|unit| mentions(unit, name)).count())
 }

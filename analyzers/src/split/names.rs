@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_index::PieceKind;
 
-use super::units::Unit;
+use super::{themes, units::Unit};
 
 /// Keywords, built-in types and crates, and the stems that Cargo and rustc give a meaning.
 const RESERVED: &str = "abstract alloc as async await become bool box break char const continue core \
@@ -15,17 +15,6 @@ const RESERVED: &str = "abstract alloc as async await become bool box break char
 /// They say nothing of what an item is about.
 const FILLER: &str = "after all and are before can does for from get has impl inner into its mut new non not \
     ref self should test tests the try unchecked when with without works";
-
-/// What the standard traits are for.
-const THEMES: &[(&str, &str)] = &[
-    ("compare", "Eq Hash Ord PartialEq PartialOrd"),
-    ("convert", "AsMut AsRef Borrow BorrowMut Deref DerefMut From FromStr Into TryFrom"),
-    ("format", "Debug Display LowerHex Pointer UpperHex"),
-    ("iterate", "DoubleEndedIterator ExactSizeIterator Extend FromIterator IntoIterator Iterator"),
-    ("markers", "Send Sync Unpin UnwindSafe"),
-    ("operators", "Add AddAssign BitAnd BitOr Div Index IndexMut Mul Neg Not Sub SubAssign"),
-    ("serialize", "Deserialize Serialize"),
-];
 
 pub(super) struct Namer {
     /// The words of the module's name and of its main type's, which are true of every part.
@@ -52,7 +41,7 @@ impl Namer {
         Namer { ambient, dominant: dominant.cloned().collect(), everywhere: tally(units), taken }
     }
 
-    /// `sort` is the value that all of its families name.
+    /// `sort` is its theme, or the value that all of its families name.
     pub(super) fn name(&mut self, part: &[&Unit<'_>], sort: Option<&str>) -> String {
         let mut candidates = Vec::from_iter(sort.map(|it| words(it).join("_")));
         candidates.extend(self.after_type(part));
@@ -137,8 +126,7 @@ fn tally<'a>(units: impl IntoIterator<Item = &'a Unit<'a>>) -> BTreeMap<String, 
 fn topics(unit: &Unit<'_>) -> BTreeSet<String> {
     let mut topics = words(&unit.piece.name);
     if let PieceKind::Impl { of_trait: Some(name) } = &unit.piece.kind {
-        let theme = THEMES.iter().find(|(_, traits)| is_among(traits, name));
-        topics.extend(theme.map_or_else(|| words(name), |it| vec![it.0.to_owned()]));
+        topics.extend(themes::of_trait(name).map_or_else(|| words(name), |it| vec![it.to_owned()]));
     }
     topics.into_iter().filter(|it| is_telling(it)).collect()
 }

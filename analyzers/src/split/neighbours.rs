@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use keelson_index::{Anatomy, FileId, ItemKind, Mount, Name, Role};
+use keelson_index::{Anatomy, FileId, Flags, ItemId, ItemKind, Mount, Name, Role};
 use keelson_model::{RelPath, request::SplitSubject};
+use rustc_hash::FxHashMap;
 
 use crate::Context;
 
@@ -49,6 +50,34 @@ pub(super) fn macros(
         }
     }
     macros
+}
+
+/// Fills in what the workspace declares under the names that the subject mentions.
+pub(super) fn add_declarations(cx: &Context<'_>, subject: &mut SplitSubject) {
+    let text = keelson_records::normalize(&subject.text).into_owned();
+    let pieces = Anatomy::of(&text, subject.edition).into_iter().flat_map(|it| it.pieces);
+    let mentioned: FxHashMap<_, _> =
+        pieces.flat_map(|it| it.mentions).map(|it| (Name::of(&it.name), it.name)).collect();
+    for (file, summary) in cx.view.files().summaries() {
+        let (outline, mount) = (&summary.outline, cx.view.tree.modules().of_file(file));
+        let is_in_scope = |&id: &ItemId| {
+            let parent = outline[id].parent.map(|it| outline[it].kind);
+            outline[id].kind != ItemKind::Impl
+                && matches!(parent, None | Some(ItemKind::Module | ItemKind::Trait))
+        };
+        let items = outline.ids().map(|id| (id, outline[id].name));
+        for (id, name) in items.chain(outline.imported_names()).filter(|(id, _)| is_in_scope(id)) {
+            let Some(name) = mentioned.get(&name) else { continue };
+            let flags = outline[id].flags | mount.map(|it| it.flags).unwrap_or_default();
+            if flags.contains(Flags::OPTIONAL) && !flags.contains(Flags::TEST) {
+                subject.optional.insert(name.clone());
+            }
+            if outline[id].kind != ItemKind::Use {
+                *subject.traits.entry(name.clone()).or_default() |=
+                    outline[id].kind == ItemKind::Trait;
+            }
+        }
+    }
 }
 
 /// Why the file must stay whole, if code elsewhere takes it in a way that a split would break.

@@ -94,7 +94,7 @@ impl<'a> Scope<'a> {
             imports.push(self.judged(
                 import,
                 "*",
-                self.need_of_glob(has_unseen_names),
+                self.need_of_glob(has_unseen_names, home),
                 home,
                 &needs,
             ));
@@ -132,7 +132,7 @@ impl<'a> Scope<'a> {
                 return import;
             }
             let need = match leaf.name() {
-                "*" => self.need_of_glob(true),
+                "*" => self.need_of_glob(true, None),
                 _ => self.need_of(&[piece], self.may_use_unnamed(None, leaf)),
             };
             self.judged(import, leaf.name(), need, None, needs)
@@ -185,7 +185,7 @@ impl<'a> Scope<'a> {
             pieces.iter().copied().chain(imported).map(|it| combined("all", &it.conditions));
         let conditions: Option<BTreeSet<_>> = conditions.collect();
         let is_always =
-            |all: &BTreeSet<String>| all.iter().any(|it| all.contains(&format!("not({it})")));
+            |all: &BTreeSet<String>| all.iter().any(|it| is_negation_of_others(it, all));
         let condition = conditions.filter(|it| !is_always(it)).and_then(|it| combined("any", &it));
         let has =
             |text| pieces.iter().flat_map(|it| &it.attributes).any(|it| it.text.starts_with(text));
@@ -227,10 +227,14 @@ impl<'a> Scope<'a> {
 
     /// The modules below the subject's file may use its imports too.
     fn may_use_unnamed(&self, home: Home, leaf: &UseLeaf) -> bool {
-        traits::may_be_used(&leaf.path, |name| {
+        let subject = self.layout.subject;
+        let may_be_trait = leaf.path.last().and_then(|it| subject.traits.get(it)) != Some(&false)
+            || !matches!(&*leaf.path[0], "self" | "super" | "crate");
+        let is_mentioned = |name: &str| {
             self.layout.units_in(home).any(|it| it.mentions.iter().any(|it| it.name == name))
-                || home.is_none() && self.layout.subject.mentioned.contains(name)
-        })
+                || home.is_none() && subject.mentioned.contains(name)
+        };
+        may_be_trait && traits::may_be_used(&leaf.path, is_mentioned)
     }
 
     /// Whether a part starts out with one of the file's imports.
@@ -247,26 +251,43 @@ impl<'a> Scope<'a> {
 
     /// What is known of the need for an import of `pieces`, whichever file it is in.
     fn need_of(&self, pieces: &[&Piece], may_be_unnamed: bool) -> Need {
-        let mut conditions = pieces.iter().filter_map(|piece| combined("all", &piece.conditions));
-        let is_for_other_builds =
-            conditions.any(|it| !self.evidence.is_compiled(&self.layout.subject.path, &it));
+        let is_for_other_builds = pieces.iter().any(|it| !self.is_compiled(it));
         Need { may_be_unnamed, is_for_other_builds, ..Need::default() }
     }
 
+    fn is_compiled(&self, piece: &Piece) -> bool {
+        let condition = combined("all", &piece.conditions);
+        condition.is_none_or(|it| self.evidence.is_compiled(&self.layout.subject.path, &it))
+    }
+
     /// A glob or a macro may give other names in another build. An enum's variants do not, nor does
-    /// a macro of this file that has no `cfg`.
-    fn need_of_glob(&self, has_unseen_names: bool) -> Need {
+    /// a macro of this file that has no `cfg`. Of a glob within the crate, that matters only to code
+    /// that mentions a name which some `cfg` decides.
+    fn need_of_glob(&self, has_unseen_names: bool, home: Home) -> Need {
+        let subject = self.layout.subject;
+        let is_open = |name: &String| {
+            subject.optional.contains(name)
+                && !self.defined.contains_key(&**name)
+                && self.leaves().all(|(_, leaf)| leaf.name() != name)
+        };
+        let mut mentions = self.layout.units_in(home).flat_map(|it| &it.mentions);
+        let is_exposed =
+            home.is_none() || mentions.any(|it| it.conditions != ["doc"] && is_open(&it.name));
         let glob_varies = |(piece, leaf): (&Piece, &UseLeaf)| {
             let is_of_enum =
                 leaf.path.iter().rev().nth(1).is_some_and(|it| it.starts_with(char::is_uppercase));
-            leaf.name() == "*" && !(is_of_enum && piece.conditions.is_empty())
+            let start = leaf.path[0].as_str();
+            let is_local =
+                matches!(start, "self" | "super" | "crate") || self.defined.contains_key(start);
+            let is_hidden = !self.is_compiled(piece);
+            leaf.name() == "*" && (is_hidden || !is_of_enum && (is_exposed || !is_local))
         };
         let units = &self.layout.units;
         let is_own = |name: &str| {
             units.iter().any(|it| super::units::is_macro(it.piece) && it.piece.name == name)
         };
         let macro_varies = |unit: &Unit<'_>| {
-            let has_cfg = !unit.piece.conditions.is_empty()
+            let has_cfg = !self.is_compiled(unit.piece)
                 || unit.mentions.iter().any(|it| {
                     it.name.starts_with("cfg") || it.conditions.iter().any(|it| it != "doc")
                 });
@@ -320,6 +341,15 @@ impl Needs {
         need.conditions.extend(condition_of(mention));
         self.conditions.extend(condition_of(mention));
     }
+}
+
+/// As `not(unix)` is beside `unix`, and `not(any(unix, windows))` beside both.
+fn is_negation_of_others(condition: &str, all: &BTreeSet<String>) -> bool {
+    let inside = |text, start| str::strip_prefix(text, start)?.strip_suffix(')');
+    inside(condition, "not(").is_some_and(|negated| {
+        all.contains(negated)
+            || inside(negated, "any(").is_some_and(|it| it.split(", ").all(|it| all.contains(it)))
+    })
 }
 
 /// Nothing for one that holds a macro's variable, and so cannot be written elsewhere.

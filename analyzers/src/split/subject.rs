@@ -64,6 +64,7 @@ pub fn subject(
         ));
     }
     subject.macros = neighbours::macros(cx, &subject, mount, text_of);
+    neighbours::add_declarations(cx, &mut subject);
     for (_, other) in modules.mounts().filter(|(_, it)| it.krate == mount.krate) {
         if is_below(other, mount) {
             add_descendant(&mut subject, &text_of(other.file));

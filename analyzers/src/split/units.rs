@@ -27,6 +27,8 @@ pub(super) struct Unit<'a> {
     pub(super) lines: usize,
     /// Its own, and those of the workspace's macros that it calls.
     pub(super) mentions: BTreeSet<Mention>,
+    /// The names before its body.
+    pub(super) header_words: Vec<&'a str>,
     pub(super) is_pinned: bool,
     /// An inline module whose body gets a file of its own.
     pub(super) is_extracted: bool,
@@ -36,7 +38,7 @@ pub(super) struct Unit<'a> {
 
 /// `is_to_divide` is given an `impl` whose members can part, and its lines.
 pub(super) fn cut<'a>(
-    subject: &SplitSubject,
+    subject: &'a SplitSubject,
     anatomy: &'a Anatomy,
     lent: &[Piece],
     is_to_divide: impl Fn(&Piece, usize) -> bool,
@@ -56,7 +58,19 @@ pub(super) fn cut<'a>(
         let lines = if is_extracted { 1 } else { lines(piece) };
         let starts_a_section =
             subject.text[piece.range.start..piece.item.start].lines().any(is_rule);
-        Unit { piece, owner, lines, mentions, is_pinned, is_extracted, starts_a_section }
+        let header = subject.text[piece.access.range.start..piece.item.end].split('{').next();
+        let words = header.unwrap_or_default().split(|c: char| !c.is_alphanumeric() && c != '_');
+        let header_words = words.collect();
+        Unit {
+            piece,
+            owner,
+            lines,
+            mentions,
+            header_words,
+            is_pinned,
+            is_extracted,
+            starts_a_section,
+        }
     };
     let mut units = Vec::new();
     for piece in &anatomy.pieces {
@@ -113,6 +127,18 @@ impl Unit<'_> {
             && self.piece.conditions != ["doctest"]
             && is_macro_input
             && must_stay(self.piece, false, &[])
+    }
+
+    pub(super) fn is_type(&self) -> bool {
+        self.piece.kind == PieceKind::Type && self.owner.is_none()
+    }
+
+    /// Whether it is a type that one of `units` is an `impl` of.
+    pub(super) fn is_implemented(&self, units: &[Unit<'_>]) -> bool {
+        let is_ours = |it: &Unit<'_>| {
+            matches!(it.piece.kind, PieceKind::Impl { .. }) && it.piece.name == self.piece.name
+        };
+        self.is_type() && units.iter().any(is_ours)
     }
 
     pub(super) fn is_test(&self) -> bool {

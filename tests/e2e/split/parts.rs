@@ -125,3 +125,41 @@ fn a_splitter_is_in_scope_for_its_file_and_the_parts_and_nothing_else() {
     splitter.append("src/lib.rs", "pub struct Other;\n");
     assert_eq!(splitter.check().of("out-of-scope").paths(), ["src/lib.rs"]);
 }
+
+#[test]
+fn the_main_type_keeps_its_methods_and_helpers_and_the_rest_goes_by_subject() {
+    let repo = Repo::new(
+        "//- Cargo.toml\n[package]\nname = \"stacks\"\nedition = \"2024\"\n//- .gitignore\n/target\n\
+         //- src/lib.rs\n#![deny(warnings)]\npub mod stack;\npub type Size = u32;\n",
+    );
+    let padded = |item: &str| item.replace("…", &"\n        // Padding.".repeat(30)) + "\n\n";
+    let items = [
+        "use super::*;",
+        "const START: Size = 1;",
+        "pub struct Stack(Size);",
+        "impl Stack {\n    pub fn new() -> Stack {…\n Stack(START) }\n    pub fn top(&self) -> Size {…\n self.0 }\n\
+         pub fn drain(self) -> Drain {…\n Drain(self) }\n}",
+        "impl PartialEq<u8> for Stack { fn eq(&self, _: &u8) -> bool {…\n true } }",
+        "pub struct Drain(Stack);",
+        "impl Iterator for Drain { type Item = (); fn next(&mut self) -> Option<()> {\n self.0.top(); None } }",
+        "pub struct Builder(Limit);",
+        "impl IntoIterator for Stack { type Item = (); type IntoIter = Drain; fn into_iter(self) -> Drain {…\n self.drain() } }",
+        "struct Limit(u32);",
+        "impl PartialEq<Stack> for u8 { fn eq(&self, _: &Stack) -> bool { true } }",
+        "impl Builder { pub fn build() -> Stack {……\n Stack(Builder(Limit(2)).0.0) } }",
+    ];
+    repo.write("src/stack.rs", items.map(padded).concat());
+    let reply = repo.json("split src/stack.rs --apply");
+    let parts = reply["parts"].as_array().unwrap().iter();
+    let parts =
+        Vec::from_iter(parts.map(|it| format!("{} {}", it["path"], it["items"]).replace('"', "")));
+    let expected = [
+        "src/stack.rs [START,Stack,impl Stack]",
+        "src/stack/compare.rs [impl PartialEq for Stack,impl PartialEq for u8]",
+        "src/stack/iterators.rs [Drain,impl Iterator for Drain,impl IntoIterator for Stack]",
+        "src/stack/builder.rs [Builder,Limit,impl Builder]",
+    ];
+    assert_eq!(parts, expected);
+    let imports = repo.read("src/stack/compare.rs");
+    assert!(!imports.contains('*') && !imports.contains("allow"), "{imports}");
+}

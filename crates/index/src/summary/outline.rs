@@ -241,6 +241,11 @@ impl Outline {
         names.join("::")
     }
 
+    /// Each with its `use` item. A glob has none.
+    pub fn imported_names(&self) -> impl Iterator<Item = (ItemId, Name)> + '_ {
+        self.imports.iter().filter_map(|it| Some((it.item, it.name?)))
+    }
+
     /// The trait that `item` belongs to an implementation of.
     pub fn implemented_trait(&self, item: ItemId) -> Option<Name> {
         let parent = &self[self[item].parent?];

@@ -1,6 +1,6 @@
 //! The request that plans how to divide a file into modules.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -72,6 +72,11 @@ pub struct SplitSubject {
     pub reached: BTreeSet<String>,
     /// Every name that those modules mention.
     pub mentioned: BTreeSet<String>,
+    /// The names that it mentions, and that the workspace declares or imports under a `cfg`. In
+    /// another build, a glob may give them another meaning.
+    pub optional: BTreeSet<String>,
+    /// For each name that it imports and the workspace defines, whether that may be a trait.
+    pub traits: BTreeMap<String, bool>,
     /// The `macro_rules!` of other files that it may call.
     pub macros: Vec<String>,
     /// `#[macro_use]` may carry its macros to other modules.
