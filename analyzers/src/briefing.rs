@@ -20,7 +20,6 @@ pub fn brief(cx: &Context<'_>) -> Briefing {
     let matters =
         |it: &&keelson_model::Freeze| it.splitter.as_str() == cx.worker || freezes::binds(cx, it);
     Briefing {
-        problems: Vec::new(),
         worker: cx.worker.to_owned(),
         base: cx.view.base.map(|base| base.branch.to_owned()),
         now,
@@ -52,7 +51,7 @@ pub fn news(cx: &Context<'_>, News { heard, errors }: &News) -> NewsReply {
     findings.retain(|it| !heard.contains(&mark_finding(it)));
     notices.retain(|it| !heard.contains(&mark_notice(it)));
     let marks = findings.iter().map(mark_finding).chain(notices.iter().map(mark_notice)).collect();
-    NewsReply { notices, findings, marks }
+    NewsReply { notices, findings, marks, problems: Vec::new() }
 }
 
 /// Those at work in the worker's crates, or one dependency away. A worker who has no crates yet is

@@ -34,7 +34,8 @@ impl DeclaredOwnersCache {
 impl DeclaredOwners {
     fn of(view: &View<'_>) -> DeclaredOwners {
         let (graph, files) = (view.tree.graph(), view.files());
-        let mut entries: Vec<_> = view.config.owners.iter().collect();
+        let mut entries =
+            Vec::from_iter(view.config.owners.iter().filter(|it| !it.1.trim().is_empty()));
         entries.sort_by_key(|(key, _)| (graph.named(key).is_none(), key.len()));
         let area = |(key, worker): (&String, &String)| {
             let package = graph.named(key).map(|package| Territory::of_crate(graph, package));

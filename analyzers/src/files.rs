@@ -1,5 +1,7 @@
 //! Reports the files that Keelson could not read, so that silence never passes for a clean result.
 
+mod owners;
+
 use keelson_index::{Content, Skip};
 use keelson_model::{Finding, Location, Point, Rule, Span};
 
@@ -16,6 +18,7 @@ impl Analyzer for UnreadableFiles {
                 Finding::new(Rule::InvalidFile, &[&error.path], error.message.clone(), locations);
             findings.push(Finding { is_mine: true, ..finding });
         }
+        findings.extend(owners::mistakes(cx));
         for (_, file) in cx.view.files().notable() {
             let path = &file.path;
             let (rule, at, message, help) = match &file.content {

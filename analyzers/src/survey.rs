@@ -34,6 +34,7 @@ pub fn codebase(cx: &Context<'_>) -> Codebase {
             .collect(),
     };
     Codebase {
+        problems: Vec::new(),
         history: history.depth,
         files: cx.view.product_files().map(measure).collect(),
         crates: graph.packages.iter().map(node).collect(),

@@ -36,7 +36,7 @@ fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
     let summary: Summary = postcard::from_bytes(&stored).unwrap();
     assert_eq!(postcard::to_allocvec(&summary).unwrap(), stored);
 
-    let (path, id) = ("src/lib.rs".into(), ContentId([version; 20]));
+    let (path, id) = ("src/lib.rs".into(), ContentId::Sha1([version; 20]));
     let file = File::new(path, id, Content::Rust(Arc::new(summary)));
     let target = Target { name: "pager".into(), kind: TargetKind::Lib, root: file.path.clone() };
     let package = Package {
@@ -48,10 +48,11 @@ fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
         dependencies: Vec::new(),
         features: Default::default(),
         is_proc_macro: false,
+        is_confirmed: true,
     };
     Some(Contents {
         files: Files::new(vec![Arc::new(file)]),
-        graph: Arc::new(CrateGraph { packages: vec![package] }),
+        graph: Arc::new(CrateGraph { packages: vec![package], faults: Vec::new() }),
         ..Contents::default()
     })
 }

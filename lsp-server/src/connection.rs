@@ -110,7 +110,10 @@ fn vet(body: Vec<u8>) -> serde_json::Result<Incoming> {
     let Some(method) = message.get("method").and_then(Value::as_str) else {
         return serde_json::from_value(message).map(Incoming::Reply);
     };
-    if method.starts_with("keelson/") && message["params"].is_null() {
+    if method.starts_with("$/") && message.get("id").is_some() {
+        // The library would drop its answer that there is no such method.
+        message["method"] = format!("unknown {method}").into();
+    } else if method.starts_with("keelson/") && message["params"].is_null() {
         message["params"] = json!({});
     }
     paths::repair_uris(&mut message);

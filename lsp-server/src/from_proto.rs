@@ -1,13 +1,13 @@
 //! From protocol types to Keelson's: who is calling, where a cursor is, and what an edit does.
 
-use std::{ops::Range, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use keelson_model::{Encoding, editor::Cursor, request::Caller};
 use serde::Deserialize;
 use tower_lsp_server::ls_types as lsp;
 
-use crate::{paths, protocol::SessionOptions, to_proto::FileOperations};
+use crate::{lines, paths, protocol::SessionOptions};
 
 pub(crate) fn session_options(params: &lsp::InitializeParams) -> Result<SessionOptions> {
     // Clients written in Lua send an empty table as `[]`.
@@ -51,21 +51,10 @@ pub(crate) fn encoding(capabilities: &lsp::ClientCapabilities) -> Encoding {
     known.next().unwrap_or(Encoding::Utf16)
 }
 
-/// A client that says nothing of its workspace edits is trusted with all of them.
-pub(crate) fn file_operations(capabilities: &lsp::ClientCapabilities) -> FileOperations {
-    let edits = capabilities.workspace.as_ref().and_then(|it| it.workspace_edit.as_ref());
-    let has =
-        |kind| edits.is_none_or(|it| it.resource_operations.iter().flatten().any(|it| *it == kind));
-    FileOperations {
-        creates: has(lsp::ResourceOperationKind::Create),
-        moves: has(lsp::ResourceOperationKind::Rename),
-        checks_versions: edits.is_some_and(|it| it.document_changes == Some(true)),
-    }
-}
-
 pub(crate) fn cursor(text: &str, position: lsp::Position, encoding: Encoding) -> Cursor {
-    let line = &text[line_range(text, position.line)];
-    Cursor { line: position.line, column: column(line, position.character, encoding) as u32 }
+    let before = &text[..lines::offset(text, position, encoding)];
+    let column = before.rsplit('\n').next().unwrap_or_default().len();
+    Cursor { line: before.matches('\n').count() as u32, column: column as u32 }
 }
 
 pub(crate) fn apply(
@@ -74,31 +63,8 @@ pub(crate) fn apply(
     encoding: Encoding,
 ) {
     let Some(range) = change.range else { return *text = change.text };
-    let [start, end] = [range.start, range.end].map(|position| {
-        let line = line_range(text, position.line);
-        line.start + column(&text[line], position.character, encoding)
-    });
+    let [start, end] = [range.start, range.end].map(|it| lines::offset(text, it, encoding));
     text.replace_range(start.min(end)..start.max(end), &change.text);
-}
-
-/// Without its line end. A line past the last is the end of the text.
-fn line_range(text: &str, line: u32) -> Range<usize> {
-    let start: usize = text.split_inclusive('\n').take(line as usize).map(str::len).sum();
-    start..start + text[start..].lines().next().map_or(0, str::len)
-}
-
-/// In bytes. A column past the line's end, or inside a character, moves back.
-fn column(line: &str, units: u32, encoding: Encoding) -> usize {
-    let mut passed = 0;
-    let overshoots = |(_, c): &(usize, char)| {
-        passed += match encoding {
-            Encoding::Utf8 => c.len_utf8(),
-            Encoding::Utf16 => c.len_utf16(),
-            Encoding::Utf32 => 1,
-        };
-        passed > units as usize
-    };
-    line.char_indices().find(overshoots).map_or(line.len(), |(at, _)| at)
 }
 
 #[cfg(test)]
@@ -122,6 +88,13 @@ mod tests {
         for (encoding, at) in [(Encoding::Utf8, 6), (Encoding::Utf16, 3), (Encoding::Utf32, 2)] {
             assert_eq!(edited("a\r\né🦀xy", (1, at), (1, at + 1), encoding), "a\r\né🦀_y");
         }
+    }
+
+    #[test]
+    fn a_lone_carriage_return_ends_a_line() {
+        assert_eq!(edited("a\rb\r\nc", (1, 0), (2, 0), Encoding::Utf16), "a\r_c");
+        let found = cursor("a\rb\r\nc", lsp::Position::new(1, 1), Encoding::Utf16);
+        assert_eq!(found, Cursor { line: 0, column: 3 });
     }
 
     #[test]

@@ -4,6 +4,7 @@
 //! This is the only crate that knows LSP. It analyses nothing: tokio carries messages to and from
 //! the engine, and `to_proto` converts the answers.
 
+mod abilities;
 mod address;
 mod backlog;
 mod client;
@@ -13,6 +14,7 @@ mod frame;
 mod from_proto;
 mod host;
 mod launch;
+mod lines;
 mod lock;
 mod log;
 mod paths;

@@ -15,6 +15,8 @@ pub(crate) const UNREADABLE: &str = "$/keelson/unreadable";
 
 /// The command of every code lens.
 pub(crate) const SHOW_LOCATIONS: &str = "keelson.showLocations";
+/// Its argument is a `WorkspaceEdit`, which the server asks the client to apply.
+pub(crate) const APPLY_FIX: &str = "keelson.applyFix";
 
 /// LSP's `RequestFailed`.
 pub(crate) const REQUEST_FAILED: i32 = -32803;

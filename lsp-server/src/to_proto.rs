@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use keelson_model::{
@@ -13,12 +14,15 @@ use serde_json::json;
 use tower_lsp_server::ls_types as lsp;
 
 use crate::{
+    abilities::Abilities,
+    lines,
     paths::Spellings,
     protocol::{self, Build, Greeting},
 };
 
 pub(crate) fn initialize_result(
     encoding: Encoding,
+    abilities: Abilities,
     offers_pull: bool,
     prepares_rename: bool,
 ) -> lsp::InitializeResult {
@@ -41,6 +45,7 @@ pub(crate) fn initialize_result(
     } else {
         lsp::OneOf::Left(true)
     };
+    let fix_command = (!abilities.takes_action_literals).then_some(protocol::APPLY_FIX);
     let greeting = Greeting { pid: std::process::id(), build: Build::current().clone() };
     let capabilities = lsp::ServerCapabilities {
         position_encoding: Some(match encoding {
@@ -62,7 +67,11 @@ pub(crate) fn initialize_result(
         code_lens_provider: Some(lsp::CodeLensOptions { resolve_provider: Some(false) }),
         code_action_provider: Some(true.into()),
         execute_command_provider: Some(lsp::ExecuteCommandOptions {
-            commands: vec![protocol::SHOW_LOCATIONS.to_owned()],
+            commands: [protocol::SHOW_LOCATIONS]
+                .into_iter()
+                .chain(fix_command)
+                .map(str::to_owned)
+                .collect(),
             ..Default::default()
         }),
         experimental: Some(json!({ "keelson": greeting })),
@@ -73,19 +82,14 @@ pub(crate) fn initialize_result(
     lsp::InitializeResult { capabilities, server_info, ..Default::default() }
 }
 
-/// What a client can do to a file as part of an edit.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct FileOperations {
-    pub(crate) creates: bool,
-    pub(crate) moves: bool,
-    /// It takes edits that name the version of the document that they are for.
-    pub(crate) checks_versions: bool,
-}
+/// The text of a file in which LSP counts lines otherwise than Keelson does.
+pub(crate) type OddText<'a> = Box<dyn Fn(&Path) -> Option<Arc<str>> + 'a>;
 
 /// Converts what the engine says about one file, for one client.
 pub(crate) struct Converter<'a> {
     pub(crate) encoding: Encoding,
-    pub(crate) file_operations: FileOperations,
+    pub(crate) abilities: Abilities,
+    pub(crate) odd_text: OddText<'a>,
     /// The worker's own warnings become errors, and messages name the other place.
     pub(crate) errors_only: bool,
     pub(crate) spellings: &'a Spellings,
@@ -110,26 +114,41 @@ impl Converter<'_> {
         range: lsp::Range,
     ) -> lsp::CodeActionResponse {
         let is_near = |at: &&Location| {
-            at.span.start.line <= range.end.line && range.start.line <= at.span.end.line
+            let marked = self.range(at.span);
+            marked.start.line <= range.end.line && range.start.line <= marked.end.line
         };
         let mut actions = Vec::new();
         for finding in findings {
             let Some(mark) = self.marks(finding).find(is_near) else { continue };
-            actions.extend(finding.fixes.iter().map(|fix| {
-                lsp::CodeActionOrCommand::from(lsp::CodeAction {
-                    title: fix.title.clone(),
+            actions.extend(finding.fixes.iter().filter_map(|fix| {
+                let (title, edit) = (fix.title.clone(), self.workspace_edit(&fix.edits, None));
+                if !self.abilities.takes_action_literals {
+                    let command = lsp::Command::new(
+                        title,
+                        protocol::APPLY_FIX.to_owned(),
+                        Some(vec![json!(edit)]),
+                    );
+                    return self.abilities.applies_edits.then_some(command.into());
+                }
+                Some(lsp::CodeActionOrCommand::from(lsp::CodeAction {
+                    title,
                     kind: Some(lsp::CodeActionKind::QUICKFIX),
                     diagnostics: Some(vec![self.diagnostic(finding, mark)]),
-                    edit: self.workspace_edit(&fix.edits, None),
+                    edit,
                     ..Default::default()
-                })
+                }))
             }));
         }
         actions
     }
 
     pub(crate) fn hover(&self, hover: Hover) -> lsp::Hover {
-        let markup = lsp::MarkupContent { kind: lsp::MarkupKind::Markdown, value: hover.markdown };
+        let kind = if self.abilities.shows_markdown {
+            lsp::MarkupKind::Markdown
+        } else {
+            lsp::MarkupKind::PlainText
+        };
+        let markup = lsp::MarkupContent { kind, value: hover.markdown };
         let range = Some(self.range(hover.span));
         lsp::Hover { contents: lsp::HoverContents::Markup(markup), range }
     }
@@ -169,7 +188,7 @@ impl Converter<'_> {
 
     pub(crate) fn rename(&self, rename: Rename) -> Result<Option<lsp::WorkspaceEdit>, Error> {
         match &rename.moved {
-            Some((old, new)) if !self.file_operations.moves => Err(Error::new(
+            Some((old, new)) if !self.abilities.moves_files => Err(Error::new(
                 ErrorCode::MoveByHand,
                 format!(
                     "this editor cannot move files: move `{old}` to `{new}` yourself, then correct its links"
@@ -188,10 +207,11 @@ impl Converter<'_> {
         // Every mark relates all the others, which is quadratic for an item with many uses.
         const MAX_RELATED: usize = 32;
         let others = finding.locations.iter().filter(|it| !std::ptr::eq(*it, mark));
-        let related: Vec<_> = others.take(MAX_RELATED).filter_map(|it| self.related(it)).collect();
+        let shown = if self.abilities.shows_related_places { MAX_RELATED } else { 0 };
+        let related: Vec<_> = others.take(shown).filter_map(|it| self.related(it)).collect();
         let mut message = finding.full_message();
         let is_elsewhere = |it: &&Location| it.path != mark.path || it.worker.is_some();
-        if self.errors_only
+        if (self.errors_only || !self.abilities.shows_related_places)
             && let Some(other) = finding.locations.iter().find(is_elsewhere)
         {
             let worker = other.worker.as_ref().map(|worker| format!(" (worker `{worker}`)"));
@@ -210,7 +230,7 @@ impl Converter<'_> {
             source: Some("keelson".to_owned()),
             message,
             related_information: (!related.is_empty()).then_some(related),
-            data: Some(json!({ "id": finding.id })),
+            data: self.abilities.keeps_diagnostic_data.then(|| json!({ "id": finding.id })),
             ..Default::default()
         }
     }
@@ -226,7 +246,7 @@ impl Converter<'_> {
 
     fn location(&self, location: &Location) -> Option<lsp::Location> {
         let path = location.root.as_deref().unwrap_or(self.root).join(&*location.path);
-        Some(lsp::Location::new(self.spellings.uri(&path)?, self.range(location.span)))
+        Some(lsp::Location::new(self.spellings.uri(&path)?, self.range_in(&path, location.span)))
     }
 
     /// Plain `changes` have no versions, so they go only to a client that takes nothing else.
@@ -240,16 +260,16 @@ impl Converter<'_> {
         let uri = |path: &RelPath| self.spellings.uri(&self.root.join(&**path));
         // A client that cannot create a file, such as Eglot, opens an empty buffer for it.
         let is_new =
-            |path: &RelPath| self.file_operations.creates && !self.root.join(&**path).exists();
+            |path: &RelPath| self.abilities.creates_files && !self.root.join(&**path).exists();
         let mut files = BTreeMap::<&RelPath, Vec<lsp::TextEdit>>::new();
         for Edit { path, span, text } in edits {
-            files
-                .entry(path)
-                .or_default()
-                .push(lsp::TextEdit::new(self.range(*span), text.clone()));
+            files.entry(path).or_default().push(lsp::TextEdit::new(
+                self.range_in(&self.root.join(&**path), *span),
+                text.clone(),
+            ));
         }
         let exists = |path: &&RelPath| self.root.join(&***path).exists();
-        let is_versioned = self.file_operations.checks_versions && files.keys().all(exists);
+        let is_versioned = self.abilities.checks_versions && files.keys().all(exists);
         if !is_versioned && moved.is_none() && !files.keys().any(|path| is_new(path)) {
             let changes = files.into_iter().map(|(path, edits)| Some((uri(path)?, edits)));
             return changes.collect::<Option<HashMap<_, _>>>().map(lsp::WorkspaceEdit::new);
@@ -278,7 +298,15 @@ impl Converter<'_> {
     }
 
     fn range(&self, span: Span) -> lsp::Range {
-        let position = |point: Point| lsp::Position::new(point.line, point.column(self.encoding));
+        self.range_in(self.file, span)
+    }
+
+    fn range_in(&self, file: &Path, span: Span) -> lsp::Range {
+        let odd_text = (self.odd_text)(file);
+        let position = |point: Point| match &odd_text {
+            Some(text) => lines::position(text, point, self.encoding),
+            None => lsp::Position::new(point.line, point.column(self.encoding)),
+        };
         lsp::Range::new(position(span.start), position(span.end))
     }
 }

@@ -32,7 +32,7 @@ fn expand(
     match check(arguments) {
         Ok(Some(Passed { tracker, warning })) => {
             let warning = warning.map(|message| output::warning(&message, span));
-            let tracker = track(&tracker);
+            let tracker = tracker.as_ref().map(track);
             quote!(#warning #tracker)
         }
         Ok(None) => quote!(),
@@ -41,7 +41,7 @@ fn expand(
 }
 
 struct Passed {
-    tracker: Tracker,
+    tracker: Option<Tracker>,
     warning: Option<String>,
 }
 
@@ -51,6 +51,19 @@ fn check(arguments: TokenStream) -> Result<Option<Passed>, String> {
     let Some(ancestry) = package::ancestry() else { return Ok(None) };
     let Some(found) = ancestry.decision(&link.id) else {
         let decisions = ancestry.decisions();
+        if decisions.is_empty() {
+            let message = format!(
+                "no decision `{}`: no folder such as `docs/decisions` above this crate holds any",
+                link.id
+            );
+            // A container's or Nix's copy of the source often lacks both git and the documents.
+            let warning = Some(format!("{message}, so this link is not checked"));
+            return if ancestry.is_in_git() {
+                Err(message)
+            } else {
+                Ok(Some(Passed { tracker: None, warning }))
+            };
+        }
         let nearest = nearest(&link.id, decisions.iter().map(|found| found.id.as_str()));
         return Err(Stale::NoDocument { nearest }.message(&link));
     };
@@ -60,9 +73,10 @@ fn check(arguments: TokenStream) -> Result<Option<Passed>, String> {
     };
     match verdict.unwrap_or_else(|cause| LinkStatus::Stale(Stale::Unreadable { cause })) {
         LinkStatus::Stale(stale) => Err(stale.message(&link)),
-        verdict => {
-            Ok(Some(Passed { tracker: Tracker::of(&found.path), warning: verdict.message(&link) }))
-        }
+        verdict => Ok(Some(Passed {
+            tracker: Some(Tracker::of(&found.path)),
+            warning: verdict.message(&link),
+        })),
     }
 }
 

@@ -5,6 +5,7 @@ mod doctor;
 mod guide;
 mod hooks;
 mod news;
+mod real;
 mod sandbox;
 mod setup;
 

@@ -2,9 +2,7 @@
 
 use std::{fs, os::unix::fs::symlink, sync::mpsc};
 
-use keelson_workspace::{
-    DiskEvent, Exclusions, Listing, ReadError, Repository, Scanner, Watcher, content_id,
-};
+use keelson_workspace::{DiskEvent, Exclusions, Listing, ReadError, Repository, Scanner, Watcher};
 
 use crate::support::{Checkout, Repo};
 
@@ -61,7 +59,7 @@ fn a_branch_keeps_its_name_through_a_rebase() {
     let (repository, mut scanner) = open(&topic);
     assert_eq!(branches(&repository), ["main:main", "worktrees/main:topic"]);
     assert!(repository.checkouts().unwrap()[1].is_rebasing);
-    let conflicted = content_id(topic.read("src/lib.rs").as_bytes());
+    let conflicted = topic.git("hash-object src/lib.rs").parse().unwrap();
     assert_eq!(scanner.scan(None).unwrap().get("src/lib.rs"), Some(conflicted));
 }
 
@@ -156,7 +154,7 @@ fn an_edit_that_keeps_size_and_time_is_seen() {
         fs::File::open(repo.path("src/lib.rs")).unwrap().set_modified(modified).unwrap();
         assert_eq!(
             scanner.scan(None).unwrap().get("src/lib.rs"),
-            Some(content_id(text.as_bytes()))
+            Some(Repository::discover(repo.root()).unwrap().content_id(text.as_bytes()))
         );
     }
 }
@@ -179,10 +177,10 @@ fn converted_line_ends_keep_an_id_and_a_large_file_is_not_read() {
 fn exclusions_can_be_added_and_taken_back() {
     let exclusions = Exclusions::new(&["!vendor/ours".to_owned(), "*.gen.rs".to_owned()]);
     for path in ["vendor/a/src/lib.rs", "a/third_party/b.rs", "src/a.gen.rs", "target/debug/a.rs"] {
-        assert!(exclusions.excludes(path), "{path}");
+        assert!(exclusions.excludes(path, &Default::default()), "{path}");
     }
     for path in ["vendor/ours/src/lib.rs", "src/vendor/mod.rs", "crates/target/src/lib.rs"] {
-        assert!(!exclusions.excludes(path), "{path}");
+        assert!(!exclusions.excludes(path, &Default::default()), "{path}");
     }
 }
 

@@ -127,3 +127,20 @@ fn cargo_passes_everything_else_through() {
     repo.keelson("cargo --version").succeeds().says("cargo 1.");
     repo.keelson("cargo check --no-such-flag").exits(1).says("--no-such-flag");
 }
+
+#[test]
+fn cargo_lists_what_it_only_builds_and_gets_no_credentials() {
+    let repo = Repo::new(
+        "//- src/lib.rs crate\nconst _: () = assert!(option_env!(\"PGPASSWORD\").is_none());\n//- src/main.rs\nfn main() {}\n//- tests/pages.rs\n",
+    );
+    let listed = |run: crate::support::Run| {
+        Vec::from_iter(
+            run.succeeds().stderr.lines().filter(|it| it.contains("Executable")).map(str::to_owned),
+        )
+    };
+    let with_secret = repo
+        .with_env("PGPASSWORD", "secret")
+        .with_env("KEELSON_LEDGER_URL", "postgresql://tester@localhost/ledger");
+    let ours = listed(with_secret.keelson("cargo test --no-run"));
+    assert_eq!((ours.len(), &ours), (3, &listed(repo.run(env!("CARGO"), "test --no-run"))));
+}

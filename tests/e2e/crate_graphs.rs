@@ -74,11 +74,13 @@ fn a_rejected_workspace_keeps_its_last_graph_or_is_guessed() {
     let repo = Repo::new(WORKSPACES);
     let good = graph(&repo, None);
     repo.append("rust/crates/wal/Cargo.toml", "half = { typed\n");
-    assert_eq!(graph(&repo, None), good);
+    let mut guessed = (*graph(&repo, None)).clone();
+    guessed.packages.iter_mut().for_each(|it| it.is_confirmed = true);
+    assert_eq!((&guessed.packages, guessed.faults.len()), (&good.packages, 1));
 
     repo.write("rust/crates/wal/Cargo.toml", "[packa");
-    assert_ne!(graph(&repo, None), good);
-    assert_eq!(graph(&repo, Some(&good)), good);
+    assert_ne!(graph(&repo, None).packages[2].dependencies, good.packages[2].dependencies);
+    assert_eq!(graph(&repo, Some(&good)).packages, good.packages);
 }
 
 #[test]

@@ -166,13 +166,6 @@ fn a_separate_git_folder_whose_server_a_linked_worktree_started() {
 }
 
 #[test]
-fn a_reftable_is_refused_rather_than_misread() {
-    let repo = Repo::new(CRATE);
-    repo.git("config extensions.refStorage reftable");
-    repo.keelson("claim src/lib.rs").exits(2).says("reftable");
-}
-
-#[test]
 fn the_repositorys_own_excludes_file_counts() {
     let repo = Repo::new(CRATE);
     repo.write("../ignored", "large.rs\n");

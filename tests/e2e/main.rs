@@ -2,9 +2,11 @@
 //! once. `support` has the harness.
 
 mod agents;
+mod blind_spots;
 mod branches;
 mod breaking_macro;
 mod breaks;
+mod capabilities;
 mod checkouts;
 mod collisions;
 mod command_reference;
@@ -23,6 +25,7 @@ mod fairness;
 mod foreign_text;
 mod freezes;
 mod fuzzed;
+mod git_hooks;
 mod harness;
 mod inbox;
 mod incremental;
@@ -42,6 +45,7 @@ mod planners;
 mod postgres;
 mod protocol;
 mod refusals;
+mod repositories;
 mod retention;
 mod split;
 mod split_brain;

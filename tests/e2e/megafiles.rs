@@ -51,3 +51,12 @@ fn a_waiver_needs_a_reason_and_something_to_waive() {
     assert_eq!(waived("allow(megafile): one table", 20), ["bad-waiver src/lib.rs:1"]);
     assert!(waived("allow(megafile)", 2000).contains(&"bad-waiver src/lib.rs:1".to_owned()));
 }
+
+#[test]
+fn a_licence_may_stand_above_the_word_that_a_file_is_generated() {
+    let repo = Repo::new("//- src/lib.rs crate\n");
+    let header =
+        "// Licensed to all.\n".repeat(9) + "\n// The code below was generated: do not edit.\n";
+    repo.write("src/tables.rs", header + &constants(2_000));
+    repo.check().assert_none();
+}

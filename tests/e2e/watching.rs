@@ -108,3 +108,15 @@ fn changes_that_write_nothing_in_a_worktree_are_followed() {
     fs::rename(away.root(), other.root()).unwrap();
     repo.served().keelson("check").says("read_varint");
 }
+
+#[test]
+fn a_folder_that_stops_being_a_repository_is_read() {
+    let repo = Repo::new("//- src/lib.rs crate\n");
+    let other = repo.worktree("other");
+    repo.write("src/first.rs", crate::support::varint_reader("decode_uvarint"));
+    other.git("init --quiet tool");
+    other.write("tool/second.rs", crate::support::varint_reader("read_varint"));
+    repo.served().check().assert_none();
+    std::fs::remove_dir_all(other.path("tool/.git")).unwrap();
+    repo.served().check().of("split-brain").single();
+}

@@ -101,7 +101,7 @@ fn in_region(merge: &Merge<'_>, file: &FileMerge<'_>, region: &Region, outcome: 
     for (location, fate) in [(&mut clash.ours, our_fate), (&mut clash.theirs, their_fate)] {
         location.symbol = Some(outline[named].text.to_string());
         if let Fate::Moved(to) = fate {
-            *location = to;
+            *location = *to;
         }
     }
     clash

@@ -8,7 +8,7 @@ use crate::View;
 pub(super) enum Fate {
     Edited,
     /// Or renamed, to this place.
-    Moved(Location),
+    Moved(Box<Location>),
     Removed,
 }
 
@@ -21,9 +21,9 @@ pub(super) fn of(work: Work<'_>, path: &RelPath, key: Digest) -> Option<Fate> {
     let mut written =
         change.files.iter().flat_map(|file| file.written.iter().map(move |it| (file, it)));
     match written.find(|(_, it)| it.before == Some(origin)) {
-        Some((file, it)) if has_left => {
-            Some(Fate::Moved(View::locate_item(&work.tree.files()[file.after?], it.after).marked()))
-        }
+        Some((file, it)) if has_left => Some(Fate::Moved(
+            View::locate_item(&work.tree.files()[file.after?], it.after).marked().into(),
+        )),
         Some(_) => Some(Fate::Edited),
         None => {
             // While a file does not parse, an item that seems gone may only be half-typed.

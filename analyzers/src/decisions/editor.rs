@@ -78,7 +78,11 @@ impl<'a> Open<'a> {
         if let Some((id, _)) = typed.split_once('#') {
             let record = self.catalogue.linked(id, &self.file.path)?;
             let headings = record.document()?.headings.iter();
-            return headings.map(|heading| complete(record, Some(&heading.anchor))).collect();
+            return headings
+                .map(|heading| {
+                    complete(record, Some(heading.explicit.first().unwrap_or(&heading.anchor)))
+                })
+                .collect();
         }
         let mut records: Vec<_> =
             self.catalogue.visible_from(&self.file.path).filter(|it| !it.is_retired()).collect();

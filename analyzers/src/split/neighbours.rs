@@ -10,6 +10,7 @@ use crate::Context;
 
 /// How far before a path its `include!` can stand, as in `include!(concat!(env!("…"), "/a.rs"))`.
 const INCLUDE_REACH: usize = 120;
+const PRELUDE_FUNCTIONS: [&str; 5] = ["align_of", "align_of_val", "drop", "size_of", "size_of_val"];
 
 /// The text of each `macro_rules!` in another file that the subject may call, directly or not.
 pub(super) fn macros(
@@ -69,7 +70,12 @@ pub(super) fn add_declarations(cx: &Context<'_>, subject: &mut SplitSubject) {
         for (id, name) in items.chain(outline.imported_names()).filter(|(id, _)| is_in_scope(id)) {
             let Some(name) = mentioned.get(&name) else { continue };
             let flags = outline[id].flags | mount.map(|it| it.flags).unwrap_or_default();
-            if flags.contains(Flags::OPTIONAL) && !flags.contains(Flags::TEST) {
+            // Any other name that resolves without a glob is a variable, which no glob hides.
+            let is_hideable = name.starts_with(char::is_uppercase)
+                || PRELUDE_FUNCTIONS.contains(&name.as_str())
+                || outline[id].parent.is_some_and(|it| outline[it].kind == ItemKind::Trait);
+            let is_optional = flags.intersects(Flags::OPTIONAL | Flags::OWN_CFG);
+            if is_hideable && is_optional && !flags.contains(Flags::TEST) {
                 subject.optional.insert(name.clone());
             }
             if outline[id].kind != ItemKind::Use {

@@ -261,7 +261,7 @@ impl<'a> Scope<'a> {
     }
 
     /// A glob or a macro may give other names in another build. An enum's variants do not, nor does
-    /// a macro of this file that has no `cfg`. Of a glob within the crate, that matters only to code
+    /// a macro of this file that has no `cfg`. Within the crate, that matters only to code
     /// that mentions a name which some `cfg` decides.
     fn need_of_glob(&self, has_unseen_names: bool, home: Home) -> Need {
         let subject = self.layout.subject;
@@ -294,7 +294,8 @@ impl<'a> Scope<'a> {
             unit.may_define_unseen_names()
                 && (has_cfg || unit.piece.kind == PieceKind::MacroCall && !is_own(&unit.piece.name))
         };
-        let is_for_other_builds = self.leaves().any(glob_varies) || units.iter().any(macro_varies);
+        let is_for_other_builds =
+            self.leaves().any(glob_varies) || is_exposed && units.iter().any(macro_varies);
         Need { may_be_unnamed: has_unseen_names, is_for_other_builds, ..Need::default() }
     }
 

@@ -1,7 +1,7 @@
 //! `hook CLIENT`: answers one event of a coding agent, on standard input and output.
 //!
 //! A hook stands in the way of every edit. So with nothing to say, or on any fault of its own, it
-//! prints nothing and exits 0: to these clients, status 2 means "block the agent". The reason
+//! says nothing and exits 0: to these clients, status 2 means "block the agent". The reason
 //! goes to a log.
 
 pub(crate) mod log;
@@ -17,14 +17,17 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use keelson_model::request::{Brief, GuardEdit, News};
+use keelson_model::{
+    request::{Brief, GuardEdit, News},
+    stable_id,
+};
 
-pub(crate) use self::memory::folder as memory_folder;
 use self::{
     log::{Entry, Outcome},
     memory::Memory,
     wire::{Event, EventKind},
 };
+pub(crate) use self::{memory::folder as memory_folder, wire::CURSOR_PASSES};
 use crate::{
     args::{BRIEF_BUDGET, Client, Global},
     backend::{self, Backend},
@@ -33,11 +36,14 @@ use crate::{
 
 pub(crate) fn run(client: Client, global: &Global) -> ExitCode {
     panic::set_hook(Box::new(|_| {}));
-    let mut entry = Entry::new();
+    let (mut entry, input) = (Entry::new(), io::read_to_string(io::stdin()).unwrap_or_default());
     if let Ok(outcome) =
-        panic::catch_unwind(AssertUnwindSafe(|| respond(client, global, &mut entry)))
+        panic::catch_unwind(AssertUnwindSafe(|| respond(client, global, &input, &mut entry)))
     {
         entry.outcome = outcome.unwrap_or_else(|error| Outcome::Failed(format!("{error:#}")));
+    }
+    if !matches!(entry.outcome, Outcome::Answered) {
+        _ = output::print(wire::silence(client, &input));
     }
     if let Err(error) = entry.append() {
         tracing::warn!("cannot log the hook's outcome: {error:#}");
@@ -53,9 +59,9 @@ pub(crate) fn is_asked_for() -> bool {
     words.windows(2).any(|pair| pair[0] == "hook" && is_client(&pair[1]))
 }
 
-fn respond(client: Client, global: &Global, entry: &mut Entry) -> Result<Outcome> {
+fn respond(client: Client, global: &Global, input: &str, entry: &mut Entry) -> Result<Outcome> {
     let silent = |reason: &str| Ok(Outcome::Silent(reason.to_owned()));
-    let event = Event::parse(client, &io::read_to_string(io::stdin())?)?;
+    let event = Event::parse(client, input)?;
     (entry.event, entry.directory) = (Some(event.name.clone()), event.directory.clone());
     let Some(kind) = &event.kind else { return silent("this event needs no answer") };
 
@@ -105,7 +111,9 @@ fn answer(backend: &mut Backend, event: &Event, kind: &EventKind) -> Result<Opti
             if *is_subagent && !memory.has_edited {
                 return Ok(None);
             }
-            let errors = backend.query(News { heard: memory.stopped_for.clone(), errors: true })?;
+            let mut errors =
+                backend.query(News { heard: memory.stopped_for.clone(), errors: true })?;
+            errors.problems.clear();
             memory.stopped_for.extend(errors.marks.iter().cloned());
             Ok(render::brief::unfinished(&errors))
         }),
@@ -122,6 +130,7 @@ fn after_tool(backend: &mut Backend, event: &Event) -> Result<Option<String>> {
             news = backend.query(News { heard: memory.heard.clone(), errors: false })?;
         }
         memory.heard.extend(news.marks.iter().cloned());
+        news.problems.retain(|it| memory.heard.insert(stable_id([it.as_str()])));
         memory.has_edited |= !event.files.is_empty();
         memory.just_started = None;
         Ok(render::brief::news(&news))
@@ -131,9 +140,16 @@ fn after_tool(backend: &mut Backend, event: &Event) -> Result<Option<String>> {
 /// A start that follows a compaction is told everything again, since the agent has forgotten it.
 fn start(backend: &mut Backend, event: &Event, source: &str) -> Result<Option<String>> {
     let briefing = backend.query(Brief {})?;
+    // Two copies of the hook see one transcript. Without one, two compactions look the same.
+    let transcript = event.transcript.as_ref().filter(|_| source == "compact");
+    let length = transcript.and_then(|it| it.metadata().ok()).map(|it| it.len());
+    let occasion =
+        (source != "compact" || length.is_some()).then(|| format!("{source} {length:?}"));
     let is_repeat = Memory::update(&event.session, |memory| {
         memory.heard = briefing.open.marks.iter().cloned().collect();
-        Ok(memory.just_started.replace(source.to_owned()).as_deref() == Some(source))
+        memory.heard.extend(briefing.open.problems.iter().map(|it| stable_id([it.as_str()])));
+        Ok(std::mem::replace(&mut memory.just_started, occasion.clone()) == occasion
+            && occasion.is_some())
     });
     _ = memory::forget_old_sessions();
     Ok((!is_repeat.unwrap_or(false)).then(|| render::brief::brief(&briefing, BRIEF_BUDGET)))

@@ -22,7 +22,11 @@ pub(crate) fn run(command: AgentCommand, global: &Global, output: Output) -> Res
         AgentCommand::Setup { client, undo } => {
             output.reply(setup::run(&backend()?, client, undo)?, render::done)
         }
-        AgentCommand::Doctor => output.reply(doctor::examine(backend()?), doctor::describe),
+        AgentCommand::Doctor { strict } => {
+            let diagnosis = doctor::examine(backend()?);
+            let status = ExitCode::from(u8::from(strict && diagnosis.has_problem()));
+            output.reply(diagnosis, doctor::describe).map(|_| status)
+        }
         AgentCommand::Brief { budget } => {
             let briefing = backend()?.query(Brief {})?;
             match output.format {

@@ -273,6 +273,8 @@ impl Command {
             Command::Merge(MergeCommand::Hook(HookCommand::ClaudeCode)) => Some(Client::ClaudeCode),
             Command::Merge(MergeCommand::Hook(HookCommand::Cursor)) => Some(Client::Cursor),
             Command::Merge(MergeCommand::Hook(HookCommand::Codex)) => Some(Client::Codex),
+            Command::Merge(MergeCommand::Hook(HookCommand::Gemini)) => Some(Client::Gemini),
+            Command::Merge(MergeCommand::Hook(HookCommand::Opencode)) => Some(Client::Opencode),
             _ => None,
         }
     }

@@ -14,7 +14,7 @@ use keelson_exec::{Writer, keelson_in, own_umask, state_dir};
 use keelson_lsp::{Client, Failure};
 use keelson_model::{
     Config, Error,
-    request::{Caller, Filter, Findings, Request, changes_only_ledger},
+    request::{Caller, Filter, Findings, RecordVerify, Request, changes_only_ledger},
 };
 use keelson_swarm::land::Session;
 
@@ -82,14 +82,13 @@ impl Backend {
             progress: Some(Box::new(progress::show)),
             ..Options::default()
         };
-        let BaseCheck { findings, others, caveats } = {
+        let BaseCheck { findings, others } = {
             let _progress = progress::Line;
             keelson_engine::check_base(self.repository, options, &self.caller, base, filter)?
         };
         // A clone that has fetched no other branch would otherwise pass in silence.
         let noun = if others == 1 { "branch" } else { "branches" };
         output::note(format_args!("compared with `{base}` and {others} other open {noun}"));
-        caveats.iter().for_each(output::note);
         Ok(findings)
     }
 
@@ -117,6 +116,9 @@ impl Backend {
         let request_id = changes_only_ledger::<R>().then(new_request_id);
         let may_repeat = may_repeat || request_id.is_some();
         let caller = Caller { request_id, ..self.caller.clone() };
+        if R::METHOD == RecordVerify::METHOD && !matches!(self.route, Route::Here(_)) {
+            return self.start_engine()?.call(caller, request);
+        }
         loop {
             self.route = match &mut self.route {
                 Route::OnDemand => route(self.start_server().map(Some)),

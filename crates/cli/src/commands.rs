@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::CommandFactory;
 use keelson_engine::Requester;
 use keelson_lsp::{RelayOptions, ServeOptions};
-use keelson_model::{Depth, request::*};
+use keelson_model::{Depth, Severity, request::*};
 use serde::Serialize;
 
 use crate::{
@@ -51,7 +51,8 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
                 None => backend()?.query(Check { changed: args.changed, saved: true, filter })?,
             };
             // The gravest come first, so a limit hides no reason to fail.
-            let fails = reply.findings.iter().any(|it| args.fails_on(it.severity));
+            let fails = reply.findings.iter().any(|it| args.fails_on(it.severity))
+                || !reply.problems.is_empty() && args.fails_on(Severity::Warning);
             list(&args.selection, reply, "finding")?;
             Ok(ExitCode::from(u8::from(fails)))
         }
@@ -75,13 +76,11 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         }
         C::Similar { text, limit } => {
             let text = words_or_input(&text)?;
-            let reply = backend()?.query(Similar { text, limit })?;
-            reply.problems.iter().for_each(output::note);
-            output.reply(reply, render::matches)
+            output.answer(backend()?.query(Similar { text, limit })?, render::matches)
         }
         C::Compare { first, second, tests, limit } => {
             let limit = limit.map(Into::into);
-            output.reply(
+            output.answer(
                 backend()?.query(Compare { first, second, tests, limit })?,
                 render::pairs::all,
             )
@@ -109,7 +108,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             output.reply(backend()?.send(Compete { group })?, render::done)
         }
         C::Inbox { wait, ack } => output
-            .reply(crate::inbox::read(&mut backend()?, wait, None, ack)?, render::swarm::notices),
+            .answer(crate::inbox::read(&mut backend()?, wait, None, ack)?, render::swarm::notices),
         C::Ledger(command) => output.reply(crate::ledger::run(command, &backend()?)?, render::done),
         C::Merge(command) => merges(command, backend()?, output),
         C::Land(args) => crate::land::run(args, backend()?, output),
@@ -171,14 +170,20 @@ fn print_findings(
     reply: &Findings,
     noun: &str,
 ) -> Result<()> {
-    reply.problems.iter().for_each(output::note);
     reply.history.and_then(Depth::caveat).into_iter().for_each(output::note);
+    let Findings { findings, problems, .. } = reply;
     match output.format {
-        Format::Human => output::print(&render::report::report(reply, noun, Extent::of(selection))),
-        Format::Json => output::print_json(reply),
-        Format::Sarif => output::print(&format!("{:#}", render::sarif::log(&reply.findings))),
-        Format::Github => output::print(&render::github::annotations(&reply.findings)),
+        Format::Human => {
+            let report = render::report::report(reply, noun, Extent::of(selection));
+            return output::print(&render::with_problems(&report, problems));
+        }
+        Format::Json => output::print_json(reply)?,
+        Format::Sarif => output::print(&format!("{:#}", render::sarif::log(findings, problems)))?,
+        Format::Github => output::print(&render::github::annotations(findings, problems))?,
     }
+    // A program reads the output, and a person the log.
+    problems.iter().for_each(output::note);
+    Ok(())
 }
 
 fn decision(command: DecisionCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
@@ -196,9 +201,9 @@ fn decision(command: DecisionCommand, mut backend: Backend, output: Output) -> R
         C::Diff { id } => {
             return output.reply(backend.query(DiffDecision { id })?, render::decisions::diff);
         }
-        C::List => return output.reply(backend.query(ListDecisions {})?, render::decisions::list),
+        C::List => return output.answer(backend.query(ListDecisions {})?, render::decisions::list),
         C::Show { id } => {
-            return output.reply(backend.query(ShowDecision { id })?, render::decisions::detail);
+            return output.answer(backend.query(ShowDecision { id })?, render::decisions::detail);
         }
     };
     output.reply(done?, render::done)
@@ -209,19 +214,19 @@ fn breakage(command: BreakCommand, mut backend: Backend, output: Output) -> Resu
         BreakCommand::Declare { id, why, migrate, items } => {
             output.reply(backend.send(DeclareBreak { id, why, migrate, items })?, render::done)
         }
-        BreakCommand::List => {
-            let reply = backend.query(ListBreaks {})?;
-            reply.problems.iter().for_each(output::note);
-            output.reply(reply, render::breaks::list)
-        }
+        BreakCommand::List => output.answer(backend.query(ListBreaks {})?, render::breaks::list),
         BreakCommand::Verify { id, timeout } => {
             let deadline = keelson_exec::Deadline::after(timeout);
             let verification =
                 keelson_engine::verify(&mut backend, &id, &deadline, |wait| output::note(wait))?;
             let status = ExitCode::from(u8::from(!verification.passed));
-            output.reply(verification, ToString::to_string).map(|_| status)
+            output
+                .reply(verification, |it| render::with_problems(&it.to_string(), &it.problems))
+                .map(|_| status)
         }
-        BreakCommand::Close { id } => output.reply(backend.send(CloseBreak { id })?, render::done),
+        BreakCommand::Close { id, force } => {
+            output.reply(backend.send(CloseBreak { id, force })?, render::done)
+        }
     }
 }
 
@@ -231,7 +236,7 @@ fn merges(command: MergeCommand, mut backend: Backend, output: Output) -> Result
             if let [first, second] = &brief[..] {
                 let brief =
                     backend.query(BriefResolver { workers: (first.clone(), second.clone()) })?;
-                return output.reply(brief, |it| it.markdown.clone());
+                return output.answer(brief, |it| it.markdown.clone());
             }
             let outlook = backend.query(Collisions { filter: filter(&selection, output) })?;
             match output.format {
@@ -248,7 +253,13 @@ fn merges(command: MergeCommand, mut backend: Backend, output: Output) -> Result
         }
         MergeCommand::Thaw { file, force } => backend.send(Thaw { path: file, force })?,
         MergeCommand::Hook(HookCommand::Install { undo }) => git_hook::install(&backend, undo)?,
-        MergeCommand::Hook(HookCommand::ClaudeCode | HookCommand::Cursor | HookCommand::Codex) => {
+        MergeCommand::Hook(
+            HookCommand::ClaudeCode
+            | HookCommand::Cursor
+            | HookCommand::Codex
+            | HookCommand::Gemini
+            | HookCommand::Opencode,
+        ) => {
             unreachable!("`main` answers these, before anything can fail")
         }
         MergeCommand::Hook(HookCommand::PreCommit) => {

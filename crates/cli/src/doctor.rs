@@ -1,6 +1,6 @@
 //! `doctor`: what is connected, what is not, and the command that fixes it.
 
-use std::{env, path::Path, process::Command, time::SystemTime};
+use std::{env, fs, path::Path, process::Command, time::SystemTime};
 
 use anyhow::Result;
 use keelson_model::{
@@ -44,6 +44,15 @@ enum State {
     Problem,
 }
 
+/// The first whose `merge-tree` writes a tree, which `land` and `break verify` need.
+const OLDEST_GIT: (u32, u32) = (2, 38);
+
+impl Diagnosis {
+    pub(crate) fn has_problem(&self) -> bool {
+        self.checks.iter().any(|it| it.state == State::Problem)
+    }
+}
+
 pub(crate) fn examine(mut backend: Backend) -> Diagnosis {
     let mut checks = vec![binary()];
     match backend.query(Examine {}) {
@@ -51,9 +60,10 @@ pub(crate) fn examine(mut backend: Backend) -> Diagnosis {
         Err(error) => checks.push(Check::new("repository", State::Problem, error)),
     }
     if let Some(root) = backend.root().ok().filter(|_| backend.repository.is_git()) {
-        let clients = [Client::ClaudeCode, Client::Cursor, Client::Codex, Client::Opencode];
+        let clients =
+            [Client::ClaudeCode, Client::Cursor, Client::Codex, Client::Gemini, Client::Opencode];
         checks.extend(clients.map(|it| client(it, &root).unwrap_or_else(failed(it.name()))));
-        checks.push(git(&root).unwrap_or_else(failed("git")));
+        checks.push(git(&backend).unwrap_or_else(failed("git")));
         checks.extend(hooks(&root));
         checks.extend(last_hook(&root));
     }
@@ -133,6 +143,16 @@ fn client(client: Client, root: &Path) -> Result<Check> {
         let detail = format!("has {present} of its {wanted} entries");
         return Ok(Check::new(name, State::Problem, detail).fixed_by(setup));
     }
+    let lacks_tls = |file: &&&str| {
+        fs::read_to_string(root.join(file))
+            .is_ok_and(|it| it.contains("PGPASSWORD") && !it.contains("PGSSLMODE"))
+    };
+    if let Some(file) = files.iter().find(lacks_tls) {
+        let detail = format!(
+            "its MCP server would get no `PGSSL*` variable: delete Keelson's entry from {file}"
+        );
+        return Ok(Check::new(name, State::Problem, detail).fixed_by(setup));
+    }
     let mut status = Command::new("git");
     status.args(["--no-optional-locks", "status", "--porcelain", "--ignored", "--"]).args(&files);
     if !status.current_dir(root).output()?.stdout.is_empty() {
@@ -143,8 +163,16 @@ fn client(client: Client, root: &Path) -> Result<Check> {
     Ok(Check::new(name, State::Ok, format!("set up in {}", list(files))))
 }
 
-fn git(root: &Path) -> Result<Check> {
-    Ok(match git_hook::is_installed(root)? {
+fn git(backend: &Backend) -> Result<Check> {
+    let printed = git_hook::git(&backend.directory, &["--version"])?;
+    let version = printed.split_whitespace().nth(2).unwrap_or_default();
+    let mut numbers = version.split('.').filter_map(|it| it.parse().ok());
+    if numbers.next().zip(numbers.next()).is_some_and(|it| it < OLDEST_GIT) {
+        let (major, minor) = OLDEST_GIT;
+        let detail = format!("{version} is too old: install git {major}.{minor} or later");
+        return Ok(Check::new("git", State::Problem, detail));
+    }
+    Ok(match git_hook::is_installed(backend) {
         true => Check::new("git", State::Ok, "a commit to a frozen file is refused"),
         false => Check::new("git", State::Off, "no pre-commit hook").fixed_by("keelson setup git"),
     })

@@ -1,7 +1,10 @@
-//! Git's side of `hook pre-commit`: what is staged, and the hook's file.
+//! Git's side of `hook pre-commit`: what is staged, and adding the call to a hook.
 //!
 //! It asks the `git` that runs the hook, since `commit -a` and `commit PATH` stage into an index
 //! that only git's own environment names.
+
+mod lefthook;
+mod site;
 
 use std::{
     fs,
@@ -11,18 +14,20 @@ use std::{
     process::Command,
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use keelson_exec::Change;
 use keelson_model::request::{Done, Staged};
 
+use self::site::Site;
 use crate::{
     backend::Backend,
     receipt::{Receipt, ReceiptFile},
 };
 
-const SHEBANG: &str = "#!/bin/sh\n";
+const COMMAND: &str = "keelson hook pre-commit";
 /// Only a refusal stops the commit: a fault of Keelson's own, or its absence, must not.
-const CALL: &str = "if command -v keelson >/dev/null; then keelson hook pre-commit || test $? -ne 1 || exit 1; fi\n";
+const CALL: &str =
+    "if command -v keelson >/dev/null; then keelson hook pre-commit || test $? -ne 1 || exit 1; fi";
 
 /// Nothing while a merge, revert, cherry-pick or rebase is being concluded: those always pass.
 pub(crate) fn staged(directory: &Path) -> Result<Vec<Staged>> {
@@ -33,7 +38,16 @@ pub(crate) fn staged(directory: &Path) -> Result<Vec<Staged>> {
     }
     let raw = git(
         directory,
-        &["diff", "--cached", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"],
+        &[
+            "-c",
+            "diff.relative=false",
+            "diff",
+            "--cached",
+            "--raw",
+            "-z",
+            "--no-abbrev",
+            "--no-renames",
+        ],
     )?;
     let fields: Vec<_> = raw.split('\0').collect();
     let staged = fields.chunks_exact(2).map(|entry| {
@@ -49,71 +63,52 @@ pub(crate) fn staged(directory: &Path) -> Result<Vec<Staged>> {
     Ok(staged.collect())
 }
 
-/// Git resolves the hook's path, so `core.hooksPath` holds.
+/// Both `setup git` and `hook install`.
 pub(crate) fn install(backend: &Backend, undo: bool) -> Result<Done> {
-    let path = git_path(&backend.directory, "hooks/pre-commit")?;
-    let (shown, writer) = (path.display(), backend.writer()?);
-    let before = match fs::read_to_string(&path) {
+    let (site, writer) = (Site::find(backend, undo)?, backend.writer()?);
+    let (path, shown) = (&site.path, site.path.display());
+    let before = match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
-        read => Some(read.with_context(|| {
-            format!("cannot add to {shown}; have it run `keelson hook pre-commit`")
-        })?),
+        read => {
+            Some(read.with_context(|| format!("cannot add to {shown}; have it run `{COMMAND}`"))?)
+        }
     };
-    let (script, receipts) =
-        (before.as_deref().unwrap_or(SHEBANG), ReceiptFile::of(&writer, &path)?);
-    let (after, receipt) = match (undo, script.contains(CALL)) {
+    let (text, receipts) =
+        (before.as_deref().unwrap_or(site.blank()), ReceiptFile::of(&writer, path)?);
+    let without_call =
+        |text: &str| String::from_iter(text.split_inclusive('\n').filter(|it| !it.contains(CALL)));
+    let (after, receipt) = match (undo, text.contains(CALL)) {
         (false, true) => return Ok(Done::saying(format!("{shown} already runs Keelson."))),
         (true, false) => return Ok(Done::saying(format!("{shown} does not run Keelson."))),
         (true, true) => {
-            let remainder = script.replacen(CALL, "", 1);
+            let remainder = without_call(text);
             (receipts.for_remainder(&remainder).map_or(Some(remainder), |it| it.original), None)
         }
         (false, false) => {
-            let after = with_call(script).with_context(|| format!("cannot add to {shown}"))?;
-            let remainder = after.replacen(CALL, "", 1);
+            let after = site.with_call(text).with_context(|| format!("cannot add to {shown}"))?;
+            let remainder = without_call(&after);
             (Some(after), Some(Receipt { original: before.clone(), remainder, made_folder: false }))
         }
     };
-    let hook = Change::at(&path, before.as_deref(), after.as_deref())?.with_mode(0o777);
+    let hook = Change::at(path, before.as_deref(), after.as_deref())?.with_mode(0o777);
     writer.apply(&backend.directory, &[receipts.replace(receipt)?, hook])?;
-    let is_disabled = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 == 0);
-    let caveat = if is_disabled { " Git ignores it until it is executable." } else { "" };
-    Ok(Done::saying(format!(
-        "{} {shown}.{caveat}",
-        if undo { "Took Keelson out of" } else { "Added Keelson to" }
-    )))
+    let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+    Ok(Done::saying(match undo {
+        true => format!("Took Keelson out of {shown}."),
+        false => format!("Added Keelson to {shown}.{}", site.next_step(is_executable)),
+    }))
 }
 
-pub(crate) fn is_installed(directory: &Path) -> Result<bool> {
-    let script = fs::read_to_string(git_path(directory, "hooks/pre-commit")?);
-    Ok(script.is_ok_and(|it| it.contains("keelson hook pre-commit")))
-}
-
-/// The call goes first, since a hook may end in `exec` or `exit`.
-fn with_call(script: &str) -> Result<String> {
-    ensure!(
-        !script.starts_with('\u{feff}')
-            && !script.lines().next().is_some_and(|it| script[it.len()..].starts_with('\r')),
-        "it has CRLF line ends or a byte-order mark, which a shell cannot run; save it without them"
-    );
-    if !script.starts_with("#!") {
-        return Ok(format!("{CALL}{script}"));
-    }
-    let (shebang, rest) = script.split_once('\n').unwrap_or((script, ""));
-    if !shebang.split(['/', ' ']).any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
-    {
-        bail!(
-            "it is no shell script; have it run `keelson hook pre-commit`, and stop if that exits 1"
-        );
-    }
-    Ok(format!("{shebang}\n{CALL}{rest}"))
+pub(crate) fn is_installed(backend: &Backend) -> bool {
+    Site::find(backend, true)
+        .is_ok_and(|site| fs::read_to_string(site.path).is_ok_and(|it| it.contains(COMMAND)))
 }
 
 fn git_path(directory: &Path, name: &str) -> Result<PathBuf> {
     Ok(directory.join(git(directory, &["rev-parse", "--git-path", name])?.trim_end_matches('\n')))
 }
 
-fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
+pub(crate) fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
     let output = Command::new("git")
         .args(arguments)
         .current_dir(directory)

@@ -7,13 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use keelson_model::Error;
+use keelson_model::{Error, request::Reply};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     args::Format,
-    render::{printable, printable_line},
+    render::{printable, printable_line, with_problems},
 };
 
 /// Raised only if a field is renamed or removed.
@@ -36,6 +36,16 @@ impl Output {
             _ => print(&printable(&human(&reply)))?,
         }
         Ok(ExitCode::SUCCESS)
+    }
+
+    /// As [`Output::reply`], with what the reply may have missed.
+    pub(crate) fn answer<T: Reply>(
+        self,
+        mut reply: T,
+        human: impl FnOnce(&T) -> String,
+    ) -> Result<ExitCode> {
+        let problems = reply.problems().cloned().unwrap_or_default();
+        self.reply(reply, |it| with_problems(&human(it), &problems))
     }
 
     pub(crate) fn fail(self, error: Error) -> ExitCode {

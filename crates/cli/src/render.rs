@@ -34,6 +34,15 @@ pub(crate) fn matches(Matches { matches, .. }: &Matches) -> String {
     }))
 }
 
+/// An answer, and below it all that Keelson could not read.
+pub(crate) fn with_problems(answer: &str, problems: &[String]) -> String {
+    if problems.is_empty() {
+        return answer.to_owned();
+    }
+    let list = lines(problems.iter().map(|it| format!("  {}", printable(it))));
+    format!("{}\nThis answer is incomplete:\n{list}", answer.trim_end())
+}
+
 /// Other workers wrote much of what is printed, and must not be able to drive the terminal.
 pub(crate) fn printable(text: &str) -> String {
     let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';

@@ -2,6 +2,7 @@
 
 mod clients;
 mod json;
+mod script;
 mod toml;
 
 use std::{
@@ -74,7 +75,9 @@ pub(crate) fn run(backend: &Backend, client: Client, undo: bool) -> Result<Done>
     writer.apply(&root, &changes)?;
     let (mut lines, mut files) = (Vec::new(), Vec::new());
     for Draft { path, changes, spare_folder, report } in drafts {
-        if let Some(folder) = spare_folder.filter(|it| is_empty_folder(it)) {
+        for folder in
+            spare_folder.iter().flat_map(|it| it.ancestors()).take_while(|it| is_empty_folder(it))
+        {
             fs::remove_dir(folder)?;
         }
         lines.extend((!report.is_empty()).then(|| format!("{path}\n{}", report.join("\n"))));
@@ -166,6 +169,9 @@ fn parse(file: &ConfigFile, text: Option<&str>) -> Result<Box<dyn Document>> {
     let text = if text.trim().is_empty() { file.blank } else { &text };
     if file.path.ends_with(".toml") {
         return Ok(Box::new(toml::Toml::parse(text)?));
+    }
+    if file.path.ends_with(".ts") {
+        return Ok(Box::new(script::Script(text.to_owned())));
     }
     Ok(Box::new(json::Json::parse(text)?))
 }

@@ -4,6 +4,7 @@ mod arguments;
 pub(crate) mod messages;
 
 use std::{
+    collections::BTreeMap,
     ffi::OsString,
     io::{self, BufRead, BufReader, IsTerminal, Read, Write},
     os::unix::process::ExitStatusExt,
@@ -17,6 +18,7 @@ use keelson_model::{
     Error,
     request::{CompilerError, ExplainErrors, Reason},
 };
+use keelson_workspace::ledger_credentials;
 use rustc_hash::FxHashSet;
 
 use self::messages::Message;
@@ -34,9 +36,9 @@ pub fn cargo(
     directory: &Path,
     arguments: &[OsString],
 ) -> Result<u8, Error> {
-    // It is the user's own command, so it keeps the user's environment and terminal.
+    // It is the user's own command, so it keeps the user's terminal and other variables.
     let mut command = Command::new(keelson_exec::cargo_program());
-    command.current_dir(directory);
+    ledger_credentials().iter().fold(command.current_dir(directory), Command::env_remove);
     let Some(rewritten) = arguments::for_messages(arguments, io::stderr().is_terminal()) else {
         return command.args(arguments).status().map(exit_code).map_err(cannot_run);
     };
@@ -51,7 +53,7 @@ pub fn cargo(
         thread::spawn(move || read_stderr(stderr, &other));
     }
     let mut explainer = Explainer { requester: Some(requester) };
-    let mut shown = FxHashSet::default();
+    let (mut shown, mut executables) = (FxHashSet::default(), BTreeMap::new());
     for output in outputs {
         // A closed pipe must not hide Cargo's status.
         _ = match output {
@@ -66,10 +68,35 @@ pub fn cargo(
                 let text = explainer.annotate(text, message.as_error(&manifest_path));
                 io::stderr().write_all(text.as_bytes())
             }
-            Output::Message(_) => continue,
+            Output::Message(message) => {
+                executables.extend(executable_line(message, directory));
+                continue;
+            }
         };
     }
-    child.wait().map(exit_code).map_err(cannot_run)
+    let status = child.wait().map_err(cannot_run)?;
+    if status.success() && arguments::lists_executables(arguments) {
+        executables.values().for_each(|line| _ = writeln!(io::stderr(), "{line}"));
+    }
+    Ok(exit_code(status))
+}
+
+/// What Cargo prints for a test that it only builds, and leaves out beside JSON. It comes with its
+/// place in Cargo's order.
+fn executable_line(message: Message, directory: &Path) -> Option<(impl Ord + use<>, String)> {
+    let Message::Artifact { package_id, manifest_path, target, profile, executable, .. } = message
+    else {
+        return None;
+    };
+    let (executable, source) =
+        (executable.filter(|_| profile.test)?, target.src_path.as_std_path());
+    let source = source.strip_prefix(manifest_path.parent()?).unwrap_or(source).display();
+    let file = executable.strip_prefix(directory).unwrap_or(&executable).display();
+    let kind = if target.is_test() || target.is_bench() { "" } else { "unittests " };
+    let rank = [target.is_bin(), target.is_test(), target.is_bench(), target.is_example()]
+        .iter()
+        .position(|&it| it);
+    Some(((package_id, rank, target.name.clone()), format!("  Executable {kind}{source} ({file})")))
 }
 
 fn cannot_run(error: io::Error) -> Error {

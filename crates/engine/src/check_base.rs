@@ -25,8 +25,6 @@ pub struct BaseCheck {
     pub findings: Findings,
     /// How many other workers it was compared with.
     pub others: usize,
-    /// What the comparison had to leave out.
-    pub caveats: Vec<String>,
 }
 
 /// What the caller's checkout introduces since `base`, and what that will break for others. It asks
@@ -44,7 +42,7 @@ pub fn check_base(
             World::new(repository, options.state_dir.as_deref(), options.progress, None)?;
         world.branches.comparison = Some(comparison);
         world.refresh()?;
-        let snapshot = Arc::new(world.snapshot(BTreeMap::new(), world.problems()));
+        let snapshot = Arc::new(world.snapshot(BTreeMap::new(), world.troubles()));
         let analysis = Analysis::new(snapshot, Reading::empty(SystemTime::now().into()));
         let caller = Caller { worker: Some(name), ..caller.clone() };
         check(&QueryContext::new(analysis, &caller)?, filter)
@@ -72,9 +70,8 @@ fn check(query: &QueryContext, filter: &Filter) -> Result<BaseCheck, Error> {
     findings.extend(cx.finish(downstream_effects::find(&cx)));
     findings.sort_by(Finding::by_importance);
     Ok(BaseCheck {
-        findings: query.report(&cx, findings, filter)?,
+        findings: Findings { problems: query.problems(), ..query.report(&cx, findings, filter)? },
         others: cx.peers().filter(|it| !it.is_base && !it.view.change().files.is_empty()).count(),
-        caveats: query.saved().problems.clone(),
     })
 }
 
@@ -117,7 +114,7 @@ fn prepare(
 /// A CI checkout seldom has local branches, so `main` also means `origin/main`.
 fn resolve(repository: &Repository, checkout: &Checkout, base: &str) -> Result<CommitId, Error> {
     let on_remote = || repository.bases(Some(base)).ok()??.upstream;
-    checkout.commit_named(base).or_else(on_remote).ok_or_else(|| {
+    repository.commit_named(checkout, base).or_else(on_remote).ok_or_else(|| {
         let extent = if repository.is_shallow() { "shallow clone" } else { "clone" };
         Error::failed(format!("this {extent} has no commit `{base}`: fetch it, or {FULL_HISTORY}"))
     })

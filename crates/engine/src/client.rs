@@ -19,6 +19,8 @@ pub struct Buffer {
 pub struct Published {
     /// For each worktree that the editor has entered, by its root.
     pub worktrees: Vec<(PathBuf, Vec<Finding>)>,
+    /// What cannot be read, and so may hide findings.
+    pub blind_spots: Vec<String>,
     /// The versions of its open files that the findings are for.
     pub versions: Vec<(PathBuf, i32)>,
 }

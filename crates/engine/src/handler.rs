@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use keelson_model::{
     Cancellation, Error,
-    request::{Caller, Request},
+    request::{Caller, Reply, Request},
 };
 
 use crate::{
@@ -49,6 +49,8 @@ pub(crate) struct Policy {
     pub(crate) needs_every_worktree: bool,
     /// It waits for the branches that have joined the landing queue to be read.
     pub(crate) needs_queue: bool,
+    /// As a command, it acts in the caller's name.
+    pub(crate) needs_worker: bool,
 }
 
 pub(crate) struct Incoming<'a> {
@@ -78,6 +80,7 @@ impl Policy {
         timeout: Some(Duration::from_secs(3)),
         needs_every_worktree: false,
         needs_queue: true,
+        needs_worker: true,
     };
 
     /// It only looks at what others do.
@@ -100,6 +103,10 @@ impl Policy {
     /// It depends only on the ledger and the caller's own worktree.
     pub(crate) const LEDGER: Policy = Policy { timeout: None, needs_queue: false, ..Policy::WORK };
 
+    pub(crate) const fn for_anyone(self) -> Policy {
+        Policy { needs_worker: false, ..self }
+    }
+
     pub(crate) const fn tolerating_bad_config(self) -> Policy {
         Policy { tolerates_bad_config: true, ..self }
     }
@@ -109,7 +116,8 @@ impl<R: Query> Serve<AsQuery> for R {
     fn serve(self, incoming: Incoming<'_>) -> Result<Outcome<R>, Error> {
         let mut query = prepare(&incoming, R::METHOD, R::POLICY)?.query;
         query.analysis.cancellation = incoming.cancellation.clone();
-        let reply = self.clone().answer(&query)?;
+        let mut reply = self.clone().answer(&query)?;
+        reply.problems().into_iter().for_each(|it| *it = query.problems());
         Ok(Outcome::of(self.postponed(&reply, &query), reply))
     }
 }
@@ -117,7 +125,13 @@ impl<R: Query> Serve<AsQuery> for R {
 impl<R: Command> Serve<AsCommand> for R {
     fn serve(self, incoming: Incoming<'_>) -> Result<Outcome<R>, Error> {
         let mut command = prepare(&incoming, R::METHOD, R::POLICY)?;
-        let reply = self.clone().run(&mut command)?;
+        if command.is_outside && incoming.caller.worker.is_none() && R::POLICY.needs_worker {
+            return Err(Error::failed(
+                "this folder is no worktree, so it has no worker: run this in one, or give `--as NAME`",
+            ));
+        }
+        let mut reply = self.clone().run(&mut command)?;
+        reply.problems().into_iter().for_each(|it| *it = command.problems());
         // The notices that it caused are stored before the reply, or else by a process that stays.
         if command.has_written && (R::POLICY.timeout.is_some() || !incoming.engine.is_watching) {
             command.wait_for_notices(R::POLICY.timeout)?;

@@ -37,8 +37,11 @@ pub(crate) fn dispatch<R: Request>(
             [$(&(request::$name::serve as Handler<request::$name>) as &dyn Any),+]
         };
     }
-    let handlers = with_requests!(handlers);
-    let handler = handlers.iter().find_map(|handler| handler.downcast_ref::<Handler<R>>());
+    let local = handlers!(RecordVerify = "" -> Done,);
+    let handler = with_requests!(handlers)
+        .into_iter()
+        .chain(local)
+        .find_map(|handler| handler.downcast_ref::<Handler<R>>());
     let unknown = || Error::failed(format!("there is no request `{}`", R::METHOD));
     handler.ok_or_else(unknown)?(request, incoming)
 }

@@ -6,7 +6,7 @@
 use std::sync::{Arc, Mutex};
 
 use keelson_analyzers::history::History;
-use keelson_model::Landing;
+use keelson_model::{ContentId, Landing};
 use keelson_workspace::{Cache, CommitId, Repository};
 use rustc_hash::FxHashMap;
 
@@ -17,7 +17,7 @@ const CACHE_ENTRY: &str = "landings";
 const MAX_TIPS: usize = 4;
 
 /// By commit, each with its first parent.
-type Landings = FxHashMap<[u8; 20], (Option<[u8; 20]>, Landing)>;
+type Landings = FxHashMap<ContentId, (Option<ContentId>, Landing)>;
 
 pub(crate) struct Histories {
     repository: Repository,

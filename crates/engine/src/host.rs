@@ -56,8 +56,8 @@ impl AnalysisHost {
         let Options { state_dir, is_server, watch, progress, release_memory, .. } = options;
         let mailbox = Arc::new(Mailbox::default());
         let (events, results) = (mailbox.clone(), mailbox.clone());
-        let watcher = watch.then(|| Watcher::new(move |event| events.post_disk(event)).ok());
-        let watching = Watching::new(watcher.flatten(), watch, ledger);
+        let watcher = watch.then(|| Watcher::new(move |event| events.post_disk(event)));
+        let watching = Watching::new(watcher, ledger);
         let on_finished = Arc::new(move |it| results.post(|mail| mail.finished.push(it)));
         let world = World::new(repository, state_dir.as_deref(), progress, Some(on_finished))?;
 

@@ -5,6 +5,7 @@
 //! transactions. Nothing here knows of LSP, sockets or terminals.
 
 mod analysis;
+mod blind_spots;
 mod cache;
 mod cargo;
 mod check_base;

@@ -26,9 +26,7 @@ impl Inputs<'_> {
             contents.git.uncommitted.get(path).filter(|blob| blob.is_some_and(|it| it.id == id))?;
             let bytes = match contents.text(id) {
                 Some(text) => text.as_bytes().to_vec(),
-                None => {
-                    read_version(self.repository, &root?.join(&**path), id, MAX_FILE_BYTES).ok()?
-                }
+                None => read_version(self.repository, (root?, path), id, MAX_FILE_BYTES).ok()?,
             };
             Some((&contents.git, bytes))
         })
@@ -53,7 +51,10 @@ impl MergeInputs for Inputs<'_> {
     fn read(&self, path: &RelPath, id: ContentId) -> Option<Vec<u8>> {
         match self.uncommitted(path, id) {
             Some((worktree, bytes)) => Some(self.repository.as_stored(worktree, path, bytes)),
-            None => self.repository.blob(id, MAX_FILE_BYTES).ok(),
+            None => {
+                self.repository.fetch_missing([id]);
+                self.repository.source(path, id, MAX_FILE_BYTES).ok()
+            }
         }
     }
 

@@ -199,6 +199,7 @@ fn check(client: ClientId, editor: &EditorState, analysis: &Analysis) -> Publish
         Some((saved.worktrees[at].root.to_path_buf(), findings))
     };
     Published {
+        blind_spots: entered.iter().flat_map(|&at| analysis.blind_spots(at)).collect(),
         worktrees: entered.into_iter().filter_map(findings).collect(),
         versions: editor.versions(),
     }

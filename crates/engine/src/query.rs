@@ -9,7 +9,7 @@ use keelson_coord::LedgerState;
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{ContentId, Error, RelPath, Timestamp, WorkerId, request::Caller};
 use keelson_records::shell_command;
-use keelson_workspace::{Repository, content_id, is_ignored, read_inside};
+use keelson_workspace::{Repository, is_ignored, read_inside, read_version};
 
 use crate::{
     analysis::{Analysis, Text},
@@ -55,7 +55,11 @@ impl QueryContext {
         let is_near = directory.starts_with(git) || git.parent() == Some(&directory);
         let borrowed = (is_near && !saved.worktrees.is_empty()).then(|| (0, RelPath::default()));
         let (at, folder) = located.or(borrowed).ok_or_else(|| {
-            Error::failed(format!("{} is in no worktree of this repository", directory.display()))
+            Error::failed(format!(
+                "{} is in no worktree of this repository; if it is a copy of one, `git worktree repair` \
+                 there makes it the worktree",
+                directory.display()
+            ))
         })?;
         let worktree = &saved.worktrees[at];
         if let Some(cause) = &worktree.scan_error {
@@ -127,14 +131,15 @@ impl QueryContext {
         unread.or(ledger.warning.clone())
     }
 
-    /// Why an answer about other workers may be incomplete.
+    /// Why an answer may be incomplete.
     pub(crate) fn problems(&self) -> Vec<String> {
-        self.still_loading().chain(self.ledger_problem()).collect()
+        self.unread().into_iter().chain(self.ledger_problem()).collect()
     }
 
-    /// What the request stopped waiting for.
-    pub(crate) fn still_loading(&self) -> impl Iterator<Item = String> {
-        self.saved().loading.iter().map(|it| it.message.clone())
+    /// What the request stopped waiting for, and what cannot be read at all.
+    pub(crate) fn unread(&self) -> Vec<String> {
+        let loading = self.saved().loading.iter().map(|it| it.message.clone());
+        loading.chain(self.analysis.blind_spots(self.at)).collect()
     }
 
     /// A path or glob as the caller typed it, from its worktree's root.
@@ -155,12 +160,11 @@ impl QueryContext {
     pub(crate) fn read_indexed(&self, path: &RelPath) -> Result<String, Error> {
         let indexed = self.indexed_id(path);
         let text = self.read_file(path)?;
-        // Git's id for a file that it checks out with CRLF is that of the text with LF.
-        let is_indexed = |text: &String| {
-            [text, &text.replace("\r\n", "\n")]
-                .iter()
-                .any(|it| Some(content_id(it.as_bytes())) == indexed)
+        let read = |id| {
+            read_version(self.repository(), (&self.worktree().root, path), id, MAX_FILE_BYTES).ok()
         };
+        let is_indexed =
+            |text: &String| indexed.and_then(read).is_some_and(|it| it == text.as_bytes());
         let cause =
             if text.is_some() { "has just changed: try again" } else { "is not checked out" };
         text.filter(is_indexed).ok_or_else(|| Error::failed(format!("`{path}` {cause}")))

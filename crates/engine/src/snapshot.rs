@@ -49,13 +49,20 @@ pub(crate) struct Saved {
     pub(crate) queued: Vec<String>,
     /// The commits that open break records name.
     pub(crate) record_bases: Vec<Commit>,
-    /// Why some of this may be missing or old.
-    pub(crate) problems: Vec<String>,
+    pub(crate) troubles: Troubles,
     pub(crate) store: Store,
     pub(crate) merges: Arc<MergeCache>,
     pub(crate) histories: Arc<Histories>,
     /// That of the first snapshot to hold it.
     pub(crate) revision: u64,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Troubles {
+    /// Why some workers are missing or out of date.
+    pub(crate) unseen: Vec<String>,
+    /// Why some folders are scanned instead. That costs time, and hides nothing.
+    pub(crate) unwatched: Option<String>,
 }
 
 pub(crate) struct Worktree {
@@ -103,6 +110,8 @@ pub(crate) struct Position {
     pub(crate) shared_commits: Vec<SharedCommit>,
     /// The heads of the workers whose unmerged commits it holds.
     pub(crate) stacked_on: Vec<String>,
+    /// Why its commits cannot be compared with the base.
+    pub(crate) obstacle: Option<String>,
 }
 
 pub(crate) struct Base {
@@ -210,7 +219,7 @@ impl Saved {
     ) -> Files {
         let kind = Kind::of(path, worktree.tree.get().graph(), &worktree.folders);
         let wanted = id.zip(kind).map(|(id, kind)| Wanted { path: path.clone(), id, kind });
-        let read = |_: &RelPath, id| self.repository.blob(id, MAX_FILE_BYTES);
+        let read = |path: &RelPath, id| self.repository.source(path, id, MAX_FILE_BYTES);
         Files::new(self.store.load(wanted.into_iter().collect(), &read))
     }
 }
@@ -240,12 +249,10 @@ impl Objects for Snapshot {
             return Some(normalize(text).into_owned());
         }
         let bytes = match worktrees.iter().find(|it| holds(&it.tree)) {
-            Some(worktree) => {
-                read_version(repository, &worktree.root.join(path.as_str()), id, MAX_FILE_BYTES)
-            }
+            Some(worktree) => read_version(repository, (&worktree.root, path), id, MAX_FILE_BYTES),
             None => match self.saved.merge_inputs(&self.overlays).uncommitted(path, id) {
                 Some((_, bytes)) => Ok(bytes),
-                None => repository.blob(id, MAX_FILE_BYTES),
+                None => repository.source(path, id, MAX_FILE_BYTES),
             },
         };
         Some(normalize(&text_of(bytes).ok()?).into_owned())
@@ -261,13 +268,12 @@ impl Objects for Snapshot {
 
     fn last_committed(&self, tip: &str, paths: &[String]) -> Option<String> {
         let repository = &self.saved.repository;
-        let commits = repository.commits(
-            keelson_workspace::CommitId([0; 20]),
-            tip.parse().ok()?,
-            SEARCHED_COMMITS,
-        );
-        let blob_in = |commit| paths.iter().find_map(|path| repository.blob_at(commit, path));
-        text_of(repository.blob(commits.into_iter().find_map(blob_in)?, MAX_FILE_BYTES)).ok()
+        let mut commits = repository.first_parents(tip.parse().ok()?).take(SEARCHED_COMMITS);
+        let file_in =
+            |commit| paths.iter().find_map(|path| Some((path, repository.blob_at(commit, path)?)));
+        let (path, id) = commits.find_map(file_in)?;
+        repository.fetch_missing([id]);
+        text_of(repository.source(path, id, MAX_FILE_BYTES)).ok()
     }
 
     fn contains(&self, commit: &str, ancestor: &str) -> bool {

@@ -207,7 +207,10 @@ impl Loaded {
         if let (Kind::Rust(edition), Some(summary)) = (&wanted.kind, file.summary()) {
             self.summaries.insert((wanted.id, *edition), Arc::downgrade(summary));
         }
-        self.files.insert(wanted, Arc::downgrade(file));
+        // A fetch may yet bring it.
+        if !matches!(file.content, Content::Skipped(Skip::Unreadable(_))) {
+            self.files.insert(wanted, Arc::downgrade(file));
+        }
     }
 
     fn sweep(&mut self) {
@@ -279,7 +282,7 @@ pub(crate) fn text_of(bytes: Result<Vec<u8>, ReadError>) -> Result<String, Skip>
     let bytes = bytes.map_err(|error| match error {
         ReadError::TooLarge => Skip::Limit(Limit::Size),
         ReadError::Missing => Skip::Unreadable("neither the disk nor git holds it".to_owned()),
-        ReadError::Io(cause) => Skip::Unreadable(cause),
+        ReadError::NotFetched(cause) | ReadError::Io(cause) => Skip::Unreadable(cause),
     })?;
     String::from_utf8(bytes).map_err(|_| Skip::Unreadable("it is not UTF-8".to_owned()))
 }

@@ -46,7 +46,7 @@ pub fn verify(
     let sites: Vec<_> = before.sites.iter().filter(|site| after.sites.contains(site)).collect();
 
     let workers = before.parts.iter().map(|part| part.worker.clone()).collect();
-    let mut verification = Verification::new(id, workers);
+    let mut verification = Verification::new(id, workers, after.problems.clone());
     let commit = match merged {
         Merged::Commit(commit) => commit,
         Merged::Conflict(conflict) => return Ok(verification.with_conflict(conflict)),

@@ -14,7 +14,7 @@ mod trees;
 mod unsaved;
 mod worktree;
 
-use std::{path::Path, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use keelson_analyzers::TwinCache;
 use keelson_index::ChangeIndex;
@@ -36,14 +36,21 @@ use self::{
     worktree::Worktree,
 };
 use crate::{
-    cache::Caches, histories::Histories, options::OnProgress, paths, snapshot, store::Store,
+    cache::Caches, client::ClientId, histories::Histories, options::OnProgress, paths, snapshot,
+    store::Store,
 };
+
+const MAX_PARKED: usize = 64;
 
 pub(crate) struct World {
     /// The main one first.
     pub(crate) worktrees: Vec<Worktree>,
     pub(crate) branches: Branches,
     pub(crate) stale_git: StaleGit,
+    /// The names of those that git lists, and that cannot be found.
+    missing_worktrees: Vec<String>,
+    /// The unsaved text in worktrees that have gone, in case they return. The latest come last.
+    parked: Vec<(Arc<Path>, BTreeMap<ClientId, Overlay>)>,
     trees: Trees,
     /// With none, everything is loaded on the calling thread.
     background: Option<Background>,
@@ -76,6 +83,8 @@ impl World {
             worktrees: Vec::new(),
             branches: Branches::default(),
             stale_git: StaleGit::all(),
+            missing_worktrees: Vec::new(),
+            parked: Vec::new(),
             histories: Arc::new(Histories::new(repository.clone(), history)),
             trees: Trees::new(repository, Store::new(summaries, on_progress)?, manifests),
             background: on_finished.map(Background::new),
@@ -99,6 +108,26 @@ impl World {
     /// The innermost worktree that holds a canonical path, and the path within it.
     pub(crate) fn locate(&self, path: &Path) -> Option<(usize, RelPath)> {
         paths::locate(self.worktrees.iter().map(|it| &*it.root), path)
+    }
+
+    /// The unsaved texts of the innermost worktree that holds a canonical path, or that did before it went.
+    pub(crate) fn overlays_at(
+        &mut self,
+        path: &Path,
+    ) -> Option<(&mut BTreeMap<ClientId, Overlay>, RelPath)> {
+        let roots =
+            self.worktrees.iter().map(|it| &*it.root).chain(self.parked.iter().map(|it| &*it.0));
+        let (at, inside) = paths::locate(roots, path)?;
+        Some((self.all_overlays().nth(at)?, inside))
+    }
+
+    pub(crate) fn all_overlays(
+        &mut self,
+    ) -> impl Iterator<Item = &mut BTreeMap<ClientId, Overlay>> {
+        self.worktrees
+            .iter_mut()
+            .map(|it| &mut it.overlays)
+            .chain(self.parked.iter_mut().map(|it| &mut it.1))
     }
 
     /// Returns whether the names differ from the last.
@@ -135,6 +164,7 @@ impl World {
         // Holding the old trees until the new ones are made spares parsing their files again.
         let is_retry = std::mem::take(&mut self.has_background_finished);
         let guessed = is_retry.then(|| self.trees.take_guessed()).flatten();
+        let guessed = guessed.or_else(|| is_git_stale.then(|| self.trees.take_completed())?);
         let _old_branches = guessed.as_ref().map(|_| self.branches.take_all());
 
         let mut has_changed = has_moved || guessed.is_some();
@@ -197,6 +227,7 @@ impl World {
         let before: Vec<_> = self.worktrees.iter().map(|it| &it.checkout).collect();
         let checkouts = self.repository().checkouts_since(&before, &self.stale_git);
         let checkouts = checkouts.map_err(Error::failed)?;
+        self.missing_worktrees = self.trees.repository.missing_worktrees(&checkouts);
         if checkouts.iter().eq(before) {
             return Ok(false);
         }
@@ -216,6 +247,13 @@ impl World {
             worktree.default_name = default_name;
             self.worktrees.push(worktree);
         }
+        self.parked.extend(known.into_iter().map(|gone| (gone.root, gone.overlays)));
+        self.parked.iter_mut().flat_map(|it| it.1.values_mut()).for_each(Overlay::forget_tree);
+        for worktree in &mut self.worktrees {
+            let returned = self.parked.extract_if(.., |(root, _)| *root == worktree.root);
+            worktree.overlays.extend(returned.flat_map(|(_, overlays)| overlays));
+        }
+        self.parked.drain(..self.parked.len().saturating_sub(MAX_PARKED));
         Ok(true)
     }
 

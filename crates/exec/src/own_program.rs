@@ -7,15 +7,7 @@ use std::{
     sync::OnceLock,
 };
 
-/// Git sets these for its hooks. They speak of one worktree, and the new process serves them all.
-const GIT_VARIABLES: [&str; 6] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-];
+use keelson_workspace::GIT_VARIABLES;
 
 /// `keelson -C DIRECTORY`, with this process's ledger.
 pub fn keelson_in(directory: &Path) -> io::Result<Command> {

@@ -14,6 +14,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use keelson_workspace::isolate;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use crate::{Deadline, Lock};
@@ -23,24 +24,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// Git removes its lock files when it is asked to end.
 const GRACE: Duration = Duration::from_secs(2);
 
-/// Variables that no child inherits. Git and Cargo set most of them for a hook or a test, where they
-/// name that caller's repository or package. The last two hold the ledger's password.
-const REMOVED: &[&str] = &[
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
-    "GIT_COMMON_DIR",
-    "GIT_DIR",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-    "GIT_PREFIX",
-    "GIT_WORK_TREE",
-    "CARGO_MAKEFLAGS",
-    "CARGO_MANIFEST_DIR",
-    "CARGO_MANIFEST_PATH",
-    "OUT_DIR",
-    "KEELSON_WORKTREE",
-    "KEELSON_LEDGER_URL",
-    "PGPASSWORD",
-];
+/// Cargo sets these for a program that it runs, where they name that caller's package.
+const CARGO_VARIABLES: [&str; 5] =
+    ["CARGO_MAKEFLAGS", "CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH", "OUT_DIR", "KEELSON_WORKTREE"];
 
 pub struct Process {
     command: Command,
@@ -61,8 +47,11 @@ struct Group {
 impl Process {
     pub fn new(program: impl AsRef<OsStr>, directory: &Path) -> Process {
         let mut command = Command::new(program);
-        command.current_dir(directory).stdin(Stdio::null()).env("GIT_TERMINAL_PROMPT", "0");
-        for name in REMOVED {
+        isolate(&mut command)
+            .current_dir(directory)
+            .stdin(Stdio::null())
+            .env("GIT_TERMINAL_PROMPT", "0");
+        for name in CARGO_VARIABLES {
             command.env_remove(name);
         }
         Process {

@@ -34,13 +34,14 @@ impl Version {
 
     pub(crate) fn merged(ours: &Version, theirs: &Version, regions: Arc<[Region]>) -> Version {
         let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-        hasher.update(&[ours.blob.id.0, theirs.blob.id.0].concat());
+        hasher.update(&[ours.blob.id.as_bytes(), theirs.blob.id.as_bytes()].concat());
         for Region { ours, theirs, source, .. } in &*regions {
             let numbers = [ours.start, ours.end, theirs.start, theirs.end, *source as u32];
             hasher.update(&numbers.map(u32::to_le_bytes).concat());
         }
-        let mut id = ContentId([0; 20]);
-        id.0[..16].copy_from_slice(&hasher.digest128().to_le_bytes());
+        let mut bytes = [0; 20];
+        bytes[..16].copy_from_slice(&hasher.digest128().to_le_bytes());
+        let id = ContentId::Sha1(bytes);
         let sides = Sides { ours: ours.clone(), theirs: theirs.clone(), regions };
         Version {
             path: ours.path.clone(),

@@ -10,6 +10,9 @@ use crate::RelPath;
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CrateGraph {
     pub packages: Vec<Package>,
+    /// The root manifests that Cargo rejects, each with its reason. Their packages are guessed.
+    #[serde(default)]
+    pub faults: Vec<(RelPath, String)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -27,6 +30,9 @@ pub struct Package {
     /// Its library can export nothing but macros.
     #[serde(default)]
     pub is_proc_macro: bool,
+    /// Cargo itself has said that it is a member of that workspace.
+    #[serde(default)]
+    pub is_confirmed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]

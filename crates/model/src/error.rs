@@ -66,6 +66,9 @@ codes! {
     NothingToDeclare = "nothing-to-declare", Refused;
     /// The break still has uses that are not migrated. Migrate them, or run `keelson break verify`.
     OpenSites = "open-sites", Refused;
+    /// Keelson could not read some code that the command depends on. Fix the cause that the message
+    /// names, or add `--force`.
+    Incomplete = "incomplete", Refused;
     /// This worktree lacks the break's record. Merge the author's branch first.
     BreakNotMerged = "break-not-merged", Refused;
     /// The decision is rejected, deprecated or superseded. Name one that is in force.

@@ -11,7 +11,10 @@ pub struct RelPath(Arc<str>);
 
 /// Git's id for a file's bytes, so that a clean file is known without being read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct ContentId(pub [u8; 20]);
+pub enum ContentId {
+    Sha1([u8; 20]),
+    Sha256([u8; 32]),
+}
 
 /// The paths that some globs match and others do not. A glob for a folder takes all below it.
 #[derive(Debug, Clone, Default)]
@@ -83,9 +86,18 @@ impl fmt::Display for RelPath {
     }
 }
 
+impl ContentId {
+    pub fn as_bytes(&self) -> &[u8] {
+        match self {
+            ContentId::Sha1(bytes) => bytes,
+            ContentId::Sha256(bytes) => bytes,
+        }
+    }
+}
+
 impl fmt::Display for ContentId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
+        self.as_bytes().iter().try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
 
@@ -94,8 +106,9 @@ impl std::str::FromStr for ContentId {
 
     fn from_str(hex: &str) -> Result<ContentId, ()> {
         let byte = |pair: &[u8]| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
-        let bytes: Option<Vec<u8>> = hex.as_bytes().chunks(2).map(byte).collect();
-        bytes.and_then(|bytes| bytes.try_into().ok()).map(ContentId).ok_or(())
+        let bytes: Vec<u8> = hex.as_bytes().chunks(2).map(byte).collect::<Option<_>>().ok_or(())?;
+        let short = bytes[..].try_into().map(ContentId::Sha1);
+        short.or_else(|_| bytes[..].try_into().map(ContentId::Sha256)).map_err(drop)
     }
 }
 

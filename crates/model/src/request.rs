@@ -9,6 +9,7 @@ mod findings;
 mod landing;
 mod merges;
 mod planning;
+mod reply;
 mod split;
 mod swarm;
 
@@ -17,13 +18,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
-    agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*, split::*,
-    swarm::*,
+    agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
+    reply::Reply, split::*, swarm::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
     const METHOD: &'static str;
-    type Reply: Serialize + DeserializeOwned + Send + 'static;
+    type Reply: Reply;
 }
 
 /// Who asks, and from where. A connection supplies what its requests leave out.
@@ -99,7 +100,6 @@ macro_rules! with_requests {
             DeclareBreak = "keelson/break/declare" -> Done,
             ListBreaks = "keelson/break/list" -> Breaks,
             PlanVerify = "keelson/break/planVerify" -> VerifyPlan,
-            RecordVerify = "keelson/break/recordVerify" -> Done,
             CloseBreak = "keelson/break/close" -> Done,
             ExplainErrors = "keelson/break/explain" -> Explanations,
             NewDecision = "keelson/decision/new" -> Done,
@@ -125,6 +125,8 @@ macro_rules! declare {
 }
 
 with_requests!(declare);
+// No connection offers it, so only a process that has run the compiler itself can send it.
+declare!(RecordVerify = "keelson/break/recordVerify" -> Done,);
 
 /// Whether a request changes nothing but the ledger, and so may be sent again with its `request_id`.
 pub fn changes_only_ledger<R: Request>() -> bool {

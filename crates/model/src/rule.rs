@@ -50,7 +50,8 @@ macro_rules! rules {
 }
 
 rules! {
-    /// `keelson.toml` or a break record cannot be read.
+    /// `keelson.toml` or a break record cannot be read. It is a warning for an entry of `[owners]`
+    /// that names nothing or nobody.
     InvalidFile = "invalid-file", Error;
     /// A `#[decision]` link names a document that is missing, retired, edited since its seal or at
     /// another revision. It is a warning while the cause is still in another worker's change, while a

@@ -86,6 +86,10 @@ impl Ancestry {
         found
     }
 
+    pub fn is_in_git(&self) -> bool {
+        self.root.join(".git").exists()
+    }
+
     pub fn break_record(&self, id: &str) -> Option<PathBuf> {
         self.homes.iter().find_map(|home| {
             let path = self.root.join(format!("{}{BREAKS_FOLDER}/{id}.toml", home.path));

@@ -45,6 +45,8 @@ pub struct Document {
 pub struct Heading {
     /// As GitHub would make it: `Page overflow` becomes `page-overflow`.
     pub anchor: String,
+    /// What the document itself calls it, with `{#id}` or `<a id="id">`.
+    pub explicit: Vec<String>,
     /// From 0.
     pub line: u32,
 }
@@ -181,7 +183,9 @@ impl Document {
     /// Finds a heading by its anchor or by its text.
     pub fn heading(&self, name: &str) -> Option<&Heading> {
         let wanted = anchor(&composed(name));
-        self.headings.iter().find(|heading| heading.anchor == wanted)
+        let has = |heading: &&Heading| heading.explicit.iter().any(|it| anchor(it) == wanted);
+        let named = self.headings.iter().find(|heading| heading.anchor == wanted);
+        named.or_else(|| self.headings.iter().find(has))
     }
 }
 
@@ -228,15 +232,48 @@ fn decides(markdown: &Markdown) -> Vec<String> {
 
 fn headings(markdown: &Markdown) -> Vec<Heading> {
     let mut seen = std::collections::HashMap::<String, u32>::new();
-    let blocks = markdown.blocks.iter().filter(|it| matches!(it.kind, BlockKind::Heading(_)));
-    blocks
-        .map(|block| {
-            let plain = anchor(&block.text());
-            let earlier = seen.entry(plain.clone()).and_modify(|count| *count += 1).or_default();
-            let anchor = if *earlier == 0 { plain } else { format!("{plain}-{earlier}") };
-            Heading { anchor, line: block.line }
-        })
-        .collect()
+    let (mut headings, mut above) = (Vec::new(), Vec::new());
+    for block in &markdown.blocks {
+        let is_heading = matches!(block.kind, BlockKind::Heading(_));
+        if !is_heading && block.words.first().is_none_or(|it| it.text != "<a") {
+            above.clear();
+            continue;
+        }
+        let text = block.text();
+        let (shown, mut explicit) = explicit_anchors(&text);
+        if !is_heading {
+            above = if shown.trim().is_empty() { explicit } else { Vec::new() };
+            continue;
+        }
+        let plain = anchor(&text);
+        explicit.append(&mut above);
+        explicit.extend((shown != text).then(|| anchor(&shown)));
+        let earlier = seen.entry(plain.clone()).and_modify(|count| *count += 1).or_default();
+        let anchor = if *earlier == 0 { plain } else { format!("{plain}-{earlier}") };
+        headings.push(Heading { anchor, explicit, line: block.line });
+    }
+    headings
+}
+
+/// A block's text without its `{#id}` and its `<a>` tags, and the ids that those give.
+fn explicit_anchors(text: &str) -> (String, Vec<String>) {
+    const MAX_ANCHORS: usize = 16;
+    let (mut shown, mut ids) = (text.replace("</a>", ""), Vec::new());
+    for (opening, closing) in [("{#", '}'), ("{ #", '}'), ("<a ", '>')] {
+        while ids.len() < MAX_ANCHORS
+            && let Some((before, rest)) = shown.split_once(opening)
+            && let Some((inside, after)) = rest.split_once(closing)
+        {
+            let mut words = inside.split([' ', '/']).filter_map(|word| match closing {
+                '}' => Some(word),
+                _ => word.strip_prefix("id=").or(word.strip_prefix("name=")),
+            });
+            ids.push(words.next().unwrap_or_default().trim_matches(['"', '\'']).to_owned());
+            shown = format!("{before}{after}");
+        }
+    }
+    ids.retain(|it| !it.is_empty());
+    (shown, ids)
 }
 
 fn anchor(heading: &str) -> String {

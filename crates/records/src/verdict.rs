@@ -161,7 +161,8 @@ fn staleness(link: &Link, document: &Document) -> Option<Stale> {
     // A gradual revision may have removed the heading, and must fail no build for that.
     let is_missing = |it: &&str| document.heading(it).is_none() && !document.tolerates(link.rev);
     if let Some(heading) = link.heading.as_deref().filter(is_missing) {
-        let anchors = document.headings.iter().map(|it| it.anchor.as_str());
+        let anchors =
+            document.headings.iter().map(|it| it.explicit.first().unwrap_or(&it.anchor).as_str());
         return Some(Stale::NoHeading { nearest: nearest(heading, anchors) });
     }
     let current = document.rev();

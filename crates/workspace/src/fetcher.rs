@@ -3,36 +3,22 @@
 mod tracking;
 
 use std::{
-    io::{self, Seek},
-    os::unix::process::CommandExt,
-    process::{Command, Stdio},
     sync::{
         Arc, Mutex,
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use rustc_hash::FxHashSet;
-use rustix::process::{Pid, Signal, kill_process_group};
 
 use self::tracking::{Created, REFLOG_ACTION, Tracking};
-use crate::{Repository, repository::lock};
+use crate::{Repository, git_program::GitProgram, repository::lock};
 
 /// A fetch that takes longer is taken to hang.
 const TIME_LIMIT: Duration = Duration::from_secs(10 * 60);
-const POLL_INTERVAL: Duration = Duration::from_millis(50);
-
-/// Git, its credential managers and SSH fail at once where they would have asked.
-const NO_PROMPTS: [(&str, &str); 5] = [
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("GIT_ASKPASS", ""),
-    ("GCM_INTERACTIVE", "never"),
-    ("SSH_ASKPASS", "false"),
-    ("SSH_ASKPASS_REQUIRE", "force"),
-];
 
 /// Nothing changes but the remote's own remote-tracking branches, whatever is configured: a mirror's
 /// refspec would overwrite local branches.
@@ -84,8 +70,7 @@ impl Fetcher {
 
 fn fetch_all(repository: &Repository, dropped: &Receiver<()>) -> Vec<String> {
     let failure = |remote: &String| {
-        let cause =
-            without_credentials(&format!("{:#}", fetch(repository, remote, dropped).err()?));
+        let cause = format!("{:#}", fetch(repository, remote, dropped).err()?);
         let retry = keelson_records::shell_command("git fetch", &[remote], "");
         Some(format!("cannot fetch `{remote}`, so its branches may be old: {cause}; try `{retry}`"))
     };
@@ -116,47 +101,13 @@ fn fetch(repository: &Repository, remote: &str, dropped: &Receiver<()>) -> Resul
 
 /// Returns what git printed.
 fn run_git(repository: &Repository, arguments: &[&str], dropped: &Receiver<()>) -> Result<String> {
-    // Not pipes, which a lingering SSH connection would hold open.
-    let [mut output, mut log] = [tempfile::tempfile()?, tempfile::tempfile()?];
-    let mut git = Command::new("git")
-        .args(["-c", "credential.interactive=false", "-c", "core.logAllRefUpdates=true"])
-        .args(arguments)
-        .envs(NO_PROMPTS)
-        .env("GIT_REFLOG_ACTION", REFLOG_ACTION)
-        .current_dir(repository.home())
-        .stdin(Stdio::null())
-        .stdout(output.try_clone()?)
-        .stderr(log.try_clone()?)
-        .process_group(0)
-        .spawn()
-        .context("cannot run git")?;
-    let started = Instant::now();
-    while git.try_wait()?.is_none() {
-        if !outlasts(dropped, POLL_INTERVAL) || started.elapsed() > TIME_LIMIT {
-            // Git removes its lock files on this signal.
-            kill_process_group(Pid::from_child(&git), Signal::TERM)?;
-            git.wait()?;
-            bail!("it did not end in {} minutes", TIME_LIMIT.as_secs() / 60);
-        }
-    }
-    if git.wait()?.success() {
-        output.rewind()?;
-        return Ok(io::read_to_string(output)?);
-    }
-    log.rewind()?;
-    bail!("{}", io::read_to_string(log)?.lines().next().unwrap_or("git gave no reason"))
+    let arguments = [&["-c", "core.logAllRefUpdates=true"], arguments].concat();
+    let mut git = GitProgram::new(repository.home(), &arguments);
+    git.command.env("GIT_REFLOG_ACTION", REFLOG_ACTION);
+    Ok(String::from_utf8(git.run_while(TIME_LIMIT, |time| outlasts(dropped, time))?)?)
 }
 
 /// Waits for `time`, and returns whether the [`Fetcher`] still exists.
 fn outlasts(dropped: &Receiver<()>, time: Duration) -> bool {
     dropped.recv_timeout(time) == Err(RecvTimeoutError::Timeout)
-}
-
-/// A URL's user can be a token.
-fn without_credentials(message: &str) -> String {
-    let clean = |word: &str| match word.split_once("://").zip(word.rsplit_once('@')) {
-        Some(((scheme, _), (_, host))) => format!("{scheme}://{host}"),
-        None => word.to_owned(),
-    };
-    message.split(' ').map(clean).collect::<Vec<_>>().join(" ")
 }

@@ -9,22 +9,29 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use gix::{ObjectId, hash::Kind};
 use keelson_model::{ContentId, RelPath};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ReadError {
     TooLarge,
-    /// It is neither on disk nor in git, as in a partial clone, or it changed since it was listed.
+    /// It is neither on disk nor in git, or it changed since it was listed.
     Missing,
+    /// A partial clone lacks it, for this reason.
+    NotFetched(String),
     Io(String),
 }
 
-/// Git's id for a blob of these bytes.
-pub fn content_id(bytes: &[u8]) -> ContentId {
-    match gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, bytes) {
-        Ok(id) => ContentId(raw_id(&id)),
+/// An id for something that git never stores, such as a cache's key.
+pub fn synthetic_id(bytes: &[u8]) -> ContentId {
+    blob_id(Kind::Sha1, bytes)
+}
+
+pub(crate) fn blob_id(hash: Kind, bytes: &[u8]) -> ContentId {
+    match gix::objs::compute_hash(hash, gix::objs::Kind::Blob, bytes) {
+        Ok(id) => id_of(&id),
         // Git refuses bytes that are made to collide. Any id that differs from theirs will do.
-        Err(_) => content_id(&[b"\0", bytes].concat()),
+        Err(_) => blob_id(hash, &[b"\0", bytes].concat()),
     }
 }
 
@@ -68,9 +75,16 @@ pub(crate) fn read_regular(path: &Path, max_bytes: u64) -> Result<Vec<u8>, ReadE
     if bytes.len() as u64 > max_bytes { Err(ReadError::TooLarge) } else { Ok(bytes) }
 }
 
-/// Only SHA-1 repositories can be opened, so every id has 20 bytes.
-pub(crate) fn raw_id(id: &gix::oid) -> [u8; 20] {
-    std::array::from_fn(|at| id.as_bytes()[at])
+pub(crate) fn id_of(id: &gix::oid) -> ContentId {
+    let byte = |at: usize| id.as_bytes()[at];
+    match id.kind() {
+        Kind::Sha256 => ContentId::Sha256(std::array::from_fn(byte)),
+        _ => ContentId::Sha1(std::array::from_fn(byte)),
+    }
+}
+
+pub(crate) fn oid(id: ContentId) -> ObjectId {
+    ObjectId::from_bytes_or_panic(id.as_bytes())
 }
 
 impl From<io::Error> for ReadError {
@@ -87,7 +101,7 @@ impl fmt::Display for ReadError {
         f.write_str(match self {
             ReadError::TooLarge => "it is too large",
             ReadError::Missing => "its content is neither on disk nor in git",
-            ReadError::Io(reason) => reason,
+            ReadError::NotFetched(reason) | ReadError::Io(reason) => reason,
         })
     }
 }

@@ -1,12 +1,14 @@
 //! Keelson's access to git, Cargo and the disk.
 //!
 //! It says which checkouts exist, which files each holds and what packages they form. It knows
-//! nothing of Rust syntax or findings, reaches no network except through a [`Fetcher`], and changes
-//! nothing in a checkout.
+//! nothing of Rust syntax or findings, and changes nothing in a checkout. It reaches the network only
+//! through a [`Fetcher`], and for the objects that a partial clone lacks.
 
 mod cache;
+mod environment;
 mod fetcher;
 mod files;
+mod git_program;
 mod listing;
 mod manifests;
 mod repository;
@@ -16,8 +18,9 @@ mod watcher;
 
 pub use crate::{
     cache::Cache,
+    environment::{GIT_VARIABLES, isolate, ledger_credentials},
     fetcher::Fetcher,
-    files::{ReadError, content_id, read_inside, resolve_inside},
+    files::{ReadError, read_inside, resolve_inside, synthetic_id},
     listing::{Exclusions, Listing, is_listed},
     manifests::{Graph, Manifests},
     repository::{

@@ -4,7 +4,7 @@ use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
-use keelson_model::{ContentId, GitState, RelPath};
+use keelson_model::{ContentId, CrateGraph, GitState, RelPath};
 use keelson_records::POINTER_FILES;
 
 /// What one tree holds. Both lists are sorted by path.
@@ -14,10 +14,15 @@ pub struct Listing {
     pub files: Vec<(RelPath, ContentId)>,
     /// The symbolic links that may lead to Rust code, each with its target.
     pub links: Vec<(RelPath, Box<str>)>,
+    /// The folders, each with a closing `/`, of the submodules whose files are among those.
+    pub submodules: Vec<RelPath>,
+    /// How many objects and submodules git lacks, which a fetch may yet bring.
+    pub missing: usize,
     pub git: GitState,
 }
 
-/// Other people's code, build output, and whatever `exclude` adds or takes back.
+/// Other people's code unless it is a member of a workspace, build output, and whatever
+/// `exclude` adds or takes back.
 #[derive(Debug, Clone)]
 pub struct Exclusions {
     configured: Gitignore,
@@ -48,6 +53,18 @@ impl Listing {
         let found = self.files.binary_search_by(|(listed, _)| listed.as_str().cmp(path));
         found.ok().map(|at| self.files[at].1)
     }
+
+    pub fn is_in_submodule(&self, path: &str) -> bool {
+        self.submodules.iter().any(|folder| path.starts_with(folder.as_str()))
+    }
+
+    pub(crate) fn add_submodule(&mut self, folder: RelPath, inner: Listing) {
+        self.submodules.push(folder);
+        self.files.extend(inner.files);
+        self.links.extend(inner.links);
+        self.files.sort();
+        self.links.sort();
+    }
 }
 
 impl Exclusions {
@@ -60,20 +77,38 @@ impl Exclusions {
         Exclusions { configured: builder.build().unwrap_or_else(|_| Gitignore::empty()) }
     }
 
-    pub fn apply(&self, listing: &Listing) -> Listing {
-        let mut listing = listing.clone();
-        listing.files.retain(|(path, _)| !self.excludes(path));
-        listing.links.retain(|(path, _)| !self.excludes(path));
-        listing
+    pub fn apply(&self, listing: &Listing, graph: &CrateGraph) -> Listing {
+        let is_inside = |path: &str| listing.is_in_submodule(path);
+        let is_kept = |path: &RelPath| {
+            !self.excludes(path, graph)
+                && (!is_inside(path) || member_among(is_inside, path, graph).is_some())
+        };
+        let mut kept = listing.clone();
+        kept.files.retain(|(path, _)| is_kept(path));
+        kept.links.retain(|(path, _)| is_kept(path));
+        kept
     }
 
-    pub fn excludes(&self, path: &str) -> bool {
+    pub fn excludes(&self, path: &str, graph: &CrateGraph) -> bool {
         match self.configured.matched_path_or_any_parents(path, false) {
             Match::Ignore(_) => true,
             Match::Whitelist(_) => false,
-            Match::None => is_foreign(path),
+            Match::None if !is_foreign(path) => false,
+            Match::None => member_among(is_foreign, path, graph).is_none_or(is_foreign),
         }
     }
+}
+
+/// `path` from the folder of its package, if that `is_apart` and yet a member of a workspace that is not.
+fn member_among<'a>(
+    is_apart: impl Fn(&str) -> bool,
+    path: &'a str,
+    graph: &CrateGraph,
+) -> Option<&'a str> {
+    let package = &graph.packages[graph.package_of(path)?];
+    let is_member =
+        package.is_confirmed && is_apart(&package.manifest) && !is_apart(&package.workspace);
+    is_member.then(|| &path[package.manifest.folder().len()..])
 }
 
 /// Below `src`, a folder named `vendor` is a module like any other.

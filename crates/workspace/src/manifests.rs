@@ -61,8 +61,8 @@ impl Manifests {
     /// The packages of every workspace in `listing`. Pass it before any exclusions: vendored crates
     /// can be members, and Cargo rejects a workspace that lacks one.
     ///
-    /// Cargo reads a scratch copy of the manifests, or `checkout` where that fails. A workspace
-    /// that it rejects keeps its packages from `last_good`, and the rest are guessed.
+    /// Cargo reads a scratch copy of the manifests, or `checkout` where that fails. Where it
+    /// has no answer the packages are guessed, and one whose manifest does not parse is as in `last_good`.
     pub fn graph(
         &mut self,
         listing: &Listing,
@@ -96,7 +96,7 @@ impl Manifests {
                 Ok(Some(Answer::Members(found))) => {
                     members.extend(found.into_iter().map(|it| (it.package.manifest.clone(), it)))
                 }
-                Ok(Some(Answer::Rejected { .. })) => rejected.push(root),
+                Ok(Some(Answer::Rejected { reason, .. })) => rejected.push((root.clone(), reason)),
                 Ok(None) => {}
                 // The other roots may turn out to be its members.
                 Err(StillRunning) => {
@@ -108,16 +108,25 @@ impl Manifests {
         members.retain(|manifest, _| layout.manifests.contains_key(manifest));
         for manifest in layout.manifests.keys() {
             if !members.contains_key(manifest) {
-                let is_rejected = rejected.contains(&manifests.root_of(manifest));
+                let root = manifests.root_of(manifest);
+                let is_rejected = rejected.iter().any(|(it, _)| it == root);
                 let kept =
                     last_good.filter(|_| is_rejected).and_then(|it| Member::of(it, manifest));
-                let member = kept.or_else(|| manifests.guess(manifest, &layout));
+                let is_whole = [manifest, root].iter().all(|it| texts.is_valid_toml(it));
+                let member = match (manifests.guess(manifest, &layout), kept) {
+                    (Some(mut guessed), Some(kept)) if is_whole => {
+                        guessed.package.is_confirmed = kept.package.is_confirmed;
+                        Some(guessed)
+                    }
+                    (guessed, kept) => kept.or(guessed),
+                };
                 members.extend(member.map(|member| (manifest.clone(), member)));
             }
         }
 
-        let graph = Arc::new(linking::link(members.into_values().collect(), &manifests));
-        if !is_provisional && rejected.is_empty() && texts.is_complete(&layout) {
+        let graph = linking::link(members.into_values().collect(), &manifests);
+        let graph = Arc::new(CrateGraph { faults: rejected, ..graph });
+        if !is_provisional && graph.faults.is_empty() && texts.is_complete(&layout) {
             self.graphs.insert(key, graph.clone());
         }
         Graph { crates: graph, is_provisional }
@@ -133,7 +142,7 @@ impl Manifests {
     ) -> Result<Option<Answer>, StillRunning> {
         let stored = || self.cache.as_ref()?.load(&key.to_string());
         match self.answers.get(&key).cloned().or_else(stored) {
-            Some(Answer::Rejected { in_checkout: false }) if checkout.is_some() => {}
+            Some(Answer::Rejected { in_checkout: false, .. }) if checkout.is_some() => {}
             Some(known) => return Ok(Some(self.answers.entry(key).or_insert(known).clone())),
             None => {}
         }

@@ -3,34 +3,43 @@
 mod attributes;
 mod branches;
 mod checkouts;
+mod commit_id;
 mod comparison;
 mod entries;
+mod filters;
 mod history;
 mod landings;
+mod partial;
 mod rebases;
+mod refs;
 mod renames;
 mod stale;
 mod state;
+mod submodules;
 pub(crate) mod trees;
 
 use std::{
-    fs,
+    env, fs,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    time::Instant,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
+use gix::hash::Kind;
 use keelson_model::{ContentId, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
     branches::BranchTip,
     checkouts::Checkout,
+    commit_id::CommitId,
     entries::{ObjectReader, TreeEntry},
-    history::{Base, CommitId},
+    history::Base,
     landings::Landings,
     stale::StaleGit,
 };
+use crate::files::blob_id;
 
 /// How many entries a cache may hold before it starts afresh.
 const CACHE_LIMIT: usize = 200_000;
@@ -38,11 +47,21 @@ const CACHE_LIMIT: usize = 200_000;
 #[derive(Clone)]
 pub struct Repository(Arc<Shared>);
 
+#[derive(Default)]
 struct Shared {
     identity: PathBuf,
     git: Option<gix::ThreadSafeRepository>,
     /// The first worktree, which a bare repository lacks.
     main_root: OnceLock<PathBuf>,
+    /// By git directory, the linked worktrees that callers have stood in.
+    seen_roots: Mutex<FxHashMap<PathBuf, PathBuf>>,
+    answers: Mutex<refs::Answers>,
+    /// The worktree whose attributes say which stored files pass through a filter, and its head.
+    filtering_checkout: Mutex<Option<(PathBuf, CommitId)>>,
+    /// When missing objects last failed to come, and why.
+    failed_fetch: Mutex<Option<(Instant, String)>>,
+    /// By where each was opened.
+    submodules: Mutex<FxHashMap<PathBuf, gix::ThreadSafeRepository>>,
     merge_bases: Mutex<FxHashMap<(CommitId, CommitId), CommitId>>,
     trees: Mutex<trees::Cache>,
     /// Every view asks what the same paths held in the base's same commits.
@@ -57,7 +76,7 @@ impl Repository {
         let directory = directory
             .canonicalize()
             .with_context(|| format!("cannot open {}", directory.display()))?;
-        let found = match gix::discover(&directory) {
+        let found = match gix::discover_opts(&directory, Default::default(), open_options()) {
             Ok(found) => found,
             Err(error) if directory.ancestors().any(has_git_entry) => {
                 let place = directory.display();
@@ -68,36 +87,44 @@ impl Repository {
                 return Ok(Repository::new(root.clone(), None, Some(root)));
             }
         };
-        let refs = found.config_snapshot().string("extensions.refStorage");
-        ensure!(
-            refs.is_none_or(|it| it == "files"),
-            "this repository keeps its refs in a reftable, which Keelson cannot read: \
-             run `git refs migrate --ref-format=files` before adding worktrees"
-        );
         let identity = found.common_dir().canonicalize()?;
-        let is_linked = found.git_dir().canonicalize()? != identity;
-        let options = gix::open::Options::default().object_store_slots(pack_slots(&identity));
+        let git_dir = found.git_dir().canonicalize()?;
+        let is_linked = git_dir != identity;
+        let options = open_options().object_store_slots(pack_slots(&identity));
         let home = if is_linked { &identity } else { found.workdir().unwrap_or(&identity) };
         let main = gix::open_opts(home, options)?;
         let main_root = main.workdir().filter(|_| !main.is_bare());
         let main_root =
             main_root.and_then(|root| root.canonicalize().ok()).filter(|it| has_git_entry(it));
-        Ok(Repository::new(identity, Some(main.into_sync()), main_root))
+        let repository = Repository::new(identity, Some(main.into_sync()), main_root);
+        let own_root = directory.ancestors().find(|it| is_linked && has_git_entry(it));
+        lock(&repository.0.seen_roots).extend(own_root.map(|root| (git_dir, root.to_owned())));
+        Ok(repository)
     }
 
-    /// Git records nowhere whose a `--separate-git-dir` is, so only a caller who stands in that
-    /// checkout can reveal it.
+    /// Git records nowhere whose a `--separate-git-dir` is, nor that a worktree is seen at another
+    /// path. Only a caller who stands in such a checkout can reveal it.
     pub fn learn_of(&self, directory: &Path) {
-        let seen = self.0.main_root.get().is_none().then(|| Repository::discover(directory).ok());
-        let seen = seen.flatten().filter(|it| it.identity() == self.identity());
-        if let Some(root) = seen.as_ref().and_then(|it| it.0.main_root.get()) {
-            _ = self.0.main_root.set(root.clone());
+        let Ok(seen) = Repository::discover(directory) else { return };
+        if seen.identity() == self.identity() {
+            seen.0.main_root.get().inspect(|&root| _ = self.0.main_root.set(root.clone()));
+            lock(&self.0.seen_roots).extend(lock(&seen.0.seen_roots).drain());
         }
     }
 
-    /// The user's own ignore file, where git's configuration names one.
-    pub(crate) fn excludes_file(&self) -> Option<PathBuf> {
-        self.git()?.config_snapshot().trusted_path("core.excludesFile").ok()?
+    /// A file of the user's own: the one that git's setting `key` names, or else its usual `name`.
+    pub(crate) fn users_file(&self, key: &str, name: &str) -> Option<PathBuf> {
+        let named = self.git()?.config_snapshot().trusted_path(key).ok()?;
+        named.or_else(|| gix::path::env::xdg_config(name, &mut |it| env::var_os(it)))
+    }
+
+    /// Git's id for a blob of these bytes.
+    pub fn content_id(&self, bytes: &[u8]) -> ContentId {
+        blob_id(self.hash_kind(), bytes)
+    }
+
+    pub(crate) fn hash_kind(&self) -> Kind {
+        self.0.git.as_ref().map_or(Kind::Sha1, |git| git.objects.object_hash())
     }
 
     /// The same from every worktree: git's common directory, or the plain folder.
@@ -121,8 +148,9 @@ impl Repository {
             folders.extend(subfolders(folder));
             visited += 1;
         }
-        folders.extend(subfolders(&common.join("worktrees")));
-        folders.extend(["refs", "info", "worktrees"].map(|name| common.join(name)));
+        let linked = subfolders(&common.join("worktrees")).into_iter();
+        folders.extend(linked.flat_map(|git_dir| [git_dir.join("reftable"), git_dir]));
+        folders.extend(["refs", "reftable", "info", "worktrees"].map(|name| common.join(name)));
         folders.push(common.to_owned());
         folders.retain(|folder| folder.is_dir());
         folders
@@ -151,14 +179,28 @@ impl Repository {
         git: Option<gix::ThreadSafeRepository>,
         main_root: Option<PathBuf>,
     ) -> Repository {
-        let (merge_bases, trees, blobs, paths) = Default::default();
         let main_root = main_root.map(OnceLock::from).unwrap_or_default();
-        Repository(Arc::new(Shared { identity, git, main_root, merge_bases, trees, blobs, paths }))
+        Repository(Arc::new(Shared { identity, git, main_root, ..Shared::default() }))
+    }
+
+    /// With the configuration as it is now, since remotes and upstreams change while a server runs.
+    pub(crate) fn reopen(&self) -> Result<gix::Repository> {
+        Ok(gix::open_opts(self.identity(), open_options())?)
     }
 
     pub(crate) fn git(&self) -> Option<gix::Repository> {
         self.0.git.as_ref().map(gix::ThreadSafeRepository::to_thread_local)
     }
+}
+
+/// The library would apply what git sets for one worktree's hook to every repository that it opens.
+fn open_options() -> gix::open::Options {
+    const MISLEADING: [&str; 3] = ["GIT_NAMESPACE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE"];
+    let mut options = gix::open::Options::default();
+    if MISLEADING.iter().any(|name| env::var_os(name).is_some()) {
+        options.permissions.env.git_prefix = gix::sec::Permission::Deny;
+    }
+    options
 }
 
 /// Gix fixes how many packs it can hold as it opens, and each fetch or large landing adds one.

@@ -27,7 +27,8 @@ use self::{
 };
 pub use self::{disk::read_version, walk::is_ignored};
 use crate::{
-    Checkout, CommitId, Listing, ReadError, Repository, is_listed, listing::may_link_to_rust,
+    Checkout, CommitId, Listing, ReadError, Repository, files::read_regular, is_listed,
+    listing::may_link_to_rust, repository::has_git_entry,
 };
 
 pub struct Scanner {
@@ -37,6 +38,8 @@ pub struct Scanner {
     index: Index,
     seen: FxHashMap<RelPath, Seen>,
     unlisted: Unlisted,
+    /// The files of each submodule's commit, by its folder and that commit.
+    submodules: BTreeMap<(RelPath, ContentId), Listing>,
     folders: BTreeSet<PathBuf>,
 }
 
@@ -58,6 +61,7 @@ impl Scanner {
             index: Index::new(checkout.git_dir.as_ref().map(|it| it.join("index"))),
             seen: FxHashMap::default(),
             unlisted: Unlisted::default(),
+            submodules: BTreeMap::new(),
             folders: BTreeSet::new(),
         }
     }
@@ -66,10 +70,16 @@ impl Scanner {
     pub fn scan(&mut self, head: Option<CommitId>) -> Result<Listing> {
         ensure!(self.root.is_dir(), "{} is gone", self.root.display());
         let is_index_stale = !self.index.is_current(head);
-        let index_file = is_index_stale.then(|| self.index.read()).flatten();
+        let index_file = is_index_stale.then(|| self.index.read(&self.repository)).flatten();
         if is_index_stale {
             self.index.load(index_file.as_ref(), head, &self.repository);
         }
+        self.read_submodules();
+        let with_crates = self.submodules.iter().filter(|(_, it)| !it.files.is_empty());
+        let (present, absent): (Vec<_>, Vec<_>) = with_crates
+            .map(|((folder, _), it)| (folder, it))
+            .partition(|(folder, _)| has_git_entry(&self.root.join(&***folder)));
+        let present = Vec::from_iter(present.into_iter().map(|(folder, _)| folder.clone()));
         let visits_all = self.repository.is_git() && (is_index_stale || !self.unlisted.can_skip);
         let (repository, root) = (&self.repository, &*self.root);
         let disk = Disk {
@@ -81,18 +91,19 @@ impl Scanner {
         };
         let (mut seen, mut unlisted) = (FxHashMap::default(), Vec::new());
         let mut links: BTreeMap<_, _> = self.index.sparse_links.iter().cloned().collect();
-        let mut folders = walk::walk(&self.repository, &self.root, visits_all, |path, metadata| {
+        let mut folders = walk::walk(repository, root, visits_all, &present, |path, metadata| {
             if metadata.is_symlink() && may_link_to_rust(path) {
                 links.extend(self.link_target(path).map(|target| (path.into(), target)));
             }
             if metadata.is_symlink() || !is_listed(path) {
-                unlisted.extend(Found::of(metadata).map(|found| (path.into(), found)));
+                let is_own = present.iter().all(|folder| !path.starts_with(folder.as_str()));
+                unlisted.extend(Found::of(metadata).filter(|_| is_own).map(|it| (path.into(), it)));
             } else if let Some(file) = self.identify(path, metadata, &disk) {
                 seen.insert(self.repository.intern(path), file);
             }
         });
         if visits_all && (!self.unlisted.is_current(&unlisted, &disk) || is_index_stale) {
-            let index_file = index_file.or_else(|| self.index.read());
+            let index_file = index_file.or_else(|| self.index.read(&self.repository));
             self.unlisted.compare(&unlisted, index_file.as_ref(), &disk);
         }
 
@@ -111,11 +122,17 @@ impl Scanner {
         files.extend(seen.iter().map(|(path, file)| (path.clone(), file.id)));
         files.sort_unstable();
         (self.seen, self.folders) = (seen, folders);
-        let mut listing =
-            Listing { files, links: links.into_iter().collect(), ..Listing::default() };
+        let mut listing = Listing {
+            files,
+            links: links.into_iter().collect(),
+            submodules: present,
+            ..Listing::default()
+        };
+        absent
+            .into_iter()
+            .for_each(|(folder, it)| listing.add_submodule(folder.clone(), it.clone()));
         if self.repository.is_git() {
-            let (commit, uncommitted) =
-                (head.map(|it| ContentId(it.0)), self.uncommitted(&listing));
+            let (commit, uncommitted) = (head.map(|it| it.0), self.uncommitted(&listing));
             listing.git = GitState { commit, uncommitted: Arc::new(uncommitted) };
         }
         Ok(listing)
@@ -147,7 +164,29 @@ impl Scanner {
     }
 
     pub fn read(&self, path: &str, id: ContentId) -> Result<Vec<u8>, ReadError> {
-        read_version(&self.repository, &self.root.join(path), id, self.max_bytes)
+        // This spares running a filter for each file that git stores in another form.
+        let file = self.root.join(path);
+        let is_as_seen = |seen: &Seen| {
+            seen.id == id && file.symlink_metadata().is_ok_and(|it| Stat::of(&it) == seen.stat)
+        };
+        if let Some(seen) = self.seen.get(path).filter(|it| it.is_settled)
+            && let Ok(bytes) = read_regular(&file, self.max_bytes)
+            && is_as_seen(seen)
+        {
+            return Ok(bytes);
+        }
+        read_version(&self.repository, (&self.root, path), id, self.max_bytes)
+    }
+
+    fn read_submodules(&mut self) {
+        self.submodules.retain(|known, _| self.index.submodules.contains(known));
+        for key in &self.index.submodules {
+            if !self.submodules.contains_key(key) {
+                self.submodules.extend(
+                    self.repository.list_submodule(&key.0, key.1).map(|it| (key.clone(), it)),
+                );
+            }
+        }
     }
 
     fn identify(&self, path: &str, metadata: &Metadata, disk: &Disk<'_>) -> Option<Seen> {
@@ -172,7 +211,7 @@ impl Scanner {
             self.index.files().filter(|(path, it)| !it.is_sparse && !self.seen.contains_key(*path));
         uncommitted.extend(deleted.map(|(path, _)| (path.clone(), None)));
         uncommitted.extend(self.unlisted.changed.iter().cloned());
-        for (path, id) in &listing.files {
+        for (path, id) in listing.files.iter().filter(|(path, _)| !listing.is_in_submodule(path)) {
             let tracked = self.index.get(path);
             if tracked.is_none_or(|it| it.id != *id) {
                 let mode = tracked.map_or(FileMode::Regular, |it| it.mode);

@@ -1,7 +1,9 @@
-//! Watches sets of folders. No watch is recursive, so build output costs nothing.
+//! Watches sets of folders. On Linux each has a watch of its own, so build output costs nothing. On
+//! macOS those run out at about 850, so only the outermost are watched, with all below them.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    env,
     fs::File,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -9,13 +11,13 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use notify::{
     ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
     event::ModifyKind,
 };
 
-use crate::{repository::lock, temporary};
+use crate::{is_listed, repository::lock, temporary};
 
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 
@@ -31,6 +33,8 @@ pub struct Watcher {
     groups: BTreeMap<String, BTreeSet<PathBuf>>,
     /// A watch ends with its folder, so events take folders out of this set.
     active: Arc<Mutex<BTreeSet<PathBuf>>>,
+    /// The folders that are watched with all below them, if that is how it watches.
+    roots: Option<BTreeSet<PathBuf>>,
     cookie: Cookie,
 }
 
@@ -46,9 +50,21 @@ struct Cookie {
 impl Watcher {
     /// `on_event` runs on another thread, and never for a mere read.
     pub fn new(on_event: impl Fn(DiskEvent) + Send + 'static) -> Result<Watcher> {
+        Watcher::with_roots(cfg!(target_os = "macos"), on_event)
+    }
+
+    fn with_roots(
+        watches_roots: bool,
+        on_event: impl Fn(DiskEvent) + Send + 'static,
+    ) -> Result<Watcher> {
         // Only a process that is meant to last watches, and it can spare the time.
         temporary::remove_abandoned();
-        let file = temporary::file_for_watcher()?;
+        let file = temporary::file_for_watcher().with_context(|| {
+            format!(
+                "cannot make a file in {}, so set TMPDIR to a folder that exists",
+                env::temp_dir().display()
+            )
+        })?;
         let (arrivals, arrived) = mpsc::channel();
         let active = Arc::<Mutex<BTreeSet<PathBuf>>>::default();
         let (cookie, watches) = (file.path().to_owned(), active.clone());
@@ -68,17 +84,30 @@ impl Watcher {
                     }
                     continue;
                 }
+                // A write through `mmap` shows only as its file's closing.
+                let is_idle_close = event.kind.is_access() && !is_listed(&path.to_string_lossy());
+                let is_wanted = || path.ancestors().take(2).any(|it| lock(&watches).contains(it));
+                if is_idle_close || watches_roots && !is_wanted() {
+                    continue;
+                }
                 if ends_watches {
                     forget_below(&mut lock(&watches), &path);
                 }
                 on_event(DiskEvent::Changed(path));
             }
         };
-        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let config = notify::Config::default()
+            .with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
         let mut inner = RecommendedWatcher::new(handle, config).context("cannot watch files")?;
         inner.watch(file.path(), RecursiveMode::NonRecursive).context("cannot watch files")?;
         let cookie = Cookie { file: file.into_file(), arrived, is_overdue: false };
-        Ok(Watcher { inner, groups: BTreeMap::new(), active, cookie })
+        Ok(Watcher {
+            inner,
+            groups: BTreeMap::new(),
+            active,
+            roots: watches_roots.then(BTreeSet::new),
+            cookie,
+        })
     }
 
     /// Replaces the folders of `group`. If any is newly watched the answer is `true`, and the
@@ -89,30 +118,66 @@ impl Watcher {
             self.groups.insert(group.to_owned(), folders.iter().cloned().collect());
         }
         let kept = self.groups.get(group);
-        for folder in before.iter().filter(|it| !kept.is_some_and(|kept| kept.contains(*it))) {
+        let dropped = before.iter().filter(|it| !kept.is_some_and(|kept| kept.contains(*it)));
+        for folder in Vec::from_iter(dropped) {
             if !self.groups.values().any(|wanted| wanted.contains(folder)) {
                 lock(&self.active).remove(folder);
-                _ = self.inner.unwatch(folder);
+                if self.roots.as_mut().is_none_or(|roots| roots.remove(folder)) {
+                    _ = self.inner.unwatch(folder);
+                    self.watch_again_below(folder);
+                }
             }
         }
         let mut is_any_new = false;
-        for folder in folders {
+        for folder in BTreeSet::from_iter(folders) {
             if !lock(&self.active).insert(folder.clone()) {
                 continue;
             }
-            // The library may still hold the watch of an earlier folder at this path.
-            _ = self.inner.unwatch(folder);
-            let Err(error) = self.inner.watch(folder, RecursiveMode::NonRecursive) else {
+            let Err(error) = self.start(folder) else {
                 is_any_new = true;
                 continue;
             };
             lock(&self.active).remove(folder);
             // A folder that is gone, or that no scan can read either, hides no change.
-            if matches!(error.kind, ErrorKind::MaxFilesWatch) || folder.read_dir().is_ok() {
+            if matches!(error.kind, ErrorKind::MaxFilesWatch) {
+                bail!(
+                    "no watch is left for {}, so raise `fs.inotify.max_user_watches`",
+                    folder.display()
+                );
+            }
+            if folder.read_dir().is_ok() {
                 return Err(error).with_context(|| format!("cannot watch {}", folder.display()));
             }
         }
         Ok(is_any_new)
+    }
+
+    fn start(&mut self, folder: &Path) -> notify::Result<()> {
+        let is_covered =
+            |roots: &BTreeSet<_>| folder.ancestors().skip(1).any(|it| roots.contains(it));
+        if self.roots.as_ref().is_some_and(is_covered) {
+            return Ok(());
+        }
+        // The library may still hold the watch of an earlier folder at this path.
+        _ = self.inner.unwatch(folder);
+        let Some(roots) = &mut self.roots else {
+            return self.inner.watch(folder, RecursiveMode::NonRecursive);
+        };
+        self.inner.watch(folder, RecursiveMode::Recursive)?;
+        roots.insert(folder.to_owned());
+        Ok(())
+    }
+
+    /// Other groups may have relied on a root that is no longer watched.
+    fn watch_again_below(&mut self, root: &Path) {
+        let wanted = self
+            .groups
+            .values()
+            .flatten()
+            .filter(|it| self.roots.is_some() && it.starts_with(root));
+        for folder in wanted.cloned().collect::<BTreeSet<_>>() {
+            _ = self.start(&folder);
+        }
     }
 
     /// Returns once every earlier event has been delivered, or with `false` if that is not sure.
@@ -132,5 +197,29 @@ fn forget_below(active: &mut BTreeSet<PathBuf>, path: &Path) {
     let below = active.range(path.to_owned()..).take_while(|folder| folder.starts_with(path));
     for folder in below.cloned().collect::<Vec<_>>() {
         active.remove(&folder);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn one_root_covers_its_folders_and_tells_of_no_others() {
+        let temporary = tempfile::tempdir().unwrap();
+        let root = temporary.path().canonicalize().unwrap();
+        let [source, output] = ["src", "target"].map(|it| root.join(it));
+        [&source, &output].into_iter().for_each(|it| fs::create_dir(it).unwrap());
+        let (sender, events) = mpsc::channel();
+        let mut watcher = Watcher::with_roots(true, move |it| _ = sender.send(it)).unwrap();
+        assert!(watcher.watch("main", &[source.clone(), root.clone()]).unwrap());
+        assert_eq!(watcher.roots, Some(BTreeSet::from([root])));
+
+        fs::write(output.join("out.rs"), "").unwrap();
+        fs::write(source.join("lib.rs"), "").unwrap();
+        let is_file = |it: &DiskEvent| matches!(it, DiskEvent::Changed(path) if path.is_file());
+        assert_eq!(events.iter().find(is_file), Some(DiskEvent::Changed(source.join("lib.rs"))));
     }
 }

@@ -2,31 +2,33 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::{Path, PathBuf},
 };
 
 use keelson_engine::Buffer;
 use keelson_model::{Encoding, editor::Cursor};
-use keelson_records::split_byte_order_mark;
 use tower_lsp_server::ls_types as lsp;
 
 use crate::{
+    abilities::Abilities,
     from_proto,
+    lines::{SavedFiles, has_lone_return, saved_text},
     paths::{self, Spellings},
-    to_proto::{Converter, FileOperations},
+    to_proto::Converter,
 };
 
 pub(super) struct Documents {
     pub(super) encoding: Encoding,
-    pub(super) file_operations: FileOperations,
+    pub(super) abilities: Abilities,
     pub(super) errors_only: bool,
     pub(super) spellings: Spellings,
     pub(super) open: HashMap<PathBuf, Document>,
+    saved: SavedFiles,
 }
 
 pub(super) struct Document {
     pub(super) buffer: Buffer,
+    has_lone_return: bool,
     /// The last version that had its diagnostics since the document was opened.
     answered: Option<i32>,
 }
@@ -77,10 +79,15 @@ impl Documents {
     }
 
     pub(super) fn converter<'a>(&'a self, root: &'a Path, file: &'a Path) -> Converter<'a> {
-        let Documents { encoding, file_operations, errors_only, .. } = *self;
+        let Documents { encoding, abilities, errors_only, .. } = *self;
+        let odd_text = |path: &Path| match self.open.get(path) {
+            Some(open) => open.has_lone_return.then(|| open.buffer.text.clone()),
+            None => self.saved.text_with_lone_return(path),
+        };
         Converter {
             encoding,
-            file_operations,
+            abilities,
+            odd_text: Box::new(odd_text),
             errors_only,
             spellings: &self.spellings,
             root,
@@ -92,7 +99,14 @@ impl Documents {
     fn store(&mut self, path: PathBuf, text: String, version: i32) -> Buffer {
         let buffer = Buffer { text: text.into(), version };
         let answered = self.open.get(&path).and_then(|it| it.answered).filter(|&it| it != version);
-        self.open.insert(path, Document { buffer: buffer.clone(), answered });
+        self.open.insert(
+            path,
+            Document {
+                buffer: buffer.clone(),
+                has_lone_return: has_lone_return(&buffer.text),
+                answered,
+            },
+        );
         buffer
     }
 }
@@ -101,18 +115,11 @@ impl Default for Documents {
     fn default() -> Documents {
         Documents {
             encoding: Encoding::Utf16,
-            file_operations: FileOperations::default(),
+            abilities: Abilities::default(),
+            saved: SavedFiles::default(),
             errors_only: false,
             spellings: Spellings::default(),
             open: HashMap::new(),
         }
     }
-}
-
-/// Agents ask about files that they never opened. A pipe or a huge file would stall every client.
-fn saved_text(path: &Path) -> Option<String> {
-    const MAX_BYTES: u64 = 16 << 20;
-    fs::metadata(path).ok().filter(|it| it.is_file() && it.len() <= MAX_BYTES)?;
-    let text = fs::read_to_string(path).ok()?;
-    Some(split_byte_order_mark(&text).1.to_owned())
 }

@@ -20,7 +20,7 @@ use super::{
     Session, Settings, progress,
     publisher::{self, Publisher},
 };
-use crate::{from_proto, paths, protocol, to_proto};
+use crate::{abilities::Abilities, from_proto, paths, protocol, to_proto};
 
 impl LanguageServer for Session {
     async fn initialize(&self, params: lsp::InitializeParams) -> Result<lsp::InitializeResult> {
@@ -46,10 +46,15 @@ impl LanguageServer for Session {
 
         let mut documents = self.documents.lock();
         documents.encoding = from_proto::encoding(&params.capabilities);
-        documents.file_operations = from_proto::file_operations(&params.capabilities);
+        documents.abilities = Abilities::of(&params.capabilities);
         documents.errors_only = options.errors_only;
         from_proto::folders(&params).for_each(|it| documents.spellings.learn_folder(&it));
-        Ok(to_proto::initialize_result(documents.encoding, pulls || !can_pull, prepares_rename))
+        Ok(to_proto::initialize_result(
+            documents.encoding,
+            documents.abilities,
+            pulls || !can_pull,
+            prepares_rename,
+        ))
     }
 
     async fn initialized(&self, _: lsp::InitializedParams) {
@@ -189,8 +194,12 @@ impl LanguageServer for Session {
             .await
     }
 
-    /// A click on a lens, in a client that does not list the locations itself.
+    /// A quick fix or a click on a lens, in a client that cannot carry it out itself.
     async fn execute_command(&self, params: lsp::ExecuteCommandParams) -> Result<Option<Value>> {
+        let edit = params.arguments.first().map(lsp::WorkspaceEdit::deserialize);
+        if let (protocol::APPLY_FIX, Some(Ok(edit))) = (&*params.command, edit) {
+            return self.client.apply_edit(edit).await.map(|_| None);
+        }
         let locations = params.arguments.get(2).map(Vec::<lsp::Location>::deserialize);
         let (protocol::SHOW_LOCATIONS, Some(Ok(locations))) = (&*params.command, locations) else {
             return Err(jsonrpc::Error::invalid_params("not the command of a Keelson lens"));
@@ -231,7 +240,14 @@ impl Session {
         }
         tasks.spawn(publisher::refresh(client.clone(), refresh.clone(), pulls, refreshes_lenses));
         let (client, documents) = (client.clone(), self.documents.share());
-        let publisher = Publisher { client, documents, pulls, refresh, files: BTreeMap::new() };
+        let publisher = Publisher {
+            client,
+            documents,
+            pulls,
+            refresh,
+            files: BTreeMap::new(),
+            blind_spots: Vec::new(),
+        };
         tasks.spawn(publisher.run(latest));
     }
 

@@ -28,6 +28,8 @@ pub(super) struct Publisher {
     /// Rung when the findings in an open document have changed.
     pub(super) refresh: Arc<Notify>,
     pub(super) files: BTreeMap<PathBuf, FileState>,
+    /// Those that the client was last told of.
+    pub(super) blind_spots: Vec<String>,
 }
 
 /// What is known of a file that has findings.
@@ -45,6 +47,11 @@ impl Publisher {
             let Some(published) = latest.borrow_and_update().clone() else { continue };
             for params in self.news(&published) {
                 self.client.send_notification::<PublishDiagnostics>(params).await;
+            }
+            let told = std::mem::replace(&mut self.blind_spots, published.blind_spots.clone());
+            for spot in published.blind_spots.iter().filter(|it| !told.contains(it)) {
+                let message = format!("Keelson's findings are incomplete: {spot}");
+                self.client.show_message(lsp::MessageType::WARNING, message).await;
             }
         }
     }

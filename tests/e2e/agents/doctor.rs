@@ -24,8 +24,8 @@ fn its_commands_fix_what_it_finds() {
     let (repo, ..) = swarm();
     let repo = with_keelson_on_path(&repo.served());
     for expected in [
-        &["cargo", "claude-code", "cursor", "codex", "opencode", "git"][..],
-        &["claude-code", "cursor", "codex", "opencode"],
+        &["cargo", "claude-code", "cursor", "codex", "gemini", "opencode", "git"][..],
+        &["claude-code", "cursor", "codex", "gemini", "opencode"],
         &[],
     ] {
         let checks = unwell(&repo);

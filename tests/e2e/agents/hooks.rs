@@ -91,21 +91,21 @@ fn cursor_hears_each_thing_once_although_it_also_runs_claude_codes_hooks() {
     };
     let denied = json!({ "permission": "deny", "user_message": "TEXT", "agent_message": "TEXT" });
     assert_shape(agent.send("preToolUse", write(PAGER)), denied, "part ways");
-    assert_eq!(agent.send("preToolUse", write(WAL)), Value::Null);
+    assert_eq!(agent.send("preToolUse", write(WAL)), json!({ "permission": "allow" }));
 
     let added = json!({ "additional_context": "TEXT" });
     assert_shape(borrowed.send("postToolUse", write(WAL)), added.clone(), "stale-link");
-    assert_eq!(agent.send("postToolUse", write(WAL)), Value::Null);
+    assert_eq!(agent.send("postToolUse", write(WAL)), json!({}));
 
     let stop = |status| json!({ "status": status, "loop_count": 0 });
-    assert_eq!(agent.send("stop", stop("aborted")), Value::Null);
+    assert_eq!(agent.send("stop", stop("aborted")), json!({}));
     let followup = json!({ "followup_message": "TEXT" });
     assert_shape(agent.send("stop", stop("completed")), followup, "stale-link");
-    assert_eq!(borrowed.send("stop", stop("completed")), Value::Null);
+    assert_eq!(borrowed.send("stop", stop("completed")), json!({}));
 
     let start = json!({ "session_id": "conversation", "is_background_agent": false });
     assert_shape(agent.send("sessionStart", start.clone()), added, "You are `log`");
-    assert_eq!(borrowed.send("sessionStart", start), Value::Null);
+    assert_eq!(borrowed.send("sessionStart", start), json!({}));
 }
 
 #[test]
@@ -194,4 +194,37 @@ fn doctor_says_why_the_last_hook_was_silent() {
     repo.write(".git/keelson/ledger/ledger.sqlite", "not a database, and long enough to show it");
     assert_eq!(agent.send("PreToolUse", agent.edit(PAGER)), Value::Null);
     log.keelson("doctor").says("failed, and said nothing: claims and freezes may be missed");
+}
+
+#[test]
+fn an_indented_patch_header_does_not_pass_a_freeze() {
+    let (_repo, _storage, log) = troubled();
+    let patch = format!("*** Begin Patch\n  *** Update File: {PAGER}\n*** End Patch");
+    let call = json!({ "tool_name": "apply_patch", "tool_input": { "command": patch } });
+    assert_eq!(
+        Agent::codex(&log).send("PreToolUse", call)["hookSpecificOutput"]["permissionDecision"],
+        "deny"
+    );
+}
+
+#[test]
+fn each_compaction_is_briefed_once() {
+    let (_repo, _storage, log) = troubled();
+    let agent =
+        Agent::claude(&log, "one").with(json!({ "transcript_path": log.path("../transcript") }));
+    let is_briefed = || !agent.send("SessionStart", json!({ "source": "compact" })).is_null();
+    assert_eq!([is_briefed(), is_briefed()], [true, true]);
+    for transcript in ["One summary", "Another summary"] {
+        log.write("../transcript", transcript);
+        assert_eq!([is_briefed(), is_briefed()], [true, false]);
+    }
+}
+
+#[test]
+fn a_session_hears_once_of_what_cannot_be_read() {
+    let (_repo, storage, log) = super::swarm();
+    storage.write(PAGER, b"\xff");
+    let agent = Agent::claude(&log, "one");
+    assert!(agent.news().contains("cannot read `pager/src/lib.rs` of worker `storage`"));
+    assert_eq!(agent.news(), "");
 }

@@ -157,3 +157,24 @@ fn the_plugin_holds_what_setup_writes() {
         expect_test::expect_file![plugin.join(shipped)].assert_eq(&repo.read(written));
     }
 }
+
+#[test]
+fn opencodes_switch_for_language_servers_is_kept() {
+    let (repo, ..) = super::swarm();
+    for (switch, has_server) in [(true, true), (false, false)] {
+        let before = format!("{{\"lsp\": {switch}}}\n");
+        repo.write("opencode.json", &before);
+        repo.keelson("setup opencode").succeeds();
+        assert_eq!(repo.read("opencode.json").contains("errors_only"), has_server);
+        repo.keelson("setup opencode --undo").succeeds();
+        assert_eq!((repo.read("opencode.json"), repo.path(".opencode").exists()), (before, false));
+    }
+}
+
+#[test]
+fn codex_passes_on_the_settings_of_tls() {
+    let (repo, ..) = super::swarm();
+    repo.keelson("setup codex").succeeds();
+    repo.replace(".codex/config.toml", "\"PGSSLMODE\", ", "");
+    repo.keelson("doctor").says("no `PGSSL*` variable");
+}

@@ -65,7 +65,10 @@ fn an_editor_that_cannot_create_files_gets_the_record_as_a_plain_edit() {
     let repo = Repo::new(CRATES);
     let (cora, _mia) = (owner(&repo, "cora", "pager"), owner(&repo, "mia", "middle"));
     add_parameter(&cora);
-    let capabilities = json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } });
+    let capabilities = json!({
+        "workspace": { "workspaceEdit": { "documentChanges": true } },
+        "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
+    });
     let mut editor = cora.lsp_with(json!({ "capabilities": capabilities }));
     let edit = &actions(&mut editor, "pager/src/lib.rs", 0)[0]["edit"];
     assert!(edit["changes"].to_string().contains("/.keelson/breaks/"), "{edit}");

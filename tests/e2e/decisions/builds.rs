@@ -124,3 +124,14 @@ fn the_nearest_home_wins_and_text_is_no_link() {
     assert_eq!(repo.check().of("stale-link").paths(), ["wal/src/lib.rs"]);
     repo.cargo("build --keep-going").fails().says("is rejected").never_says("pager/src");
 }
+
+#[test]
+fn a_copy_without_git_or_documents_builds_with_a_warning() {
+    let repo = Repo::without_git(
+        "//- src/lib.rs crate deps:keelson-macros\n#[keelson_macros::decision(\"pages\")]\npub struct Page;",
+    );
+    repo.cargo("check").succeeds().says("no folder such as `docs/decisions`").says("not checked");
+    repo.git("init --quiet");
+    repo.append("src/lib.rs", "\n");
+    repo.cargo("check").fails().says("no folder such as `docs/decisions`");
+}

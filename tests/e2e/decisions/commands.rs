@@ -229,3 +229,28 @@ fn superseding_replaces_only_a_status() {
         repo.keelson("decision show old").says("superseded by new");
     }
 }
+
+#[test]
+fn digits_that_start_an_id_are_a_number_only_if_they_fit_the_series() {
+    let repo = Repo::new("//- doc/adr/0001-pages.md\n# 1. Pages");
+    for (id, file) in
+        [("64-bit-ids", "0002-64-bit-ids"), ("0005-frames", "0005-frames"), ("logs", "0006-logs")]
+    {
+        repo.keelson(&format!("decision new {id}")).succeeds().says(&format!("doc/adr/{file}.md"));
+    }
+}
+
+#[test]
+fn a_link_can_name_an_explicit_anchor() {
+    let repo = Repo::new(
+        "//- src/lib.rs crate\n//- docs/decisions/pages.md\n# Pages\n\n## Page size {#size}\n\n\
+         <a id=\"spill\"></a>\n## Overflow\n\n## <a name='free'></a> Free list\n\n<a id=\"text\"></a> Prose.\n\n## Last",
+    );
+    repo.keelson("decision seal pages").succeeds();
+    let anchors = ["size", "page-size", "spill", "overflow", "free", "free-list", "text"];
+    repo.write(
+        "src/lib.rs",
+        anchors.map(|it| format!("#[decision(\"pages#{it}\")] fn f() {{}}\n")).concat(),
+    );
+    assert_eq!(repo.check().places(), ["stale-link src/lib.rs:7"]);
+}

@@ -103,7 +103,10 @@ fn rename_moves_the_document_its_links_and_its_citations() {
 #[test]
 fn an_editor_that_cannot_move_files_is_told_why_it_cannot_rename() {
     let repo = linked_repo();
-    let capabilities = json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } });
+    let capabilities = json!({
+        "workspace": { "workspaceEdit": { "documentChanges": true } },
+        "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
+    });
     let mut editor = repo.lsp_with(json!({ "capabilities": capabilities }));
     let mut parameters = editor.position(PAGER, 1, 14);
     parameters["newName"] = json!("pages");
@@ -150,7 +153,10 @@ fn an_edit_is_for_the_buffer_and_names_its_version() {
     let repo = linked_repo();
     repo.replace(PAGER, "\"page-size\"", "\"page-size\", /* Checked. */ rev = 1");
     repo.keelson("decision revise page-size --why Larger").succeeds();
-    let capabilities = json!({ "workspace": { "workspaceEdit": { "documentChanges": true } } });
+    let capabilities = json!({
+        "workspace": { "workspaceEdit": { "documentChanges": true } },
+        "textDocument": { "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } } },
+    });
     let mut editor = repo.lsp_with(json!({ "capabilities": capabilities }));
     editor.open(PAGER);
     editor.wait_for_rule(PAGER, "stale-link");

@@ -12,7 +12,7 @@ fn a_score_is_the_sum_of_its_measures_and_the_closest_item_comes_first() {
     repo.write("pager/src/lib.rs", drifted_reader("frame_length") + ESCAPE);
     repo.write("wal/src/lib.rs", varint_reader("read_varint"));
     let reply = repo.at("core").json("compare src/lib.rs:5:9");
-    let Pairs { pairs } = serde_json::from_value(reply).unwrap();
+    let Pairs { pairs, .. } = serde_json::from_value(reply).unwrap();
     let paths: Vec<_> = pairs.iter().map(|it| it.locations[1].path.as_str()).collect();
     assert_eq!(paths, ["wal/src/lib.rs", "pager/src/lib.rs"]);
     for pair in pairs {

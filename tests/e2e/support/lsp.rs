@@ -133,11 +133,16 @@ impl Client {
             std::iter::from_fn(|| Message::read(&mut stdout).transpose())
                 .try_for_each(|message| sender.send(message).ok())
         });
-        let push = json!({"relatedInformation": true, "versionSupport": true});
+        let document = json!({
+            "publishDiagnostics": {"relatedInformation": true, "versionSupport": true, "dataSupport": true},
+            "hover": {"contentFormat": ["markdown"]},
+            "codeAction": {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}},
+        });
+        let workspace = json!({"workspaceEdit": {"resourceOperations": ["create", "rename"]}});
         let mut parameters = json!({
             "processId": null,
             "rootUri": uri(checkout.root()),
-            "capabilities": {"textDocument": {"publishDiagnostics": push}},
+            "capabilities": {"textDocument": document, "workspace": workspace},
         });
         parameters.as_object_mut().unwrap().extend(overrides.as_object().unwrap().clone());
         let mut client = Client {
@@ -233,7 +238,8 @@ impl Client {
                 return assert!(slot == Some(None), "a reply to nothing: {json}");
             }
             Message::Request(request) => {
-                let known = ["/refresh", "/workDoneProgress/create", "/registerCapability"];
+                let known =
+                    ["/refresh", "/workDoneProgress/create", "/registerCapability", "/applyEdit"];
                 assert!(known.iter().any(|it| request.method.ends_with(it)), "unexpected {json}");
                 self.write(lsp_server::Response::new_ok(request.id, ()));
             }

@@ -25,6 +25,7 @@ mod database;
 mod fixture;
 pub(crate) mod linking;
 mod lsp;
+mod model;
 mod repo;
 mod run;
 mod samples;
@@ -43,6 +44,7 @@ pub(crate) use self::{
     database::{Database, PASSWORD},
     fixture::dedent,
     lsp::{Client, Diagnostic, uri},
+    model::{Conversation, Model, Turn},
     repo::Repo,
     run::{Findings, Run, Running},
     samples::{constants, varint_reader},

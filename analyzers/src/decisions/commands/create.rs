@@ -12,6 +12,8 @@ use super::{Commands, Plan};
 use crate::decisions::{catalogue::Record, rewrite::Page};
 
 const SECTIONS: &str = "## Context\n\n## Decision\n\n## Consequences\n";
+/// A number that is further ahead of its series than this is part of a name.
+const MAX_SKIPPED: u32 = 10;
 
 /// The parts of an id such as `adr-007-pages`.
 struct Numbered<'a> {
@@ -41,7 +43,7 @@ impl<'a> Commands<'a> {
         let id = self.full_id(&request.id, &folder, &siblings, today)?;
         let latest = siblings.iter().copied().max_by_key(|it| (number_of(it.id()), it.id()));
         let one_line = |text: &String| text.split_whitespace().collect::<Vec<_>>().join(" ");
-        let title = request.title.as_ref().map_or_else(|| title_of(&request.id), one_line);
+        let title = request.title.as_ref().map_or_else(|| title_of(&id), one_line);
         let number = number_of(&id).map(|it| it.to_string()).unwrap_or_default();
         let mut text =
             self.template(&folder, latest).replace("NUMBER", &number).replace("DATE", today);
@@ -115,7 +117,20 @@ impl<'a> Commands<'a> {
         let ids = newest.filter(|it| !is_template(it)).chain(records.map(|it| it.id()));
         let taken: BTreeMap<_, _> =
             ids.filter(is_in_series).filter_map(|id| Some((number_of(id)?, id))).collect();
-        if let Some(number) = number_of(wanted) {
+        // Beside `0007-pages`, the digits of `64-bit-ids` are a word.
+        let has_number = |_: &u32| {
+            let own = Numbered::parse(wanted).filter(|it| it.prefix.is_empty());
+            let last = taken
+                .last_key_value()
+                .and_then(|(&highest, id)| Some((highest, Numbered::parse(id)?)));
+            own.zip(last).is_none_or(|(own, (highest, last))| match last.digits.starts_with('0') {
+                true => own.digits.starts_with('0') || own.digits.len() == last.digits.len(),
+                false => {
+                    number_of(wanted).is_some_and(|it| it <= highest.saturating_add(MAX_SKIPPED))
+                }
+            })
+        };
+        if let Some(number) = number_of(wanted).filter(has_number) {
             return match siblings.iter().find(|it| number_of(it.id()) == Some(number)) {
                 Some(other) => Err(Error::new(
                     ErrorCode::AlreadyExists,

@@ -24,6 +24,7 @@ impl<'a> Commands<'a> {
         let linking: BTreeSet<_> = sites.filter_map(|it| graph.package_of(&it.file.path)).collect();
         let silent = graph.packages.iter().enumerate().filter(|(at, _)| !linking.contains(at));
         Decisions {
+            problems: Vec::new(),
             unlinked: unlinked.map(|(_, it)| it.id.clone()).collect(),
             crates_without_links: BTreeSet::from_iter(silent.map(|(_, it)| it.name.clone()))
                 .into_iter()
@@ -54,6 +55,7 @@ impl<'a> Commands<'a> {
                 }
             });
         Ok(DecisionDetail {
+            problems: Vec::new(),
             summary: self.summary(record, &elsewhere),
             edited: document.is_edited(),
             why_superseded: document.why_superseded().map(str::to_owned),

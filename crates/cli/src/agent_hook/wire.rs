@@ -1,7 +1,8 @@
 //! The JSON that clients send their hooks, and expect back.
 //!
 //! Codex speaks as Claude Code does, and rejects any field that it does not know. Cursor has its
-//! own names, and also runs Claude Code's hooks.
+//! own names, and also runs Claude Code's hooks. Gemini CLI has its own names for events and tools.
+//! OpenCode's plugin speaks as Claude Code does.
 
 use std::{
     env,
@@ -15,9 +16,11 @@ use serde_json::{Value, json};
 
 use crate::args::Client;
 
-const EDITING_TOOLS: [&str; 5] = ["Edit", "MultiEdit", "Write", "StrReplace", "Delete"];
+const EDITING_TOOLS: [&str; 7] =
+    ["Edit", "MultiEdit", "Write", "StrReplace", "Delete", "write_file", "replace"];
 const PATCH_HEADERS: [&str; 4] =
     ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
+pub(crate) const CURSOR_PASSES: &str = r#"{"permission":"allow"}"#;
 
 pub(super) struct Event {
     /// Nothing for one that needs no answer.
@@ -28,7 +31,9 @@ pub(super) struct Event {
     /// Those that the tool writes, as absolute paths.
     pub(super) files: Vec<PathBuf>,
     pub(super) name: String,
-    is_cursor: bool,
+    pub(super) transcript: Option<PathBuf>,
+    /// The one whose replies it takes.
+    client: Client,
 }
 
 pub(super) enum EventKind {
@@ -45,6 +50,7 @@ struct Input {
     agent_id: Option<String>,
     cwd: Option<PathBuf>,
     source: Option<String>,
+    transcript_path: Option<PathBuf>,
     tool_name: Option<String>,
     #[serde(default)]
     tool_input: Value,
@@ -70,9 +76,9 @@ impl Event {
             "sessionstart" | "subagentstart" => {
                 Some(EventKind::Start { source: input.source.unwrap_or_default() })
             }
-            "pretooluse" if !files.is_empty() => Some(EventKind::BeforeEdit),
-            "posttooluse" | "posttoolusefailure" => Some(EventKind::AfterTool),
-            "stop" if may_go_on => Some(EventKind::Stop { is_subagent: false }),
+            "pretooluse" | "beforetool" if !files.is_empty() => Some(EventKind::BeforeEdit),
+            "posttooluse" | "posttoolusefailure" | "aftertool" => Some(EventKind::AfterTool),
+            "stop" | "afteragent" if may_go_on => Some(EventKind::Stop { is_subagent: false }),
             "subagentstop" if may_go_on && input.agent_id.is_some() => {
                 Some(EventKind::Stop { is_subagent: true })
             }
@@ -85,13 +91,16 @@ impl Event {
             directory,
             files,
             name: input.hook_event_name,
-            is_cursor: client == Client::Cursor || input.cursor_version.is_some(),
+            transcript: input.transcript_path,
+            client: if input.cursor_version.is_some() { Client::Cursor } else { client },
         })
     }
 
-    /// Never "allow", which would skip the client's own question to its user.
     pub(super) fn reply(&self, kind: &EventKind, text: &str) -> Value {
-        match (kind, self.is_cursor) {
+        match (kind, self.client == Client::Cursor) {
+            (EventKind::BeforeEdit, _) if self.client == Client::Gemini => {
+                json!({ "decision": "deny", "reason": text })
+            }
             (EventKind::Start { .. } | EventKind::AfterTool, false) => json!({
                 "hookSpecificOutput": { "hookEventName": self.name, "additionalContext": text },
             }),
@@ -114,6 +123,19 @@ impl Event {
     }
 }
 
+/// What to print with nothing to say. Cursor may block a tool whose hook gives no verdict, and then
+/// applies its own rules. To the others, "allow" would skip the question to their user.
+pub(super) fn silence(client: Client, json: &str) -> &'static str {
+    match Event::parse(client, json)
+        .map(|it| (it.client, it.name))
+        .unwrap_or((client, "preToolUse".to_owned()))
+    {
+        (Client::Cursor, name) if name.eq_ignore_ascii_case("preToolUse") => CURSOR_PASSES,
+        (Client::Cursor, _) => "{}",
+        _ => "",
+    }
+}
+
 impl Input {
     fn files(&self) -> Vec<&str> {
         let field = |name: &str| self.tool_input[name].as_str();
@@ -121,7 +143,7 @@ impl Input {
             Some("apply_patch") => {
                 let lines = field("command").unwrap_or_default().lines();
                 let named = lines.filter_map(|line| {
-                    PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))
+                    PATCH_HEADERS.iter().find_map(|header| line.trim_start().strip_prefix(header))
                 });
                 named.map(str::trim).collect()
             }

@@ -17,8 +17,12 @@ pub(crate) enum AgentCommand {
         undo: bool,
     },
     /// Say what is connected and what is not, with the command that fixes each
-    #[command(after_help = "Examples:\n  keelson doctor")]
-    Doctor,
+    #[command(after_help = "Examples:\n  keelson doctor\n  keelson doctor --strict")]
+    Doctor {
+        /// Exit 1 if there is a problem
+        #[arg(long)]
+        strict: bool,
+    },
     /// Say what this worker should know at its start
     #[command(after_help = "Examples:\n  keelson brief\n  keelson brief --budget 2000")]
     Brief {
@@ -54,6 +58,7 @@ pub(crate) enum Client {
     ClaudeCode,
     Cursor,
     Codex,
+    Gemini,
     Opencode,
     Git,
 }
@@ -64,6 +69,7 @@ impl Client {
             Client::ClaudeCode => "claude-code",
             Client::Cursor => "cursor",
             Client::Codex => "codex",
+            Client::Gemini => "gemini",
             Client::Opencode => "opencode",
             Client::Git => "git",
         }

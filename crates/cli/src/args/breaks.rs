@@ -35,5 +35,8 @@ pub(crate) enum BreakCommand {
     Close {
         /// The break
         id: String,
+        /// Close it though Keelson could not read some code
+        #[arg(long)]
+        force: bool,
     },
 }

@@ -71,4 +71,10 @@ pub(crate) enum HookCommand {
     /// Answer the Codex event on standard input
     #[command(after_help = "Examples:\n  keelson hook codex < event.json")]
     Codex,
+    /// Answer the Gemini CLI event on standard input
+    #[command(after_help = "Examples:\n  keelson hook gemini < event.json")]
+    Gemini,
+    /// Answer the event that OpenCode's plugin puts on standard input
+    #[command(after_help = "Examples:\n  keelson hook opencode < event.json")]
+    Opencode,
 }

@@ -103,6 +103,9 @@ pub(super) struct Break {
     /// For `declare`: the items to license. None means every change that has no licence yet.
     #[serde(default)]
     items: Vec<String>,
+    /// For `close`: go ahead though Keelson could not read some code.
+    #[serde(default)]
+    force: bool,
     #[serde(flatten)]
     page: Page,
 }
@@ -127,7 +130,7 @@ impl Tool for Break {
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
-        let Break { action, id, why, migrate, items, page } = self;
+        let Break { action, id, why, migrate, items, force, page } = self;
         let id = needed(id, "id");
         match action {
             BreakAction::Declare => {
@@ -144,7 +147,7 @@ impl Tool for Break {
                     announce,
                 )?)
             }
-            BreakAction::Close => whole(backend.send(CloseBreak { id: id? })?),
+            BreakAction::Close => whole(backend.send(CloseBreak { id: id?, force })?),
         }
     }
 }

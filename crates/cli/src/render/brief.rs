@@ -15,18 +15,8 @@ const NEWS_BUDGET: usize = 1_400;
 const MAX_PLACES: usize = 3;
 
 pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
-    let Briefing {
-        worker,
-        base,
-        now,
-        claims,
-        open,
-        decisions,
-        freezes,
-        neighbours,
-        guide,
-        problems,
-    } = briefing;
+    let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide } =
+        briefing;
     let base =
         base.as_ref().map(|base| format!(", and your work lands on `{}`", clipped(base, 60)));
     let opening = format!(
@@ -41,7 +31,7 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     let untold = open.findings.iter().filter(|it| !open.notices.iter().any(|by| overlap(by, it)));
     let (status, everything) = ("keelson status", "keelson brief --format json");
     let sections = [
-        section("This brief may be incomplete:", problems, String::clone, status),
+        section("This brief may be incomplete:", &open.problems, String::clone, status),
         section("Your claims:", claims, claim, status),
         Section { heading: "Your inbox:", ..notices(&open.notices) },
         Section { heading: "Open in your change:", ..findings(untold) },
@@ -77,8 +67,18 @@ pub(crate) fn guide(Guide { notes, max_lines }: &Guide) -> String {
 
 fn told(opening: &str, news: &NewsReply) -> Option<String> {
     let is_untold = |it: &&Notice| !news.findings.iter().any(|by| overlap(it, by));
-    let sections = [findings(&news.findings), notices(news.notices.iter().filter(is_untold))];
-    (!news.marks.is_empty()).then(|| fit(opening, &sections, NEWS_BUDGET))
+    let sections = [
+        findings(&news.findings),
+        notices(news.notices.iter().filter(is_untold)),
+        section(
+            "Keelson may have missed something:",
+            &news.problems,
+            |it| clipped(it, 400),
+            "keelson status",
+        ),
+    ];
+    (!news.marks.is_empty() || !news.problems.is_empty())
+        .then(|| fit(opening, &sections, NEWS_BUDGET))
 }
 
 /// A notice and a finding often tell of one thing, and a reader needs only one of them.

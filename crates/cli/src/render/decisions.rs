@@ -7,7 +7,9 @@ use keelson_model::{
 
 use super::{lines, place, table_with_heading};
 
-pub(crate) fn list(Decisions { decisions, unlinked, crates_without_links }: &Decisions) -> String {
+pub(crate) fn list(
+    Decisions { decisions, unlinked, crates_without_links, .. }: &Decisions,
+) -> String {
     if decisions.is_empty() {
         return "No decisions. `keelson decision new ID` starts one.".to_owned();
     }

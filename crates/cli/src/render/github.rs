@@ -4,8 +4,9 @@ use keelson_model::{Finding, Severity};
 
 use super::{anchor, lines, place, printable, report::MAX_PLACES};
 
-pub(crate) fn annotations(findings: &[Finding]) -> String {
-    lines(findings.iter().map(annotation))
+pub(crate) fn annotations(findings: &[Finding], problems: &[String]) -> String {
+    let problems = problems.iter().map(|it| format!("::warning title=incomplete::{}", data(it)));
+    lines(findings.iter().map(annotation).chain(problems))
 }
 
 fn annotation(finding: &Finding) -> String {

@@ -7,7 +7,7 @@ use super::{lines, place};
 /// A measure that moves the score less is not worth a line.
 const NOTABLE: f32 = 0.15;
 
-pub(crate) fn all(Pairs { pairs }: &Pairs) -> String {
+pub(crate) fn all(Pairs { pairs, .. }: &Pairs) -> String {
     if pairs.is_empty() {
         return "No other item of this worktree has enough in common with it to be compared."
             .to_owned();

@@ -52,7 +52,7 @@ pub(crate) fn ownership(Ownership { path, owners, source, labels }: &Ownership) 
     lines(std::iter::once(verdict).chain(labels))
 }
 
-pub(crate) fn notices(Notices { notices }: &Notices) -> String {
+pub(crate) fn notices(Notices { notices, .. }: &Notices) -> String {
     if notices.is_empty() {
         return "No notices.".to_owned();
     }

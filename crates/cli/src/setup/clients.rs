@@ -4,9 +4,10 @@ use std::{fmt, path::Path};
 
 use serde_json::{Value, json};
 
-use crate::args::Client;
+use crate::{agent_hook::CURSOR_PASSES, args::Client};
 
 const BLANK_JSON: &str = "{}\n";
+const OPENCODE_PLUGIN: &str = include_str!("../../../../editors/opencode/keelson.ts");
 /// In seconds. The first hook in a large repository waits for its index.
 const TIMEOUT: u32 = 30;
 
@@ -73,13 +74,36 @@ pub(super) fn files(client: Client, root: &Path) -> Vec<ConfigFile> {
                 ("SubagentStop", None),
             ]);
             // Codex gives a server only the variables that are named.
-            let variables =
-                ["KEELSON_WORKER", "KEELSON_STATE_DIR", "KEELSON_LEDGER_URL", "PGPASSWORD"];
+            let variables = [
+                "KEELSON_WORKER",
+                "KEELSON_STATE_DIR",
+                "KEELSON_LEDGER_URL",
+                "PGPASSWORD",
+                "PGSSLCERT",
+                "PGSSLKEY",
+                "PGSSLMODE",
+                "PGSSLROOTCERT",
+                "SSH_AUTH_SOCK",
+                "SSL_CERT_DIR",
+                "SSL_CERT_FILE",
+                "CARGO_HOME",
+                "RUSTUP_HOME",
+            ];
             let mcp = json!({ "command": "keelson", "args": ["mcp"], "env_vars": variables });
             vec![
                 file(".codex/hooks.json", BLANK_JSON, hooks),
                 file(".codex/config.toml", "", vec![server("mcp_servers", "mcp", mcp)]),
             ]
+        }
+        Client::Gemini => {
+            let mut entries = hooks(&[
+                ("SessionStart", None),
+                ("BeforeTool", Some("write_file|replace")),
+                ("AfterTool", Some("write_file|replace|run_shell_command")),
+                ("AfterAgent", None),
+            ]);
+            entries.push(mcp());
+            vec![file(".gemini/settings.json", BLANK_JSON, entries)]
         }
         Client::Opencode => {
             let lsp = json!({
@@ -90,7 +114,11 @@ pub(super) fn files(client: Client, root: &Path) -> Vec<ConfigFile> {
             let mcp = json!({ "type": "local", "command": ["keelson", "mcp"] });
             let has_comments = root.join("opencode.jsonc").exists();
             let path = if has_comments { "opencode.jsonc" } else { "opencode.json" };
-            vec![file(path, BLANK_JSON, vec![server("lsp", "lsp", lsp), server("mcp", "mcp", mcp)])]
+            let plugin = server("plugins", "hook opencode", OPENCODE_PLUGIN.into());
+            vec![
+                file(path, BLANK_JSON, vec![server("lsp", "lsp", lsp), server("mcp", "mcp", mcp)]),
+                file(".opencode/plugins/keelson.ts", "", vec![plugin]),
+            ]
         }
         Client::Git => Vec::new(),
     }
@@ -104,6 +132,7 @@ pub(super) fn next_step(client: Client) -> &'static str {
             "Codex reads hooks from the main checkout, and skips them until you trust them \
              with /hooks."
         }
+        Client::Gemini => "Gemini CLI reads it in a trusted folder.",
         Client::Opencode | Client::Git => "It takes effect at the next start.",
     }
 }
@@ -112,9 +141,15 @@ pub(super) fn next_step(client: Client) -> &'static str {
 fn hook(client: Client, event: &'static str, tools: Option<&str>) -> Entry {
     let command = format!("keelson hook {}", client.name());
     let line = format!("{command} || true");
+    let nested =
+        |timeout| json!({ "hooks": [{ "type": "command", "command": line, "timeout": timeout }] });
     let mut value = match client {
-        Client::Cursor => json!({ "command": line, "timeout": TIMEOUT }),
-        _ => json!({ "hooks": [{ "type": "command", "command": line, "timeout": TIMEOUT }] }),
+        Client::Cursor => {
+            let verdict = if event == "preToolUse" { CURSOR_PASSES } else { "{}" };
+            json!({ "command": format!("{command} || echo '{verdict}'"), "timeout": TIMEOUT })
+        }
+        Client::Gemini => nested(TIMEOUT * 1000),
+        _ => nested(TIMEOUT),
     };
     if let Some((object, tools)) = value.as_object_mut().zip(tools) {
         object.shift_insert(0, "matcher".to_owned(), tools.into());

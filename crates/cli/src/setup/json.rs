@@ -45,6 +45,16 @@ impl Json {
         elements.into_iter().flatten().filter(runs_keelson).collect()
     }
 
+    /// OpenCode's `lsp` can be `true`, which an empty table also means, or `false`.
+    fn switch(&self, entry: &Entry) -> Option<bool> {
+        self.object
+            .get(entry.table)
+            .filter(|_| entry.table == "lsp")?
+            .value()?
+            .to_serde_value()?
+            .as_bool()
+    }
+
     fn ours(&self, entry: &Entry) -> Option<CstNode> {
         let mut candidates = self.candidates(entry).into_iter();
         candidates.find(|it| it.to_serde_value().as_ref() == Some(&entry.value))
@@ -55,12 +65,16 @@ impl Document for Json {
     fn find(&self, entry: &Entry) -> Found {
         match self.ours(entry) {
             Some(_) => Found::Ours,
+            None if self.switch(entry) == Some(false) => Found::Theirs,
             None if self.candidates(entry).is_empty() => Found::Nothing,
             None => Found::Theirs,
         }
     }
 
     fn add(&mut self, entry: &Entry) -> Result<()> {
+        if self.switch(entry) == Some(true) {
+            self.object.object_value_or_set(entry.table);
+        }
         let table = self.object.object_value_or_create(entry.table);
         let table = table.with_context(|| format!("its `{}` must be an object", entry.table))?;
         if entry.is_element {

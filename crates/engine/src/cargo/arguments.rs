@@ -40,6 +40,11 @@ pub(super) fn for_messages(arguments: &[OsString], is_terminal: bool) -> Option<
     Some(own)
 }
 
+pub(super) fn lists_executables(arguments: &[OsString]) -> bool {
+    let has = |flag: &str| arguments.iter().take_while(|it| *it != "--").any(|it| it == flag);
+    has("--no-run") && !has("--quiet") && !has("-q")
+}
+
 /// Removes `option`, in either spelling, and gives its value.
 fn take(arguments: &mut Vec<OsString>, option: &str) -> Option<String> {
     let (at, words, value) = arguments.iter().enumerate().find_map(|(at, word)| {

@@ -27,6 +27,8 @@ pub(crate) enum Message {
     #[serde(rename = "compiler-artifact")]
     Artifact {
         package_id: String,
+        manifest_path: PathBuf,
+        executable: Option<PathBuf>,
         features: Vec<String>,
         target: Box<Target>,
         profile: Profile,

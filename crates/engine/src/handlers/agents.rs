@@ -20,8 +20,7 @@ impl Query for Brief {
 
     fn answer(self, query: &QueryContext) -> Result<Briefing, Error> {
         query.require_ledger()?;
-        let briefing = query.read_within(Text::Saved, Scope::Working(&[]), briefing::brief);
-        Ok(Briefing { problems: query.problems(), ..briefing })
+        Ok(query.read_within(Text::Saved, Scope::Working(&[]), briefing::brief))
     }
 }
 

@@ -78,7 +78,9 @@ impl Command for DeclareBreak {
                 "Declared break `{id}` for {changes}; {told}. Commit {path} with the change.{idle}"
             ),
         };
-        Ok(Done { message, files: vec![path] })
+        let missed =
+            command.unread().into_iter().map(|it| format!("\nSome sites may be missed: {it}"));
+        Ok(Done { message: missed.fold(message, |all, it| all + &it), files: vec![path] })
     }
 }
 
@@ -90,7 +92,7 @@ impl Query for ListBreaks {
             let mut all = breaks(cx.swarm, Some(cx.view));
             all.sort_by_key(|it| it.record.closed);
             Ok(Breaks {
-                problems: query.problems(),
+                problems: Vec::new(),
                 breaks: all.iter().map(|it| survey_sites(cx.swarm, it).status(cx.view)).collect(),
             })
         })
@@ -120,6 +122,7 @@ impl Query for PlanVerify {
             let holder = declared.holder;
             Ok(VerifyPlan {
                 id: self.id.clone(),
+                problems: Vec::new(),
                 base: declared
                     .landed
                     .or(holder.base)
@@ -139,7 +142,7 @@ impl Query for PlanVerify {
 }
 
 impl Command for RecordVerify {
-    const POLICY: Policy = Policy::LEDGER;
+    const POLICY: Policy = Policy::LEDGER.for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let message = format!("The compiler accepted {}.", count(self.accepted.len(), "site"));
@@ -176,6 +179,13 @@ impl Command for CloseBreak {
                     count(open.len(), "open site"),
                     list(&open),
                     shell_command("keelson break verify", &[id], ""),
+                )));
+            }
+            if let unread @ [_, ..] = &command.unread()[..] && !self.force {
+                return Err(Error::new(ErrorCode::Incomplete, format!(
+                    "break `{id}` may have sites that Keelson cannot see:\n{}\nFix that, or run `{}`",
+                    unread.join("\n"),
+                    shell_command("keelson break close", &[id], "--force"),
                 )));
             }
             if cx.view.files().get(&declared.file.path).is_none() {

@@ -51,6 +51,6 @@ impl Query for BriefResolver {
             commits,
             text,
         )?;
-        Ok(ResolverBrief { markdown })
+        Ok(ResolverBrief { markdown, problems: Vec::new() })
     }
 }

@@ -9,7 +9,7 @@ use keelson_model::{
     request::{self, Decisions, Done},
 };
 use keelson_records::Document;
-use keelson_workspace::{CommitId, resolve_inside};
+use keelson_workspace::resolve_inside;
 
 use crate::{
     analysis::Text,
@@ -151,12 +151,12 @@ impl commands::Worktree for QueryContext {
 
     fn find_past(&self, path: &RelPath, is_wanted: &dyn Fn(&Document) -> bool) -> Option<String> {
         let repository = self.repository();
-        let before_all = CommitId([0; 20]);
-        let commits = repository.commits(before_all, self.worktree().checkout.head?, MAX_COMMITS);
+        let commits = repository.first_parents(self.worktree().checkout.head?).take(MAX_COMMITS);
         let mut newer = None;
-        let versions = commits.into_iter().map_while(|commit| repository.blob_at(commit, path));
+        let versions = commits.map_while(|commit| repository.blob_at(commit, path));
         let mut texts = versions.filter(|&id| newer.replace(id) != Some(id)).filter_map(|id| {
-            String::from_utf8(repository.blob(id, Document::MAX_BYTES as u64).ok()?).ok()
+            repository.fetch_missing([id]);
+            String::from_utf8(repository.source(path, id, Document::MAX_BYTES as u64).ok()?).ok()
         });
         texts.find(|text| is_wanted(&Document::parse(text)))
     }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Command for Examine {
-    const POLICY: Policy = Policy::OBSERVE.tolerating_bad_config();
+    const POLICY: Policy = Policy::OBSERVE.tolerating_bad_config().for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Health, Error> {
         let ledger_error = try_writing(command).err().map(|it| it.message);

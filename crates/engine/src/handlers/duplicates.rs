@@ -42,7 +42,7 @@ impl Query for Similar {
         let limit = self.limit.unwrap_or(DEFAULT_MATCHES);
         Ok(Matches {
             matches: query.read(Text::Live, |cx| split_brain::similar(cx, &self.text, limit)),
-            problems: query.problems(),
+            problems: Vec::new(),
         })
     }
 }
@@ -61,7 +61,7 @@ impl Query for Compare {
         let mut pairs = query
             .read(Text::Live, |cx| split_brain::compare(cx, &first, second.as_ref(), self.tests))?;
         pairs.truncate(self.limit.unwrap_or(DEFAULT_PAIRS));
-        Ok(Pairs { pairs })
+        Ok(Pairs { pairs, problems: Vec::new() })
     }
 }
 

@@ -25,7 +25,7 @@ impl Command for Inbox {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Notices, Error> {
         let may_write = command.may_write_ledger().is_ok();
         if self.wait && self.ack.is_empty() && may_write && is_outage(&command.analysis) {
-            return Ok(Notices { notices: Vec::new() });
+            return Ok(Notices { notices: Vec::new(), problems: Vec::new() });
         }
         command.require_ledger()?;
         if !is_known(command) {
@@ -51,7 +51,7 @@ impl Command for Inbox {
                 self.ack.iter().try_for_each(|id| notices::acknowledge(state, &worker, id))
             })?;
         }
-        Ok(Notices { notices: command.ledger().inbox(&command.worker) })
+        Ok(Notices { notices: command.ledger().inbox(&command.worker), problems: Vec::new() })
     }
 
     fn postponed(&self, reply: &Notices, query: &QueryContext) -> Option<(Inbox, Condition)> {

@@ -26,7 +26,7 @@ const ENDED_SHOWN: usize = 20;
 const LANDER_CHECK: Duration = Duration::from_secs(5);
 
 impl Command for Land {
-    const POLICY: Policy = Policy::LEDGER;
+    const POLICY: Policy = Policy::LEDGER.for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Landings, Error> {
         let (root, worker) = (command.worktree().root.to_path_buf(), command.worker.to_string());
@@ -102,7 +102,7 @@ fn select(state: &LedgerState, branches: &[String]) -> Vec<QueueEntry> {
 }
 
 impl Command for CancelLanding {
-    const POLICY: Policy = Policy::LEDGER.tolerating_bad_config();
+    const POLICY: Policy = Policy::LEDGER.tolerating_bad_config().for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         command.transact(move |state, _| {

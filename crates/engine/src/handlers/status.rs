@@ -49,7 +49,6 @@ fn problems(query: &QueryContext) -> Vec<String> {
     let error = ledger.error.clone().or(query.setup.write_error.clone());
     let error = error.or(query.may_write_ledger().err()).map(|it| it.message);
     let behind = query.setup.are_notices_behind.then(|| NOTICES_BEHIND.to_owned());
-    let unscanned = saved.worktrees.iter().filter_map(|it| it.scan_error.clone());
-    let of_files = unscanned.chain(query.still_loading()).chain(saved.problems.iter().cloned());
+    let of_files = query.unread().into_iter().chain(saved.troubles.unwatched.clone());
     error.or(ledger.warning.clone()).into_iter().chain(behind).chain(of_files).collect()
 }

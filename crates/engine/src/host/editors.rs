@@ -66,7 +66,7 @@ impl Editors {
 
     pub(super) fn disconnect(&mut self, world: &mut World, client: ClientId) {
         self.has_changed |= self.editors.remove(&client).is_some();
-        let overlays = world.worktrees.iter_mut().filter_map(|it| it.overlays.get_mut(&client));
+        let overlays = world.all_overlays().filter_map(|it| it.get_mut(&client));
         overlays.for_each(Overlay::clear);
     }
 
@@ -97,8 +97,8 @@ impl Editors {
 
 /// With no `file`, the editor's view of a canonical path follows the disk again.
 pub(super) fn lay_over(world: &mut World, client: ClientId, real: &Path, file: Option<&OpenFile>) {
-    if let Some((at, path)) = world.locate(real) {
+    if let Some((overlays, path)) = world.overlays_at(real) {
         let text = file.map(|file| (file.buffer.text.clone(), file.id));
-        world.worktrees[at].overlays.entry(client).or_default().set(path, text);
+        overlays.entry(client).or_default().set(path, text);
     }
 }

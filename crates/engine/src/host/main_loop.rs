@@ -18,7 +18,7 @@ use super::{
 use crate::{
     client::ClientId,
     panics::{catch_panic, lock},
-    snapshot::Snapshot,
+    snapshot::{Snapshot, Troubles},
     threads::{IDLE_AFTER, Wakeup},
     world::{Branches, World},
 };
@@ -57,7 +57,7 @@ impl MainLoop {
         is_server: bool,
     ) -> MainLoop {
         let editors = Editors::default();
-        let snapshot = Arc::new(world.snapshot(editors.states(), Vec::new()));
+        let snapshot = Arc::new(world.snapshot(editors.states(), Troubles::default()));
         MainLoop {
             world,
             watching,
@@ -190,12 +190,12 @@ impl MainLoop {
 
     fn publish(&mut self, read_at: Instant) {
         self.follow_fetch_interval();
-        let (problems, mut snapshot) = (self.problems(), self.latest().snapshot);
+        let (troubles, mut snapshot) = (self.troubles(), self.latest().snapshot);
         let is_stale = std::mem::take(&mut self.is_snapshot_stale)
             | self.editors.take_has_changed()
-            || problems != snapshot.saved.problems;
+            || troubles != snapshot.saved.troubles;
         if is_stale {
-            snapshot = Arc::new(self.world.snapshot(self.editors.states(), problems));
+            snapshot = Arc::new(self.world.snapshot(self.editors.states(), troubles));
         }
         // The old snapshot may take a while to free, which must not happen under the lock.
         let _old = std::mem::replace(&mut *lock(&self.current), Current { snapshot, read_at });
@@ -236,9 +236,9 @@ impl MainLoop {
             return Ok(self.latest().snapshot);
         }
         behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, Some(file)));
-        let problems = self.problems();
+        let troubles = self.troubles();
         let snapshot =
-            self.refresh().map(|()| self.world.snapshot(self.editors.states(), problems));
+            self.refresh().map(|()| self.world.snapshot(self.editors.states(), troubles));
         behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, None));
         self.refresh().and(snapshot).map(Arc::new)
     }
@@ -253,12 +253,10 @@ impl MainLoop {
         }
     }
 
-    fn problems(&self) -> Vec<String> {
-        let unwatched = self.watching.poll_interval().map(|interval| {
-            format!("some folders cannot be watched, and are scanned every {interval:?} instead")
-        });
-        let fetches = self.fetcher.iter().flat_map(Fetcher::failures);
-        unwatched.into_iter().chain(fetches).chain(self.world.problems()).collect()
+    fn troubles(&self) -> Troubles {
+        let mut unseen = self.world.troubles().unseen;
+        unseen.extend(self.fetcher.iter().flat_map(Fetcher::failures));
+        Troubles { unseen, unwatched: self.watching.trouble() }
     }
 
     fn latest(&self) -> Current {

@@ -12,7 +12,6 @@ use std::{
 };
 
 use keelson_model::RelPath;
-use keelson_workspace::content_id;
 use rayon::ThreadPool;
 
 use super::{
@@ -123,7 +122,7 @@ impl Typist {
     /// Makes a round of what is waiting. Returns the texts that have yet to be parsed.
     fn start(&mut self, world: &World) -> Vec<(Wanted, Arc<str>)> {
         let edit = |(path, (real, buffer)): (PathBuf, (PathBuf, Option<Buffer>))| {
-            let id = buffer.as_ref().map(|it| content_id(it.text.as_bytes()));
+            let id = buffer.as_ref().map(|it| world.repository().content_id(it.text.as_bytes()));
             Edit { path, real, buffer: buffer.zip(id) }
         };
         self.parsing = std::mem::take(&mut self.waiting).into_iter().map(edit).collect();

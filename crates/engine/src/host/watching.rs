@@ -19,6 +19,8 @@ const GIT_AND_LEDGER: &str = "/";
 pub(super) struct Watching {
     /// Nothing in a process that answers one request, and where the system refused a watcher.
     watcher: Option<Watcher>,
+    /// Why the system refused one, or the last folder that it refused.
+    refusal: Option<String>,
     is_wanted: bool,
     ledger: Ledger,
     /// For each group of folders, whether all of it is watched.
@@ -30,10 +32,29 @@ pub(super) struct Watching {
 }
 
 impl Watching {
-    pub(super) fn new(watcher: Option<Watcher>, is_wanted: bool, ledger: Ledger) -> Watching {
-        let (groups, outdated) = Default::default();
-        let now = Instant::now();
-        Watching { watcher, is_wanted, ledger, groups, outdated, polled_at: now, git_read_at: now }
+    /// With no `watcher`, none is wanted.
+    pub(super) fn new(watcher: Option<anyhow::Result<Watcher>>, ledger: Ledger) -> Watching {
+        let is_wanted = watcher.is_some();
+        let refusal = watcher.as_ref().and_then(|it| Some(format!("{:#}", it.as_ref().err()?)));
+        let (watcher, (groups, outdated), now) =
+            (watcher.and_then(Result::ok), Default::default(), Instant::now());
+        Watching {
+            watcher,
+            refusal,
+            is_wanted,
+            ledger,
+            groups,
+            outdated,
+            polled_at: now,
+            git_read_at: now,
+        }
+    }
+
+    pub(super) fn trouble(&self) -> Option<String> {
+        let (interval, cause) = self.poll_interval().zip(self.refusal.as_ref())?;
+        Some(format!(
+            "some folders cannot be watched, and are scanned every {interval:?} instead: {cause}"
+        ))
     }
 
     pub(super) fn notice(&mut self, world: &mut World, paths: &FxHashSet<PathBuf>) {
@@ -97,10 +118,13 @@ impl Watching {
             self.invalidate(world, at);
             world.stale_git.add_checkout(&world.worktrees[at].checkout);
         }
-        if own.is_none() {
+        let root = own.map(|at| &*world.worktrees[at].root);
+        let mut inner = directory.ancestors().take_while(|&it| Some(it) != root);
+        let is_unknown = own.is_none() || inner.any(|it| it.join(".git").exists());
+        if is_unknown {
             world.repository().learn_of(directory);
         }
-        if own.is_none() || self.git_read_at.elapsed() >= POLL_INTERVAL {
+        if is_unknown || self.git_read_at.elapsed() >= POLL_INTERVAL {
             self.invalidate_git(world);
         }
     }
@@ -159,7 +183,10 @@ impl Watching {
             }
             let outcome = watcher.watch(group, &folders());
             self.groups.insert(group.to_owned(), outcome.is_ok());
-            let has_grown = outcome.unwrap_or(false);
+            let has_grown = outcome.unwrap_or_else(|error| {
+                self.refusal = Some(format!("{error:#}"));
+                false
+            });
             self.outdated.extend(has_grown.then(|| group.to_owned()));
             has_grown
         };

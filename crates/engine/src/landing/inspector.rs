@@ -18,6 +18,7 @@ use keelson_workspace::{CommitId, Repository};
 use super::gate_files;
 use crate::{
     analysis::{Analysis, Text},
+    blind_spots,
     options::Options,
     world::{CommitReader, World},
 };
@@ -117,6 +118,12 @@ impl Inspector {
     ) -> Result<Vec<String>, Error> {
         let repository = self.world.repository().clone();
         let changes = repository.path_changes(&candidate.base.into(), &candidate.merged.into())?;
+        let versions = changes.iter().flat_map(|it| [it.before, it.after]).flatten();
+        if repository.fetch_missing(versions.filter(|it| it.mode.is_file()).map(|it| it.id)) > 0 {
+            return Err(Error::failed(
+                "this partial clone cannot fetch the files that the merge changes",
+            ));
+        }
         let config = self.commits.config().cloned().map_err(Error::failed)?;
         let mut theirs = CommitReader::default();
         theirs.configure(&repository, candidate.merged)?;
@@ -153,6 +160,14 @@ impl Inspector {
             weakened
                 .extend(settings.map(|name| format!("{}: it changes `{name}`", Config::FILE_NAME)));
             weakened.extend(weakened_files(&repository, &config, &changes));
+            weakened.extend(blind_spots::unread(after.get(), before.get(), &[before.get()], ""));
+            if concerns_others {
+                let is_member = |_, branch: Option<&str>| {
+                    candidate.entries.iter().any(|it| branch == Some(&it.owner))
+                };
+                weakened
+                    .extend(self.analysis(ledger).blind_spots_of_others(after.get(), is_member));
+            }
             if !weakened.is_empty() {
                 weakened
                     .push("If that is meant, say why with `keelson land --why TEXT`".to_owned());
@@ -160,6 +175,11 @@ impl Inspector {
             objections.extend(weakened);
         }
         Ok(objections)
+    }
+
+    fn analysis(&mut self, ledger: &Reading) -> Analysis {
+        let snapshot = self.world.snapshot(BTreeMap::new(), self.world.troubles());
+        Analysis::new(Arc::new(snapshot), ledger.clone())
     }
 
     fn trees(&mut self, candidate: &Candidate<'_>) -> Result<[SharedTree; 2], Error> {
@@ -180,10 +200,7 @@ impl Inspector {
         if concerns_others {
             self.world.read_everything_again()?;
         }
-        let analysis = Analysis::new(
-            Arc::new(self.world.snapshot(BTreeMap::new(), Vec::new())),
-            ledger.clone(),
-        );
+        let analysis = self.analysis(ledger);
         let twins = TwinIndex::new(before.clone(), vec![after.clone()], TwinCache::default());
         let [base_commit, merged_commit] =
             [candidate.base, candidate.merged].map(|it| it.to_string());

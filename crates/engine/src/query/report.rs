@@ -31,7 +31,7 @@ impl QueryContext {
             total,
             weak_left_out: None,
             history: None,
-            problems: self.problems(),
+            problems: Vec::new(),
         })
     }
 

@@ -94,7 +94,7 @@ impl Build {
                 Message::BuildScriptExecuted { package_id, cfgs } => {
                     _ = set_by_scripts.insert(package_id, cfgs)
                 }
-                Message::Artifact { package_id, features, target, profile, filenames } => {
+                Message::Artifact { package_id, features, target, profile, filenames, .. } => {
                     if target.src_path.starts_with(&tree) {
                         let features = features.iter().map(|it| format!("feature=\"{it}\""));
                         let scripted =

@@ -22,6 +22,9 @@ pub struct Verification {
     pub(super) crates: Vec<CrateReport>,
     /// The files with open sites that no build compiled, though no new error stopped it.
     uncompiled: BTreeSet<RelPath>,
+    /// Why some worker's code may be missing from the merge.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -54,9 +57,17 @@ pub(super) struct ErrorReport {
 }
 
 impl Verification {
-    pub(super) fn new(id: &str, workers: Vec<String>) -> Verification {
+    pub(super) fn new(id: &str, workers: Vec<String>, problems: Vec<String>) -> Verification {
         let (conflict, crates, uncompiled) = Default::default();
-        Verification { id: id.to_owned(), passed: true, workers, conflict, crates, uncompiled }
+        Verification {
+            id: id.to_owned(),
+            passed: true,
+            workers,
+            conflict,
+            crates,
+            uncompiled,
+            problems,
+        }
     }
 
     pub(super) fn with_conflict(self, conflict: Conflict) -> Verification {

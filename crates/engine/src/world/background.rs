@@ -56,9 +56,8 @@ impl Background {
         let (batch, on_finished) =
             (new.iter().copied().cloned().collect::<Vec<_>>(), self.on_finished.clone());
         let parse = move || {
-            let read = |path: &RelPath, id| {
-                read_version(&repository, &root.join(path.as_str()), id, MAX_FILE_BYTES)
-            };
+            let read =
+                |path: &RelPath, id| read_version(&repository, (&root, path), id, MAX_FILE_BYTES);
             let files = catch_panic(|| Ok(store.with_own_threads()?.load(batch.clone(), &read)));
             on_finished(Finished::Parsing(batch, files.unwrap_or_default()));
         };

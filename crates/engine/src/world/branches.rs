@@ -5,8 +5,8 @@ mod derive;
 
 use std::time::SystemTime;
 
-use keelson_index::{Content, Contents, Merger, SharedTree, Skip, Work};
-use keelson_model::{CheckoutId, Error, Timestamp, count, list};
+use keelson_index::{Contents, Merger, SharedTree, Work};
+use keelson_model::{CheckoutId, Error, RelPath, Timestamp, count, list};
 use keelson_workspace::{BranchTip, CommitId};
 use rustc_hash::FxHashMap;
 
@@ -47,6 +47,8 @@ pub(crate) struct Branch {
     tree: Option<SharedTree>,
     /// Some of its change has not reached the base.
     has_work: bool,
+    /// It has a manifest, as a branch of pages does not, and no commit in common with the base.
+    is_cut_off: bool,
 }
 
 impl Branches {
@@ -74,17 +76,23 @@ impl Branches {
             "this clone is too shallow for",
             "run `git fetch --unshallow`",
         );
-        let is_incomplete = |branch: &&Branch| match &branch.tree {
-            None => branch.position.is_ahead(),
-            Some(tree) => branch.written.iter().any(|(path, _)| {
-                let content = tree.get().files().get(path).map(|it| &it.content);
-                matches!(content, Some(Content::Skipped(Skip::Unreadable(_))))
-            }),
-        };
         report(
-            self.all.iter().filter(is_incomplete).map(|it| &it.name).collect(),
-            "some files cannot be read in",
-            "a partial clone lacks them, so clone without `--filter`",
+            self.all
+                .iter()
+                .filter(|it| it.is_cut_off && !self.criteria.is_shallow)
+                .map(|it| &it.name)
+                .collect(),
+            "the base has no history in common with",
+            "rebase them onto it",
+        );
+        report(
+            self.all
+                .iter()
+                .filter(|it| it.tree.is_none() && it.position.is_ahead())
+                .map(|it| &it.name)
+                .collect(),
+            "git cannot read the commits of",
+            "run `git fetch`, then `git fsck`",
         );
         problems
     }
@@ -181,6 +189,7 @@ impl Branches {
                 committed_at,
                 tree: None,
                 has_work: false,
+                is_cut_off: false,
             }));
         }
         has_grown || !known.is_empty()
@@ -189,7 +198,11 @@ impl Branches {
 
 /// Brings the trees of branches that are new, or whose base has moved, up to date.
 fn rebuild(mut branches: Vec<&mut Branch>, host: &Worktree, trees: &mut Trees) {
+    let packages = &host.tree.get().graph().packages;
     branches.retain_mut(|it| {
+        let has = |path: &RelPath| trees.repository.blob_at(it.tip, path).is_some();
+        it.is_cut_off =
+            it.position.unrelated_base.is_some() && packages.iter().any(|it| has(&it.workspace));
         if !it.position.is_ahead() {
             (it.tree, it.has_work) = (None, false);
         }

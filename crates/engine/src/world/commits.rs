@@ -24,8 +24,9 @@ impl CommitReader {
         repository: &Repository,
         commit: CommitId,
     ) -> Result<(), Error> {
-        self.settings
-            .reload(&repository.listing(commit)?, &|_, id| repository.blob(id, MAX_FILE_BYTES));
+        self.settings.reload(&repository.listing(commit)?, &|path, id| {
+            repository.source(path, id, MAX_FILE_BYTES)
+        });
         Ok(())
     }
 

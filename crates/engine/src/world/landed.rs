@@ -41,9 +41,10 @@ pub(super) fn versions(
         let versions = versions.iter().enumerate().filter(telling).map(|(_, id)| *id);
         let (present, deleted): (Vec<_>, Vec<_>) = versions.partition(Option::is_some);
         let want = |id| Wanted { path: path.clone(), id, kind: kind.clone() };
-        let wanted = present.into_iter().flatten().map(want).collect();
         let repository = &trees.repository;
-        let read: Read<'_> = &|_, id| repository.blob(id, MAX_FILE_BYTES);
+        repository.fetch_missing(present.iter().flatten().copied());
+        let wanted = present.into_iter().flatten().map(want).collect();
+        let read: Read<'_> = &|path, id| repository.source(path, id, MAX_FILE_BYTES);
         let files = trees.store.load_edits(wanted, read, &|_| before?.summary().cloned());
         let versions = files.into_iter().map(Some).chain(deleted.first().map(|_| None));
         landed.extend(versions.map(|file| (path.clone(), file)));

@@ -37,6 +37,10 @@ impl Overlay {
         self.is_stale = true;
     }
 
+    pub(super) fn forget_tree(&mut self) {
+        (self.built, self.is_stale) = (None, true);
+    }
+
     pub(crate) fn holds(&self, id: ContentId) -> bool {
         self.texts.values().any(|it| it.id == id)
     }

@@ -40,7 +40,11 @@ impl PastDecisions {
         let load = |commit: CommitId, path: &RelPath| {
             let kind = Kind::of(path, &contents.graph, folders)?;
             let wanted = Wanted { path: path.clone(), id: repository.blob_at(commit, path)?, kind };
-            trees.store.load(vec![wanted], &|_, id| repository.blob(id, MAX_FILE_BYTES)).pop()
+            repository.fetch_missing([wanted.id]);
+            trees
+                .store
+                .load(vec![wanted], &|path, id| repository.source(path, id, MAX_FILE_BYTES))
+                .pop()
         };
         let mut files = Vec::new();
         for (file, decision) in contents.files.decisions() {

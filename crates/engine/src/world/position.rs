@@ -18,6 +18,8 @@ pub(super) struct Position {
     pub(super) stacked_on: Vec<CommitId>,
     /// The configured base does not exist.
     pub(super) error: Option<ConfigError>,
+    /// The base, where it exists and has no commit in common with this.
+    pub(super) unrelated_base: Option<String>,
     pub(super) head: Option<CommitId>,
     is_on_base: bool,
     /// Its own commits since the fork, newest first.
@@ -112,8 +114,17 @@ impl Position {
                 })
         });
         let (fork, base) = chosen.map_or((head, None), |(fork, base)| (Some(fork), Some(base)));
-        if (head, fork, &base, &error, is_on_base)
-            == (self.head, self.fork, &self.base, &self.error, self.is_on_base)
+        let unrelated_base =
+            found.filter(|_| head.is_some() && base.is_none()).map(|it| it.name.clone());
+        if (head, fork, &base, &error, &unrelated_base, is_on_base)
+            == (
+                self.head,
+                self.fork,
+                &self.base,
+                &self.error,
+                &self.unrelated_base,
+                self.is_on_base,
+            )
         {
             return false;
         }
@@ -131,6 +142,7 @@ impl Position {
             fork,
             base,
             error,
+            unrelated_base,
             head,
             is_on_base,
             commits: commits.unwrap_or_default(),

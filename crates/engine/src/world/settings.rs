@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use keelson_model::{Config, ConfigError, PathSet, RelPath};
+use keelson_model::{Config, ConfigError, CrateGraph, PathSet, RelPath};
 use keelson_records::{in_folder, normalize};
 use keelson_workspace::{Exclusions, Listing};
 use toml_edit::{DocumentMut, Item, TableLike, Value};
@@ -73,7 +73,8 @@ fn is_config(path: &RelPath, listing: &Listing) -> bool {
     path.file_name() == Config::FILE_NAME
         && (path.folder().is_empty()
             || folders.find(has_manifest) == Some(path.folder())
-                && !Exclusions::new(&[]).excludes(path))
+                && !listing.is_in_submodule(path)
+                && !Exclusions::new(&[]).excludes(path, &CrateGraph::default()))
 }
 
 /// Paths and commands count from the folder of the file that gives them. For any other key, the first file wins.

@@ -5,30 +5,39 @@ use std::{collections::BTreeMap, sync::Arc};
 use keelson_analyzers::TwinIndex;
 use keelson_coord::worktrees;
 use keelson_index::{Merger, SharedTree, Work};
+use keelson_model::list;
 
 use super::{World, branches::Branches, position::Position, trees::Trees, worktree::Worktree};
 use crate::{
     client::ClientId,
-    snapshot::{self, EditorState, Loading, Saved, Snapshot},
+    snapshot::{self, EditorState, Loading, Saved, Snapshot, Troubles},
 };
 
 const GUESSING: &str =
     "Cargo is still reading the manifests of a commit, so the crates in it are guessed";
 
 impl World {
-    /// Why some branches are missing or incomplete.
-    pub(crate) fn problems(&self) -> Vec<String> {
-        self.branches.problems()
+    /// Why some workers are missing or incomplete.
+    pub(crate) fn troubles(&self) -> Troubles {
+        let missing = (!self.missing_worktrees.is_empty()).then(|| {
+            format!(
+                "the folder of worktree {} cannot be found, so its work is left out: run \
+                 `git worktree repair` where it is now, or `git worktree prune` if it is gone",
+                list(&self.missing_worktrees)
+            )
+        });
+        let unseen = missing.into_iter().chain(self.branches.problems()).collect();
+        Troubles { unseen, unwatched: None }
     }
 
     pub(crate) fn snapshot(
         &mut self,
         editors: BTreeMap<ClientId, Arc<EditorState>>,
-        problems: Vec<String>,
+        troubles: Troubles,
     ) -> Snapshot {
         self.snapshots_made += 1;
-        let current = self.saved.take().filter(|it| it.problems == problems);
-        let saved = current.unwrap_or_else(|| Arc::new(self.saved(problems)));
+        let current = self.saved.take().filter(|it| it.troubles == troubles);
+        let saved = current.unwrap_or_else(|| Arc::new(self.saved(troubles)));
         self.saved = Some(saved.clone());
 
         let loaded = self.worktrees.iter().filter(|it| it.published.is_some());
@@ -58,7 +67,7 @@ impl World {
         Snapshot { saved, overlays, editors, changes, twins, revision }
     }
 
-    fn saved(&mut self, problems: Vec<String>) -> Saved {
+    fn saved(&mut self, troubles: Troubles) -> Saved {
         let trees = &self.trees;
         for worktree in self.worktrees.iter_mut().filter(|it| it.loading.is_none()) {
             worktree.published = Some(Arc::new(saved_worktree(worktree, trees)));
@@ -89,7 +98,7 @@ impl World {
                 .filter_map(|&it| trees.commit(it))
                 .cloned()
                 .collect(),
-            problems,
+            troubles,
             store: trees.store.clone(),
             merges: trees.merges.clone(),
             histories: self.histories.clone(),
@@ -165,7 +174,19 @@ fn position(position: &Position, worktree: &Worktree, trees: &Trees) -> snapshot
             is_behind_fork: it.is_behind_fork,
         })
     });
+    let unread = position.commits_needed().find(|&it| commit(it).is_none());
+    let obstacle = match (&position.unrelated_base, unread) {
+        (Some(base), _) if trees.repository.is_shallow() => Some(format!(
+            "this clone is too shallow to show where it left the base `{base}`; run `git fetch --unshallow`"
+        )),
+        (Some(base), _) => {
+            Some(format!("it has no history in common with the base `{base}`; rebase it onto that"))
+        }
+        (None, unread) => unread
+            .map(|it| format!("git cannot read commit {it}; run `git fetch`, then `git fsck`")),
+    };
     snapshot::Position {
+        obstacle,
         head: position.head.map(|it| it.to_string()),
         fork: trees.of_commit(position.fork, &worktree.settings).clone(),
         fork_commit: position.fork.and_then(commit).map(|it| it.id.clone()),

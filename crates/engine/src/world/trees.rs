@@ -5,7 +5,9 @@ use std::{path::Path, sync::Arc, time::Instant};
 use keelson_index::{Contents, Files, Index, MAX_FILE_BYTES, MergeCache, SharedTree};
 use keelson_model::CrateGraph;
 use keelson_records::{Folders, POINTER_FILES};
-use keelson_workspace::{CommitId, Exclusions, Graph, Listing, Manifests, Repository, content_id};
+use keelson_workspace::{
+    CommitId, Exclusions, Graph, Listing, Manifests, Repository, synthetic_id,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::settings::Settings;
@@ -26,6 +28,8 @@ pub(super) struct Trees {
     index: Index,
     manifests: Manifests,
     commits: FxHashMap<CommitKey, Commit>,
+    /// How many objects git lacked of each commit that it did not have whole.
+    incomplete: FxHashMap<CommitId, usize>,
     empty: SharedTree,
     /// New trees are stored as their differences from these.
     common: Files,
@@ -56,7 +60,7 @@ impl Trees {
     pub(super) fn new(repository: Repository, store: Store, manifests: Manifests) -> Trees {
         let mut index = Index::default();
         let empty = index.tree(Contents::default());
-        let (commits, common, guessing_since, merges) = Default::default();
+        let (commits, incomplete, common, guessing_since, merges) = Default::default();
         Trees {
             repository,
             store,
@@ -65,6 +69,7 @@ impl Trees {
             index,
             manifests,
             commits,
+            incomplete,
             empty,
             common,
         }
@@ -117,9 +122,13 @@ impl Trees {
         commit: CommitId,
         CommitRules { settings, fallback }: CommitRules<'_>,
     ) -> Option<Contents> {
-        let listing = self.repository.listing(commit).ok()?;
+        let listing =
+            self.repository.listing(commit).inspect_err(|error| tracing::warn!("{error:#}")).ok();
+        self.incomplete
+            .extend(Some((commit, missing_from(listing.as_ref()))).filter(|it| it.1 > 0));
+        let listing = listing?;
         let repository = self.repository.clone();
-        let read: Read<'_> = &|_, id| repository.blob(id, MAX_FILE_BYTES);
+        let read: Read<'_> = &|path, id| repository.source(path, id, MAX_FILE_BYTES);
         let Plan { graph, wanted, .. } =
             self.plan(&listing, &settings.exclusions, read, None, fallback);
         if graph.is_provisional {
@@ -134,7 +143,21 @@ impl Trees {
     }
 
     pub(super) fn retain_commits(&mut self, kept: &FxHashSet<CommitKey>) {
-        self.commits.retain(|key, _| kept.contains(key));
+        for (key, _) in self.commits.extract_if(|key, _| !kept.contains(key)) {
+            self.incomplete.remove(&key.0);
+        }
+    }
+
+    /// Forgets every commit if git has gained objects of one that it lacked.
+    pub(super) fn take_completed(&mut self) -> Option<Guessed> {
+        let has_gained = |(&commit, &missing): (&CommitId, &usize)| {
+            missing_from(self.repository.listing(commit).ok().as_ref()) < missing
+        };
+        self.incomplete.iter().any(has_gained).then(|| {
+            self.incomplete.clear();
+            let since = self.guessing_since.take().unwrap_or_else(Instant::now);
+            Guessed { since, _commits: std::mem::take(&mut self.commits) }
+        })
     }
 
     /// Forgets every commit if some crate graph was guessed: others may be derived from that one.
@@ -160,7 +183,7 @@ impl Trees {
         let graph =
             self.manifests.graph(listing, &|path, id| read(path, id).ok(), checkout, fallback);
         // Cargo needs the manifests of excluded members too.
-        let listing = exclusions.apply(listing);
+        let listing = exclusions.apply(listing, &graph.crates);
         let mut folders = Folders::default();
         for (path, id) in
             listing.files.iter().filter(|(path, _)| POINTER_FILES.contains(&path.file_name()))
@@ -173,7 +196,7 @@ impl Trees {
         });
         let links = listing.links.iter().map(|(path, target)| Wanted {
             path: path.clone(),
-            id: content_id(target.as_bytes()),
+            id: synthetic_id(target.as_bytes()),
             kind: Kind::Link(target.clone()),
         });
         Plan { wanted: wanted.chain(links).collect(), graph, folders }
@@ -191,4 +214,8 @@ impl Trees {
         }
         Contents { files, graph, ..Contents::default() }
     }
+}
+
+fn missing_from(listing: Option<&Listing>) -> usize {
+    listing.map_or(usize::MAX, |it| it.missing)
 }

@@ -92,8 +92,10 @@ impl Worktree {
     /// is saved, as a manifest does.
     pub(crate) fn typed_file(&self, path: &RelPath, id: ContentId) -> Option<Wanted> {
         let saved = self.tree.get();
-        let is_new =
-            || !self.root.join(path.as_str()).exists() && !self.settings.exclusions.excludes(path);
+        let is_new = || {
+            !self.root.join(path.as_str()).exists()
+                && !self.settings.exclusions.excludes(path, saved.graph())
+        };
         let kind = Kind::of(path, saved.graph(), &self.folders).filter(|it| *it != Kind::Text)?;
         (saved.files().get(path).is_some() || is_new()).then(|| Wanted {
             path: path.clone(),

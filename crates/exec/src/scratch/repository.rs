@@ -3,6 +3,7 @@
 use std::fs;
 
 use anyhow::Result;
+use keelson_model::ContentId;
 
 use super::{Scratch, remove};
 
@@ -23,6 +24,11 @@ impl Scratch {
         fs::create_dir_all(branch.parent().unwrap_or(&branch))?;
         fs::write(branch, format!("{tip}\n"))?;
         fs::write(git_dir.join("HEAD"), format!("{commit}\n"))?;
+        if matches!(commit.parse(), Ok(ContentId::Sha256(_))) {
+            let config =
+                "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = sha256\n";
+            fs::write(git_dir.join("config"), config)?;
+        }
         fs::create_dir_all(git_dir.join("objects/info"))?;
         fs::copy(
             self.folder.join("objects/info/alternates"),

@@ -58,8 +58,9 @@ fn library(choices: &[bool]) -> Contents {
         dependencies: Vec::new(),
         features: Default::default(),
         is_proc_macro: false,
+        is_confirmed: true,
     };
-    let graph = Arc::new(CrateGraph { packages: vec![package] });
+    let graph = Arc::new(CrateGraph { packages: vec![package], faults: Vec::new() });
     Contents {
         files: files(texts.iter().map(|(path, text)| (*path, &**text))),
         graph,

@@ -14,7 +14,11 @@ fn layers_change_no_answer() {
         let path = format!("{}/{at}.rs", ["a", "a/b", "c"][at % 3]);
         [(1, "fn f() {}"), (2, "mod m; #[decision(\"d\")] fn f() {}")].map(|(id, text)| {
             let summary = Arc::new(Summary::of(text, Edition::E2021).unwrap());
-            Arc::new(File::new(path.as_str().into(), ContentId([id; 20]), Content::Rust(summary)))
+            Arc::new(File::new(
+                path.as_str().into(),
+                ContentId::Sha1([id; 20]),
+                Content::Rust(summary),
+            ))
         })
     };
     let pool: Vec<_> = (0..60).map(versions).collect();

@@ -89,7 +89,13 @@ pub(super) fn is_generated(source: &Source<'_>) -> bool {
         "file was generated",
         "generated file",
     ];
-    let is_header = |comment: &&Comment<'_>| comment.line < 5 && !comment.text.starts_with("///");
+    // A licence may come first.
+    let is_above_code = |comment: &Comment<'_>| {
+        !comment.text.starts_with("//!")
+            && source.tokens.first().is_some_and(|it| comment.line < it.line)
+    };
+    let is_header =
+        |it: &&Comment<'_>| (it.line < 5 || is_above_code(it)) && !it.text.starts_with("///");
     source.comments.iter().take_while(is_header).any(|comment| {
         let text = comment.text.to_lowercase();
         let text = text.trim_start_matches(['/', '*', '!', ' ']);

@@ -11,10 +11,10 @@ use crate::{
 
 pub(crate) fn files<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Files {
     let file = |(path, text): (&str, &str)| {
-        let mut id = ContentId([0; 20]);
-        id.0[..8].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(text.as_bytes()).to_le_bytes());
+        let mut id = [0; 20];
+        id[..8].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(text.as_bytes()).to_le_bytes());
         let summary = Summary::of(text, Edition::E2021).unwrap();
-        Arc::new(File::new(path.into(), id, Content::Rust(Arc::new(summary))))
+        Arc::new(File::new(path.into(), ContentId::Sha1(id), Content::Rust(Arc::new(summary))))
     };
     Files::new(texts.into_iter().map(file).collect())
 }

@@ -25,9 +25,6 @@ pub struct Briefing {
     /// The nearest first.
     pub neighbours: Vec<Neighbour>,
     pub guide: Vec<Note>,
-    /// As in [`Findings`](super::Findings).
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -66,6 +63,9 @@ pub struct NewsReply {
     pub findings: Vec<Finding>,
     /// One for each notice and finding. It changes when what the worker must do changes.
     pub marks: Vec<String>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 /// Is refused if one of the files, which the caller is about to edit, is frozen for it.

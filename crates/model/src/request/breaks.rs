@@ -81,6 +81,9 @@ pub struct VerifyPlan {
     /// The files with a site in a doctest, open or edited, each with its package.
     #[serde(default)]
     pub doctests: Vec<(String, RelPath)>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -136,6 +139,9 @@ pub struct RecordVerify {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CloseBreak {
     pub id: String,
+    /// Close it though some code could not be read.
+    #[serde(default)]
+    pub force: bool,
 }
 
 /// Asks which of the compiler's errors a break caused.

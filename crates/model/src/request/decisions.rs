@@ -85,6 +85,9 @@ pub struct Decisions {
     pub unlinked: Vec<String>,
     /// The crates that link to no decision.
     pub crates_without_links: Vec<String>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -118,6 +121,9 @@ pub struct DecisionDetail {
     pub why_superseded: Option<String>,
     pub revisions: Vec<Revision>,
     pub sites: Vec<LinkedSite>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -122,6 +122,9 @@ pub struct Compare {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pairs {
     pub pairs: Vec<Pair>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -45,6 +45,9 @@ pub struct BriefResolver {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct ResolverBrief {
     pub markdown: String,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

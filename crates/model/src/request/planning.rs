@@ -21,6 +21,9 @@ pub struct Codebase {
     /// Product code only, by path.
     pub files: Vec<FileMeasures>,
     pub crates: Vec<CrateNode>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

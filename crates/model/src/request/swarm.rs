@@ -107,6 +107,9 @@ pub struct Inbox {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Notices {
     pub notices: Vec<Notice>,
+    /// Why some of it may be missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

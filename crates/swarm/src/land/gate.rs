@@ -5,7 +5,7 @@ use std::{env, ffi::OsString, path::PathBuf};
 use anyhow::{Result, ensure};
 use keelson_exec::{Deadline, Scratch};
 use keelson_model::{LandConfig, one_line};
-use keelson_workspace::CommitId;
+use keelson_workspace::{CommitId, ledger_credentials};
 
 const OUTPUT_BYTES: u64 = 64 << 10;
 const DISK_FULL: &str = "No space left on device";
@@ -74,9 +74,11 @@ impl<'a> Gate<'a> {
             self.announce,
         )?;
         scratch.check_out_as_repository(&commit.to_string(), (base.0, &base.1.to_string()))?;
-        let variables = Vec::from_iter(
-            env::vars_os().filter(|(name, value)| is_passed(name, value, &config.env)),
-        );
+        let withheld = ledger_credentials();
+        let mut variables = Vec::from_iter(env::vars_os());
+        variables.retain(|(name, value)| {
+            is_passed(name, value, &config.env) && withheld.iter().all(|it| name != it)
+        });
         for (at, command) in config.commands().enumerate() {
             let is_hidden = at >= config.gate.len();
             let name = if is_hidden {

@@ -25,7 +25,7 @@ pub(super) struct Created {
 
 impl Tracking {
     pub(super) fn of(repository: &Repository, remote: &str) -> Result<Tracking> {
-        let git = gix::open(repository.identity())?;
+        let git = repository.reopen()?;
         let (config, prefix) = (git.config_snapshot(), format!("refs/remotes/{remote}/"));
         let mut refspecs = vec![format!("+refs/heads/*:{prefix}*")];
         for name in repository.remotes()? {
@@ -37,21 +37,13 @@ impl Tracking {
         let prunes = config.boolean(&format!("remote.{remote}.prune"));
         let prunes = prunes.or_else(|| config.boolean("fetch.prune")).unwrap_or(false);
 
-        let mut created = Vec::new();
-        for reference in git.references()?.remote_branches()?.flatten() {
-            let name = reference.name().as_bstr().to_string();
-            let Some((branch, commit)) = name.strip_prefix(&prefix).zip(reference.try_id()) else {
-                continue;
-            };
-            let mut log = reference.log_iter();
-            let first = log.all()?.and_then(|mut entries| entries.next()?.ok());
-            let is_created = first.is_some_and(|entry| {
-                entry.previous_oid().is_null()
-                    && entry.message.starts_with(REFLOG_ACTION.as_bytes())
-            });
-            if is_created {
-                let (source, commit) = (format!("refs/heads/{branch}"), commit.to_string());
-                created.push(Created { reference: name, source, commit });
+        let (refs, mut created) = (repository.refs()?, Vec::new());
+        for (reference, commit) in refs.below(&prefix)? {
+            let log = refs.log(repository.identity(), &reference);
+            if log.first().is_some_and(|it| it.is_creation && it.message.starts_with(REFLOG_ACTION))
+            {
+                let source = format!("refs/heads/{}", &reference[prefix.len()..]);
+                created.push(Created { reference, source, commit: commit.to_string() });
             }
         }
         Ok(Tracking { refspecs, prunes, created })

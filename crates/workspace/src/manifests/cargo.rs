@@ -1,7 +1,9 @@
 //! Runs `cargo metadata`, from outside the checkout so that none of its configuration applies.
 
 use std::{
-    env, fs, io,
+    collections::BTreeSet,
+    env, fs,
+    io::{self, Seek},
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::{Arc, mpsc},
@@ -19,15 +21,16 @@ use super::{
     lenient::Texts,
     member::{Member, Requirement, edition},
 };
-use crate::temporary;
+use crate::{isolate, temporary};
 
 /// Cargo needs a fraction of a second, unless it is stuck.
 const TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const NO_ANSWER: &str = "it gave no answer";
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Answer {
     Members(Vec<Member>),
-    Rejected { in_checkout: bool },
+    Rejected { in_checkout: bool, reason: String },
 }
 
 /// A copy of a tree's manifests beside empty targets, made when it is first needed.
@@ -42,6 +45,7 @@ pub(super) struct Question {
     root: RelPath,
     copy: Option<Arc<TempDir>>,
     checkout: Option<PathBuf>,
+    registries: BTreeSet<String>,
 }
 
 impl Question {
@@ -52,13 +56,64 @@ impl Question {
         for tree in
             self.copy.as_deref().map(TempDir::path).into_iter().chain(self.checkout.as_deref())
         {
-            match metadata(tree, root, deadline).ok()? {
-                Some(metadata) => return Some(Answer::Members(members(&metadata, tree, root))),
-                None => answer = Some(Answer::Rejected { in_checkout: self.checkout.is_some() }),
-            }
+            let reason = match self.metadata(tree, deadline).ok()? {
+                Ok(metadata) => return Some(Answer::Members(members(&metadata, tree, root))),
+                Err(reason) => reason.replace(&format!("{}/", tree.display()), ""),
+            };
+            answer = Some(Answer::Rejected { in_checkout: self.checkout.is_some(), reason });
         }
         answer
     }
+
+    /// Or else Cargo's reason for rejecting the workspace.
+    fn metadata(&self, tree: &Path, deadline: Instant) -> io::Result<Result<Metadata, String>> {
+        // Cargo wants each registry defined, and with these flags contacts none.
+        let define =
+            |name| format!("--config=registries.{name}.index='sparse+https://{name}.invalid/'");
+        let mut log = tempfile::tempfile()?;
+        let mut cargo =
+            isolate(&mut Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into())))
+                .args([
+                    "metadata",
+                    "--format-version=1",
+                    "--no-deps",
+                    "--offline",
+                    "--manifest-path",
+                ])
+                .arg(tree.join(self.root.as_str()))
+                .args(self.registries.iter().map(define))
+                .current_dir("/")
+                // The default toolchain answers, though the repository's own may be a nightly.
+                .envs([
+                    ("RUSTUP_AUTO_INSTALL", "0"),
+                    ("RUSTC_BOOTSTRAP", "1"),
+                    ("CARGO_TERM_COLOR", "never"),
+                ])
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(log.try_clone()?)
+                .spawn()?;
+        let (stdout, (sender, output)) = (cargo.stdout.take(), mpsc::channel());
+        thread::spawn(move || sender.send(stdout.and_then(|it| io::read_to_string(it).ok())));
+        let output = output.recv_timeout(deadline.saturating_duration_since(Instant::now()));
+        _ = cargo.kill();
+        cargo.wait()?;
+        let Ok(output) = output else { return Ok(Err(NO_ANSWER.to_owned())) };
+        let log = log.rewind().and_then(|()| io::read_to_string(log))?;
+        Ok(serde_json::from_str(&output.unwrap_or_default()).map_err(|_| reason_in(&log)))
+    }
+}
+
+/// The first error and its causes on one line, without the text that it quotes.
+fn reason_in(log: &str) -> String {
+    const MAX_CHARS: usize = 400;
+    let lines = log.lines().map(str::trim).skip_while(|it| !it.starts_with("error"));
+    let is_quote = |line: &str| {
+        line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ').starts_with('|')
+    };
+    let lines = lines.filter(|it| !it.is_empty() && *it != "Caused by:" && !is_quote(it));
+    let lines = lines.map(|it| it.trim_start_matches("error: ").trim_start_matches("--> "));
+    Vec::from_iter(lines).join(": ").chars().take(MAX_CHARS).collect()
 }
 
 impl<'a> Scratch<'a> {
@@ -76,7 +131,12 @@ impl<'a> Scratch<'a> {
             !self.texts.unread(self.layout).any(|path| checkout.join(path.as_str()).exists())
         };
         let checkout = checkout.filter(is_safe).map(Path::to_owned);
-        Question { root: root.clone(), copy: self.folder.clone(), checkout }
+        Question {
+            root: root.clone(),
+            copy: self.folder.clone(),
+            checkout,
+            registries: self.texts.parse().registries(),
+        }
     }
 
     fn write(&self) -> io::Result<TempDir> {
@@ -88,26 +148,6 @@ impl<'a> Scratch<'a> {
         }
         Ok(folder)
     }
-}
-
-/// Nothing comes back if Cargo rejects the workspace.
-fn metadata(tree: &Path, root: &RelPath, deadline: Instant) -> io::Result<Option<Metadata>> {
-    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
-        .args(["metadata", "--format-version=1", "--no-deps", "--offline", "--manifest-path"])
-        .arg(tree.join(root.as_str()))
-        .current_dir("/")
-        .env("RUSTUP_AUTO_INSTALL", "0")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()?;
-    let (stdout, (sender, output)) = (cargo.stdout.take(), mpsc::channel());
-    thread::spawn(move || sender.send(stdout.and_then(|it| io::read_to_string(it).ok())));
-    let output =
-        output.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok().flatten();
-    _ = cargo.kill();
-    cargo.wait()?;
-    Ok(output.and_then(|it| serde_json::from_str(&it).ok()))
 }
 
 fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
@@ -146,6 +186,7 @@ fn members(metadata: &Metadata, tree: &Path, root: &RelPath) -> Vec<Member> {
             dependencies: Vec::new(),
             features: found.features.clone(),
             is_proc_macro: found.targets.iter().any(cargo_metadata::Target::is_proc_macro),
+            is_confirmed: true,
         };
         let requirements = found.dependencies.iter().map(requirement).collect();
         let values = found.features.values().flatten().map(String::as_str);

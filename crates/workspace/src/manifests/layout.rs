@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use keelson_model::{ContentId, RelPath, Target, TargetKind};
 
-use crate::{Listing, content_id};
+use crate::{Listing, synthetic_id};
 
 pub(super) struct Layout {
     pub(super) manifests: BTreeMap<RelPath, ContentId>,
@@ -34,12 +34,12 @@ impl Layout {
     pub(super) fn key(&self, subject: &str, matters: impl Fn(&RelPath) -> bool) -> ContentId {
         let mut bytes = format!("{subject}\0").into_bytes();
         for (path, id) in self.manifests.iter().filter(|(path, _)| matters(path)) {
-            bytes.extend(path.bytes().chain([0]).chain(id.0));
+            bytes.extend(path.bytes().chain([0]).chain(id.as_bytes().iter().copied()));
         }
         for path in self.targets.iter().filter(|path| matters(path)) {
             bytes.extend(path.bytes().chain([0]));
         }
-        content_id(&bytes)
+        synthetic_id(&bytes)
     }
 
     /// The targets that Cargo would find by itself for the package `name`.

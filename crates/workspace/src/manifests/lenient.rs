@@ -1,6 +1,6 @@
 //! Reads manifests without Cargo: to choose what to ask it, and to guess where it has no answer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::{ContentId, Edition, Package, RelPath, Target, TargetKind};
 use toml::de::{DeTable, DeValue};
@@ -39,6 +39,10 @@ impl Texts {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (&RelPath, &str)> {
         self.0.iter().map(|(path, text)| (path, text.as_str()))
+    }
+
+    pub(super) fn is_valid_toml(&self, manifest: &RelPath) -> bool {
+        self.0.get(manifest).is_some_and(|text| DeTable::parse(text).is_ok())
     }
 
     pub(super) fn parse(&self) -> Parsed<'_> {
@@ -83,6 +87,20 @@ impl Parsed<'_> {
         path.starts_with(root.folder()) || members.any(|member| member.starts_with(".."))
     }
 
+    /// The names of the registries that dependencies name.
+    pub(super) fn registries(&self) -> BTreeSet<String> {
+        let mut queue = Vec::from_iter(self.0.values().map(|(_, value)| Node(Some(value))));
+        let mut names = BTreeSet::new();
+        while let Some(table) = queue.pop() {
+            names.extend(table.get("registry").text().map(str::to_owned));
+            names.extend(table.get("patch").entries().map(|(source, _)| source.to_owned()));
+            queue.extend(table.entries().map(|(_, inner)| inner));
+        }
+        let is_name = |it: &str| it.chars().all(|it| it.is_alphanumeric() || "-_".contains(it));
+        names.retain(|it| is_name(it) && it != "crates-io");
+        names
+    }
+
     /// The manifest that `[patch]` puts in the place of a registry's `package`.
     pub(super) fn patch(&self, workspace: &RelPath, package: &str) -> Option<RelPath> {
         let mut sources = self.node(workspace).get("patch").entries();
@@ -117,6 +135,7 @@ impl Parsed<'_> {
                 .collect(),
             is_proc_macro: own.get("lib").get("proc-macro").0.and_then(DeValue::as_bool)
                 == Some(true),
+            is_confirmed: false,
         };
 
         let mut requirements = Vec::new();

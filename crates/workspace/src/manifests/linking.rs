@@ -30,7 +30,7 @@ pub(super) fn link(mut members: Vec<Member>, manifests: &Parsed<'_>) -> CrateGra
         package.targets.sort_by(|a, b| (a.kind, &a.root).cmp(&(b.kind, &b.root)));
         package
     };
-    CrateGraph { packages: members.iter().map(linked).collect() }
+    CrateGraph { packages: members.iter().map(linked).collect(), faults: Vec::new() }
 }
 
 /// A manifest can name one dependency in several tables.

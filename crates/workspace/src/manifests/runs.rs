@@ -12,7 +12,7 @@ use std::{
 use keelson_model::ContentId;
 use rustc_hash::FxHashMap;
 
-use super::cargo::{Answer, Question};
+use super::cargo::{Answer, NO_ANSWER, Question};
 
 /// Cargo usually answers within this, which spares the caller from coming back.
 const USUAL_TIME: Duration = Duration::from_millis(250);
@@ -62,7 +62,7 @@ impl Runs {
         self.running.retain(|&key, answer| match answer.try_recv() {
             Err(TryRecvError::Empty) => true,
             ended => {
-                let failure = Answer::Rejected { in_checkout: true };
+                let failure = Answer::Rejected { in_checkout: true, reason: NO_ANSWER.to_owned() };
                 answers.push((key, ended.ok().flatten().unwrap_or(failure)));
                 false
             }

@@ -40,7 +40,7 @@ impl Repository {
             return bytes;
         }
         let is_text_by_content = || {
-            let committed = worktree.commit.and_then(|it| self.blob_at(CommitId(it.0), path));
+            let committed = worktree.commit.and_then(|it| self.blob_at(CommitId(it), path));
             let committed = committed.and_then(|id| self.blob(id, u64::MAX).ok());
             !bytes.contains(&0) && committed.is_none_or(|it| !it.contains_str("\r\n"))
         };
@@ -54,15 +54,18 @@ impl Repository {
     }
 
     fn converts_line_ends(&self) -> bool {
-        let is_true = || self.git()?.config_snapshot().boolean("core.autocrlf");
-        self.setting("core.autocrlf").as_deref() == Some("input") || is_true() == Some(true)
+        self.setting("core.autocrlf").as_deref() == Some("input") || self.is_set("core.autocrlf")
     }
 
-    fn setting(&self, key: &str) -> Option<String> {
+    pub(crate) fn is_set(&self, key: &str) -> bool {
+        self.git().is_some_and(|git| git.config_snapshot().boolean(key) == Some(true))
+    }
+
+    pub(super) fn setting(&self, key: &str) -> Option<String> {
         Some(self.git()?.config_snapshot().string(key)?.to_string())
     }
 
-    fn attributes<const N: usize>(
+    pub(super) fn attributes<const N: usize>(
         &self,
         state: &GitState,
         path: &str,
@@ -86,18 +89,12 @@ impl Repository {
     /// Each with the folder that its patterns start from. Later ones overrule earlier ones.
     fn attribute_files<'p>(&self, state: &GitState, path: &'p str) -> Vec<(&'p str, Vec<u8>)> {
         let on_disk = |file: PathBuf| read_regular(&file.canonicalize().ok()?, MAX_BYTES).ok();
-        let users = || {
-            let git = self.git()?;
-            let named = git.config_snapshot().trusted_path("core.attributesFile").ok()?;
-            named.or_else(|| {
-                gix::path::env::xdg_config("attributes", &mut |it| std::env::var_os(it))
-            })
-        };
+        let users = self.users_file("core.attributesFile", "attributes");
         let mut files = vec![("", b"[attr]binary -diff -merge -text".to_vec())];
-        files.extend(users().and_then(on_disk).map(|bytes| ("", bytes)));
+        files.extend(users.and_then(on_disk).map(|bytes| ("", bytes)));
         for folder in [""].into_iter().chain(path.match_indices('/').map(|(at, _)| &path[..=at])) {
             let file = format!("{folder}.gitattributes");
-            let id = state.commit.and_then(|it| self.blob_at(CommitId(it.0), &file));
+            let id = state.commit.and_then(|it| self.blob_at(CommitId(it), &file));
             files.extend(id.and_then(|id| self.blob(id, MAX_BYTES).ok()).map(|it| (folder, it)));
         }
         files.extend(on_disk(self.identity().join("info/attributes")).map(|bytes| ("", bytes)));

@@ -1,12 +1,9 @@
 //! Local and remote-tracking branches, and revisions that a user names.
 
-use std::fs;
-
 use anyhow::Result;
-use gix::bstr::ByteSlice;
 
-use super::{Checkout, CommitId, Repository};
-use crate::files::raw_id;
+use super::{Checkout, CommitId, Repository, open_options};
+use crate::{files::id_of, git_program::GitProgram};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct BranchTip {
@@ -19,12 +16,11 @@ pub struct BranchTip {
 impl Repository {
     /// Sorted, so that the local and remote tips of one name are together.
     pub fn branch_tips(&self) -> Result<Vec<BranchTip>> {
-        let Some(git) = self.git() else { return Ok(Vec::new()) };
-        let (remotes, references) = (self.remotes()?, git.references()?);
-        let describe = |reference: gix::Reference<'_>| {
-            // A symbolic ref, such as `origin/HEAD`, has no id.
-            let commit = CommitId(raw_id(&reference.try_id()?));
-            let full = reference.name().as_bstr().to_str().ok()?;
+        if !self.is_git() {
+            return Ok(Vec::new());
+        }
+        let (remotes, refs) = (self.remotes()?, self.refs()?);
+        let describe = |(full, commit): (String, CommitId)| {
             if let Some(name) = full.strip_prefix("refs/heads/") {
                 return Some(BranchTip { name: name.to_owned(), remote: None, commit });
             }
@@ -36,15 +32,15 @@ impl Repository {
             let (remote, name) = known.or_else(|| short.split_once('/'))?;
             Some(BranchTip { name: name.to_owned(), remote: Some(remote.to_owned()), commit })
         };
-        let all = references.local_branches()?.chain(references.remote_branches()?);
-        let mut tips: Vec<_> = all.flatten().filter_map(describe).collect();
+        let all = refs.below("refs/heads/")?.into_iter().chain(refs.below("refs/remotes/")?);
+        let mut tips: Vec<_> = all.filter_map(describe).collect();
         tips.sort();
         Ok(tips)
     }
 
     /// Sorted. Read afresh, since remotes change while a server runs.
     pub fn remotes(&self) -> Result<Vec<String>> {
-        Ok(gix::open(self.identity())?.remote_names().iter().map(|it| it.to_string()).collect())
+        Ok(self.reopen()?.remote_names().iter().map(|it| it.to_string()).collect())
     }
 
     /// Whether `commit` is `head` or one of its ancestors.
@@ -67,25 +63,31 @@ impl BranchTip {
     }
 }
 
-impl Checkout {
-    /// What `git rev-parse` would make of `revision` here.
-    pub fn commit_named(&self, revision: &str) -> Option<CommitId> {
-        let git = gix::open(&self.root).ok()?;
+impl Repository {
+    /// What `git rev-parse` would make of `revision` in `checkout`.
+    pub fn commit_named(&self, checkout: &Checkout, revision: &str) -> Option<CommitId> {
+        if self.has_reftable() {
+            let arguments =
+                ["rev-parse", "--verify", "--end-of-options", &format!("{revision}^{{commit}}")];
+            let printed = GitProgram::new(&checkout.root, &arguments).run().ok()?;
+            return str::from_utf8(&printed).ok()?.trim().parse().ok();
+        }
+        let git = gix::open_opts(&checkout.root, open_options()).ok()?;
         let commit = git.rev_parse_single(revision).ok()?.object().ok()?.peel_to_commit().ok()?;
-        Some(CommitId(raw_id(&commit.id)))
+        Some(CommitId(id_of(&commit.id)))
     }
 
-    /// The commits that were made here since it last switched branches, amended and rebased ones
-    /// included. A branch at one of them is this checkout's work, whatever it was pushed as.
-    pub fn commits_made(&self) -> Vec<CommitId> {
-        let log = self.git_dir.as_ref().and_then(|it| fs::read(it.join("logs/HEAD")).ok());
-        let log = log.unwrap_or_default();
+    /// The commits that were made in `checkout` since it last switched branches, amended and rebased
+    /// ones included. A branch at one of them is that checkout's work, whatever it was pushed as.
+    pub fn commits_made(&self, checkout: &Checkout) -> Vec<CommitId> {
+        let log =
+            self.refs().ok().zip(checkout.git_dir.as_ref()).map(|(refs, it)| refs.log(it, "HEAD"));
         let mut made = Vec::new();
-        for entry in gix::refs::file::log::iter::forward(&log).flatten() {
-            if entry.message.starts_with(b"checkout:") {
+        for entry in log.unwrap_or_default() {
+            if entry.message.starts_with("checkout:") {
                 made.clear();
-            } else if makes_commit(&entry.message.to_str_lossy()) {
-                made.push(CommitId(raw_id(&entry.new_oid())));
+            } else if makes_commit(&entry.message) {
+                made.push(entry.commit);
             }
         }
         made

@@ -7,8 +7,13 @@ use std::{
 
 use anyhow::Result;
 use keelson_model::{CheckoutId, Timestamp};
+use rustc_hash::FxHashSet;
 
-use super::{CommitId, Repository, history::resolve, subfolders};
+use super::{
+    CommitId, Repository, lock,
+    refs::{Refs, TABLE_LIST},
+    subfolders,
+};
 
 const MAIN: &str = "main";
 
@@ -32,9 +37,10 @@ impl Repository {
     /// Those that exist on disk now, the main one first.
     pub fn checkouts(&self) -> Result<Vec<Checkout>> {
         let common = self.identity();
-        let Some(git) = self.git() else {
+        if !self.is_git() {
             return Ok(vec![Checkout::headless(CheckoutId::worktree(MAIN), common.to_owned())]);
-        };
+        }
+        let refs = self.refs()?;
         let main_root = self.0.main_root.get().filter(|root| root.join(".git").exists());
         let main =
             main_root.map(|root| (CheckoutId::worktree(MAIN), root.clone(), common.to_owned()));
@@ -42,10 +48,43 @@ impl Repository {
             let name = git_dir.file_name()?.to_string_lossy();
             let is_taken = name == MAIN && main_root.is_some();
             let id = if is_taken { format!("worktrees/{name}") } else { name.into_owned() };
-            Some((CheckoutId::worktree(&id), linked_root(&git_dir)?, git_dir))
+            Some((CheckoutId::worktree(&id), self.linked_root(&git_dir)?, git_dir))
         });
-        let read = |(id, root, git_dir)| Checkout::read(&git, id, root, git_dir);
-        Ok(main.map(read).into_iter().chain(linked.map(read).filter(Checkout::is_filled)).collect())
+        let read = |(id, root, git_dir)| Checkout::read(&refs, id, root, git_dir);
+        let all = Vec::from_iter(
+            main.map(read).into_iter().chain(linked.map(read).filter(Checkout::is_filled)),
+        );
+        self.take_filters_from(&all);
+        Ok(all)
+    }
+
+    /// The names of the worktrees that git lists and whose folders cannot be found.
+    pub fn missing_worktrees(&self, found: &[Checkout]) -> Vec<String> {
+        let found = FxHashSet::from_iter(found.iter().filter_map(|it| it.git_dir.as_ref()));
+        let mut git_dirs = subfolders(&self.identity().join("worktrees"));
+        git_dirs.retain(|it| {
+            self.is_git()
+                && !found.contains(it)
+                && it.join("index").exists()
+                && self.linked_root(it).is_none()
+        });
+        git_dirs
+            .iter()
+            .filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned()))
+            .collect()
+    }
+
+    /// The worktree of `git_dir` that points back to it: where git has recorded it, or else where a
+    /// caller has been seen, as under a container's mount.
+    pub(super) fn linked_root(&self, git_dir: &Path) -> Option<PathBuf> {
+        let points_back = |root: &PathBuf| {
+            let back = line(&root.join(".git"))
+                .and_then(|it| root.join(it.strip_prefix("gitdir:")?.trim()).canonicalize().ok());
+            back.as_deref() == Some(git_dir)
+        };
+        let entry = line(&git_dir.join("gitdir")).map(|it| git_dir.join(it));
+        let recorded = entry.and_then(|it| it.parent()?.canonicalize().ok()).filter(points_back);
+        recorded.or_else(|| lock(&self.0.seen_roots).get(git_dir).cloned().filter(points_back))
     }
 
     /// When git added the worktree that has this id now, or nothing if it has none. It asks only
@@ -81,11 +120,11 @@ impl Checkout {
     }
 
     /// Nothing if it no longer stands where it did.
-    pub(super) fn read_again(&self, git: &gix::Repository, common: &Path) -> Option<Checkout> {
+    pub(super) fn read_again(&self, repository: &Repository, refs: &Refs<'_>) -> Option<Checkout> {
         let git_dir = self.git_dir.clone()?;
-        let is_linked = git_dir != common;
-        (!is_linked || linked_root(&git_dir)? == self.root).then_some(())?;
-        let checkout = Checkout::read(git, self.id.clone(), self.root.clone(), git_dir);
+        let is_linked = git_dir != repository.identity();
+        (!is_linked || repository.linked_root(&git_dir)? == self.root).then_some(())?;
+        let checkout = Checkout::read(refs, self.id.clone(), self.root.clone(), git_dir);
         (!is_linked || checkout.is_filled()).then_some(checkout)
     }
 
@@ -102,17 +141,17 @@ impl Checkout {
         }
     }
 
-    fn read(git: &gix::Repository, id: CheckoutId, root: PathBuf, git_dir: PathBuf) -> Checkout {
-        let head = line(&git_dir.join("HEAD")).unwrap_or_default();
-        let attached = head.strip_prefix("ref:").map(str::trim);
+    fn read(refs: &Refs<'_>, id: CheckoutId, root: PathBuf, git_dir: PathBuf) -> Checkout {
+        let head = refs.head(&git_dir);
+        let attached = Some(&*head).filter(|it| it.starts_with("refs/"));
         let rebased = ["rebase-merge/head-name", "rebase-apply/head-name"]
             .into_iter()
             .find_map(|file| line(&git_dir.join(file)));
         let branch = attached.or(rebased.as_deref()).and_then(|it| it.strip_prefix("refs/heads/"));
-        let moves = ["HEAD", "logs/HEAD"].into_iter();
+        let moves = ["HEAD", "logs/HEAD", TABLE_LIST].into_iter();
         let moves = moves.filter_map(|file| git_dir.join(file).metadata().ok()?.modified().ok());
         Checkout {
-            head: attached.map_or_else(|| head.parse().ok(), |name| resolve(git, name)),
+            head: attached.map_or_else(|| head.parse().ok(), |name| refs.resolve(name)),
             branch: branch.map(str::to_owned),
             is_rebasing: rebased.is_some(),
             head_moved_at: moves.max().map(Timestamp::from).unwrap_or_default(),
@@ -121,14 +160,6 @@ impl Checkout {
             ..Checkout::headless(id, root)
         }
     }
-}
-
-/// The worktree of `git_dir`, if it still points back.
-pub(super) fn linked_root(git_dir: &Path) -> Option<PathBuf> {
-    let entry = git_dir.join(line(&git_dir.join("gitdir"))?);
-    let root = entry.parent()?.canonicalize().ok()?;
-    let back = root.join(line(&entry)?.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
-    (back == git_dir).then_some(root)
 }
 
 /// Git writes `commondir` once. Moving or repairing a worktree rewrites other files.

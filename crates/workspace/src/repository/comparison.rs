@@ -23,7 +23,10 @@ impl Repository {
     /// Sorted by path.
     pub fn path_changes(&self, old: &GitState, new: &GitState) -> Result<Vec<PathChange>> {
         let mut comparer = Comparer::new(self).context("this folder is not in a git repository")?;
-        let [old_commit, new_commit] = [old, new].map(|it| it.commit.map(|id| CommitId(id.0)));
+        let [old_commit, new_commit] = [old, new].map(|it| it.commit.map(CommitId));
+        for commit in [old_commit, new_commit].into_iter().flatten() {
+            self.fetched_tree(&comparer.git, commit)?;
+        }
         let committed = comparer.between(old_commit, new_commit, |_| true)?.into_iter();
         let mut sides: BTreeMap<_, _> =
             committed.map(|it| (it.path, [it.before, it.after])).collect();
@@ -47,7 +50,7 @@ impl Repository {
         let is_kept = |it: &PathChange| !state.uncommitted.contains_key(&it.path);
         let committed = || {
             let mut comparer = Comparer::new(self)?;
-            let commit = comparer.git.find_commit(CommitId(state.commit?.0).oid()).ok()?;
+            let commit = comparer.git.find_commit(CommitId(state.commit?).oid()).ok()?;
             let entry = commit.tree().ok()?.lookup_entry_by_path(folder.trim_end_matches('/'));
             let tree = entry.ok()??.object_id();
             drop(commit);

@@ -1,11 +1,10 @@
 //! Looks up exact paths in git's trees, whatever bytes their names have.
 
 use anyhow::{Context, Result};
-use gix::ObjectId;
 use keelson_model::ContentId;
 
 use super::{CommitId, Repository};
-use crate::files::raw_id;
+use crate::files::{id_of, oid};
 
 const CACHE_BYTES: usize = 32 << 20;
 
@@ -44,14 +43,12 @@ impl ObjectReader {
     }
 
     pub fn tree_of(&self, commit: CommitId) -> Result<ContentId> {
-        Ok(ContentId(raw_id(&self.0.find_commit(commit.oid())?.tree_id()?)))
+        Ok(id_of(&self.0.find_commit(commit.oid())?.tree_id()?))
     }
 
     pub fn entry(&self, tree: ContentId, path: &[u8]) -> Result<Option<TreeEntry>> {
-        let entry =
-            self.0.find_tree(ObjectId::from(tree.0))?.lookup_entry(path.split(|&it| it == b'/'))?;
-        Ok(entry
-            .map(|it| TreeEntry { mode: it.mode().kind() as u16, id: ContentId(raw_id(it.oid())) }))
+        let entry = self.0.find_tree(oid(tree))?.lookup_entry(path.split(|&it| it == b'/'))?;
+        Ok(entry.map(|it| TreeEntry { mode: it.mode().kind() as u16, id: id_of(it.oid()) }))
     }
 
     /// As the commit has it: a name, an address and a time.

@@ -1,16 +1,13 @@
 //! Commits, and the branch that work lands on.
 
-use std::{fmt, str::FromStr};
-
 use anyhow::{Result, bail};
-use gix::{ObjectId, bstr::ByteSlice, refs::FullName, remote::Direction};
+use gix::{bstr::ByteSlice, refs::FullName, remote::Direction};
 use keelson_model::Timestamp;
 
-use super::{CACHE_LIMIT, Repository, lock};
-use crate::files::raw_id;
+use super::{CACHE_LIMIT, CommitId, Repository, lock, refs::Refs};
+use crate::files::id_of;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct CommitId(pub [u8; 20]);
+const USUAL_BASES: [&str; 2] = ["main", "master"];
 
 /// The branch that work lands on. At least one of its two tips exists.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,28 +24,40 @@ impl Repository {
         if !self.is_git() {
             return Ok(None);
         }
-        // Opened afresh, since remotes and upstreams change while a server runs.
-        let git = gix::open(self.identity())?;
+        let (git, refs) = (self.reopen()?, self.refs()?);
         let mut remotes: Vec<String> = git.remote_names().iter().map(|it| it.to_string()).collect();
         remotes.sort_by_key(|remote| remote != "origin");
         let Some(configured) = configured else {
-            let default = remotes.iter().find_map(|remote| default_branch(&git, remote));
-            let mut names = default.as_deref().into_iter().chain(["main", "master"]);
-            return Ok(names.find_map(|name| base(&git, name, &remotes)));
+            let default = remotes.iter().find_map(|remote| self.default_branch(&refs, remote));
+            let mut names = default.as_deref().into_iter().chain(USUAL_BASES);
+            return Ok(names.find_map(|name| base(&git, &refs, name, &remotes)));
         };
         let name = configured.strip_prefix("refs/heads/").unwrap_or(configured);
         let on_remote = |remote: &String| {
             let name = name.strip_prefix("refs/remotes/").unwrap_or(name);
             let branch = name.strip_prefix(remote.as_str())?.strip_prefix('/')?;
-            let upstream = Some(resolve(&git, &format!("refs/remotes/{name}"))?);
-            let local = resolve(&git, &format!("refs/heads/{branch}"));
+            let upstream = Some(refs.resolve(&format!("refs/remotes/{name}"))?);
+            let local = refs.resolve(&format!("refs/heads/{branch}"));
             Some(Base { name: branch.to_owned(), local, upstream })
         };
-        let found = base(&git, name, &remotes).or_else(|| remotes.iter().find_map(on_remote));
-        if found.is_none() && git.references()?.local_branches()?.next().is_some() {
+        let found =
+            base(&git, &refs, name, &remotes).or_else(|| remotes.iter().find_map(on_remote));
+        if found.is_none() && !refs.below("refs/heads/")?.is_empty() {
             bail!("`base` in keelson.toml names `{configured}`, and there is no such branch");
         }
         Ok(found)
+    }
+
+    /// No fetch moves a remote's `HEAD`. It is out of date if nobody here has its branch, and a local
+    /// `main` or `master` has gone on from there.
+    fn default_branch(&self, refs: &Refs<'_>, remote: &str) -> Option<String> {
+        let prefix = format!("refs/remotes/{remote}/");
+        let target = refs.symbolic_target(&format!("{prefix}HEAD"))?;
+        let (name, tip) = (target.strip_prefix(&prefix)?, refs.resolve(&target)?);
+        let local = |name: &str| refs.resolve(&format!("refs/heads/{name}"));
+        let is_renamed = local(name).is_none()
+            && USUAL_BASES.into_iter().filter_map(local).any(|it| self.is_contained(tip, it));
+        (!is_renamed).then(|| name.to_owned())
     }
 
     /// Nothing comes back for unrelated histories, or where a shallow clone cut the link.
@@ -60,7 +69,7 @@ impl Repository {
         if let Some(&known) = lock(&self.0.merge_bases).get(&key) {
             return Some(known);
         }
-        let found = CommitId(raw_id(&self.git()?.merge_base(key.0.oid(), key.1.oid()).ok()??));
+        let found = CommitId(id_of(&self.git()?.merge_base(key.0.oid(), key.1.oid()).ok()??));
         let mut cache = lock(&self.0.merge_bases);
         if cache.len() >= CACHE_LIMIT {
             cache.clear();
@@ -74,7 +83,7 @@ impl Repository {
         let Some(git) = self.git() else { return Vec::new() };
         let parent = |commit: &CommitId| {
             let parent = git.find_commit(commit.oid()).ok()?.parent_ids().next()?;
-            git.has_object(parent).then(|| CommitId(raw_id(&parent)))
+            git.has_object(parent).then(|| CommitId(id_of(&parent)))
         };
         let line = std::iter::successors(Some(to), parent).take_while(|&commit| commit != from);
         let mut line: Vec<_> = line.take(limit).collect();
@@ -83,6 +92,11 @@ impl Repository {
             line.truncate(line.partition_point(|&it| self.merge_base(it, from) != Some(it)));
         }
         line
+    }
+
+    /// `tip` and its first parents, newest first.
+    pub fn first_parents(&self, tip: CommitId) -> impl Iterator<Item = CommitId> {
+        std::iter::successors(Some(tip), |&commit| self.first_parent(commit))
     }
 
     /// The commits of `from..to` that merges along `line` brought in, newest first.
@@ -94,13 +108,13 @@ impl Repository {
         let Some(newest) = line.iter().copied().find(is_merge) else { return Vec::new() };
         let walk =
             git.rev_walk([newest.oid()]).with_hidden([from.oid()]).all().into_iter().flatten();
-        let commits = walk.map_while(Result::ok).map(|it| CommitId(raw_id(&it.id)));
+        let commits = walk.map_while(Result::ok).map(|it| CommitId(id_of(&it.id)));
         commits.take(limit).filter(|it| !line.contains(it)).collect()
     }
 
     pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {
         let parent = self.git()?.find_commit(commit.oid()).ok()?.parent_ids().next()?.detach();
-        Some(CommitId(parent.as_bytes().try_into().ok()?))
+        Some(CommitId(id_of(&parent)))
     }
 
     /// Where the base's line of first parents starts. A shallow clone does not have it.
@@ -109,7 +123,7 @@ impl Repository {
         let mut commit = base.or_else(|| self.checkouts().ok()?.first()?.head)?;
         let git = self.git()?;
         while let Some(parent) = git.find_commit(commit.oid()).ok()?.parent_ids().next() {
-            commit = CommitId(raw_id(&parent));
+            commit = CommitId(id_of(&parent));
         }
         Some(commit)
     }
@@ -125,47 +139,15 @@ impl Repository {
     }
 }
 
-impl CommitId {
-    pub(crate) fn oid(self) -> ObjectId {
-        ObjectId::from(self.0)
-    }
-}
-
-impl fmt::Display for CommitId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.oid().fmt(f)
-    }
-}
-
-impl FromStr for CommitId {
-    type Err = anyhow::Error;
-
-    fn from_str(hex: &str) -> Result<CommitId> {
-        Ok(CommitId(raw_id(&ObjectId::from_hex(hex.as_bytes())?)))
-    }
-}
-
-pub(super) fn resolve(git: &gix::Repository, name: &str) -> Option<CommitId> {
-    let id = git.find_reference(name).ok()?.peel_to_id().ok()?;
-    Some(CommitId(raw_id(&id)))
-}
-
-fn default_branch(git: &gix::Repository, remote: &str) -> Option<String> {
-    let prefix = format!("refs/remotes/{remote}/");
-    let head = git.find_reference(format!("{prefix}HEAD").as_str()).ok()?;
-    let target = head.target().try_name()?.as_bstr().to_string();
-    target.strip_prefix(&prefix).map(str::to_owned)
-}
-
-fn base(git: &gix::Repository, name: &str, remotes: &[String]) -> Option<Base> {
+fn base(git: &gix::Repository, refs: &Refs<'_>, name: &str, remotes: &[String]) -> Option<Base> {
     let branch = format!("refs/heads/{name}");
     let tracked = || {
         let branch = FullName::try_from(branch.as_str()).ok()?;
         let tracked = git.branch_remote_tracking_ref_name(branch.as_ref(), Direction::Fetch)?;
-        resolve(git, tracked.ok()?.as_bstr().to_str().ok()?)
+        refs.resolve(tracked.ok()?.as_bstr().to_str().ok()?)
     };
-    let namesake = |remote: &String| resolve(git, &format!("refs/remotes/{remote}/{name}"));
-    let local = resolve(git, &branch);
+    let namesake = |remote: &String| refs.resolve(&format!("refs/remotes/{remote}/{name}"));
+    let local = refs.resolve(&branch);
     let upstream = tracked().or_else(|| remotes.iter().find_map(namesake));
     local.or(upstream).map(|_| Base { name: name.to_owned(), local, upstream })
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use keelson_model::{Blob, Landing, PathChange, Touch};
 
 use super::{CommitId, Repository, comparison::Comparer, renames};
-use crate::files::raw_id;
+use crate::files::id_of;
 
 /// Reads commits one after another, fastest from newest to oldest.
 pub struct Landings<'a>(Comparer<'a>);
@@ -39,6 +39,6 @@ impl Landings<'_> {
 
     fn first_parent(&self, commit: CommitId) -> Result<Option<CommitId>> {
         let commit = self.0.git.find_commit(commit.oid())?;
-        Ok(commit.parent_ids().next().map(|parent| CommitId(raw_id(&parent))))
+        Ok(commit.parent_ids().next().map(|parent| CommitId(id_of(&parent))))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::{Checkout, Repository, checkouts::linked_root, history::resolve, subfolders};
+use super::{Checkout, Repository, subfolders};
 
 #[derive(Default)]
 pub struct StaleGit {
@@ -36,9 +36,11 @@ impl StaleGit {
             [folder, name, _, ..] if folder == "worktrees" => {
                 self.git_dirs.insert(common.join(folder).join(name));
             }
-            [folder, _, ..] if folder != "worktrees" => self.refs_may_have_moved = true,
-            // Beside the main worktree's head stand the packed refs of all.
-            [file] if file != "worktrees" => {
+            [folder, _, ..] if folder != "worktrees" && folder != "reftable" => {
+                self.refs_may_have_moved = true;
+            }
+            // Beside the main worktree's head stand the packed refs of all, or their tables.
+            [file, ..] if file != "worktrees" => {
                 self.refs_may_have_moved = true;
                 self.git_dirs.insert(common.to_owned());
             }
@@ -54,24 +56,25 @@ impl Repository {
             |it: &Checkout| it.git_dir.as_ref().is_some_and(|it| stale.git_dirs.contains(it));
         let are_known = known.iter().filter(|it| is_stale(it)).count() == stale.git_dirs.len();
         let is_same_set = are_known && !stale.is_all && self.has_same_worktrees(known);
-        let followed = self.git().filter(|_| is_same_set).and_then(|git| {
+        let followed = self.refs().ok().filter(|_| is_same_set).and_then(|refs| {
             let has_moved = |it: &Checkout| {
                 let branch = it.branch.as_ref().filter(|_| stale.refs_may_have_moved);
-                branch.is_some_and(|name| resolve(&git, &format!("refs/heads/{name}")) != it.head)
+                branch.is_some_and(|name| refs.resolve(&format!("refs/heads/{name}")) != it.head)
             };
             let follow = |&it: &&Checkout| match is_stale(it) || has_moved(it) {
-                true => it.read_again(&git, self.identity()),
+                true => it.read_again(self, &refs),
                 false => Some(it.clone()),
             };
-            known.iter().map(follow).collect()
+            known.iter().map(follow).collect::<Option<Vec<_>>>()
         });
-        followed.map_or_else(|| self.checkouts(), Ok)
+        followed.inspect(|all| self.take_filters_from(all)).map_or_else(|| self.checkouts(), Ok)
     }
 
     /// No watch sees a worktree's folder come back, or the one above it move.
     fn has_same_worktrees(&self, known: &[&Checkout]) -> bool {
         let git_dirs: FxHashSet<_> = known.iter().filter_map(|it| it.git_dir.as_ref()).collect();
-        let is_accounted_for = |it: &PathBuf| git_dirs.contains(it) || linked_root(it).is_none();
+        let is_accounted_for =
+            |it: &PathBuf| git_dirs.contains(it) || self.linked_root(it).is_none();
         known.iter().all(|it| it.root.exists())
             && subfolders(&self.identity().join("worktrees")).iter().all(is_accounted_for)
     }

@@ -12,7 +12,12 @@ use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath};
 use rustc_hash::FxHashMap;
 
 use super::{CACHE_LIMIT, CommitId, Repository, lock};
-use crate::{Listing, ReadError, files::raw_id, is_listed, listing::may_link_to_rust};
+use crate::{
+    Listing, ReadError,
+    files::{id_of, oid},
+    is_listed,
+    listing::may_link_to_rust,
+};
 
 /// Deeper than any path that a file system can hold.
 pub(crate) const MAX_DEPTH: usize = 512;
@@ -24,16 +29,32 @@ pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
 #[derive(Default)]
 pub(super) struct Folder {
     files: Vec<(RelPath, ContentId)>,
-    links: Vec<(RelPath, Box<str>)>,
+    links: Vec<(RelPath, ContentId)>,
+    submodules: Vec<(RelPath, ContentId)>,
     folders: Vec<Arc<Folder>>,
 }
 
 impl Repository {
+    /// With its submodules. A partial clone first fetches what it lacks of it.
     pub fn listing(&self, commit: CommitId) -> Result<Listing> {
         let git = self.git().context("this folder is not in a git repository")?;
-        let list = || self.list_tree("", git.find_commit(commit.oid())?.tree_id()?.detach());
-        let listing = list().with_context(|| format!("cannot read commit {commit}"))?;
+        let list = || self.list_tree_of(&git, "", self.fetched_tree(&git, commit)?);
+        let (mut listing, submodules) =
+            list().with_context(|| format!("cannot read commit {commit}"))?;
+        for (folder, commit) in submodules {
+            match self.list_submodule(&folder, commit) {
+                Some(inner) => listing.add_submodule(folder, inner),
+                None => listing.missing += 1,
+            }
+        }
         Ok(Listing { git: commit.into(), ..listing })
+    }
+
+    /// A commit's tree, which a treeless clone fetches with all its folders.
+    pub(super) fn fetched_tree(&self, git: &gix::Repository, commit: CommitId) -> Result<ObjectId> {
+        let tree = git.find_commit(commit.oid())?.tree_id()?.detach();
+        self.fetch_missing([id_of(&tree)]);
+        Ok(tree)
     }
 
     pub fn blob_at(&self, commit: CommitId, path: &str) -> Option<ContentId> {
@@ -62,38 +83,62 @@ impl Repository {
     }
 
     pub fn blob(&self, id: ContentId, max_bytes: u64) -> Result<Vec<u8>, ReadError> {
-        let git = self.git().ok_or(ReadError::Missing)?;
-        let id = ObjectId::from(id.0);
+        let missing = || self.why_missing().map_or(ReadError::Missing, ReadError::NotFetched);
+        let git = self.holder_of(id).ok_or_else(missing)?;
         let failed = |error: gix::Error| ReadError::Io(error.to_string());
-        if git.try_find_header(id).map_err(failed)?.ok_or(ReadError::Missing)?.size() > max_bytes {
+        if git.find_header(oid(id)).map_err(failed)?.size() > max_bytes {
             return Err(ReadError::TooLarge);
         }
-        Ok(git.find_blob(id).map_err(failed)?.take_data())
+        Ok(git.find_blob(oid(id)).map_err(failed)?.take_data())
     }
 
     pub fn has_blob(&self, id: ContentId) -> bool {
-        self.git().is_some_and(|git| git.has_object(ObjectId::from(id.0)))
+        self.holder_of(id).is_some()
+    }
+
+    fn holder_of(&self, id: ContentId) -> Option<gix::Repository> {
+        let is_of_kind = |git: &gix::Repository| git.object_hash() == oid(id).kind();
+        let own = self.git().filter(is_of_kind)?;
+        if own.has_object(oid(id)) { Some(own) } else { self.submodule_with(id) }
     }
 
     /// The files of the tree that stands at `prefix`, which is empty or ends with `/`.
     pub(crate) fn list_tree(&self, prefix: &str, tree: ObjectId) -> Result<Listing> {
         let git = self.git().context("this folder is not in a git repository")?;
+        self.fetch_missing([id_of(&tree)]);
+        Ok(self.list_tree_of(&git, prefix, tree)?.0)
+    }
+
+    /// With the folder and commit of each submodule in it.
+    pub(super) fn list_tree_of(
+        &self,
+        git: &gix::Repository,
+        prefix: &str,
+        tree: ObjectId,
+    ) -> Result<(Listing, Vec<(RelPath, ContentId)>)> {
         let mut cache = lock(&self.0.trees);
         if cache.len() >= CACHE_LIMIT {
             cache.clear();
         }
-        let root = self.folder(&git, &mut cache, prefix.to_owned(), tree)?;
-        let (mut files, mut links) = (Vec::new(), Vec::new());
+        let root = self.folder(git, &mut cache, prefix.to_owned(), tree)?;
+        drop(cache);
+        let (mut files, mut links, mut submodules) = (Vec::new(), Vec::new(), Vec::new());
         let mut queue = vec![&root];
         while let Some(folder) = queue.pop() {
             files.extend_from_slice(&folder.files);
             links.extend_from_slice(&folder.links);
+            submodules.extend_from_slice(&folder.submodules);
             queue.extend(folder.folders.iter().rev());
         }
         files.sort();
         files.dedup_by(|a, b| a.0 == b.0);
         links.sort();
-        Ok(Listing { files, links, git: GitState::default() })
+        let missing = self.fetch_missing(files.iter().chain(&links).map(|&(_, id)| id));
+        let links = links
+            .into_iter()
+            .filter_map(|(path, id)| Some((path, self.link_target(id)?)))
+            .collect();
+        Ok((Listing { files, links, missing, ..Listing::default() }, submodules))
     }
 
     fn folder(
@@ -116,10 +161,11 @@ impl Repository {
             if entry.mode.is_tree() && path.matches('/').count() < MAX_DEPTH {
                 folder.folders.push(self.folder(git, cache, path + "/", entry.oid.to_owned())?);
             } else if entry.mode.is_blob() && is_listed(&path) {
-                folder.files.push((self.intern(&path), ContentId(raw_id(entry.oid))));
+                folder.files.push((self.intern(&path), id_of(entry.oid)));
             } else if entry.mode.is_link() && may_link_to_rust(&path) {
-                let target = self.link_target(ContentId(raw_id(entry.oid)));
-                folder.links.extend(target.map(|target| (self.intern(&path), target)));
+                folder.links.push((self.intern(&path), id_of(entry.oid)));
+            } else if entry.mode.is_commit() {
+                folder.submodules.push((self.intern(&(path + "/")), id_of(entry.oid)));
             }
         }
         Ok(cache.entry(key).or_insert(Arc::new(folder)).clone())
@@ -140,11 +186,11 @@ pub(crate) fn blob_of(mode: EntryMode, id: &gix::oid) -> Option<Blob> {
         EntryKind::Link => FileMode::Symlink,
         EntryKind::Commit => FileMode::Submodule,
     };
-    Some(Blob { id: ContentId(raw_id(id)), mode })
+    Some(Blob { id: id_of(id), mode })
 }
 
 impl From<CommitId> for GitState {
     fn from(commit: CommitId) -> GitState {
-        GitState::of_commit(ContentId(commit.0))
+        GitState::of_commit(commit.0)
     }
 }

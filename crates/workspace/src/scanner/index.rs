@@ -19,6 +19,8 @@ pub(super) struct Index {
     files: FxHashMap<RelPath, Tracked>,
     /// The symbolic links that a sparse checkout leaves out.
     pub(super) sparse_links: Vec<(RelPath, Box<str>)>,
+    /// Each with a closing `/`, and its commit.
+    pub(super) submodules: Vec<(RelPath, ContentId)>,
     /// Where it differs from the head.
     pub(super) staged: Vec<(RelPath, Option<Blob>)>,
 }
@@ -41,8 +43,8 @@ pub(super) struct Tracked {
 
 impl Index {
     pub(super) fn new(path: Option<PathBuf>) -> Index {
-        let (files, sparse_links, staged) = Default::default();
-        Index { path, loaded: None, files, sparse_links, staged }
+        let (files, sparse_links, submodules, staged) = Default::default();
+        Index { path, loaded: None, files, sparse_links, submodules, staged }
     }
 
     pub(super) fn is_current(&self, head: Option<CommitId>) -> bool {
@@ -52,10 +54,10 @@ impl Index {
     }
 
     /// An index that is missing or damaged knows nothing, and the disk answers instead.
-    pub(super) fn read(&self) -> Option<IndexFile> {
+    pub(super) fn read(&self, repository: &Repository) -> Option<IndexFile> {
         let path = self.path.as_ref()?;
         let written = Stat::of(&path.metadata().ok()?);
-        let file = gix::index::File::at(path, gix::hash::Kind::Sha1, true, Default::default());
+        let file = gix::index::File::at(path, repository.hash_kind(), true, Default::default());
         Some(IndexFile { file: file.ok()?, written })
     }
 
@@ -70,7 +72,14 @@ impl Index {
         self.staged = staged::between(repository, head, index.map(|it| &it.file));
         self.files.clear();
         self.sparse_links.clear();
+        self.submodules.clear();
         let Some(index) = index else { return };
+        let absent = index
+            .entries()
+            .filter(|(path, _)| is_listed(path))
+            .filter_map(|(_, it)| index.tracked(it));
+        repository
+            .fetch_missing(absent.filter(|it| it.is_sparse && it.mode.is_file()).map(|it| it.id));
         for (path, entry) in index.entries() {
             if entry.mode.is_sparse() {
                 let folder = repository.list_tree(path, entry.id).unwrap_or_default();
@@ -81,6 +90,8 @@ impl Index {
             } else if let Some(tracked) = index.tracked(entry) {
                 if tracked.mode.is_file() && is_listed(path) {
                     self.files.insert(repository.intern(path), tracked);
+                } else if tracked.mode == FileMode::Submodule {
+                    self.submodules.push((format!("{path}/").into(), tracked.id));
                 } else if tracked.mode == FileMode::Symlink
                     && tracked.is_sparse
                     && may_link_to_rust(path)

@@ -17,7 +17,7 @@ use super::{
     index::{IndexFile, Tracked},
     stat::Stat,
 };
-use crate::{content_id, is_listed};
+use crate::is_listed;
 
 /// Up to this many are looked at in every scan. More are looked at only after a sign of change.
 const ALWAYS_EXAMINED: usize = 2_000;
@@ -118,9 +118,9 @@ impl Unlisted {
         }
         let id = match hashed.get(path).filter(|(known, _)| *known == stat) {
             Some(&(_, id)) => id,
-            None if mode == FileMode::Symlink => {
-                content_id(fs::read_link(disk.root.join(path)).ok()?.as_os_str().as_bytes())
-            }
+            None if mode == FileMode::Symlink => disk
+                .repository
+                .content_id(fs::read_link(disk.root.join(path)).ok()?.as_os_str().as_bytes()),
             None => disk.id_of(path, stat, tracked.map(|it| it.id))?,
         };
         if stat.is_settled_at(disk.scan_started) {

@@ -49,7 +49,8 @@ pub(super) fn choose(
     taken.extend(worktrees.iter().filter_map(|it| it.settings.config.base.as_deref()));
     taken.extend(comparison.iter().flat_map(|it| &it.passed_over).map(String::as_str));
     let working = worktrees.iter().filter(|it| it.position.is_ahead());
-    let made_here: FxHashSet<_> = working.flat_map(|it| it.checkout.commits_made()).collect();
+    let made_here: FxHashSet<_> =
+        working.flat_map(|it| repository.commits_made(&it.checkout)).collect();
     let is_wanted = matcher(&criteria.patterns);
 
     let choose = |namesakes: &[BranchTip]| {

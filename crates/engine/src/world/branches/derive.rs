@@ -41,15 +41,19 @@ pub(super) fn contents(
 
     let mut originals = FxHashMap::default();
     for (start, differences) in compared.iter().flatten() {
-        for it in differences.iter().filter(|it| !host.settings.exclusions.excludes(&it.path)) {
+        for it in differences
+            .iter()
+            .filter(|it| !host.settings.exclusions.excludes(&it.path, &start.graph))
+        {
             let original = start.files.get(&it.path).and_then(|file| file.summary()).cloned();
             originals.extend(rust_file(it, start, host).map(|wanted| (wanted, original)));
         }
     }
     let wanted: Vec<_> = originals.keys().cloned().collect();
+    repository.fetch_missing(wanted.iter().map(|it| it.id));
     let files = trees.store.load_edits(
         wanted.clone(),
-        &|_, id| repository.blob(id, MAX_FILE_BYTES),
+        &|path, id| repository.source(path, id, MAX_FILE_BYTES),
         &|wanted| originals.get(wanted)?.clone(),
     );
     let loaded: FxHashMap<Wanted, Arc<File>> = wanted.into_iter().zip(files).collect();

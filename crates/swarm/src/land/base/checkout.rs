@@ -143,7 +143,15 @@ impl Updater<'_> {
 
     fn remove_stale_locks(&self, root: Option<&Path>) -> Result<()> {
         let directory = root.unwrap_or(self.git.directory());
-        let names = [&*self.reference, "packed-refs", "index", "HEAD", "ORIG_HEAD", "AUTO_MERGE"];
+        let names = [
+            &*self.reference,
+            "packed-refs",
+            "index",
+            "HEAD",
+            "ORIG_HEAD",
+            "AUTO_MERGE",
+            "reftable/tables.list",
+        ];
         let arguments =
             names.iter().flat_map(|name| ["--git-path".to_owned(), format!("{name}.lock")]);
         let listed =
