@@ -9,6 +9,7 @@ use std::{
 use keelson_index::{Change, File, FileId, Tree};
 use keelson_macros::decision;
 use keelson_model::{Finding, RelPath};
+use keelson_records::shell_command;
 use rustc_hash::FxHashSet;
 
 use crate::{Swarm, View, history::History};
@@ -124,10 +125,11 @@ impl<'a> Context<'a> {
 
     /// How this worker gets what `view` has at `path`. A merge brings only what is committed.
     pub(crate) fn how_to_merge(&self, view: &View<'_>, path: &str) -> String {
-        let (name, branch) = (view.name(), view.branch.unwrap_or(view.name()));
-        match self.is_committed(view, path) {
-            true => format!("merge `{branch}`"),
-            false => format!("wait for `{name}` to commit, and merge `{branch}`"),
+        let merge = shell_command("git merge", &[view.branch_or_name()], "");
+        if self.is_committed(view, path) {
+            format!("run `{merge}`")
+        } else {
+            format!("wait for `{}` to commit and run `{merge}`", view.name())
         }
     }
 

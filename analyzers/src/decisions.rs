@@ -75,7 +75,10 @@ pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
         .filter(|it| it.site.is_new(cx) && !it.is_tolerated)
         .map(|it| {
             let (id, name) = (&it.site.link.id, it.peer.view.name());
-            let text = format!("must update its link to decision `{id}` after merging `{name}`");
+            let text = format!(
+                "must update its link to decision `{id}` after merging `{}`",
+                it.peer.view.branch_or_name()
+            );
             Obstacle { after: (!it.peer.is_base).then(|| name.to_owned()), text }
         });
     // Links that the base has gained go stale too, once they meet this view's revision.
@@ -90,7 +93,7 @@ pub(crate) fn obstacles(cx: &Context<'_>) -> Vec<Obstacle> {
         let describe = |site: Site<'_>| {
             format!(
                 "must merge `{}`, which has gained a link to decision `{}`",
-                base.name(),
+                base.branch_or_name(),
                 site.link.id
             )
         };

@@ -32,10 +32,10 @@ fn turned_round(finding: Finding, theirs: &View<'_>, ours: &View<'_>) -> Finding
     Finding {
         id: stable_id([&finding.id, name]),
         severity: Severity::Info,
-        message: format!("`{name}` must migrate: {}", finding.message),
+        message: format!("worker `{name}` will have to update its code: {}", finding.message),
         owners: vec![name.to_owned()],
         locations: causes.chain(sites).collect(),
-        help: Some(format!("nothing to do here: `{name}` is given the same reason")),
+        help: Some(format!("nothing for you to do: `{name}` gets this reason too")),
         is_mine: true,
         fixes: Vec::new(),
         ..finding

@@ -25,14 +25,14 @@ impl Analyzer for UnreadableFiles {
                 Content::Skipped(skip) => (
                     Rule::SkippedFile,
                     if let Skip::Limit(limit) = skip { limit.line() } else { 0 },
-                    format!("`{path}` is not checked: {skip}"),
+                    format!("Keelson skipped `{path}`, so nothing in it is checked: {skip}"),
                     "fix the file, or list it under `exclude` in keelson.toml",
                 ),
                 Content::Break(record) if let Err(cause) = &**record => (
                     Rule::InvalidFile,
                     0,
                     format!("break record `{path}` cannot be read: {cause}"),
-                    "fix the record, or restore it from history",
+                    "correct the file, or restore it with `git restore`",
                 ),
                 _ => continue,
             };

@@ -82,8 +82,9 @@ pub fn refusal(freeze: &Freeze) -> (String, String) {
     let Freeze { path, splitter, .. } = freeze;
     let message = keelson_coord::freezes::describe(freeze);
     let help = format!(
-        "undo this edit or put the code in another file; `keelson inbox --wait` says when the \
-         freeze ends. If `{splitter}` has stopped, run `{}`",
+        "undo this edit, which would conflict with the split. Put the code in another file, or \
+         wait for the split with `keelson inbox --wait`. Only if `{splitter}` has stopped work, \
+         run `{}`",
         shell_command("keelson thaw", &[path], "--force")
     );
     (message, help)

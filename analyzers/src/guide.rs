@@ -23,11 +23,16 @@ impl Analyzer for GuideBudget {
         let used = lines_in(files);
         let shown = note_files(files).max_by_key(|file| cx.has_changed(&file.path));
         let Some(shown) = shown.filter(|_| used > budget) else { return };
-        let message = format!("the field guide has {used} lines, over its budget of {budget}");
+        let message = format!(
+            "the field guide, the notes that every worker reads at its start, has {used} lines, \
+             over the limit of {budget}"
+        );
         let locations = vec![View::locate_file(shown).marked()];
         findings.push(Finding {
             notes: what_could_go(files),
-            help: Some(format!("delete or shorten notes in `{FOLDER}`")),
+            help: Some(format!(
+                "delete or shorten notes in `{FOLDER}`, or raise `guide.max-lines` in keelson.toml"
+            )),
             is_mine: used > lines_in(cx.view.start().files()),
             ..Finding::new(Rule::GuideOverBudget, &[], message, locations)
         });
@@ -67,12 +72,14 @@ pub fn draft(cx: &Context<'_>, text: &str) -> Result<Note, Error> {
     }
     let words = vocabulary(&text);
     if words.is_empty() {
-        return Err(Error::failed("a note needs words: say what the next worker should know"));
+        return Err(Error::failed("the note is empty: say what the next worker should know"));
     }
     let notes = notes(cx);
     if let Some(known) = notes.iter().find(|it| repeats(&words, &vocabulary(&it.text))) {
         let next = match &known.worker {
-            Some(worker) => format!("It is in the change of `{worker}`"),
+            Some(worker) => {
+                format!("Worker `{worker}` has added it already, so there is nothing to do")
+            }
             None => "To correct it or add to it, edit that file".to_owned(),
         };
         let (path, text) = (&known.path, keelson_model::one_line(&known.text));

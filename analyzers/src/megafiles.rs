@@ -93,7 +93,7 @@ impl<'a> Megafile<'a> {
         let Megafile { file, lines, test_lines, added, editors, .. } = self;
         let (path, limit) = (&file.path, cx.view.config.megafiles.max_lines);
         let notes = [
-            (*added > 0).then(|| format!("this change adds {}", count(*added as usize, "line"))),
+            (*added > 0).then(|| format!("your change adds {}", count(*added as usize, "line"))),
             (*test_lines > 0)
                 .then(|| format!("inline tests take {} more", count(*test_lines as usize, "line"))),
             (!editors.is_empty()).then(|| format!("also being changed by {}", list(editors))),
@@ -103,13 +103,14 @@ impl<'a> Megafile<'a> {
         let at_work = editors.len() + usize::from(cx.has_changed(path));
         let edits = 1.0 + churn + COMMITS_PER_EDITOR * at_work as f64;
         let message =
-            format!("`{path}` has {lines} lines of product code, over the limit of {limit}");
+            format!("`{path}` has {lines} lines without its tests, over the limit of {limit}");
         let location =
             Location { end_line: lines + test_lines, ..View::locate_file(file).marked() };
         Finding {
             notes: notes.into_iter().flatten().collect(),
             help: Some(format!(
-                "put new code in a module of its own, or see `{}`",
+                "long files cause merge conflicts: put new code in a module of its own, or run \
+                 `{}` for a plan to split the file",
                 keelson_records::shell_command("keelson split", &[path], "")
             )),
             is_mine: *added >= MUCH_GROWTH || lines - added <= limit,

@@ -144,21 +144,22 @@ impl Module {
         let crates: BTreeSet<_> = packages.map(|package| &graph.packages[package].name).collect();
         let owners_of = |path| cx.swarm.owners_of(cx.view, path).owners;
         let owners: BTreeSet<_> = paths().flat_map(owners_of).collect();
-        let sites = sites.map_or("sites".to_owned(), |sites| count(sites, "site"));
+        let sites = sites.map_or("uses".to_owned(), |sites| count(sites, "use"));
 
         let dependents = count(self.dependents.len(), "module");
         let kinds = self.workarounds.chunk_by(|a, b| a.kind == b.kind);
         let kinds: Vec<_> = kinds.map(|same| count(same.len(), same[0].kind.noun())).collect();
         let notes = vec![
-            format!("depended on: by {dependents}"),
+            format!("{dependents} depend on it"),
             format!(
-                "still: no change of its own in the last {}, of which {} changed its dependents",
+                "it has not changed in the last {}, and {} of those changed modules that depend \
+                 on it",
                 count(self.stillness, "commit"),
                 self.dependent_commits
             ),
-            format!("worked around: by {}", kinds.join(", ")),
+            format!("the workarounds are {}", kinds.join(", ")),
             format!(
-                "cost of a break: {sites} in {} ({}), owned by {}",
+                "changing its API would affect {sites} in {} ({}), owned by {}",
                 count(crates.len(), "crate"),
                 list(&crates),
                 if owners.is_empty() { "nobody".to_owned() } else { list(&owners) }
@@ -176,8 +177,8 @@ impl Module {
         Finding {
             notes,
             help: Some(
-                "have one worker fold the workarounds into it, and license the change with \
-                 `keelson break declare`"
+                "fix the module itself and remove the workarounds; if that breaks its users, \
+                 tell them with `keelson break declare ID --why TEXT`"
                     .to_owned(),
             ),
             weight: strength * 1_000 + self.dependents.len().min(999) as u32,

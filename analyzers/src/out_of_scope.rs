@@ -77,10 +77,13 @@ fn finding(view: &View<'_>, change: &FileChange, claim: &Claim) -> Finding {
         (None, _) => Location::new(path.clone(), Default::default()),
     };
     let verb = if change.after.is_some() { "edits" } else { "deletes" };
-    let message = format!("this change {verb} `{path}`, inside `{worker}`'s claim on `{pattern}`");
+    let message = format!(
+        "your change {verb} `{path}`, but worker `{worker}` has claimed `{pattern}` and may be \
+         changing it too"
+    );
     let help = format!(
-        "leave it to `{worker}`, or ask them to run `{}`; if you are migrating it \
-         for an API change, run `keelson break declare ID --why TEXT`",
+        "undo this and leave it to `{worker}`, or ask them to run `{}`. If your own API change \
+         needs this edit, run `keelson break declare ID --why TEXT`",
         shell_command("keelson release", &[pattern], "")
     );
     Finding {

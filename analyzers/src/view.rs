@@ -63,6 +63,11 @@ impl<'a> View<'a> {
         self.workers[0]
     }
 
+    /// What another worker would give to `git merge`.
+    pub(crate) fn branch_or_name(&self) -> &'a str {
+        self.branch.unwrap_or(self.name())
+    }
+
     pub fn files(&self) -> &'a Files {
         self.tree.files()
     }

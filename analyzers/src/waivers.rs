@@ -71,16 +71,16 @@ fn fault(cx: &Context<'_>, waiver: &Waiver, is_used: bool) -> Option<(String, St
     let name = &waiver.rule;
     match Rule::from_name(name).filter(|rule| WAIVABLE.contains(rule)) {
         None => Some((
-            format!("`{name}` is not a rule that can be waived"),
-            format!("a waiver can name {}", list(WAIVABLE)),
+            format!("`{name}` is not a rule that a comment can allow"),
+            format!("correct or remove the comment: it can allow {}", list(WAIVABLE)),
         )),
         Some(_) if !waiver.has_reason => Some((
-            format!("this waiver of `{name}` gives no reason, so it waives nothing"),
+            format!("this `allow({name})` comment gives no reason, so it is ignored"),
             format!("write `// keelson: allow({name}): the reason`"),
         )),
         Some(rule) if !is_used && cx.view.config.is_on(rule) => Some((
-            format!("this waiver of `{name}` no longer waives anything"),
-            "remove it".to_owned(),
+            format!("this `allow({name})` comment is unused: there is no such finding here"),
+            "remove the comment".to_owned(),
         )),
         Some(_) => None,
     }

@@ -8,6 +8,7 @@ use std::{
 
 use keelson_model::{
     Edit, Encoding, Error, ErrorCode, Finding, Location, Point, RelPath, Severity, Span,
+    describe_worker,
     editor::{CodeLens, Completion, Hover, Renamable, Rename},
 };
 use serde_json::json;
@@ -214,7 +215,7 @@ impl Converter<'_> {
         if (self.errors_only || !self.abilities.shows_related_places)
             && let Some(other) = finding.locations.iter().find(is_elsewhere)
         {
-            let worker = other.worker.as_ref().map(|worker| format!(" (worker `{worker}`)"));
+            let worker = other.worker.as_ref().map(|it| format!(" ({})", describe_worker(it)));
             message += &format!("\nsee {other}{}", worker.unwrap_or_default());
         }
         let is_raised = self.errors_only && finding.is_mine;
@@ -239,7 +240,7 @@ impl Converter<'_> {
         let symbol = || location.symbol.as_ref().map(|symbol| format!("`{symbol}`"));
         let mut message = location.label.clone().or_else(symbol).unwrap_or("here".to_owned());
         if let Some(worker) = &location.worker {
-            message += &format!(" (worker `{worker}`)");
+            message += &format!(" ({})", describe_worker(worker));
         }
         Some(lsp::DiagnosticRelatedInformation { location: self.location(location)?, message })
     }

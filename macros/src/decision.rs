@@ -53,7 +53,8 @@ fn check(arguments: TokenStream) -> Result<Option<Passed>, String> {
         let decisions = ancestry.decisions();
         if decisions.is_empty() {
             let message = format!(
-                "no decision `{}`: no folder such as `docs/decisions` above this crate holds any",
+                "cannot find decision `{}`: there is no folder of decisions, such as \
+                 `docs/decisions`, at or above this crate",
                 link.id
             );
             // A container's or Nix's copy of the source often lacks both git and the documents.

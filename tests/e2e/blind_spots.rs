@@ -141,3 +141,113 @@ fn doctor_names_why_nothing_is_watched_and_can_fail_a_script() {
     repo.keelson("doctor").succeeds().says("cannot be watched").says("missing, so set TMPDIR");
     repo.keelson("doctor --strict").exits(1);
 }
+
+#[test]
+fn a_locked_file_is_named_and_is_read_once_it_is_unlocked() {
+    let origin = Repo::new(WORKSPACE);
+    let unlock = |checkout: &Checkout| {
+        checkout.git("config filter.veil.clean base64");
+        checkout.git("config filter.veil.smudge 'base64 -d'");
+    };
+    unlock(&origin);
+    origin.write(".gitattributes", "*.rs filter=veil\n");
+    // Enough for their summaries to be worth caching.
+    for number in 0..20 {
+        origin.write(&format!("wal/src/part{number}.rs"), format!("pub fn part{number}() {{}}\n"));
+    }
+    origin.git("add --renormalize .");
+    origin.commit("Encrypt");
+    widen(&origin.worktree("wide"));
+    origin.git("clone --quiet --branch wide . ../clone");
+    let clone = origin.beside("clone");
+    clone.keelson("impact").says("the filter `veil`, which this clone has not set up");
+
+    unlock(&clone);
+    clone.git("rm --quiet -r --cached .");
+    clone.git("reset --quiet --hard");
+    clone.keelson("impact").says("changes `pager::open`").never_says("incomplete");
+}
+
+#[test]
+fn any_two_edits_of_an_encrypted_file_conflict() {
+    let repo = Repo::new(WORKSPACE);
+    repo.git("config filter.veil.clean 'gzip -n'");
+    repo.git("config filter.veil.smudge 'gzip -d'");
+    repo.write(".gitattributes", "*.rs filter=veil\n");
+    repo.append("wal/src/lib.rs", &crate::support::constants(20));
+    repo.git("add --renormalize .");
+    repo.commit("Encrypt");
+    let (first, last) = (repo.worktree("first"), repo.worktree("last"));
+    first.replace("wal/src/lib.rs", "pub fn", "// First\npub fn");
+    last.append("wal/src/lib.rs", "// Last\n");
+    first.keelson("check --changed").says("git will report a conflict");
+    first.commit("First");
+    last.commit("Last");
+    first.run("git", "merge last").fails();
+}
+
+#[test]
+fn edits_inside_a_submodule_are_named_and_its_unpushed_commit_does_not_land() {
+    let repo = Repo::new(WORKSPACE);
+    let library = repo.beside("library");
+    fs::rename(repo.path("pager"), library.root()).unwrap();
+    library.git("init --quiet");
+    library.commit("Start");
+    repo.git("config --global protocol.file.allow always");
+    repo.git("rm --quiet -r --cached pager");
+    repo.git("submodule --quiet add ../library pager");
+    repo.commit("Move the pager out");
+    let [one, two] = ["one", "two"].map(|name| {
+        let worker = repo.worktree(name);
+        worker.git("submodule --quiet update --init");
+        worker.append("pager/src/lib.rs", &format!("pub fn {name}() {{}}\n"));
+        worker
+    });
+    two.keelson("collisions").says("worker `one` is also changing `pager/src/lib.rs`");
+
+    one.at("pager").commit("Add one");
+    one.commit("Update the pager");
+    one.keelson("land").exits(1).says("a commit that is not pushed");
+    one.at("pager").git("push --quiet origin HEAD:refs/heads/one");
+    one.keelson("land").succeeds();
+}
+
+#[test]
+fn a_landing_does_not_restore_what_was_taken_out_of_the_base() {
+    let repo = Repo::new(WORKSPACE);
+    repo.write("secret.txt", "hunter2\n");
+    repo.commit("Add a secret");
+    let (leak, worker) = (repo.git("rev-parse HEAD"), repo.worktree("worker"));
+    worker.append("wal/src/lib.rs", "pub fn sync() {}\n");
+    worker.commit("Sync");
+    repo.git("reset --quiet --hard HEAD~");
+    let advice = format!("rebase --onto main {leak}");
+    worker.keelson("land").exits(1).says(&advice);
+    worker.git(&advice);
+    worker.keelson("land").succeeds();
+    assert!(repo.read("wal/src/lib.rs").contains("sync") && !repo.path("secret.txt").exists());
+}
+
+#[test]
+fn an_unreadable_file_removes_nothing() {
+    let repo = Repo::new(WORKSPACE);
+    repo.append("wal/src/lib.rs", "pub use pager::open;\npub use std::fs::File;\n");
+    repo.commit("Export");
+    let worker = repo.worktree("worker");
+    worker
+        .write("wal/src/lib.rs", [worker.read("wal/src/lib.rs").as_bytes(), b"// \xe9\n"].concat());
+    worker.keelson("impact").says("No API changes").says("it is not UTF-8");
+}
+
+#[test]
+fn a_vendored_workspace_that_uses_our_crates_is_read() {
+    let repo = Repo::new(WORKSPACE);
+    let manifest = "[workspace]\n[package]\nname = \"tool\"\nedition = \"2024\"\n\
+                    [dependencies]\npager = { path = \"../../pager\" }\n";
+    repo.write("third_party/tool/Cargo.toml", manifest);
+    repo.write("third_party/tool/src/main.rs", "fn main() { pager::open() }\n");
+    repo.commit("Add a tool");
+    let author = repo.worktree("author");
+    widen(&author);
+    author.keelson("impact").says("third_party/tool/src/main.rs");
+}

@@ -46,12 +46,15 @@ fn one_item_edited_twice_collides_even_where_git_would_merge_it() {
     let (repo, one, other) = two_workers();
     one.replace(LIB, "4096", "8192");
     other.replace(LIB, "trailer = 8", "trailer = 4");
-    assert_eq!(message(&one), "`read` is edited here and by `other`");
+    assert_eq!(message(&one), "`read` is edited by your change and also by worker `other`");
     one.keelson("check").says("without a conflict");
     repo.check().of("collision").assert_none();
     let seen_by_a_third = repo.findings("collisions").single();
     assert_eq!(seen_by_a_third.owners, ["one", "other"]);
-    assert_eq!(seen_by_a_third.message, "`read` is edited by `one` and by `other`");
+    assert_eq!(
+        seen_by_a_third.message,
+        "`read` is edited by worker `one` and also by worker `other`"
+    );
 }
 
 #[test]
@@ -69,10 +72,16 @@ fn an_edit_collides_with_a_deletion_and_with_a_move() {
     let write = "pub fn write(page: u32) -> u32 {\n    page + 1\n}\n";
     one.replace(LIB, "page + 1", "page + 2");
     other.replace(LIB, write, "");
-    assert_eq!(message(&one), "`write` is edited here, but deleted by `other`");
+    assert_eq!(message(&one), "`write` is edited by your change, but deleted by worker `other`");
     other.write("pager/src/disk.rs", write);
-    assert_eq!(message(&one), "`write` is edited here, but moved or renamed by `other`");
-    assert_eq!(message(&other), "`write` is moved or renamed here, but edited by `one`");
+    assert_eq!(
+        message(&one),
+        "`write` is edited by your change, but moved or renamed by worker `other`"
+    );
+    assert_eq!(
+        message(&other),
+        "`write` is moved or renamed by your change, but edited by worker `one`"
+    );
 }
 
 #[test]
@@ -80,7 +89,7 @@ fn lines_added_in_one_place_conflict_as_git_then_says() {
     let (_repo, one, other) = two_workers();
     one.append(LIB, "pub const A: u8 = 1;\n");
     other.append(LIB, "pub const B: u8 = 2;\n");
-    assert!(message(&one).contains("conflict with a change by `other`"));
+    assert!(message(&one).contains("and also by worker `other`"));
     one.keelson("collisions --brief one other").says("pub fn sync() {}\npub const B");
     one.commit("Add A");
     other.commit("Add B");
@@ -108,7 +117,7 @@ fn the_merge_order_puts_whoever_must_merge_the_base_last() {
     other.replace(LIB, "page + 1", "page + 2");
     repo.replace(LIB, "4096", "1024");
     repo.commit("Shrink pages");
-    assert_eq!(message(&one), "`read` is edited here and by `base:main`");
+    assert_eq!(message(&one), "`read` is edited by your change and also by branch `main`");
     let expected = serde_json::json!([
         {"worker": "other", "behind": 1, "collides_with": []},
         {"worker": "one", "behind": 1, "collides_with": ["base:main"]},
@@ -152,7 +161,7 @@ fn equal_additions_collide_where_git_would_keep_both() {
         one.check().of("collision").assert_none();
         other.replace(LIB, item, "");
         other.replace(LIB, "pub fn write", &format!("{item}pub fn write"));
-        assert!(message(&one).contains("is also added by `other`"));
+        assert!(message(&one).contains("also added by worker `other`"));
         one.commit("Add it");
         other.commit("Add it too");
         one.merge("other");

@@ -101,7 +101,13 @@ fn cargo_gives_the_reason_for_a_breaks_errors_and_no_others() {
     for command in ["build", "check --all-targets", "--color always test -- --nocapture"] {
         let run = middle.at("middle").keelson(&format!("cargo {command}")).exits(101);
         assert_eq!(run.stdout, "");
-        assert_eq!(run.stderr.matches("caused by break `pages`, by `storage`").count(), 1, "{run}");
+        assert_eq!(
+            run.stderr
+                .matches("worker `storage` made this breaking change on purpose: break `pages`")
+                .count(),
+            1,
+            "{run}"
+        );
         let mut errors = run.stderr.split("error[");
         let caused = errors.find(|error| error.starts_with("E0061")).unwrap();
         assert!(caused.contains("why: Reads take a page") && caused.contains("migrate: Pass 0"));

@@ -46,7 +46,10 @@ fn only_the_splitter_may_change_a_frozen_file() {
     splitter.keelson("check").succeeds();
     other.keelson("check").succeeds();
     other.replace(FILE, "page + 1", "page + 2");
-    other.keelson("check").exits(1).says("`splitter` splits it: reads and writes part ways");
+    other
+        .keelson("check")
+        .exits(1)
+        .says("`splitter` may edit it until it is split: reads and writes part ways");
     other.keelson("freeze pager/src/io.rs --why mine").exits(1).says("`splitter`");
 }
 
@@ -77,7 +80,7 @@ fn edits_under_way_are_listed_and_exempt_and_can_be_merged() {
     let repo = project();
     let (early, late) = (repo.worktree("early"), repo.worktree("late"));
     early.replace(FILE, "page + 1", "page + 2");
-    repo.keelson("freeze pager/src/io.rs --why big --for splitter").says("exempt: `early`");
+    repo.keelson("freeze pager/src/io.rs --why big --for splitter").says("may go on: `early`");
     early.keelson("check").succeeds();
     early.commit("Skip a page");
     late.write("pager/src/late.rs", "pub fn late() {}\n");
@@ -211,7 +214,7 @@ fn extending_a_freeze_keeps_its_splitter_and_a_stranger_is_pointed_out() {
     let repo = project();
     repo.keelson("freeze pager/src/io.rs --why x --for ''").exits(2);
     repo.keelson("freeze pager/src/io.rs --why x --for spliter").says("no worker `spliter` yet");
-    repo.keelson("freeze pager/src/io.rs --why x").says("for `spliter`");
+    repo.keelson("freeze pager/src/io.rs --why x").says("Only worker `spliter`");
 }
 
 #[test]

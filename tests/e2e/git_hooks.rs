@@ -30,6 +30,8 @@ fn husky_keeps_its_generated_hook_and_a_commit_is_guarded() {
     repo.append("src/lib.rs", "pub struct Frame;\n");
     let repo = with_first_on_path(&repo, Path::new(binary()).parent().unwrap());
     repo.run("git", "commit --all --message Edit").fails().says("Long");
+    repo.remove(".husky/_/pre-commit");
+    repo.keelson("doctor").says("git does not run it in this worktree; run `npx husky`");
     repo.keelson("setup git --undo").succeeds();
     assert_eq!(repo.read(".husky/pre-commit"), "true\n");
 }
@@ -57,6 +59,7 @@ fn a_hook_that_other_repositories_run_is_left_alone() {
     let shared = repo.beside("hooks");
     repo.git(&format!("config --global core.hooksPath '{}'", shared.root().display()));
     repo.keelson("setup git").exits(2).says("outside this repository");
+    repo.keelson("doctor").says("outside this repository").never_says("keelson setup git");
     assert!(!shared.root().exists());
 }
 

@@ -50,7 +50,7 @@ fn a_worker_lands_its_own_branch_and_landing_again_changes_nothing() {
         .keelson("land")
         .succeeds()
         .says("`parser` has landed on `main`")
-        .says("`draft.txt` are not committed");
+        .says("`draft.txt` are left out");
     assert_eq!(repo.read("parser.txt"), "work");
     assert_eq!(repo.git("status --porcelain"), "");
     assert_eq!(repo.git("rev-parse main^2"), worker.git("rev-parse HEAD"));
@@ -138,7 +138,7 @@ fn a_bad_name_queues_nothing_and_a_strange_one_stays_text() {
     let unknown =
         repo.keelson("--format json land a nothing").exits(2).says("there is no branch `nothing`");
     assert_eq!(unknown.json()["error"]["code"], "no-such-branch");
-    repo.keelson("land").exits(2).says("`main` is the base itself");
+    repo.keelson("land").exits(2).says("`main` is the base branch");
     assert_eq!(land(&repo, "--list"), [""; 0]);
 
     let name = "x;touch${IFS}pwned;$(touch${IFS}pwned)`id`";
@@ -179,7 +179,7 @@ fn a_branch_waits_for_approval_of_its_very_commit_and_collisions_see_it_meanwhil
     assert_eq!(repo.findings("collisions").single().owners, ["a", "b"]);
 
     repo.keelson("land --cancel b").succeeds();
-    repo.keelson("land --cancel b").exits(1).says("`b` is not queued");
+    repo.keelson("land --cancel b").exits(1).says("`b` is not in the landing queue");
     assert_eq!(land(&repo, "--list"), ["a queued"]);
     assert_eq!(land(&repo, "--approve a"), ["a landed"]);
     repo.git("branch --force a b");

@@ -250,6 +250,6 @@ fn a_released_ledger_opens_whole() {
     state.rivals.put("new", Group("race".into()));
     assert_eq!(read(&in_file(&repo.path(".git/keelson"))), state);
 
-    repo.keelson("--as other claim wal").exits(1).says("`log` holds `wal`");
-    log.keelson("freeze pager/src/lib.rs --why mine").exits(1).says("`storage` splits it");
+    repo.keelson("--as other claim wal").exits(1).says("`log` has claimed `wal`");
+    log.keelson("freeze pager/src/lib.rs --why mine").exits(1).says("only worker `storage` may edit it");
 }

@@ -42,7 +42,7 @@ fn a_refusal_exits_1_and_wrong_use_exits_2_with_or_without_the_server() {
     for is_served in [false, true] {
         let repo = Repo::new(CLEAN);
         let repo = if is_served { repo.served() } else { Checkout::clone(&repo) };
-        repo.keelson("claim pager --as first").succeeds().says("`first` holds `pager`");
+        repo.keelson("claim pager --as first").succeeds().says("`first` has claimed `pager`");
         let refused = repo.keelson("claim pager --as second --format json").exits(1).says("first");
         assert_eq!(refused.json()["error"]["kind"], "refused");
 

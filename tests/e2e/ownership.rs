@@ -39,13 +39,13 @@ fn overlapping_claims_are_refused_with_the_holder_and_the_expiry() {
     for pattern in ["pager", "pager/src/lib.rs", "pager/src/unwritten/**", "**/*.rs", ".", "*/src"]
     {
         let refusal = log.keelson(&format!("claim wal {pattern}")).exits(1);
-        refusal.says("`storage` holds `pager`").says("expires in ");
+        refusal.says("`storage` has claimed `pager`").says("for another ");
     }
     log.at("wal").keelson("claim ../pager/src").exits(1);
     assert_eq!(claims(&repo), ["storage pager"], "all are granted, or none");
 
     log.keelson("claim wal pager_macros").succeeds();
-    log.keelson("release pager").exits(1).says("`storage` holds");
+    log.keelson("release pager").exits(1).says("`storage` has claimed");
     storage.keelson("release").succeeds();
     log.at("pager").keelson("claim src/*.rs").succeeds();
     storage.keelson("claim pager/src/*.md").succeeds();

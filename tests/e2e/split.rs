@@ -239,7 +239,7 @@ fn what_cannot_be_split_is_refused_with_the_reason() {
     let before = snapshot(&repo);
     repo.keelson("split app/src/table.rs --apply").exits(1).says("`TABLE` at line 1 is one item");
     repo.keelson("split app/src/broken.rs --apply").exits(1).says("syntax error");
-    repo.keelson("split app/src/made.rs --apply").exits(1).says("a program wrote it");
+    repo.keelson("split app/src/made.rs --apply").exits(1).says("it is generated");
     repo.keelson("split app/src/redox.rs --apply").exits(1).says("does not compile it");
     repo.keelson("split app/src/cache.rs --apply").exits(1).says("git ignores");
     repo.keelson("split app/src/missing.rs --apply").exits(2).says("there is no file");

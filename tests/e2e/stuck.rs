@@ -75,7 +75,7 @@ fn a_hung_cargo_holds_up_only_the_worktree_whose_manifest_it_reads() {
     drop(writer);
     assert_eq!(client.reply(stuck).unwrap()["crates"], 3);
     let frozen = planner.reply(freezing).unwrap()["message"].to_string();
-    assert!(frozen.contains("are exempt: `slow`"), "{frozen}");
+    assert!(frozen.contains("may go on: `slow`"), "{frozen}");
     other.served().keelson("check").never_says("still reading");
 }
 

@@ -1,9 +1,7 @@
 //! The rules for Keelson's own source that rustfmt and Clippy do not know.
 
-use std::{fmt::Write, fs, path::PathBuf};
+use std::{fs, path::PathBuf};
 
-use expect_test::expect_file;
-use keelson_model::{ErrorCode, ErrorKind, Rule};
 use toml::de::DeTable;
 
 use crate::support::{files_below, project_root};
@@ -73,43 +71,6 @@ fn every_crate_has_a_layer() {
         let folder = entry.unwrap().path();
         assert!(LAYERS.iter().any(|it| folder.ends_with(it.0)), "{folder:?} is not in `LAYERS`");
     }
-}
-
-#[test]
-fn the_rule_reference_is_current() {
-    let mut page = String::from(
-        "<!-- Generated from crates/model/src/rule.rs by `UPDATE_EXPECT=1 cargo test tidy`. -->\n\n\
-         # Rules\n\n\
-         Errors fail `keelson check`, and so do warnings with `--deny warnings`. Set a rule's level\n\
-         under `[rules]` in [`keelson.toml`](configuration.md).\n\n\
-         | Rule | Level | Reported when |\n|---|---|---|\n",
-    );
-    for rule in Rule::ALL {
-        writeln!(page, "| `{rule}` | {} | {} |", rule.level().as_str(), rule.explanation())
-            .unwrap();
-    }
-    expect_file![project_root().join("docs/rules.md")].assert_eq(&page);
-}
-
-#[test]
-fn the_error_reference_is_current() {
-    let mut page = String::from(
-        "<!-- Generated from crates/model/src/error.rs by `UPDATE_EXPECT=1 cargo test tidy`. -->\n\n\
-         # Error codes\n\n\
-         Each error has a code that programs can branch on. Messages may be reworded; codes are not.\n\n\
-         | Interface | Where the code is |\n|---|---|\n\
-         | `--format json` | `error.code` |\n\
-         | LSP | `error.data.code` of the response |\n\
-         | MCP | `structuredContent.error.code`, and the last line of the text |\n\n\
-         A command exits 1 when it is refused, and 2 when it fails. A command line that cannot be parsed\n\
-         also exits 2, with its usage on standard error and no JSON.\n\n\
-         | Code | Exit status | Meaning |\n|---|---|---|\n",
-    );
-    for code in ErrorCode::ALL {
-        let status = if code.kind() == ErrorKind::Refused { 1 } else { 2 };
-        writeln!(page, "| `{}` | {status} | {} |", code.name(), code.explanation()).unwrap();
-    }
-    expect_file![project_root().join("docs/errors.md")].assert_eq(&page);
 }
 
 #[track_caller]

@@ -48,7 +48,7 @@ fn a_worktree_that_is_moved_or_out_of_sight_keeps_what_it_holds() {
     assert_eq!(held(&repo), [1, 1]);
 
     fs::rename(repo.beside("moved").root(), repo.beside("unseen").root()).unwrap();
-    repo.keelson("claim pager").exits(1).says("`worker` holds");
+    repo.keelson("claim pager").exits(1).says("`worker` has claimed");
     assert_eq!(held(&repo), [1, 1]);
     repo.git("worktree prune");
     assert_eq!(held(&repo), [0, 0]);
@@ -99,7 +99,7 @@ fn a_detached_worktree_does_not_take_the_name_of_anothers_branch() {
     detached.git("switch --quiet --detach");
     holder.git("switch --quiet task");
     hold(&holder);
-    detached.keelson("claim pager").exits(1).says("`task` holds");
+    detached.keelson("claim pager").exits(1).says("`task` has claimed");
     detached.keelson("release").succeeds().says("`detached:task` holds no claim");
     assert_eq!(held(&repo), [1, 1]);
 }
@@ -122,7 +122,7 @@ fn waiting_renews_a_claim_and_its_expiry_is_a_notice() {
         assert!(!waiter.has_ended());
     }
     age_by(70);
-    waiter.finish().succeeds().says("your claim on `wal` has expired");
+    waiter.finish().succeeds().says("your claim on `wal` expired");
 }
 
 #[test]

@@ -239,7 +239,7 @@ fn a_report_replaces_only_an_earlier_report() {
     symlink("notes.txt", repo.path("link.html")).unwrap();
     let before = files(&repo);
     for page in ["index.html", "link.html"] {
-        repo.keelson(&format!("report --html {page}")).exits(2).says("is no report");
+        repo.keelson(&format!("report --html {page}")).exits(2).says("is not a Keelson report");
     }
     assert_eq!(files(&repo), before);
 }

@@ -238,7 +238,7 @@ test("land tries, lands and lists a branch", async () => {
   const state = async (action) => (await call("land", notes, { action })).landings[0].state;
   assert.deepEqual([await state("dry_run"), await state("land"), await state("list")], ["queued", "landed", "landed"]);
   assert.ok(fs.existsSync(path.join(main, "NOTES.md")));
-  await fails("land", notes, { action: "cancel", branches: ["notes"] }, /not queued/);
+  await fails("land", notes, { action: "cancel", branches: ["notes"] }, /not in the landing queue/);
 });
 
 test("every tool was called", async () => {

@@ -1,8 +1,9 @@
-//! A worker's own API changes: who uses them, and which of them need a licence.
+//! A worker's own API changes: who uses them, and which of them must be declared.
 
 use keelson_index::{Difference, FileId, Work};
 use keelson_model::{
-    Certainty, Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, editor::CodeLens, list,
+    Certainty, Claim, Edit, Finding, Fix, Location, RelPath, Rule, Span, describe_workers,
+    editor::CodeLens,
 };
 use keelson_records::{ApiChange, BREAKS_FOLDER, BreakRecord};
 use rustc_hash::FxHashMap;
@@ -26,14 +27,14 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
     let breaks = breaks(cx.swarm, Some(cx.view));
     let describe = |Impact { difference, locations }: Impact<'_>| {
         let change = &difference.change;
-        let message = format!("this worker {}: {}", wording::action(change), tally(&locations));
+        let message = format!("your branch {}: {}", wording::action(change), tally(&locations));
         let licence = breaks
             .iter()
             .find(|it| it.licenses(change))
-            .map(|it| format!("licensed by break `{}`", it.id));
-        let doubt = difference
-            .is_doubtful
-            .then(|| "only the compiler can tell whether this breaks its uses".to_owned());
+            .map(|it| format!("you have declared this in break `{}`", it.id));
+        let doubt = difference.is_doubtful.then(|| {
+            "Keelson cannot tell whether this breaks its uses: only the compiler can".to_owned()
+        });
         let (weight, owners) = (locations.len() as u32, owners(cx, &locations));
         let locations =
             std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
@@ -141,10 +142,10 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         workers.sort();
         workers.dedup();
         let message = format!(
-            "this worker {}, which breaks {} by {}, and gives no reason",
+            "your branch {}, which breaks {} by {}, and you have not told them why",
             wording::action(change),
             tally(&sites),
-            list(&workers)
+            describe_workers(workers.iter().map(String::as_str))
         );
         let id = free_id(change, breaks);
         let locations =
@@ -152,7 +153,8 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         Finding {
             notes: wording::declarations(change),
             help: Some(format!(
-                "run `{}`, or keep the old item as well",
+                "run `{}` to tell them why and how to update their code, or keep the old API as \
+                 well",
                 keelson_records::shell_command(
                     "keelson break declare",
                     &[&id],

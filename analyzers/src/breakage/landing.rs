@@ -35,7 +35,7 @@ pub(crate) fn left_by_undeclared<'a>(cx: &'a Context<'a>) -> Vec<Unmigrated> {
     let found = uses::find(view.tree, &changes, &uses::all_files(view.tree));
     let broken = found.iter().filter(|it| it.is_certain() && it.site.fit == Fit::Old);
     broken
-        .map(|it| describe(cx, it, format!("uses the old form of `{}`", it.change.path())))
+        .map(|it| describe(cx, it, format!("still uses the old API of `{}`", it.change.path())))
         .collect()
 }
 
@@ -63,7 +63,7 @@ fn due<'a>(
             && declared.stage(swarm, view, it) == Some(Stage::Due)
     });
     let text = |it: &Use<'_>| {
-        format!("uses the old form of `{}` (break `{}`)", it.change.path(), declared.id)
+        format!("still uses the old API of `{}` (break `{}`)", it.change.path(), declared.id)
     };
     sites.iter().map(|it| describe(cx, it, text(it))).collect()
 }

@@ -32,7 +32,7 @@ pub(crate) fn obstacles<'a>(cx: &'a Context<'a>) -> Vec<Obstacle> {
     };
     // What is in doubt in its own tree, its worker has compiled.
     left.retain(|it| it.is_broken() && !is_doubtful(it) && is_unmigrated(cx, it, &breaks));
-    add(&left, None, &|uses| format!("leaves {uses} unmigrated"));
+    add(&left, None, &|uses| format!("leaves {uses} on the old API"));
 
     for declared in breaks.iter().filter(|it| it.landed.is_some()) {
         let mut due = declared.sites(swarm, view, &uses::changed_files(view.change()));
@@ -41,11 +41,11 @@ pub(crate) fn obstacles<'a>(cx: &'a Context<'a>) -> Vec<Obstacle> {
                 && it.is_written_in(view.work())
                 && declared.stage(swarm, view, it) == Some(Stage::Due)
         });
-        add(&due, None, &|uses| format!("must migrate {uses}"));
+        add(&due, None, &|uses| format!("must update {uses}"));
     }
 
     for peer in cx.peers() {
-        let name = peer.view.name();
+        let (name, branch) = (peer.view.name(), peer.view.branch_or_name());
         let theirs = changes(Work { start: peer.their_start, tree: peer.view.tree });
         let mut broken = written_uses(view, &theirs);
         if !broken.is_empty() {
@@ -53,14 +53,14 @@ pub(crate) fn obstacles<'a>(cx: &'a Context<'a>) -> Vec<Obstacle> {
         }
         broken.retain(Use::is_broken);
         add(&broken, (!peer.is_base).then_some(name), &|uses| {
-            format!("must check {uses} after merging `{name}`")
+            format!("must check {uses} after merging `{branch}`")
         });
 
         if peer.is_base {
             let mut gained = written_uses(peer.view, &ours);
             uses::mark_migrated(&mut gained, &swarm.merge(view, peer.view).reversed());
             gained.retain(Use::is_broken);
-            add(&gained, None, &|uses| format!("must merge `{name}`, which has gained {uses}"));
+            add(&gained, None, &|uses| format!("must merge `{branch}`, which has gained {uses}"));
         }
     }
     obstacles

@@ -1,7 +1,7 @@
 //! `upstream-break`: another worker's change, as the owner of a site sees it.
 
 use keelson_index::{Difference, FileId, Work};
-use keelson_model::{Finding, Fix, Location, Rule, Severity};
+use keelson_model::{Finding, Fix, Location, Rule, Severity, describe_worker};
 
 use super::{
     Break,
@@ -59,14 +59,16 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
         }
         let sites: Vec<_> = group.into_iter().filter(Use::is_broken).collect();
         let Some(first) = sites.first() else { continue };
-        let (name, path) = (peer.view.name(), &first.file.path);
-        let message = format!("worker `{name}` {}, which this code uses", wording::action(change));
+        let (who, path) = (describe_worker(peer.view.name()), &first.file.path);
+        let message = format!("{who} {}, which this code uses", wording::action(change));
         let help = match (peer.is_base, peer.view.branch) {
             (true, Some(branch)) => format!(
-                "it has landed: run `{}`, then migrate it",
+                "run `{}` to get that change, then update this code for it",
                 keelson_records::shell_command("git merge", &[branch], "")
             ),
-            _ => "nothing to do yet: the reason comes when the break is declared".to_owned(),
+            _ => "nothing to do yet: that change is unfinished, and `keelson inbox` will say when \
+                 to update this code"
+                .to_owned(),
         };
         let cause = origin(peer.view.tree, peer.their_start, difference);
         let locations = marked(&sites).chain([peer.view.seen_from_outside(cause)]).collect();

@@ -89,7 +89,7 @@ pub(super) fn announcement(declared: &Break<'_>, changes: &[&ApiChange]) -> Stri
         }
     };
     format!(
-        "worker `{}` {what} in break `{}`: {}",
+        "worker `{}` {what} on purpose (break `{}`): {}",
         declared.record.author,
         declared.id,
         declared.record.explanation()
@@ -105,26 +105,36 @@ pub(super) fn next_step(
     let verify = shell_command("keelson break verify", &[declared.id], "");
     let merge = |branch| shell_command("git merge", &[branch], "");
     match (stage, declared.branch()) {
-        (Stage::Due, _) => format!("due: migrate it, then run `{verify}`"),
+        (Stage::Due, _) => format!(
+            "you have merged that change, so update this code now, then run `{verify}` to \
+             compile it"
+        ),
         (Stage::Pending, Some(branch)) if declared.landed.is_some() => {
-            format!("pending: run `{}` first, then migrate it", merge(branch))
+            format!(
+                "you do not have that change yet: run `{}` first, then update this code",
+                merge(branch)
+            )
         }
         // Another clone has the branch only under its remote's name.
         (Stage::Pending, Some(branch)) if is_read_elsewhere || declared.holder.root.is_none() => {
-            format!("pending: fetch and merge branch `{branch}` once it is pushed, then migrate it")
+            format!(
+                "you do not have that change yet: once branch `{branch}` is pushed, fetch and \
+                 merge it, then update this code"
+            )
         }
         (Stage::Pending, Some(branch)) if declared.is_committed(swarm) => {
             format!(
-                "pending: the change is committed, so run `{}` now, then migrate it",
+                "you do not have that change yet: run `{}` now, then update this code",
                 merge(branch)
             )
         }
         (Stage::Pending, Some(branch)) => format!(
-            "pending: run `{}` once the change is committed there, then migrate it",
+            "leave this code for now: once the change is committed there, `keelson inbox` will \
+             say so; then run `{}` and update this code",
             merge(branch)
         ),
         (Stage::Pending, None) => format!(
-            "pending: migrate it once you have merged the work of `{}`",
+            "you do not have that change yet: merge the work of `{}` first, then update this code",
             declared.record.author
         ),
     }

@@ -29,7 +29,8 @@ pub fn write(
     };
     let peer = cx.peers().find(is_named).ok_or_else(|| {
         Error::failed(format!(
-            "`{other}` is no live worker apart from `{}`: see `keelson status`",
+            "cannot compare `{other}` with `{}`: name two active workers in different worktrees, \
+             as `keelson status` lists them",
             cx.worker
         ))
     })?;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use keelson_index::{FileChange, FileEdit, FileId, Hunk, Merge, Merger, Place, Version};
-use keelson_model::{Finding, Location, Rule, list};
+use keelson_model::{Finding, Location, Rule, describe_worker, describe_workers};
 use keelson_records::shell_command;
 
 use crate::View;
@@ -66,45 +66,45 @@ impl Clash {
         Clash { kind: Kind::TheyNeed(removed), ours: self.theirs, theirs: self.ours, ..self }
     }
 
-    fn message(&self, here: &str, named: Option<&str>, workers: &str) -> String {
+    /// `ours` is "your change" or a worker, and `theirs` is everyone on the other side.
+    fn message(&self, ours: &str, theirs: &str) -> String {
         let path = self.ours.path.as_str();
         let subject = if self.subject.is_empty() { path } else { &self.subject };
         match self.kind {
             Kind::BothEdit | Kind::SameLogic => {
-                format!("`{subject}` is edited {here} and by {workers}")
+                format!("`{subject}` is edited by {ours} and also by {theirs}")
             }
-            Kind::TheyRemove => format!("`{subject}` is edited {here}, but deleted by {workers}"),
-            Kind::WeRemove => format!("`{subject}` is deleted {here}, but edited by {workers}"),
+            Kind::TheyRemove => format!("`{subject}` is edited by {ours}, but deleted by {theirs}"),
+            Kind::WeRemove => format!("`{subject}` is deleted by {ours}, but edited by {theirs}"),
             Kind::TheyMove => {
-                format!("`{subject}` is edited {here}, but moved or renamed by {workers}")
+                format!("`{subject}` is edited by {ours}, but moved or renamed by {theirs}")
             }
             Kind::WeMove => {
-                format!("`{subject}` is moved or renamed {here}, but edited by {workers}")
+                format!("`{subject}` is moved or renamed by {ours}, but edited by {theirs}")
             }
             Kind::BothMove => {
-                format!("`{subject}` is moved or renamed {here}, and differently by {workers}")
+                format!("`{subject}` is moved or renamed by {ours}, and differently by {theirs}")
             }
             Kind::Lines => {
-                format!("lines of `{path}` changed {here} conflict with a change by {workers}")
+                format!("the same lines of `{path}` are edited by {ours} and also by {theirs}")
             }
             Kind::Folder => format!(
-                "`{path}` is changed {here} and `{}` by {workers}, and one takes the other's folder away",
+                "`{path}` is changed by {ours} and `{}` by {theirs}, and one of these renames or \
+                 replaces the folder that holds the other",
                 self.theirs.path
             ),
             Kind::AddedTwice => {
-                let added =
-                    named.map_or("also added".to_owned(), |name| format!("added by `{name}` and"));
-                format!("`{subject}` is {added} by {workers}, and the two cannot both land")
+                format!("`{subject}` is added by {ours}, and also added by {theirs}")
             }
             Kind::WeNeed(removed) => {
                 format!(
-                    "`{subject}` is used {here}, but {} is removed by {workers}",
+                    "`{subject}` is used by {ours}, but {} is removed by {theirs}",
                     removed.noun()
                 )
             }
             Kind::TheyNeed(removed) => {
                 format!(
-                    "`{subject}` is used by {workers}, but {} is removed {here}",
+                    "`{subject}` is used by {theirs}, but {} is removed by {ours}",
                     removed.noun()
                 )
             }
@@ -178,8 +178,8 @@ pub(super) fn finding(
     named: Option<&str>,
 ) -> Finding {
     let (clash, other) = &clashes[0];
-    let workers = list(clashes.iter().map(|(_, other)| other.name()));
-    let here = named.map_or("here".to_owned(), |name| format!("by `{name}`"));
+    let workers = describe_workers(clashes.iter().map(|(_, other)| other.name()));
+    let ours = named.map_or("your change".to_owned(), describe_worker);
     let note = match &clash.outcome {
         Outcome::Conflict => "git will report a conflict".to_owned(),
         Outcome::Unknown(reason) => format!("git may report a conflict: {reason}"),
@@ -187,22 +187,35 @@ pub(super) fn finding(
             "git will merge the two without a conflict, and the result will not compile".to_owned()
         }
         Outcome::Merged => {
-            "git will merge the two edits without a conflict, but they change the same logic"
+            "git will merge the two without a conflict, but both change the same logic, so the \
+             result may be wrong"
                 .to_owned()
         }
     };
     let help = match (clash.kind, other.branch.filter(|_| other.is_base())) {
-        (_, Some(branch)) => format!("merge `{branch}` now, while the difference is small"),
+        (_, Some(branch)) => format!(
+            "run `{}` now and reconcile the two, while the difference is small",
+            shell_command("git merge", &[branch], "")
+        ),
         (Kind::AddedTwice, _) => {
-            format!("agree with {workers} on one definition, or rename this one")
+            format!(
+                "only one can be merged: agree with {workers} on one definition, or rename this \
+                 one"
+            )
         }
         (Kind::WeNeed(removed) | Kind::TheyNeed(removed), _) => {
-            format!("whoever lands second must put {} back, or do without it", removed.noun())
+            format!(
+                "whoever merges second must put {} back, or change the code that needs it",
+                removed.noun()
+            )
         }
         _ => {
             let brief =
                 shell_command("keelson collisions --brief", &[view.name(), other.name()], "");
-            format!("agree who lands first; `{brief}` shows both sides")
+            format!(
+                "run `{brief}` to see both edits, and agree who merges first; the other then \
+                 merges that branch and reconciles the two"
+            )
         }
     };
     let others = clashes.iter().map(|(clash, other)| other.seen_from_outside(clash.theirs.clone()));
@@ -217,6 +230,6 @@ pub(super) fn finding(
         help: Some(help),
         is_mine: true,
         weight: clashes.len() as u32 * if clash.outcome == Outcome::Merged { 1 } else { 2 },
-        ..Finding::new(Rule::Collision, &identity, clash.message(&here, named, &workers), locations)
+        ..Finding::new(Rule::Collision, &identity, clash.message(&ours, &workers), locations)
     }
 }

@@ -20,9 +20,9 @@ pub(super) fn find(merge: &Merge<'_>, file: &FileMerge<'_>) -> Vec<Clash> {
     match &file.conflict {
         None => Vec::new(),
         Some(Conflict::Lines) => in_regions(Outcome::Conflict),
-        Some(Conflict::Driver(name)) => {
-            in_regions(Outcome::Unknown(format!("merge driver `{name}` decides")))
-        }
+        Some(Conflict::Driver(name)) => in_regions(Outcome::Unknown(format!(
+            "this file uses the merge driver `{name}`, which Keelson does not run"
+        ))),
         Some(Conflict::Deleted) => deleted(merge, file),
         Some(Conflict::WholeFile) => whole(Kind::BothEdit, Outcome::Conflict),
         Some(Conflict::RenamedDifferently) => whole(Kind::BothMove, Outcome::Conflict),

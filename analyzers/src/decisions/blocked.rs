@@ -26,7 +26,10 @@ pub fn waits(swarm: &Swarm<'_>) -> Vec<Wait> {
         waits.extend(find(&cx, &catalogue).into_iter().filter(|it| !it.is_cleared(&cx)).map(
             |it| Wait {
                 worker: cx.worker.to_owned(),
-                reason: format!("to follow decision `{}` in `{}`", it.id, it.sites[0].file.path),
+                reason: format!(
+                    "to update its link to decision `{}` in `{}`",
+                    it.id, it.sites[0].file.path
+                ),
                 on: it.owner,
             },
         ));
@@ -40,8 +43,10 @@ pub(super) fn findings<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Ve
     let is_wanted = matches!(cx.scope, Scope::Working(_));
     let blockages = if is_wanted { find(cx, catalogue) } else { Vec::new() };
     let describe = |Blockage { owner, id, sites }: Blockage<'_>| {
-        let message =
-            format!("your build waits for `{owner}` to move a stale link to decision `{id}`");
+        let message = format!(
+            "your build fails until worker `{owner}` updates its link to decision `{id}`, which \
+             has changed"
+        );
         let locations = sites.iter().map(|it| it.location()).collect();
         Finding {
             severity: Severity::Warning,
@@ -63,13 +68,13 @@ pub(super) fn help<'a>(
 ) -> Option<String> {
     if let Some(owner) = blocking_owners(cx, catalogue, site).first() {
         return Some(format!(
-            "your build waits for `{owner}` to move it: {}",
+            "your build fails until worker `{owner}` updates it: {}",
             next_step(cx, site, owner)
         ));
     }
     let owners = site.owners(cx);
     let is_anothers = !owners.is_empty() && !site.is_owned_by_the_worker(cx);
-    is_anothers.then(|| format!("that is for {} to do", list(owners)))
+    is_anothers.then(|| format!("leave that to {}, whose code this is", list(owners)))
 }
 
 pub(super) fn find<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Vec<Blockage<'a>> {
@@ -99,13 +104,14 @@ impl Blockage<'_> {
         let mut paths: Vec<_> = sites.iter().map(|it| &it.file.path).collect();
         paths.dedup();
         let message = format!(
-            "`{worker}` cannot build until your links to decision `{id}` move, in {}",
+            "worker `{worker}` cannot build until you update your links to decision `{id}`, in {}",
             list(paths)
         );
         let help = match cx.swarm.view_of(owner).is_some_and(|it| has_moved(sites[0], it)) {
-            true => format!("you have moved them: commit that, so that `{worker}` can merge it"),
+            true => format!("you have updated them: commit that, so that `{worker}` can merge it"),
             false => format!(
-                "once you have the decision's new version, run `{}` and commit",
+                "merge the branch that changed the decision if you have not yet, check your code \
+                 against it, then run `{}` and commit",
                 shell_command("keelson decision ack", &[id], "")
             ),
         };
@@ -135,10 +141,10 @@ fn next_step(cx: &Context<'_>, site: &Site<'_>, owner: &str) -> String {
     let landed = cx.view.landed_since();
     let views = landed.iter().chain(cx.swarm.view_of(owner));
     match views.into_iter().find(|view| has_moved(site, view)) {
-        Some(view) => format!("that is done, so {}", cx.how_to_merge(view, &site.file.path)),
+        Some(view) => format!("it has been updated, so {}", cx.how_to_merge(view, &site.file.path)),
         None => format!(
-            "`{owner}` has been told; `keelson check --changed` says when there \
-             is something to merge"
+            "leave the link to `{owner}`, who has been told; `keelson check --changed` will say \
+             when there is a fix to merge"
         ),
     }
 }

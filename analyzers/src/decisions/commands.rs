@@ -99,7 +99,10 @@ impl<'a> Commands<'a> {
             Some((peer.view, &peer.view.files()[file].path))
         })?;
         let (name, merge) = (view.name(), self.cx.how_to_merge(view, path));
-        Some(format!("decision `{id}` is in `{name}`'s change, not in this one: {merge} first"))
+        Some(format!(
+            "decision `{id}` is not in this worktree yet, only in the work of `{name}`: {merge} \
+             first"
+        ))
     }
 }
 

@@ -88,15 +88,15 @@ impl Dropped<'_> {
     pub(super) fn finding(&self, cx: &Context<'_>) -> Finding {
         let id = self.record.id();
         let help = format!(
-            "put the link back, and follow `{}` if it is stale; if the decision no longer holds \
-             for this code, agree that with whoever made it",
+            "put the `#[decision]` attribute back; if it then fails the build, `{}` shows what \
+             has changed. Remove it only if the author of the decision agrees",
             shell_command("keelson decision diff", &[id], "")
         );
         Finding {
             help: Some(help),
             is_mine: true,
             owners: vec![cx.view.name().to_owned()],
-            ..self.describe("this change")
+            ..self.describe("your change")
         }
     }
 
@@ -104,15 +104,16 @@ impl Dropped<'_> {
     pub(super) fn notice(&self, cx: &Context<'_>) -> Finding {
         let mut finding = self.describe(&format!("worker `{}`", cx.view.name()));
         finding.locations[0] = cx.view.seen_from_outside(self.location.clone());
-        let help =
-            "have the link put back, or dismiss this if the decision no longer applies there";
+        let help = "ask that worker to put the link back; if the decision no longer applies there, \
+             dismiss this with `keelson inbox --ack ID`";
         Finding { help: Some(help.to_owned()), ..finding }
     }
 
     fn describe(&self, who: &str) -> Finding {
         let code = self.location.symbol.as_deref().unwrap_or(&self.location.path);
         let message = format!(
-            "{who} removes the link to decision `{}` from `{code}`, and keeps the code",
+            "{who} removes the link to decision `{}` from `{code}`, so that code will not be \
+             checked when the decision changes",
             self.site.link.id
         );
         let locations =

@@ -56,11 +56,14 @@ fn finding(record: Record<'_>, site: &Site<'_>, mut locations: Vec<Location>) ->
     let (id, document) = (record.id(), record.document());
     let title = document.and_then(|it| it.title.as_ref()).map(|it| format!(": {it}"));
     let items = list(locations.iter().filter_map(|it| it.symbol.as_ref()));
-    let message =
-        format!("this change edits {items}, under decision `{id}`{}", title.unwrap_or_default());
+    let message = format!(
+        "your change edits {items}, which must follow decision `{id}`{}",
+        title.unwrap_or_default()
+    );
     locations.push(record.location().labelled("the decision"));
     let help = format!(
-        "if the edit departs from `{}`, undo it, or change that document and run `{}`",
+        "nothing to do if your edit agrees with `{}`; otherwise undo it, or update that document \
+         and run `{}`",
         record.path(),
         shell_command("keelson decision revise", &[id], "--why TEXT")
     );
@@ -89,7 +92,7 @@ fn excerpt(record: Record<'_>, linked: Option<&str>) -> Option<String> {
     };
     let text = below.split(|it| it.is_empty()).map(|it| it.join(" ")).find(is_prose)?;
     Some(match text.char_indices().nth(MAX_EXCERPT_CHARS) {
-        Some((end, _)) => format!("it says: {}…", &text[..end]),
-        None => format!("it says: {text}"),
+        Some((end, _)) => format!("the decision says: {}…", &text[..end]),
+        None => format!("the decision says: {text}"),
     })
 }

@@ -96,7 +96,7 @@ fn fixes<'a>(
         }
         Stale::Edited => {
             let seals = [
-                ("Mark the edit as editorial", SealKind::Editorial),
+                ("Record the edit as editorial: the meaning is the same", SealKind::Editorial),
                 (
                     "Seal a new revision, then fill in its `why`",
                     SealKind::Revision { why: Some(String::new()) },
@@ -106,7 +106,10 @@ fn fixes<'a>(
             seals.into_iter().filter_map(|(title, kind)| seal_fix(record?, title, kind)).collect()
         }
         Stale::Retired { .. } | Stale::OtherRevision { .. } | Stale::Renamed { .. } => {
-            let ack = |link| Fix { title: format!("Acknowledge: link to {link}"), ..relink(link) };
+            let ack = |link| Fix {
+                title: format!("This code still follows the decision: link to {link}"),
+                ..relink(link)
+            };
             let linked = renames::target(cx, catalogue, site);
             linked.and_then(|it| catalogue.acknowledged(site, it)).map(ack).into_iter().collect()
         }

@@ -1,6 +1,6 @@
 //! Links that hold today, and will fail once another worker's change is merged.
 
-use keelson_model::{Finding, RelPath, Rule, Severity};
+use keelson_model::{Finding, RelPath, Rule, Severity, describe_worker};
 use keelson_records::{LinkStatus, Stale, shell_command};
 
 use super::{
@@ -103,14 +103,11 @@ impl Pending<'_> {
 
     pub(super) fn describe(&self, cx: &Context<'_>) -> Finding {
         let (id, view) = (&self.site.link.id, self.peer.view);
-        let who = match view.branch {
-            Some(branch) if self.peer.is_base => format!("`{branch}`"),
-            _ => format!("worker `{}`", view.name()),
-        };
+        let who = describe_worker(view.name());
         let command = |name| shell_command(name, &[id], "");
         let (diff, run_ack) = (command("keelson decision diff"), command("keelson decision ack"));
-        let ack = format!("check this code against `{diff}`, then run `{run_ack}`");
-        let relink = || "link this code to a live decision, or remove the link".to_owned();
+        let ack = format!("check this code against `{diff}`, and run `{run_ack}`");
+        let relink = || "link this code to a current decision, or remove the link".to_owned();
         let (news, step) = match &self.stale {
             Stale::OtherRevision { current, since } => {
                 let reasons: Vec<_> =
@@ -118,10 +115,12 @@ impl Pending<'_> {
                 let is_known =
                     cx.view.files().get(self.path).and_then(|it| Record::of(it)?.document());
                 let deed = match is_known.is_some_and(|it| it.rev() == *current) {
-                    true => format!("has enforced revision {current} of decision `{id}`"),
+                    true => format!(
+                        "has made links before revision {current} of decision `{id}` an error"
+                    ),
                     false => format!("has revised decision `{id}` to revision {current}"),
                 };
-                let manner = if self.is_tolerated { ", gradually" } else { "" };
+                let manner = if self.is_tolerated { ", and old links will only warn" } else { "" };
                 (format!("{deed}{manner} ({})", reasons.join("; ")), ack)
             }
             Stale::Retired { successor: Some(successor), why, .. } => {
@@ -129,7 +128,7 @@ impl Pending<'_> {
                 (format!("has superseded decision `{id}` by `{successor}`{why}"), ack)
             }
             Stale::Renamed { to } => {
-                (format!("has renamed decision `{id}` to `{to}`"), format!("then run `{run_ack}`"))
+                (format!("has renamed decision `{id}` to `{to}`"), format!("run `{run_ack}`"))
             }
             Stale::Retired { status, .. } => {
                 (format!("has marked decision `{id}` as {status}"), relink())
@@ -146,7 +145,10 @@ impl Pending<'_> {
         let merge = cx.how_to_merge(view, self.record.map_or(self.path, Record::path).as_str());
         Finding {
             severity: Severity::Warning,
-            help: Some(format!("this link is pending: {merge} first, {step}")),
+            help: Some(format!(
+                "this link still builds, because you do not have that change yet: {merge} first, \
+                 then {step}"
+            )),
             ..Finding::new(
                 Rule::StaleLink,
                 &[&self.site.identity()],

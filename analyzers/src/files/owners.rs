@@ -37,7 +37,7 @@ pub(super) fn mistakes(cx: &Context<'_>) -> Vec<Finding> {
             return None;
         } else {
             format!(
-                "`{key}` under `[owners]` is no crate and no path, so `{worker}` does not own it"
+                "`{key}` under `[owners]` matches no crate or path, so `{worker}` does not own it"
             )
         };
         let configs =

@@ -125,7 +125,7 @@ fn all_clear(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     let forked_from = view.fork.files().get(path)?.id.to_string();
     let message = format!("`{path}` is no longer frozen, and `{splitter}` has not split it");
     let finding = Finding {
-        help: Some("go on with your edit".to_owned()),
+        help: Some("you can edit the file now".to_owned()),
         ..Finding::new(Rule::FrozenFile, &[path], message, Vec::new())
     };
     let topic = format!("{path} {} ended", freeze.frozen_at.0);
@@ -137,7 +137,7 @@ fn all_clear(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
 fn unfetched(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     let base = view.base.filter(|_| view.root.is_some())?;
     let finding = Finding {
-        help: Some("run `git fetch`, and `keelson inbox` says where its items went".to_owned()),
+        help: Some("run `git fetch`, then `keelson inbox` to see where its items went".to_owned()),
         ..landed(freeze, base.branch, Vec::new())
     };
     Some(addressed(view, freeze, finding))
@@ -168,7 +168,10 @@ fn notice(view: &View<'_>, freeze: &Freeze) -> Option<NoticeDraft> {
     };
     let finding = Finding {
         notes: moves.iter().map(|(to, names)| format!("{} went to `{to}`", list(names))).collect(),
-        help: Some(format!("merge `{}`, and carry your edits over", base.branch)),
+        help: Some(format!(
+            "run `{}`, and make your edits where the items are now",
+            keelson_records::shell_command("git merge", &[base.branch], "")
+        )),
         ..landed(freeze, base.branch, moves.iter().filter_map(locate).collect())
     };
     Some(addressed(view, freeze, finding))

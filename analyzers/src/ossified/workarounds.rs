@@ -46,7 +46,7 @@ impl Kind {
             Kind::Comment => "comment",
             Kind::Fork => "forked module",
             Kind::Variant => "renamed variant",
-            Kind::Twin => "downstream twin",
+            Kind::Twin => "duplicated function",
             Kind::Wrapper => "wrapper",
             Kind::Extension => "extension trait",
             Kind::WrappingFunction => "wrapping function",
@@ -230,7 +230,7 @@ impl Search<'_> {
         let label = match kind {
             Kind::Comment => format!("says that it works around {name}"),
             Kind::Fork | Kind::Variant => format!("another version of {name}"),
-            Kind::Twin => format!("repeats {name}"),
+            Kind::Twin => format!("duplicates {name}"),
             Kind::Wrapper | Kind::WrappingFunction => format!("wraps {name}"),
             Kind::Extension => format!("adds methods to {name}"),
         };

@@ -88,8 +88,8 @@ impl Plan {
                     return Err(fault(value.span(), "this plan is for another file"));
                 }
                 ("version", _) if entry(value)?.text != version(subject) => {
-                    let why = "the file has changed since this plan was written: delete the plan \
-                               to get a new one, or this line to use it all the same";
+                    let why = "the file has changed since this plan was written: delete the plan to \
+                         get a new one, or delete this line to use it anyway";
                     return Err(fault(value.span(), why));
                 }
                 ("file" | "version", _) => {}
@@ -142,7 +142,7 @@ impl Plan {
                     let hint = near.first().map(|it| format!("; did you mean `{it}`?"));
                     return Err(fault(
                         item,
-                        &format!("is no item of the file{}", hint.unwrap_or_default()),
+                        &format!("is not an item of the file{}", hint.unwrap_or_default()),
                     ));
                 }
                 for at in found {
@@ -193,7 +193,7 @@ impl Plan {
 fn check_name(name: &str, taken: &mut BTreeSet<String>) -> Result<(), &'static str> {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_';
     if !name.starts_with(|c: char| c.is_ascii_lowercase()) || !name.chars().all(is_plain) {
-        Err("is no name for a module: use lower-case letters, digits and `_`")
+        Err("is not a valid module name: use lower-case letters, digits and `_`")
     } else if names::is_reserved(name) {
         Err("means something else to Rust or Cargo: choose another name")
     } else if !taken.insert(name.to_owned()) {

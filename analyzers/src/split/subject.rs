@@ -27,11 +27,13 @@ pub fn subject(
     let found = files.find(path).and_then(|id| Some((files[id].summary()?, modules.of_file(id)?)));
     let (summary, mount) = found.ok_or_else(|| {
         Error::failed(format!(
-            "`{path}` is no Rust file that Keelson reads: see `keelson megafiles`"
+            "`{path}` is not a Rust file that Keelson reads: check the path, and that neither \
+             .gitignore nor `exclude` in keelson.toml lists it"
         ))
     })?;
     if summary.is_generated {
-        let advice = "a program wrote it, and would write it again; change that program instead";
+        let advice =
+            "it is generated, so the split would be overwritten; change its generator instead";
         return Err(Error::new(ErrorCode::CannotSplit, format!("cannot split `{path}`: {advice}")));
     }
     let package = mount.krate.map(|it| &graph.packages[it.package]);

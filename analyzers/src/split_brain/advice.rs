@@ -51,7 +51,7 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>], users: &Users) ->
         let names: Vec<_> = packages.iter().map(|&(name, _)| name).collect();
         return match names.iter().find(|it| is_reached(it)) {
             Some(home) => {
-                format!("keep {name}, move it to `{home}`, and use it in place of the rest")
+                format!("keep only {name}: move it to `{home}`, and use it everywhere")
             }
             None => shared_home(cx, &names, &reaches, &name),
         };
@@ -70,8 +70,10 @@ pub(super) fn of<'a>(cx: &Context<'_>, members: &[Member<'a>], users: &Users) ->
     let steps = String::from_iter(steps.iter().map(|step| format!(", {step}")));
     let path = path.map_or(String::new(), |path| format!(" as `{path}`"));
     match kept.view.branch.filter(|_| !kept.is_in(cx.view)) {
-        Some(branch) => format!("keep {name}{steps}, and use it{path} once `{branch}` is merged"),
-        None => format!("keep {name}{steps}, and use it{path} in place of the rest"),
+        Some(branch) => {
+            format!("keep only {name}{steps}, and use it{path} once you have merged `{branch}`")
+        }
+        None => format!("keep only {name}{steps}, and use it{path} everywhere"),
     }
 }
 
@@ -130,11 +132,12 @@ fn shared_home(
     let common = common.filter(|(_, it)| reached_by(&it.name) == reaches.len());
     match common.max_by_key(|&(at, _)| graph.height(at)) {
         Some((_, home)) => format!(
-            "none of {crates} {relation}: move {name} to `{}`, which all of them reach",
+            "none of {crates} {relation}: move {name} to `{}`, which all of them depend on",
             home.name
         ),
         None => format!(
-            "none of {crates} {relation}, and they share no crate: move {name} to a new one"
+            "none of {crates} {relation}, and they have no dependency in common: move {name} to \
+             a new crate"
         ),
     }
 }

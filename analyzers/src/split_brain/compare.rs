@@ -55,15 +55,16 @@ fn member_at<'a>(
 ) -> Result<Member<'a>, Error> {
     let file = cx.view.files().find(path).filter(|&it| cx.view.files()[it].summary().is_some());
     let file = file.ok_or_else(|| {
-        Error::failed(format!("`{path}` is no indexed Rust file of this worktree"))
+        Error::failed(format!("`{path}` is not a Rust file that Keelson reads in this worktree"))
     })?;
     let is_around =
         |it: &Member<'_>| (it.detail().first_line + 1..=it.detail().last_line + 1).contains(line);
     let around = Member::all_in(catalog, cx.view, file).filter(is_around);
     around.min_by_key(|it| it.lines()).ok_or_else(|| {
         Error::failed(format!(
-            "nothing at `{path}:{line}` is compared: name a line of a struct, an enum, a table or a \
-             function of {MIN_FUNCTION_TOKENS} tokens or more, and add `--tests` for test code"
+            "there is nothing to compare at `{path}:{line}`: name a line of a struct, an enum, a \
+             table or a function of {MIN_FUNCTION_TOKENS} tokens or more, and add `--tests` for \
+             test code"
         ))
     })
 }

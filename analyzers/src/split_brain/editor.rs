@@ -30,7 +30,7 @@ pub(super) fn hover(cx: &Context<'_>, file: FileId, cursor: Cursor) -> Option<Ho
         location.worker.as_ref().map(|it| format!(", by {}", code(it))).unwrap_or_default();
     let fence = backticks(&rows, 3);
     let markdown = format!(
-        "{} beside its twin {} at {}{worker}\n\n{fence}text\n{rows}\n{fence}",
+        "{} beside its duplicate {} at {}{worker}\n\n{fence}text\n{rows}\n{fence}",
         code(member.name()),
         code(twin.name()),
         code(&location.to_string()),

@@ -12,7 +12,7 @@ const SHOWN: usize = 3;
 
 pub(super) fn agreement(weights: &Weights, a: Member<'_>, b: Member<'_>) -> String {
     if a.print().shape == b.print().shape {
-        return "they have the same tokens, up to renaming".to_owned();
+        return "they are the same code, apart from names".to_owned();
     }
     let mut reasons = Vec::new();
     let overlap = a.print().overlap(b.print());
@@ -79,7 +79,8 @@ fn difference(weights: &Weights, a: Member<'_>, b: Member<'_>, members: &[Member
     if sides.is_empty() {
         let other = label(b, members);
         return format!(
-            "{other} has the same constants, operators and calls, but arranges them or its variables otherwise"
+            "{other} has the same constants, operators and calls, but in another order or with \
+             other variables"
         );
     }
     sides.join("; ")

@@ -195,8 +195,15 @@ impl<'a> Family<'a> {
         Finding {
             severity: Severity::Info,
             is_mine: self.is_growing(cx),
-            notes: ["they look deliberate".to_owned()].into_iter().chain(differences).collect(),
-            help: Some("when you change one, change the others; or share what they repeat".into()),
+            notes: ["these look like duplicates that are meant to be separate".to_owned()]
+                .into_iter()
+                .chain(differences)
+                .collect(),
+            help: Some(
+                "nothing to do now; when you change one, check whether the others need the same \
+                 change"
+                    .into(),
+            ),
             weight: members.len() as u32,
             ..Finding::new(Rule::SplitBrain, &["parallel", axis, home], message, locations)
         }

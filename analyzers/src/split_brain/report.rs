@@ -29,7 +29,9 @@ pub(super) fn weak_findings(
     groups: &[&Group<'_>],
 ) -> Vec<Finding> {
     let weaken = |(mut finding, group): (Finding, &&Group<'_>)| {
-        finding.notes.push("a weak match: it may be too slight to share, or meant".to_owned());
+        finding.notes.push(
+            "a weak match: the code may be too small to share, or separate on purpose".to_owned(),
+        );
         Finding {
             severity: Severity::Info,
             is_mine: false,
@@ -77,9 +79,13 @@ fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users
     let differences = evidence::differences(&catalog.weights, &members);
     let own = members.iter().filter(|it| it.is_in(cx.view));
     let advice = match has_drifted {
-        true => "these parallel versions have drifted apart: make them agree".to_owned(),
+        true => {
+            "these are versions of one function, but their logic differs: check which is right, \
+             and make them agree"
+                .to_owned()
+        }
         false if is_possible => {
-            format!("if they do one job, {}", advice::of(cx, &members[..2], users))
+            format!("if they do the same job, {}", advice::of(cx, &members[..2], users))
         }
         false => advice::of(cx, &members, users),
     };
@@ -92,7 +98,8 @@ fn finding(cx: &Context<'_>, catalog: &Catalog, group: &Group<'_>, users: &Users
             .chain(differences)
             .collect(),
         help: Some(format!(
-            "{advice}; if both are meant, say `// keelson: allow(split-brain): WHY` above one"
+            "{advice}. To keep them separate, put `// keelson: allow(split-brain): REASON` above \
+             one"
         )),
         fixes: own
             .take(8)
@@ -139,16 +146,19 @@ fn message(
     let landed_on =
         cx.view.base.filter(|base| base.checkout.as_str() == worker).map(|base| base.branch);
     let (repeats, twin) = match certainty {
-        Certainty::Twins => ("repeats", "more twin"),
-        Certainty::Possible | Certainty::Weak => ("may repeat", "more possible twin"),
+        Certainty::Twins => ("duplicates", "more duplicate"),
+        Certainty::Possible | Certainty::Weak => ("may duplicate", "more possible duplicate"),
     };
     let main = match landed_on {
         _ if counterpart.is_in(cx.view) => {
             format!("`{ours}` {repeats} `{theirs}` in `{}`", counterpart.file.path)
         }
-        Some(branch) => format!("`{ours}` {repeats} `{theirs}`, which has landed on `{branch}`"),
+        Some(branch) => format!(
+            "`{ours}` {repeats} `{theirs}`, which was merged into `{branch}` after your branch \
+             started"
+        ),
         None if is_earlier => {
-            format!("`{ours}` is repeated by `{theirs}`, which worker `{worker}` is writing")
+            format!("`{ours}` is duplicated by `{theirs}`, which worker `{worker}` wrote later")
         }
         None => format!("`{ours}` {repeats} `{theirs}`, which worker `{worker}` is writing"),
     };
@@ -159,7 +169,7 @@ fn message(
     match (rest.len(), more.is_empty()) {
         (0, _) => main,
         (len, true) => format!("{main}, and has {}", count(len, twin)),
-        (len, false) => format!("{main}, and has {}, as {}", count(len, twin), list(more)),
+        (len, false) => format!("{main}, and has {}: {}", count(len, twin), list(more)),
     }
 }
 
@@ -176,11 +186,10 @@ fn weight(members: &[Member<'_>], is_across_workers: bool, has_drifted: bool) ->
 fn waiver(member: Member<'_>, twin: Member<'_>) -> Fix {
     let (detail, twin) = (member.detail(), evidence::label(twin, &[member, twin]));
     let indent = " ".repeat(detail.indent as usize);
-    let text =
-        format!("{indent}// keelson: allow(split-brain): kept apart from {twin} on purpose\n");
+    let text = format!("{indent}// keelson: allow(split-brain): separate from {twin} on purpose\n");
     let span = Span::empty(Point::line_start(detail.first_line));
     Fix {
-        title: format!("Waive: keep `{}` apart from {twin}", member.name()),
+        title: format!("Allow: keep `{}` separate from {twin}", member.name()),
         edits: vec![Edit { path: member.file.path.clone(), span, text }],
     }
 }

@@ -77,9 +77,9 @@ fn summarize(
         .retain(|&it| cluster.contains(&container(cx, it, by).as_str()) && seen.insert(it.entry));
     let lines: u32 = members.iter().map(|it| it.lines()).sum();
     let noun = plural(by);
-    let ideas = count(groups.len(), "idea");
+    let items = count(groups.len(), "item");
     let message = format!(
-        "{noun} {} each build their own version of {ideas}, in {lines} lines",
+        "{noun} {} each have their own version of {items}, {lines} lines in all",
         list(cluster)
     );
     let locations = members.iter().map(|it| it.location(cx.view)).collect();
@@ -92,7 +92,8 @@ fn summarize(
             list(groups.iter().map(|group| group.members[0].name()))
         )],
         help: Some(
-            "give what they share one owner; `keelson duplicates` has the surer twins one by one"
+            "move what they share into one place; `keelson duplicates` lists each duplicate with \
+             advice"
                 .to_owned(),
         ),
         weight: lines,

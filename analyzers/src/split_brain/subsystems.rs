@@ -185,16 +185,19 @@ fn finding(
 
     let summaries = cluster.iter().flat_map(|it| &it.files).filter_map(|&it| files[it].summary());
     let lines: u32 = summaries.map(|it| it.lines - it.test_lines).sum();
-    let message =
-        format!("{} {} seem to do one job, in {lines} lines", rollup::plural(by), list(&names));
+    let message = format!(
+        "{} {} seem to do the same job, {lines} lines in all",
+        rollup::plural(by),
+        list(&names)
+    );
     let mut notes = vec![format!(
-        "their vocabularies are {:.0}% alike: both speak of {}",
+        "the words in their names and docs are {:.0}% alike, such as {}",
         likeness * 100.0,
         list(words)
     )];
     if !twins.is_empty() {
         let names = twins.iter().map(|it| it.members[0].name());
-        notes.push(format!("they share {}: {}", count(twins.len(), "twin"), list(names)));
+        notes.push(format!("they share {}: {}", count(twins.len(), "duplicate"), list(names)));
     }
     Finding {
         severity: if likeness >= threshold(by) + MARGIN {
@@ -203,9 +206,7 @@ fn finding(
             Severity::Info
         },
         notes,
-        help: Some(
-            "compare them; if they do one job, keep one and use it in place of the rest".into(),
-        ),
+        help: Some("read both; if they do the same job, keep one and use it everywhere".into()),
         weight: ABOVE_TWINS + (likeness * 1e4) as u32,
         ..Finding::new(Rule::SplitBrain, &names, message, locations)
     }

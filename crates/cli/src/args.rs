@@ -1,4 +1,4 @@
-//! The command line's grammar and help, from which `docs/commands.md` is generated.
+//! The command line's grammar and help, from which `docs/reference/commands.md` is generated.
 
 mod agents;
 mod breaks;
@@ -7,11 +7,12 @@ mod findings;
 mod landing;
 mod ledger;
 mod merges;
+mod overview;
 mod split;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
-use clap::{Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::{
     agents::{AgentCommand, BRIEF_BUDGET, Client, GuideCommand},
@@ -24,16 +25,19 @@ pub(crate) use self::{
     split::SplitArgs,
 };
 
-/// Coordinates many agents and people in one Rust workspace, before the merge
+/// Coordinates many coding agents and people who work in one Rust workspace at once
 #[derive(Parser)]
 #[command(
     name = "keelson",
     version,
     after_help = "\
+A worker is an agent or a person with a git worktree, and is named after its branch. The base branch
+is the one that work is merged into, usually main.
+
 Examples:
   keelson demo               See what it finds, on a scratch repository
-  keelson check              Check this worktree
-  keelson check --changed    Only what you introduced or must act on
+  keelson check --changed    List the problems that you introduced or must act on
+  keelson help land          Show a command's options and examples
 
 Exit status: 0 done; 1 `check` found an error, or the request was refused; 2 wrong use, or a failure."
 )]
@@ -42,6 +46,12 @@ pub(crate) struct Args {
     pub(crate) command: Command,
     #[command(flatten)]
     pub(crate) global: Global,
+}
+
+impl Args {
+    pub(crate) fn from_command_line() -> Result<Args, clap::Error> {
+        Args::from_arg_matches(&overview::with_groups(Args::command()).try_get_matches()?)
+    }
 }
 
 #[derive(Clone, clap::Args)]
@@ -53,7 +63,7 @@ pub(crate) struct Global {
     /// Act as this worker [default: the worktree's branch]
     #[arg(long = "as", global = true, env = "KEELSON_WORKER", hide_env_values = true)]
     pub(crate) worker: Option<String>,
-    /// How to print; sarif and github are for lists of findings
+    /// Output format; sarif and github are for commands that list findings
     #[arg(long, global = true, value_enum, default_value = "human")]
     pub(crate) format: Format,
     /// Work in this process, without the shared server
@@ -71,39 +81,48 @@ pub(crate) enum Format {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Adopt this repository; safe to run twice
+    /// Write keelson.toml and one line of Cargo configuration; optional
     #[command(after_help = "Examples:\n  keelson init")]
     Init,
     #[command(flatten)]
     Agent(AgentCommand),
-    /// Show what Keelson finds among three workers, on a scratch repository
+    /// See what Keelson finds among three workers, on a scratch repository
     #[command(after_help = "Examples:\n  keelson demo")]
     Demo,
-    /// List the findings in this worker's saved files; exit 1 on an error
+    /// List the problems in this worktree, including conflicts with other workers
     #[command(after_help = "Examples:
   keelson check
   keelson check --changed --deny warnings
-  keelson check --base origin/main --format sarif > keelson.sarif")]
+  keelson check --base origin/main --format sarif > keelson.sarif
+
+It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
     Check(CheckArgs),
-    /// List ideas that are built twice
+    /// Explain a finding's rule or an error's code, and what to do about it
+    #[command(after_help = "Examples:\n  keelson explain stale-link\n  keelson explain")]
+    Explain {
+        /// The name in brackets, as in `error[stale-link]` [default: list them all]
+        #[arg(value_name = "RULE|CODE")]
+        name: Option<String>,
+    },
+    /// List code that was written twice
     #[command(after_help = "Examples:
   keelson duplicates --crate pager
   keelson duplicates --include-weak --path src/printer
   keelson duplicates --by module")]
     Duplicates {
-        /// Give one finding for each set of modules or crates that repeat each other
+        /// List whole modules or crates that do the same job
         #[arg(long, value_enum, value_name = "UNIT")]
         by: Option<GroupBy>,
         /// Include test code
         #[arg(long)]
         tests: bool,
-        /// Also list the matches that are too slight or too doubtful to report, likeliest first
+        /// Also list the matches that are too small or too uncertain to report, likeliest first
         #[arg(long, conflicts_with = "by")]
         include_weak: bool,
         #[command(flatten)]
         selection: Selection,
     },
-    /// Ask whether something exists already, in any worker's work
+    /// Search every worktree for code that already does something
     #[command(after_help = "Examples:
   keelson similar decode a varint
   keelson similar 'fn escape(text: &str) -> String'
@@ -116,7 +135,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<usize>,
     },
-    /// Say why two items of this worktree are twins, or are not
+    /// Show why two items count as duplicates, or do not
     #[command(after_help = "Examples:
   keelson compare src/log.rs:40 src/wire.rs:112
   keelson compare src/log.rs:40")]
@@ -134,79 +153,83 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         limit: Option<std::num::NonZeroUsize>,
     },
-    /// List the files that have grown too large, the most contended first
+    /// List the files that are too long, the most edited first
     #[command(after_help = "Examples:\n  keelson megafiles --limit 5")]
     Megafiles(Selection),
-    /// List the modules that many use, nobody changes, and code works around
+    /// List the modules that other code works around instead of changing
     #[command(after_help = "Examples:\n  keelson ossified --crate pager")]
     Ossified(Selection),
-    /// Draw the files, crates, breaks, twins and workers on one page
+    /// Write an HTML overview of the files, crates, duplicates and workers
     #[command(after_help = "Examples:\n  keelson report --html keelson.html")]
     Report {
         /// Write the page to FILE
         #[arg(long, value_name = "FILE")]
         html: PathBuf,
     },
-    /// Plan how to divide a file into modules, or do it
+    /// Divide a long file into modules
     #[command(
         after_help = "Examples:\n  keelson split src/parser.rs\n  keelson split src/parser.rs --apply"
     )]
     Split(SplitArgs),
-    /// List this worker's API changes, and who uses each item
+    /// List your API changes, and the code that each one breaks
     #[command(
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
     )]
     Impact(Selection),
     #[command(flatten)]
     Merge(MergeCommand),
-    /// Merge branches into the base once they pass the gate; exit 1 unless all landed
+    /// Merge branches into the base branch, if the merged code passes the tests
     #[command(after_help = "Examples:
   keelson land
   keelson land parser storage --dry-run
-  keelson land --list")]
+  keelson land --list
+
+It exits 1 unless every branch was merged. `land.gate` in keelson.toml sets the checks.")]
     Land(LandArgs),
-    /// Merge three versions of a file by its structure; exit 1 if conflict markers are left
+    /// Merge a Rust or Cargo file item by item, as git's merge driver
     #[command(after_help = "Examples:
   keelson merge-file base.rs ours.rs theirs.rs --path src/lib.rs
-  keelson merge-file --install")]
+  keelson merge-file --install
+
+It exits 1 if conflict markers are left.")]
     MergeFile(MergeFileArgs),
-    /// Write, seal, revise and retire decisions
+    /// Manage the design documents that code links to with #[decision]
     #[command(subcommand, after_help = "Examples:\n  keelson decision list")]
     Decision(DecisionCommand),
-    /// Break an API on purpose, and follow its users' migration
+    /// Tell other workers of a breaking API change, and track their updates
     #[command(subcommand, after_help = "Examples:\n  keelson break list")]
     Break(BreakCommand),
-    /// Run Cargo, with a break's reason beside each error that it caused
+    /// Run Cargo, and add the author's reason to errors from a declared API change
     #[command(after_help = "Examples:\n  keelson cargo check --workspace")]
     Cargo {
         /// Cargo's arguments; its exit status is this command's
         #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
         args: Vec<OsString>,
     },
-    /// Take a lease on crates or paths; all are granted, or none
+    /// Mark crates or paths as yours, so that others are warned if they edit them
     #[command(after_help = "Examples:\n  keelson claim pager 'docs/storage/**' --ttl 2h")]
     Claim {
         /// Crate names, paths or globs
         #[arg(required = true, value_name = "PATTERN")]
         patterns: Vec<String>,
-        /// How long the lease outlasts this worker's last activity, such as 30m
+        /// How long the claim lasts after your last activity [default: 30m]
         #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
         ttl: Option<Duration>,
     },
-    /// Give up claims
+    /// Give up your claims
     #[command(after_help = "Examples:\n  keelson release\n  keelson release pager")]
     Release {
-        /// The claims to give up [default: all of this worker's]
+        /// The claims to give up [default: all of yours]
         #[arg(value_name = "PATTERN")]
         patterns: Vec<String>,
     },
-    /// Say who owns a path or a crate, and why
+    /// Show which worker owns a path or a crate, and why
     #[command(after_help = "Examples:\n  keelson owners pager/src/lib.rs")]
     Owners {
         /// A path, or a crate's name
         path: String,
     },
-    /// Join a group of rivals at one task, between whom nothing is reported
+    /// Join workers who try the same task, so that you get no warnings about each other
     #[command(after_help = "Examples:\n  keelson compete new-parser\n  keelson compete --leave")]
     Compete {
         /// The group's name
@@ -216,34 +239,34 @@ pub(crate) enum Command {
         #[arg(long, conflicts_with = "group")]
         leave: bool,
     },
-    /// List this worker's notices; each stays until acknowledged or resolved
+    /// List your notices: what other workers have done that you must act on
     #[command(after_help = "Examples:\n  keelson inbox --wait\n  keelson inbox --ack 7c1e09ab")]
     Inbox {
         /// Block until there is a notice
         #[arg(long)]
         wait: bool,
-        /// Acknowledge these notices first
+        /// Dismiss these notices first
         #[arg(long, value_name = "ID", num_args = 1..)]
         ack: Vec<String>,
     },
-    /// Show the server, the workers and their claims; starts no server
+    /// Show the workers, their claims and the server
     #[command(after_help = "Examples:\n  keelson status --format json\n  keelson status --watch")]
     Status {
-        /// Keep it current, with who waits on whom, open breaks and contested files
+        /// Keep it current, and add who waits for whom, open breaks, and files that several are changing
         #[arg(long)]
         watch: bool,
     },
-    /// Share claims, freezes and notices with other machines
+    /// Move or upgrade the database of claims and notices
     #[command(subcommand, after_help = "Examples:\n  keelson ledger move")]
     Ledger(LedgerCommand),
-    /// Speak LSP on standard input and output, through the shared server
+    /// Run as a language server, on standard input and output
     #[command(after_help = "Examples:\n  keelson lsp --as storage")]
     Lsp {
         /// Some editors always pass it.
         #[arg(long, hide = true)]
         stdio: bool,
     },
-    /// Run this repository's server in the foreground
+    /// Run the server in the foreground; commands otherwise start it by themselves
     #[command(after_help = "Examples:\n  keelson serve --idle-timeout 2h")]
     Serve {
         /// Exit after this long with no client [default: never; 15m if started on demand]
@@ -254,7 +277,7 @@ pub(crate) enum Command {
         #[arg(long, hide = true)]
         detached: bool,
     },
-    /// End this repository's server
+    /// Stop this repository's server
     #[command(after_help = "Examples:\n  keelson stop")]
     Stop,
     /// Print a shell's completion script

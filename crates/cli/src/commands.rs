@@ -50,7 +50,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
                 Some(base) => backend()?.check_base(base, &filter)?,
                 None => backend()?.query(Check { changed: args.changed, saved: true, filter })?,
             };
-            // The gravest come first, so a limit hides no reason to fail.
+            // The most severe come first, so a limit hides no reason to fail.
             let fails = reply.findings.iter().any(|it| args.fails_on(it.severity))
                 || !reply.problems.is_empty() && args.fails_on(Severity::Warning);
             list(&args.selection, reply, "finding")?;
@@ -137,6 +137,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             keelson_lsp::serve(backend()?.repository, options).map(|()| ExitCode::SUCCESS)
         }
         C::Stop => stop(&backend()?, output),
+        C::Explain { name } => crate::explain::run(name.as_deref(), output),
         C::Demo => demo::run(output).map(|()| ExitCode::SUCCESS),
         C::Completions { shell } => {
             let mut script = Vec::new();

@@ -25,13 +25,13 @@ const WORKERS: [&str; 3] = ["storage", "log", "query"];
 
 /// Who meets each rule, and how it came about.
 const SCENES: [(&str, Rule, &str); 4] = [
-    ("storage", Rule::StaleLink, "`storage` edits a decision that code relies on."),
+    ("storage", Rule::StaleLink, "`storage` edits a design document that code links to."),
     ("log", Rule::SplitBrain, "`log` writes a decoder that `storage` has just written."),
-    ("query", Rule::Megafile, "`query` lets one file grow and grow."),
+    ("query", Rule::Megafile, "`query` adds a very long file."),
     (
         "query",
         Rule::UpstreamBreak,
-        "`storage` changes a function, and declares why. `query` has just begun to call it.",
+        "`storage` changes a function's signature, and says why. `query` has just added a call.",
     ),
 ];
 
@@ -59,7 +59,9 @@ pub(crate) fn run(output: Output) -> Result<()> {
         parts.push(render::finding::annotated(finding, MAX_PLACES));
     }
     drop(stage);
-    parts.push("The scratch repository is gone. Next: `keelson check` in your own.".to_owned());
+    parts.push(
+        "The scratch repository is deleted. Next, run `keelson check` in your own.".to_owned(),
+    );
     output::print(&parts.join("\n"))
 }
 

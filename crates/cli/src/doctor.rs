@@ -16,7 +16,8 @@ use crate::{
     },
     args::Client,
     backend::{self, Backend},
-    git_hook, render,
+    git_hook::{self, Installation},
+    render,
     setup::{self, Connection},
 };
 
@@ -109,25 +110,33 @@ fn engine(health: Health, is_git: bool) -> Vec<Check> {
         _ if !is_git => problem("repository", format!("{size}, and no git, so no other workers"))
             .fixed_by("git init"),
         Some(base) => {
-            let detail = format!("{size}; you are `{worker}`, and the base is `{base}`");
+            let detail = format!("{size}; you are `{worker}`, and the base branch is `{base}`");
             Check::new("repository", State::Ok, detail)
         }
-        None => problem("repository", format!("{size}, and no base: commit, or set `base`")),
+        None => problem(
+            "repository",
+            format!("{size}, and no base branch: make a commit, or set `base` in keelson.toml"),
+        ),
     };
     let server = match health.server {
         Some(pid) => Check::new("server", State::Ok, format!("process {pid}")),
-        None => Check::new("server", State::Off, "each command works alone, which is slower")
-            .fixed_by("keelson serve"),
+        None => Check::new(
+            "server",
+            State::Off,
+            "not reachable, so each command reads the repository by itself, which is slower",
+        )
+        .fixed_by("keelson serve"),
     };
     let ledger = match health.ledger_error {
         Some(error) => problem("ledger", error),
-        None => Check::new("ledger", State::Ok, "takes writes"),
+        None => Check::new("ledger", State::Ok, "claims and notices can be stored"),
     };
     let mut checks = vec![repository, server, ledger];
     checks.extend(health.config_error.map(|it| problem("configuration", it)));
     checks.extend(health.problems.into_iter().map(|it| problem("engine", it)));
     checks.extend(health.needs_init.then(|| {
-        let detail = "a copied target folder would check another worktree's decisions";
+        let detail = "with a target folder copied from another worktree, `#[decision]` would check that \
+             worktree's documents";
         problem("cargo", detail.to_owned()).fixed_by("keelson init")
     }));
     checks
@@ -172,23 +181,33 @@ fn git(backend: &Backend) -> Result<Check> {
         let detail = format!("{version} is too old: install git {major}.{minor} or later");
         return Ok(Check::new("git", State::Problem, detail));
     }
-    Ok(match git_hook::is_installed(backend) {
-        true => Check::new("git", State::Ok, "a commit to a frozen file is refused"),
-        false => Check::new("git", State::Off, "no pre-commit hook").fixed_by("keelson setup git"),
+    Ok(match git_hook::installation(backend)? {
+        Installation::Runs => Check::new("git", State::Ok, "a commit to a frozen file is refused"),
+        Installation::Absent => {
+            Check::new("git", State::Off, "no pre-commit hook").fixed_by("keelson setup git")
+        }
+        Installation::Inactive(command) => {
+            let detail = "the pre-commit hook is set up, but git does not run it in this worktree";
+            Check::new("git", State::Problem, detail).fixed_by(command)
+        }
+        Installation::Impossible(cause) => {
+            Check::new("git", State::Off, format!("no pre-commit hook: {cause}"))
+        }
     })
 }
 
 /// Hooks are silent on their faults, so this is where those show.
 fn hooks(root: &Path) -> Option<Check> {
     if !backend::is_in_project(root) {
-        let detail = "silent at the root, which has no Cargo.toml or keelson.toml";
+        let detail = "agents' hooks do nothing at the repository's root, which has no Cargo.toml or \
+             keelson.toml";
         return Some(Check::new("hooks", State::Problem, detail).fixed_by("keelson init"));
     }
     let probe = agent_hook::memory_folder().and_then(|it| Ok(tempfile::tempfile_in(it)?));
     probe.err().map(|error| {
         let detail = format!(
-            "silent after edits, since they cannot note what they said ({error:#}); allow writes \
-             to {}",
+            "agents' hooks say nothing after edits, since they cannot record what they have said \
+             ({error:#}); allow writes to {}",
             env::temp_dir().display()
         );
         Check::new("hooks", State::Problem, detail)

@@ -92,16 +92,39 @@ pub(crate) fn install(backend: &Backend, undo: bool) -> Result<Done> {
     };
     let hook = Change::at(path, before.as_deref(), after.as_deref())?.with_mode(0o777);
     writer.apply(&backend.directory, &[receipts.replace(receipt)?, hook])?;
-    let is_executable = path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
     Ok(Done::saying(match undo {
         true => format!("Took Keelson out of {shown}."),
-        false => format!("Added Keelson to {shown}.{}", site.next_step(is_executable)),
+        false => format!("Added Keelson to {shown}.{}", site.next_step(is_executable(path))),
     }))
 }
 
-pub(crate) fn is_installed(backend: &Backend) -> bool {
-    Site::find(backend, true)
-        .is_ok_and(|site| fs::read_to_string(site.path).is_ok_and(|it| it.contains(COMMAND)))
+pub(crate) enum Installation {
+    Runs,
+    Absent,
+    /// The call is in place, but git does not reach it until this command has run.
+    Inactive(String),
+    /// Why `setup git` would refuse.
+    Impossible(String),
+}
+
+pub(crate) fn installation(backend: &Backend) -> Result<Installation> {
+    let site = Site::find(backend, true)?;
+    if !fs::read_to_string(&site.path).is_ok_and(|it| it.contains(COMMAND)) {
+        let refusal = Site::find(backend, false).err();
+        return Ok(
+            refusal.map_or(Installation::Absent, |it| Installation::Impossible(it.to_string()))
+        );
+    }
+    let hook = git_path(&backend.directory, "hooks/pre-commit")?;
+    Ok(if is_executable(&hook) {
+        Installation::Runs
+    } else {
+        Installation::Inactive(site.activation(&hook))
+    })
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0)
 }
 
 fn git_path(directory: &Path, name: &str) -> Result<PathBuf> {

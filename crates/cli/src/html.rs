@@ -71,7 +71,10 @@ fn read_report(path: &Path) -> Result<String> {
         text.is_empty() || REPORT_MARKS.iter().all(|mark| head.contains(mark))
     };
     String::from_utf8(bytes).ok().filter(is_report).with_context(|| {
-        format!("{} exists and is no report: name another file, or delete it first", path.display())
+        format!(
+            "{} exists and is not a Keelson report: name another file, or delete it first",
+            path.display()
+        )
     })
 }
 

@@ -9,6 +9,7 @@ mod backend;
 mod commands;
 mod demo;
 mod doctor;
+mod explain;
 mod git_hook;
 mod html;
 mod inbox;
@@ -28,8 +29,6 @@ mod watch;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use crate::{
     args::{Args, Command},
     output::Output,
@@ -42,7 +41,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     keelson_exec::own_umask();
-    let Args { global, command } = match Args::try_parse() {
+    let Args { global, command } = match Args::from_command_line() {
         Ok(args) => args,
         Err(error) if error.use_stderr() && agent_hook::is_asked_for() => {
             _ = error.print();

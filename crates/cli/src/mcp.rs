@@ -30,12 +30,12 @@ use crate::{
     output,
 };
 
-const INSTRUCTIONS: &str = "\
-Keelson sees the work of every git worktree of this Rust repository, uncommitted work included. \
-Call `brief` at the start unless you were given one, `similar` before you write a helper, and \
-`check` before you finish. Messages name commands, as in `keelson inbox`, and most have a tool of \
-their name. Use `claim` for `release` and `owners`, `freeze` for `thaw`, and `hotspots` for \
-`collisions`, `duplicates`, `megafiles` and `ossified`. Run any other in a shell.";
+const INSTRUCTIONS: &str = "Several workers (agents or people) edit this Rust repository at once, \
+    each in a git worktree. Keelson sees all of them, uncommitted work included. Call `brief` at \
+    the start unless you were given one, `similar` before you write a helper, and `check` before \
+    you finish. Messages name commands, as in `keelson inbox`, and most have a tool of their \
+    name. Use `claim` for `release` and `owners`, `freeze` for `thaw`, and `hotspots` for \
+    `collisions`, `duplicates`, `megafiles` and `ossified`. Run any other in a shell.";
 
 /// For a tool that compiles.
 const CARGO_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(60 * 60);

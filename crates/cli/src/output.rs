@@ -7,13 +7,13 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use keelson_model::{Error, request::Reply};
+use keelson_model::{Error, ErrorCode, request::Reply};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
     args::Format,
-    render::{printable, printable_line, with_problems},
+    render::{self, printable, printable_line, with_problems},
 };
 
 /// Raised only if a field is renamed or removed.
@@ -51,6 +51,9 @@ impl Output {
     pub(crate) fn fail(self, error: Error) -> ExitCode {
         // Later lines are indented, so that no name in the message can start one.
         _ = writeln!(io::stderr(), "error: {}", printable(&error.message).replace('\n', "\n  "));
+        if error.code != ErrorCode::Failed {
+            _ = writeln!(io::stderr(), "{}", render::explain_hint(error.code.name()));
+        }
         if self.format == Format::Json {
             _ = print_json(&error_json(&error));
         }

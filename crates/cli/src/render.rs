@@ -14,7 +14,7 @@ pub(crate) mod sarif;
 pub(crate) mod swarm;
 
 use keelson_model::{
-    Certainty, Finding, Location, one_line,
+    Certainty, Finding, Location, describe_worker, one_line,
     request::{Done, Matches},
 };
 
@@ -43,6 +43,11 @@ pub(crate) fn with_problems(answer: &str, problems: &[String]) -> String {
     format!("{}\nThis answer is incomplete:\n{list}", answer.trim_end())
 }
 
+/// The line that ends a report or an error.
+pub(crate) fn explain_hint(name: &str) -> String {
+    format!("For more information, run `keelson explain {name}`.")
+}
+
 /// Other workers wrote much of what is printed, and must not be able to drive the terminal.
 pub(crate) fn printable(text: &str) -> String {
     let is_unsafe = |c: char| c.is_control() && c != '\n' && c != '\t';
@@ -62,8 +67,9 @@ fn place(location: &Location) -> String {
 
 /// What a reader must know before trusting a path and a line, in brackets after a space.
 fn qualifiers(location: &Location) -> String {
-    let worker = location.worker.as_ref().map(|worker| format!("worker `{worker}`"));
-    let caveat = (location.certainty == Some(Certainty::Possible)).then(|| "possible".to_owned());
+    let worker = location.worker.as_ref().map(|worker| describe_worker(worker));
+    let caveat =
+        (location.certainty == Some(Certainty::Possible)).then(|| "possible use".to_owned());
     match Vec::from_iter(worker.into_iter().chain(caveat)).join(", ") {
         none if none.is_empty() => none,
         some => format!(" ({some})"),

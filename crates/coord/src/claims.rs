@@ -34,7 +34,12 @@ pub fn grant(
     let mut refusals = Vec::new();
     for territory in &wanted {
         for claim in obstacles(state, worker, &territory.area(), now) {
-            refusals.push(format!("cannot claim `{}`: {}", territory.pattern, held(claim, now)));
+            refusals.push(format!(
+                "cannot claim `{}`: {}. Work on something else, or ask them to run `keelson \
+                 release`",
+                territory.pattern,
+                held(claim, now)
+            ));
         }
     }
     if !refusals.is_empty() {
@@ -80,7 +85,11 @@ pub fn release(
         } else if let Some(claim) =
             state.live_claims(now).find(|it| spellings.contains(&it.pattern))
         {
-            let message = format!("not yours to release: {}", held(claim, now));
+            let message = format!(
+                "cannot release the claim of another worker: {}. Ask them to release it, or let \
+                 it expire",
+                held(claim, now)
+            );
             return Err(Error::new(ErrorCode::NotHolder, message));
         }
     }
@@ -148,7 +157,10 @@ pub(crate) fn obstacles<'a>(
 
 pub(crate) fn held(Claim { worker, pattern, expires_at, .. }: &Claim, now: Timestamp) -> String {
     let left = expires_at.distance_from(now);
-    format!("`{worker}` holds `{pattern}`, which expires in {left} unless they keep working")
+    format!(
+        "worker `{worker}` has claimed `{pattern}`, for another {left} or as long as they keep \
+         working"
+    )
 }
 
 /// An expired claim of the worker's own is simply replaced. Another's stays, so that they are told.

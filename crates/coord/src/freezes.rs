@@ -36,7 +36,8 @@ pub fn freeze(
     if let Some(held) = state.live_freeze(&freeze.path, now) {
         if !held.is_held_by(&freeze.frozen_by) {
             let left = held.expires_at.distance_from(now);
-            let message = format!("{}; that ends in {left}", describe(held));
+            let message =
+                format!("{}. The freeze ends in {left}; `keelson status` shows it", describe(held));
             return Err(Error::new(ErrorCode::FileFrozen, message));
         }
         if !names_splitter && held.splitter != freeze.splitter {
@@ -62,7 +63,10 @@ pub fn thaw(
     let Some(freeze) = state.live_freeze(path, now) else { return Ok(false) };
     if !is_forced && !freeze.is_held_by(worker) {
         let force = shell_command("keelson thaw", &[path], "--force");
-        let message = format!("{}. To lift it anyway, run `{force}`", describe(freeze));
+        let message = format!(
+            "{}. Leave it, unless that worker has stopped: then run `{force}`",
+            describe(freeze)
+        );
         return Err(Error::new(ErrorCode::NotHolder, message));
     }
     state.freezes.update(path, |freeze| {
@@ -107,5 +111,5 @@ pub(crate) fn note_progress(state: &mut LedgerState, seen: &Freeze) {
 
 /// Who froze the file, and why.
 pub fn describe(Freeze { path, splitter, why, .. }: &Freeze) -> String {
-    format!("`{path}` is frozen while `{splitter}` splits it: {why}")
+    format!("`{path}` is frozen, so only worker `{splitter}` may edit it until it is split: {why}")
 }

@@ -40,7 +40,12 @@ pub fn cancel(state: &mut LedgerState, branches: &[String]) -> Result<(), Error>
         let is_it =
             |entry: &QueueEntry| entry.branch == *branch && entry.state != LandingState::Landed;
         if !state.landings.values().any(is_it) {
-            return Err(Error::new(ErrorCode::NotQueued, format!("`{branch}` is not queued")));
+            return Err(Error::new(
+                ErrorCode::NotQueued,
+                format!(
+                    "`{branch}` is not in the landing queue: `keelson land --list` shows the queue"
+                ),
+            ));
         }
         state.landings.retain(|_, entry| !is_it(entry));
     }

@@ -59,12 +59,12 @@ fn claim_expired(claim: &Claim) -> NoticeDraft {
         None => (
             String::new(),
             format!(
-                "if you still work there, run `{}`",
+                "if you still work there, run `{}` so that others are warned again",
                 shell_command("keelson claim", &[pattern], "")
             ),
         ),
     };
-    let message = format!("your claim on `{pattern}` has expired{sequel}");
+    let message = format!("your claim on `{pattern}` expired while you were inactive{sequel}");
     NoticeDraft::new(expired(message, help), &claim_topic(claim), "keelson", worker)
 }
 

@@ -100,7 +100,7 @@ fn a_worker_is_told_that_its_claim_expired_and_who_has_it_now() {
         ErrorCode::ClaimHeld
     );
     reconcile(&mut state, "a", &[], minute(11));
-    assert_eq!(messages(&state, "a"), ["your claim on `pager` has expired"]);
+    assert_eq!(messages(&state, "a"), ["your claim on `pager` expired while you were inactive"]);
 
     claim(&mut state, "b", "pager/src", minute(12)).unwrap();
     reconcile(&mut state, "a", &[], minute(13));

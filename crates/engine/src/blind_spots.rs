@@ -25,7 +25,39 @@ impl Analysis {
             spots.append(&mut found);
         }
         spots.extend(self.blind_spots_of_others(tree, |it, _| it == Some(at)));
+        spots.extend(self.shared_submodule_edits(at));
         spots
+    }
+
+    /// Merges in memory see a submodule as git does, as one commit, and so no conflict inside it.
+    fn shared_submodule_edits(&self, at: usize) -> Vec<String> {
+        let worktrees = &self.snapshot.saved.worktrees;
+        let change =
+            |at: usize| worktrees[at].tree.get().change_since(worktrees[at].position.fork.get());
+        let is_in_submodule = |path: &&RelPath| {
+            let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+            folders.into_iter().any(|folder| worktrees[at].root.join(folder).join(".git").exists())
+        };
+        let ours =
+            Vec::from_iter(change(at).files.iter().map(|it| &it.path).filter(is_in_submodule));
+        let others = (0..worktrees.len()).filter(|&other| other != at && !ours.is_empty());
+        let describe = |other: usize| {
+            let version =
+                |at: usize, path| worktrees[at].tree.get().files().get(path).map(|it| it.id);
+            let shared = ours.iter().filter(|path| {
+                change(other).file(path).is_some() && version(other, path) != version(at, path)
+            });
+            let shared = Vec::from_iter(shared);
+            (!shared.is_empty()).then(|| {
+                format!(
+                    "worker `{}` is also changing {}, and Keelson cannot predict conflicts inside \
+                     a submodule: compare the two with `git diff` there",
+                    worktrees[other].entry.default_name,
+                    list(shared)
+                )
+            })
+        };
+        others.filter_map(describe).collect()
     }
 
     /// What cannot be read of other live workers, where it differs from `tree`. `is_own` is given a
@@ -91,7 +123,10 @@ pub(crate) fn unread(
             && (is_changed(&fault.0) || is_in_use(tree, &fault.0))
     });
     let faults = faults.map(|(manifest, reason)| {
-        format!("Cargo rejects `{manifest}`{place}, so its crates are guessed: {reason}")
+        format!(
+            "Cargo rejects `{manifest}`{place}, so Keelson has to guess its crates and \
+             dependencies: {reason}"
+        )
     });
     files.chain(faults).collect()
 }

@@ -127,7 +127,10 @@ impl<R: Requester> Explainer<'_, R> {
 }
 
 fn describe(Reason { id, author, why, migrate, record }: &Reason) -> String {
-    let mut lines = vec![("keelson", format!("caused by break `{id}`, by `{author}` ({record})"))];
+    let mut lines = vec![(
+        "keelson",
+        format!("worker `{author}` made this breaking change on purpose: break `{id}` ({record})"),
+    )];
     lines.push(("why", why.clone()));
     lines.extend(migrate.clone().map(|migrate| ("migrate", migrate)));
     let line = |(label, text): (&str, String)| {

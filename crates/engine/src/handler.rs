@@ -127,7 +127,8 @@ impl<R: Command> Serve<AsCommand> for R {
         let mut command = prepare(&incoming, R::METHOD, R::POLICY)?;
         if command.is_outside && incoming.caller.worker.is_none() && R::POLICY.needs_worker {
             return Err(Error::failed(
-                "this folder is no worktree, so it has no worker: run this in one, or give `--as NAME`",
+                "this folder is not a git worktree, so Keelson cannot tell which worker you are: \
+                 run this in a worktree, or add `--as NAME`",
             ));
         }
         let mut reply = self.clone().run(&mut command)?;

@@ -13,7 +13,7 @@ use std::{
 use keelson_index::{Content, Decision, File, Limit, MAX_FILE_BYTES, Skip, Summary};
 use keelson_model::{ContentId, CrateGraph, Edition, Error, RelPath};
 use keelson_records::{BreakRecord, Document, Folders, Markup, Unreadable, normalize};
-use keelson_workspace::ReadError;
+use keelson_workspace::{ReadError, Repository};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,7 @@ struct Shared {
     loaded: Mutex<Loaded>,
     cache: Option<SummaryCache>,
     on_progress: Option<OnProgress>,
+    repository: Repository,
 }
 
 #[derive(Default)]
@@ -78,10 +79,11 @@ pub(crate) type Read<'a> = &'a (dyn Fn(&RelPath, ContentId) -> Result<Vec<u8>, R
 
 impl Store {
     pub(crate) fn new(
+        repository: Repository,
         cache: Option<SummaryCache>,
         on_progress: Option<OnProgress>,
     ) -> Result<Store, Error> {
-        let shared = Arc::new(Shared { loaded: Mutex::default(), cache, on_progress });
+        let shared = Arc::new(Shared { loaded: Mutex::default(), cache, on_progress, repository });
         Ok(Store { shared, parsers: Arc::new(parsers()?) })
     }
 
@@ -158,7 +160,15 @@ impl Store {
         let text = || text_of(bytes());
         let content = match &wanted.kind {
             Kind::Rust(edition) => {
-                self.summary(wanted.id, *edition, text, is_worth_caching).map(Content::Rust)
+                let summary = self.summary(wanted.id, *edition, text, is_worth_caching);
+                let is_not_rust = summary.as_ref().map_or(true, |it| has_no_rust(it));
+                match is_not_rust.then(|| self.shared.repository.missing_filter(&wanted.path)) {
+                    Some(Some(filter)) => Err(Skip::Unreadable(format!(
+                        "git stores it through the filter `{filter}`, which this clone has not \
+                         set up. Unlock or install that, then run `keelson stop`"
+                    ))),
+                    _ => summary.map(Content::Rust),
+                }
             }
             Kind::Decision(placed) => decision(placed, bytes()).map(Content::Decision),
             Kind::Break => {
@@ -186,7 +196,9 @@ impl Store {
             return Ok(summary);
         }
         let summary = parse(&text()?, edition)?;
-        if let Some(cache) = self.shared.cache.as_ref().filter(|_| is_worth_caching) {
+        if let Some(cache) =
+            self.shared.cache.as_ref().filter(|_| is_worth_caching && !has_no_rust(&summary))
+        {
             cache.put(id, edition, &summary);
         }
         Ok(Arc::new(summary))
@@ -263,6 +275,11 @@ pub(crate) fn summarise(text: &str, edition: Edition) -> Option<Summary> {
         let thread = std::thread::Builder::new().stack_size(Summary::STACK_BYTES);
         thread.spawn_scoped(scope, || parse(text, edition)).ok()?.join().ok()?.ok()
     })
+}
+
+/// As for an encrypted file. It may read otherwise later, under the same id, so it is never cached.
+fn has_no_rust(summary: &Summary) -> bool {
+    summary.outline.is_damaged && summary.units().next().is_none()
 }
 
 fn parse(text: &str, edition: Edition) -> Result<Summary, Skip> {

@@ -86,7 +86,11 @@ impl World {
             missing_worktrees: Vec::new(),
             parked: Vec::new(),
             histories: Arc::new(Histories::new(repository.clone(), history)),
-            trees: Trees::new(repository, Store::new(summaries, on_progress)?, manifests),
+            trees: Trees::new(
+                repository.clone(),
+                Store::new(repository, summaries, on_progress)?,
+                manifests,
+            ),
             background: on_finished.map(Background::new),
             has_background_finished: false,
             record_bases: Vec::new(),

@@ -17,10 +17,11 @@ use std::{
 use elsa::sync::FrozenMap;
 use keelson_macros::decision;
 use keelson_model::CrateGraph;
+use keelson_records::ChangeKind;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Change, Contents, Declaration, Difference, FileEdit, Files, ModuleTree, Name, Outline,
+    Change, Content, Contents, Declaration, Difference, FileEdit, Files, ModuleTree, Name, Outline,
     api::{self, Baselines},
     declarations,
     resolve::Resolver,
@@ -204,8 +205,22 @@ impl<'a> Tree<'a> {
         }
         new.differences.get(&old.id).unwrap_or_else(|| {
             let baselines = old.baselines.of(old);
-            let found = api::compare(earlier.resolver(), self.resolver(), Some(&baselines));
+            let mut found = api::compare(earlier.resolver(), self.resolver(), Some(&baselines));
+            found.retain(|it| !self.may_be_unread(it));
             new.differences.insert(old.id, found.into())
+        })
+    }
+
+    /// A file that cannot be read may still hold its items, and its package's re-exports.
+    fn may_be_unread(self, Difference { change, after, .. }: &Difference) -> bool {
+        let is_lost_path = matches!(change.kind, ChangeKind::Removed { .. }) && after.is_some();
+        let package =
+            |path: &str| self.graph().package_of(path).map(|at| &self.graph().packages[at]);
+        let mut skipped =
+            self.files().notable().filter(|(_, file)| matches!(file.content, Content::Skipped(_)));
+        skipped.any(|(_, file)| {
+            file.path.as_str() == change.file
+                || is_lost_path && package(&file.path).is_some_and(|it| it.name == change.package)
         })
     }
 

@@ -1,8 +1,10 @@
-//! Why a request was not carried out. The reference of codes is generated from this table.
+//! Why a request was not carried out. A code's comment is what `keelson explain` and the manual say.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::Explanation;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Error {
@@ -42,9 +44,9 @@ macro_rules! codes {
                 }
             }
 
-            pub fn explanation(self) -> &'static str {
+            pub fn explanation(self) -> Explanation {
                 match self {
-                    $(ErrorCode::$variant => concat!($($doc),+).trim_start(),)+
+                    $(ErrorCode::$variant => Explanation(&[$($doc),+]),)+
                 }
             }
         }
@@ -52,64 +54,173 @@ macro_rules! codes {
 }
 
 codes! {
-    /// Another worker's claim overlaps the paths. Work elsewhere, or ask them to release it.
+    /// Another worker has claimed some of these paths, so none of yours were claimed.
+    ///
+    /// `keelson status` lists the claims. Work on something else, or ask that worker to run
+    /// `keelson release`. A claim also ends once its worker has been inactive for 30 minutes,
+    /// or for its `--ttl`.
     ClaimHeld = "claim-held", Refused;
-    /// The claim or freeze is another worker's, so only they can end it.
+
+    /// The claim or freeze belongs to another worker.
+    ///
+    /// Ask that worker to end it, or let it expire. If it has stopped,
+    /// `keelson thaw FILE --force` ends its freeze.
     NotHolder = "not-holder", Refused;
-    /// The file is frozen while another worker splits it. Wait with `keelson inbox --wait`.
+
+    /// The file is frozen while another worker splits it into modules.
+    ///
+    /// Put your code in another file, or run `keelson inbox --wait`, which returns when the
+    /// freeze ends.
     FileFrozen = "file-frozen", Refused;
-    /// The caller has no notice with that id. Its cause may be gone: run `keelson inbox`.
+
+    /// You have no notice with that id.
+    ///
+    /// A notice goes away by itself when its cause is fixed. `keelson inbox` lists those that
+    /// are left.
     NoSuchNotice = "no-such-notice", Refused;
-    /// A decision, break or file has that name or number already. Choose another.
+
+    /// A decision, break or file already has that name or number.
+    ///
+    /// Choose another. `keelson decision list` and `keelson break list` show the names in use.
     AlreadyExists = "already-exists", Refused;
-    /// There is no API change to declare. Make the change and save it first.
+
+    /// You have no API change that is not declared already.
+    ///
+    /// `keelson break declare` records a change that you have made. Edit the code and save it
+    /// first; `keelson impact` lists the changes that Keelson sees.
     NothingToDeclare = "nothing-to-declare", Refused;
-    /// The break still has uses that are not migrated. Migrate them, or run `keelson break verify`.
+
+    /// The break cannot be closed, because some code still uses the old API.
+    ///
+    /// `keelson break list` shows each use and who must update it. If they compile as they are,
+    /// `keelson break verify ID` marks them as done.
     OpenSites = "open-sites", Refused;
-    /// Keelson could not read some code that the command depends on. Fix the cause that the message
-    /// names, or add `--force`.
+
+    /// Keelson could not read some code that the command depends on.
+    ///
+    /// That code might still use the old API. Fix the cause that the message names, or add
+    /// `--force` to go ahead anyway.
     Incomplete = "incomplete", Refused;
-    /// This worktree lacks the break's record. Merge the author's branch first.
+
+    /// This worktree does not have the break's record.
+    ///
+    /// Merge the branch that declared the break, or run the command in that branch's worktree.
     BreakNotMerged = "break-not-merged", Refused;
-    /// The decision is rejected, deprecated or superseded. Name one that is in force.
+
+    /// The decision is rejected, deprecated or superseded.
+    ///
+    /// Name one that still applies. `keelson decision list` shows each one's status and
+    /// replacement.
     DecisionRetired = "decision-retired", Refused;
-    /// The decision cannot be sealed as it is written. Fix the document as the message says.
+
+    /// Keelson cannot add a seal, the checksum at the end of a decision, to this document.
+    ///
+    /// Edit the document as the message says, and run the command again.
     CannotSeal = "cannot-seal", Refused;
-    /// Some links cannot be moved to the decision's current revision. The message names each.
+
+    /// Some links cannot be updated to the decision's current revision.
+    ///
+    /// The message gives the cause for each. Fix that, or edit the `#[decision]` attribute
+    /// yourself.
     CannotAck = "cannot-ack", Refused;
-    /// The rename needs a file or folder to be moved. Move it yourself, then update the links.
+
+    /// The rename needs a file or folder to be moved, which your editor cannot do.
+    ///
+    /// Move it with `git mv`, then run `keelson decision ack OLD-ID` to update the links.
     MoveByHand = "move-by-hand", Refused;
-    /// The guide note has too many lines. Shorten it.
+
+    /// The note for the field guide has too many lines.
+    ///
+    /// Every agent reads every note. Shorten it, or write a design document with
+    /// `keelson decision new ID`.
     NoteTooLong = "note-too-long", Refused;
-    /// The guide has a note that says nearly the same. Edit that one.
+
+    /// The field guide has a note that says nearly the same.
+    ///
+    /// To add to that note, edit the file that the message names.
     DuplicateNote = "duplicate-note", Refused;
-    /// The guide is at its line limit. Shorten or delete a note first.
+
+    /// The field guide has no room for the note.
+    ///
+    /// Delete or shorten a note in `.keelson/guide/`, or raise `guide.max-lines` in
+    /// `keelson.toml`. The message suggests notes that could go.
     GuideFull = "guide-full", Refused;
-    /// The file cannot be split safely, for the reason in the message. Nothing was changed.
+
+    /// The file cannot be split safely. Nothing was changed.
+    ///
+    /// Fix the cause that the message names, and run `keelson split` again.
     CannotSplit = "cannot-split", Refused;
-    /// Cargo rejected the split, or could not check it. Nothing was changed.
+
+    /// The split did not compile, or Cargo could not check it. Nothing was changed.
+    ///
+    /// The message has the compiler's error. `keelson split FILE --plan plan.toml` writes a
+    /// plan in which you can keep those items together.
     SplitNotVerified = "split-not-verified", Refused;
-    /// The branch is not in the landing queue. `keelson land --list` shows which are.
+
+    /// The branch is not in the landing queue.
+    ///
+    /// `keelson land --list` shows the queue, and `keelson land BRANCH` adds to it.
     NotQueued = "not-queued", Refused;
-    /// The caller's environment names another ledger than the repository uses. Correct the variable.
+
+    /// Your environment names another ledger than this repository uses.
+    ///
+    /// The ledger is the database of claims, freezes and notices, and a repository has only
+    /// one. Correct or unset `KEELSON_STATE_DIR` or `KEELSON_LEDGER_URL`, as the message says.
     WrongLedger = "wrong-ledger", Refused;
-    /// The two ledgers of `keelson ledger move` hold claims or freezes that conflict. End one of each.
+
+    /// `keelson ledger move` found claims or freezes that conflict with those in the shared
+    /// database. Nothing was moved.
+    ///
+    /// End one of each pair with `keelson release` or `keelson thaw`, and run it again.
     LedgersConflict = "ledgers-conflict", Refused;
-    /// A server is running for this repository already. `keelson stop` ends it.
+
+    /// A server is already running for this repository.
+    ///
+    /// Commands use it by themselves. To run your own in the foreground, run `keelson stop`
+    /// first.
     ServerRunning = "server-running", Refused;
-    /// The ledger cannot be reached or written, and nothing was stored. Try again once it can.
+
+    /// The ledger, the database of claims, freezes and notices, cannot be reached or written.
+    /// Nothing was stored.
+    ///
+    /// Fix the cause that the message names, and run the command again. `keelson check` works
+    /// meanwhile.
     LedgerUnavailable = "ledger-unavailable", Failed;
-    /// Another process held the ledger until the deadline, and nothing was stored. Try again.
+
+    /// Another process kept the ledger locked for too long. Nothing was stored.
+    ///
+    /// Run the command again. If it fails again, look at the process that the message names.
     LedgerLocked = "ledger-locked", Failed;
-    /// The database was lost during a commit. Send the request again with the same `request_id`.
+
+    /// The connection to the database was lost during a write, which may or may not have been
+    /// stored.
+    ///
+    /// Once the database is back, check with `keelson status`. A program can send the request
+    /// again with the same `request_id`, and it takes effect only once.
     WriteUnconfirmed = "write-unconfirmed", Failed;
-    /// The ledger's contents cannot be read. It was left as it is.
+
+    /// The ledger, the database of claims, freezes and notices, cannot be read. It was left as
+    /// it is.
+    ///
+    /// Restore the file that the message names, or move it away to start with no claims or
+    /// notices. Your code, decisions and break records are not in it.
     LedgerDamaged = "ledger-damaged", Failed;
-    /// The ledger has another release's schema. Upgrade Keelson, or run `keelson ledger migrate`.
+
+    /// The ledger was written by another release of Keelson.
+    ///
+    /// If that release is newer, upgrade Keelson. If it is older, upgrade every machine that
+    /// shares the ledger, then run `keelson ledger migrate`.
     LedgerSchema = "ledger-schema", Failed;
-    /// No local or pushed branch has that name, or it is the base itself. Nothing was queued.
+
+    /// No local or remote branch has that name, or it is the base branch itself. Nothing was
+    /// queued.
+    ///
+    /// `git branch --all` lists the branches.
     NoSuchBranch = "no-such-branch", Failed;
+
     /// Any other failure, such as a wrong argument or a file that cannot be read.
+    ///
+    /// The message names the cause. `keelson doctor` checks the set-up.
     Failed = "failed", Failed;
 }
 

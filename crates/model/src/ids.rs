@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Error;
 
 const MAX_BYTES: usize = 200;
+const BASE_PREFIX: &str = "base:";
 
 macro_rules! ids {
     ($($(#[doc = $doc:literal])+ $name:ident,)+) => {$(
@@ -83,7 +84,7 @@ impl CheckoutId {
     }
 
     pub fn base(branch: &str) -> CheckoutId {
-        CheckoutId(format!("base:{branch}").into())
+        CheckoutId(format!("{BASE_PREFIX}{branch}").into())
     }
 
     pub fn is_worktree_here(&self) -> bool {
@@ -117,6 +118,26 @@ impl RequestId {
     pub fn parse(id: &str) -> Result<RequestId, Error> {
         checked(id, "a `request_id`").map(RequestId)
     }
+}
+
+/// "worker `log`", or "branch `main`" for the name that stands for the base's new commits.
+pub fn describe_worker(name: &str) -> String {
+    match name.strip_prefix(BASE_PREFIX) {
+        Some(branch) => format!("branch `{branch}`"),
+        None => format!("worker `{name}`"),
+    }
+}
+
+/// As [`describe_worker`], for several: "branch `main` and workers `a` and `b`".
+pub fn describe_workers<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let (bases, workers): (Vec<_>, Vec<_>) =
+        names.into_iter().partition(|name| name.starts_with(BASE_PREFIX));
+    let workers = match workers[..] {
+        [] => None,
+        [only] => Some(describe_worker(only)),
+        _ => Some(format!("workers {}", crate::list(workers))),
+    };
+    Vec::from_iter(bases.into_iter().map(describe_worker).chain(workers)).join(" and ")
 }
 
 fn checked(text: &str, noun: &str) -> Result<Arc<str>, Error> {

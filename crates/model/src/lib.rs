@@ -8,6 +8,7 @@ mod config;
 mod crate_graph;
 pub mod editor;
 mod error;
+mod explanation;
 mod finding;
 mod git;
 mod history;
@@ -25,10 +26,11 @@ pub use crate::{
     config::{Config, ConfigError, ConfigKey, LandConfig, Strategy},
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
+    explanation::Explanation,
     finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_hash, stable_id},
     git::{Blob, FileMode, GitState, MergeStyle, PathChange},
     history::{Depth, Landing, Touch},
-    ids::{CheckoutId, CloneId, NoticeId, RequestId, WorkerId},
+    ids::{CheckoutId, CloneId, NoticeId, RequestId, WorkerId, describe_worker, describe_workers},
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
     queue::{LandingState, QueueEntry},

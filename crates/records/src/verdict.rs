@@ -62,14 +62,15 @@ impl LinkStatus {
         match self {
             LinkStatus::Holds => None,
             LinkStatus::Unsealed(seal) => Some(format!(
-                "decision `{id}` has no seal, so an edit to it would go unnoticed: run `{}`, or \
-                 append this line to it: {seal}",
+                "decision `{id}` has no seal (a checksum of its text), so an edit to it would go \
+                 unnoticed: run `{}`, or append this line to it: {seal}",
                 shell_command("keelson decision seal", &[&link.id], ""),
                 id = link.id,
             )),
-            LinkStatus::Lagging(stale) => {
-                Some(format!("{}, before the revision is enforced", stale.message(link)))
-            }
+            LinkStatus::Lagging(stale) => Some(format!(
+                "{}; this becomes an error once the revision is enforced",
+                stale.message(link)
+            )),
             LinkStatus::Stale(stale) => Some(stale.message(link)),
         }
     }
@@ -101,45 +102,49 @@ impl Stale {
         let diff = shell_command("keelson decision diff", &[id], "");
         let revise = |options| shell_command("keelson decision revise", &[id], options);
         match self {
-            Stale::NoDocument { nearest } => format!("no decision `{id}`{}", suggest(nearest)),
-            Stale::Renamed { to } => format!("decision `{id}` was renamed to `{to}`: run `{ack}`"),
+            Stale::NoDocument { nearest } => {
+                format!("cannot find decision `{id}`{}", suggest(nearest))
+            }
+            Stale::Renamed { to } => {
+                format!("decision `{id}` was renamed to `{to}`: run `{ack}` to update this link")
+            }
             Stale::Unreadable { cause } => format!("decision `{id}` cannot be read: {cause}"),
             Stale::NoHeading { nearest } => {
                 let heading = link.heading.as_deref().unwrap_or_default();
                 format!("decision `{id}` has no heading `{heading}`{}", suggest(nearest))
             }
             Stale::Retired { status, successor: Some(successor), why } => format!(
-                "decision `{id}` is {status}, and its successor is `{successor}`{}: check this \
-                 code against `{diff}`, then run `{ack}`",
+                "decision `{id}` is {status}, and `{successor}` replaces it{}: check this code \
+                 against `{diff}`, then run `{ack}`",
                 why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
             ),
             Stale::Retired { status, successor: None, .. } => format!(
-                "decision `{id}` is {status}, with no successor: link this code to a live \
-                 decision, or remove the link"
+                "decision `{id}` is {status}, and nothing replaces it: link this code to a \
+                 current decision, or remove the link"
             ),
             Stale::BadSeal(error) => format!("decision `{id}` {error}"),
             Stale::RivalSeals { rev } => format!(
-                "decision `{id}` has rival seals for revision {rev}: reconcile its text, then run \
-                 `{}`",
+                "decision `{id}` has two different seals for revision {rev}, because two \
+                 branches revised it: edit it to say what is decided now, then run `{}`",
                 revise("--why TEXT")
             ),
             Stale::Edited => format!(
-                "decision `{id}` was edited since its last seal: run `{}` if its meaning \
-                 changed, or `{}` if not",
+                "decision `{id}` was edited, and the edit is not recorded: run `{}` if its \
+                 meaning changed, or `{}` if not",
                 revise("--why TEXT"),
                 revise("--editorial")
             ),
             Stale::OtherRevision { current, .. } if *current < link.rev => format!(
-                "decision `{id}` is at revision {current}, but this links revision {}: merge the \
-                 branch that revised it, or correct the link",
+                "this code links to revision {} of decision `{id}`, which is only at revision \
+                 {current}: merge the branch that revised it, or correct the link",
                 link.rev
             ),
             Stale::OtherRevision { current, since } => {
                 let reasons: Vec<_> =
                     since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
                 format!(
-                    "decision `{id}` is at revision {current}, but this links revision {} ({}): \
-                     check this code against `{diff}`, then run `{ack}`",
+                    "decision `{id}` is at revision {current}, but this code was written for \
+                     revision {} ({}): check this code against `{diff}`, then run `{ack}`",
                     link.rev,
                     reasons.join("; ")
                 )

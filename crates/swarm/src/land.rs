@@ -145,7 +145,7 @@ impl Session<'_> {
             if !paths.is_empty() {
                 let paths = list(paths.iter().map(|path| String::from_utf8_lossy(path)));
                 (self.announce)(&format!(
-                    "only commits land, and the changes to {paths} are not committed"
+                    "your uncommitted changes to {paths} are left out: only commits are merged"
                 ));
             }
         }

@@ -99,15 +99,18 @@ impl Exclusions {
     }
 }
 
-/// `path` from the folder of its package, if that `is_apart` and yet a member of a workspace that is not.
+/// `path` from the folder of its package, if that `is_apart` and yet is a member of a workspace,
+/// or depends on a crate, that is not.
 fn member_among<'a>(
     is_apart: impl Fn(&str) -> bool,
     path: &'a str,
     graph: &CrateGraph,
 ) -> Option<&'a str> {
     let package = &graph.packages[graph.package_of(path)?];
-    let is_member =
-        package.is_confirmed && is_apart(&package.manifest) && !is_apart(&package.workspace);
+    let uses_our_code =
+        || package.dependencies.iter().any(|it| !is_apart(&graph.packages[it.package].manifest));
+    let is_member = is_apart(&package.manifest)
+        && (package.is_confirmed && !is_apart(&package.workspace) || uses_our_code());
     is_member.then(|| &path[package.manifest.folder().len()..])
 }
 

@@ -57,7 +57,7 @@ step("applies a quick fix", function()
   run("other-worker", "is-merged")
   await_screen("is at revision 2")
   type_keys(" a")
-  await_screen("Acknowledge: link to")
+  await_screen("This code still follows")
   -- Keelson's actions follow rust-analyzer's, and the menu wraps around.
   type_keys(UP .. "\r")
   await("the finding to go", function()

@@ -91,7 +91,7 @@ step("applies a quick fix", async () => {
   await row(/Page size.*revision 2, 1 link/).waitFor();
   await page.locator(".squiggly-error").waitFor();
   await command("Quick Fix...");
-  await page.locator(".action-widget").getByText("Acknowledge: link to").waitFor();
+  await page.locator(".action-widget").getByText("This code still follows").waitFor();
   await page.keyboard.press("Enter");
   await status("No Problems").waitFor();
   await page.keyboard.press("Control+S");

@@ -17,7 +17,7 @@ fn the_brief_has_what_concerns_this_worker() {
     let brief = log.keelson("brief").succeeds();
     assert_eq!(brief.stdout.matches("Reads take a page").count(), 1, "{brief}");
     brief
-        .says("You are `log`, and your work lands on `main`")
+        .says("You are `log`, and your work will be merged into `main`")
         .says("Your claims:\n- `wal`, for ")
         .says("`frames`, revision 1: Frames carry a checksum (docs/decisions/frames.md)")
         .says("do not edit `shell/src/lib.rs` while `far` splits it: too long")

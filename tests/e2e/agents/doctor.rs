@@ -50,5 +50,5 @@ fn it_answers_where_other_commands_fail() {
         .says("keelson.toml:1")
         .says("this repository's ledger is in")
         .says("cannot read .cursor/hooks.json")
-        .says("cannot note what they said");
+        .says("cannot record what they have said");
 }

@@ -26,9 +26,9 @@ fn a_near_repeat_is_refused_even_of_another_workers_uncommitted_note() {
     storage.keelson(NOTE).succeeds();
     let repeat = "guide add 'The pager test hangs without the mmap feature'";
     storage.keelson(repeat).exits(1).says("or they hang").says("edit that file");
-    log.keelson(repeat).exits(1).says("in the change of `storage`");
+    log.keelson(repeat).exits(1).says("Worker `storage` has added it already");
     log.keelson("guide add 'The pager owns all file handles'").succeeds();
-    log.keelson("guide add ' ... '").exits(2).says("needs words");
+    log.keelson("guide add ' ... '").exits(2).says("the note is empty");
     log.keelson(&format!("guide add {}", "long ".repeat(300))).exits(1).says("at most 10 lines");
 }
 
@@ -62,7 +62,7 @@ fn a_guide_over_its_budget_is_the_error_of_whoever_grows_it() {
     repo.write(".keelson/guide/wide.md", "word ".repeat(20 * 50));
     repo.check_both_ways().assert_none();
     repo.write(".keelson/guide/one-more.md", "One more.\n");
-    repo.served().keelson("check --changed").exits(1).says("51 lines, over its budget of 50");
+    repo.served().keelson("check --changed").exits(1).says("51 lines, over the limit of 50");
     repo.commit("Overfill");
     log.merge("main");
     log.keelson("check").exits(1).says("guide-over-budget");

@@ -30,13 +30,13 @@ fn a_break_is_told_when_it_is_declared_and_again_when_it_falls_due() {
     let agent = Agent::claude(&log, "one");
     declare_break(&storage);
     let pending = agent.news();
-    assert_has(&pending, &["wal/src/lib.rs:2", "pending"]);
+    assert_has(&pending, &["wal/src/lib.rs:2", "leave this code for now"]);
     assert_eq!(pending.matches("Reads take a page").count(), 1, "{pending}");
     assert_eq!(agent.news(), "");
 
     storage.commit("Read a page");
     log.merge("storage");
-    assert_has(&agent.news(), &["Reads take a page", "due"]);
+    assert_has(&agent.news(), &["Reads take a page", "update this code now"]);
     assert_eq!(agent.news(), "");
 }
 
@@ -51,7 +51,7 @@ fn one_who_was_stopped_hears_when_the_split_has_landed() {
     storage.commit("Split");
     storage.keelson("check").succeeds();
     repo.merge("storage");
-    assert_has(&agent.news(), &["notice", "from `storage`", "pager/src/reads.rs"]);
+    assert_has(&agent.news(), &["notice", "from worker `storage`", "pager/src/reads.rs"]);
     assert_eq!(agent.news(), "");
 }
 

@@ -58,7 +58,10 @@ fn a_declared_break_passes_and_names_who_must_migrate() {
     runner.git("merge --quiet --no-ff --no-edit origin/cache");
     let run = runner.keelson("check --base origin/main --deny warnings --format json").succeeds();
     let finding = run.says("1 other open branch").findings().single();
-    assert!(finding.message.starts_with("`wal` must migrate"), "{finding:?}");
+    assert!(
+        finding.message.starts_with("worker `wal` will have to update its code"),
+        "{finding:?}"
+    );
     let places = finding.locations.iter().map(|it| (it.path.as_str(), it.worker.as_deref()));
     assert_eq!(Vec::from_iter(places), [(".keelson/breaks/cached.toml", None), (WAL, Some("wal"))]);
 }

@@ -143,7 +143,7 @@ fn a_later_change_to_the_item_needs_its_own_licence() {
     let (cora, mia) = (owner(&repo, "cora", "pager"), owner(&repo, "mia", "middle"));
     add_parameter(&cora);
     cora.keelson(DECLARE).succeeds();
-    cora.keelson("break declare again --why Twice").exits(1).says("no unlicensed API change");
+    cora.keelson("break declare again --why Twice").exits(1).says("no undeclared API change");
     mia.keelson(DECLARE).exits(1).says("`cora` has already declared");
     cora.keelson("break declare ../escape --why No").exits(2);
 

@@ -79,7 +79,7 @@ fn a_possible_site_is_shown_only_when_asked_for() {
     mia.append(MIDDLE, "pub fn f() {\n    let _ = |it| elsewhere::get(it).flush();\n}\n");
     author.keelson("impact").says("1 possible use");
     mia.findings("check --changed").assert_none();
-    author.keelson(DECLARE).succeeds().says("no other live worker has a site");
+    author.keelson(DECLARE).succeeds().says("no other active worker's code uses");
     mia.findings("check --changed").assert_none();
     assert!(inbox(&mia).is_empty());
 }
@@ -97,7 +97,7 @@ fn a_dismissed_notice_returns_once_the_change_can_be_merged() {
     author.git("commit --quiet --message 'Only the record'");
     assert!(inbox(&mia).is_empty());
     author.commit("The change");
-    mia.keelson("inbox").says("the change is committed, so run `git merge author` now");
+    mia.keelson("inbox").says("run `git merge author` now");
 }
 
 #[test]

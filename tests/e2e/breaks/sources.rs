@@ -10,7 +10,7 @@ const OFFSET: &str = "pub fn offset(page: u32) {}\n";
 fn impact(repo: &Checkout) -> Vec<String> {
     let describe = |it: &keelson_model::Finding| {
         let uses = Vec::from_iter(it.locations[1..].iter().map(ToString::to_string));
-        format!("{} {}", it.message.trim_start_matches("this worker "), uses.join(" "))
+        format!("{} {}", it.message.trim_start_matches("your branch "), uses.join(" "))
     };
     repo.findings("impact").iter().map(describe).collect()
 }
@@ -125,7 +125,7 @@ fn what_only_the_compiler_can_tell_is_never_an_error() {
         repo.keelson("claim app").succeeds();
         author.write("store/src/lib.rs", new);
         author.findings("check --changed").assert_none();
-        author.keelson("impact").says("only the compiler can tell").says("possible use");
+        author.keelson("impact").says("only the compiler can").says("possible use");
     }
 }
 
@@ -162,8 +162,8 @@ fn verify_clears_only_the_sites_whose_cfg_held() {
     let author = repo.worktree("author");
     author.replace("store/src/lib.rs", "u32", "u64");
     author.keelson("break declare wide --why 'Pages are wide'").succeeds();
-    author.keelson("break verify wide").exits(1).says("no build here compiles some sites");
-    author.keelson("break close wide").exits(1).says("1 open site").says("app/src/lib.rs:5");
+    author.keelson("break verify wide").exits(1).says("not checked: some uses");
+    author.keelson("break close wide").exits(1).says("still has 1 use").says("app/src/lib.rs:5");
 }
 
 #[test]

@@ -55,21 +55,21 @@ const LAST: &str = "pub fn last() {}";
 
 #[rustfmt::skip]
 const CASES: &[Case] = &[
-    ("import", [LIB, "use std::fmt;", "use std::io::Write;\nuse std::fmt;"], [LIB, LAST, "use std::io::Write;\npub fn last() {}"], "`Write` is also added by"),
-    ("field", [LIB, "pub id: u32,", "pub id: u32,\n    pub dirty: bool,"], [LIB, "pub kind: u8,", "pub kind: u8,\n    pub dirty: u8,"], "`pager::Page::dirty` is also added by"),
-    ("variant", [LIB, "Read,", "Sync,\n    Read,"], [LIB, "Append,", "Append,\n    Sync,"], "`pager::Mode::Sync` is also added by"),
-    ("impl", [LIB, "pub struct", "#[derive(Default)]\npub struct"], [LIB, LAST, "impl Default for Page { fn default() -> Page { todo!() } }"], "`impl Default for Page` is also added by"),
-    ("key", [MANIFEST, "[package]", "[package]\npublish = false"], [MANIFEST, "2024\"", "2024\"\npublish = false"], "`publish` is also added by"),
-    ("lost import", [LIB, "use std::fmt;\n", ""], [LIB, LAST, "pub fn last() -> fmt::Result { Ok(()) }"], "`fmt` is used here, but its import is removed by"),
-    ("lost derive", [LIB, "use std::prelude::v1::Clone as Twin;\n", ""], [LIB, "pub enum", "#[derive(Twin)]\npub enum"], "`Twin` is used here, but its import is removed by"),
-    ("lost glob", [LIB, "use util::*;\n", ""], [LIB, LAST, "pub fn last() { id() }"], "`id` is used here, but its import is removed by"),
-    ("captured variable", [LIB, "    let spare = 1;\n", ""], [LIB, "    second\n", "    println!(\"{{first}} {spare:?}\");\n    second\n"], "`spare` is used here"),
-    ("lost writer", [LIB, "use std::fmt::Write as _;\n", ""], [LIB, LAST, "pub fn last(out: &mut String) { _ = write!(out, \"\"); }"], "`out` is used here, but its import"),
-    ("import by path", [LIB, "use std::fmt;\n", ""], [LIB, LAST, "pub fn last(_: crate::fmt::Error) {}"], "`fmt` is used here"),
-    ("standard import", [LIB, "use std::fmt;", "use std::fmt;\nuse std::io::Result;"], [LIB, LAST, "pub type Result = u8;"], "`pager::Result` is also added by"),
-    ("lost variable", [LIB, "    let spare = 1;\n", ""], [LIB, "first + 1", "first + spare"], "`spare` is used here, but its definition is removed by"),
-    ("lost helper", [LIB, "    fn helper() {}\n", ""], [LIB, "fn end() {}", "fn end() { helper() }"], "`helper` is used here, but its definition is removed by"),
-    ("lost dependency", [MANIFEST, "util = { path = '../util' }", ""], [LIB, LAST, "pub fn last() { util::id() }"], "`util` is used here, but the dependency is removed by"),
+    ("import", [LIB, "use std::fmt;", "use std::io::Write;\nuse std::fmt;"], [LIB, LAST, "use std::io::Write;\npub fn last() {}"], "`Write` is added by"),
+    ("field", [LIB, "pub id: u32,", "pub id: u32,\n    pub dirty: bool,"], [LIB, "pub kind: u8,", "pub kind: u8,\n    pub dirty: u8,"], "`pager::Page::dirty` is added by"),
+    ("variant", [LIB, "Read,", "Sync,\n    Read,"], [LIB, "Append,", "Append,\n    Sync,"], "`pager::Mode::Sync` is added by"),
+    ("impl", [LIB, "pub struct", "#[derive(Default)]\npub struct"], [LIB, LAST, "impl Default for Page { fn default() -> Page { todo!() } }"], "`impl Default for Page` is added by"),
+    ("key", [MANIFEST, "[package]", "[package]\npublish = false"], [MANIFEST, "2024\"", "2024\"\npublish = false"], "`publish` is added by"),
+    ("lost import", [LIB, "use std::fmt;\n", ""], [LIB, LAST, "pub fn last() -> fmt::Result { Ok(()) }"], "`fmt` is used by your change, but its import is removed by"),
+    ("lost derive", [LIB, "use std::prelude::v1::Clone as Twin;\n", ""], [LIB, "pub enum", "#[derive(Twin)]\npub enum"], "`Twin` is used by your change, but its import is removed by"),
+    ("lost glob", [LIB, "use util::*;\n", ""], [LIB, LAST, "pub fn last() { id() }"], "`id` is used by your change, but its import is removed by"),
+    ("captured variable", [LIB, "    let spare = 1;\n", ""], [LIB, "    second\n", "    println!(\"{{first}} {spare:?}\");\n    second\n"], "`spare` is used by your change"),
+    ("lost writer", [LIB, "use std::fmt::Write as _;\n", ""], [LIB, LAST, "pub fn last(out: &mut String) { _ = write!(out, \"\"); }"], "`out` is used by your change, but its import"),
+    ("import by path", [LIB, "use std::fmt;\n", ""], [LIB, LAST, "pub fn last(_: crate::fmt::Error) {}"], "`fmt` is used by your change"),
+    ("standard import", [LIB, "use std::fmt;", "use std::fmt;\nuse std::io::Result;"], [LIB, LAST, "pub type Result = u8;"], "`pager::Result` is added by"),
+    ("lost variable", [LIB, "    let spare = 1;\n", ""], [LIB, "first + 1", "first + spare"], "`spare` is used by your change, but its definition is removed by"),
+    ("lost helper", [LIB, "    fn helper() {}\n", ""], [LIB, "fn end() {}", "fn end() { helper() }"], "`helper` is used by your change, but its definition is removed by"),
+    ("lost dependency", [MANIFEST, "util = { path = '../util' }", ""], [LIB, LAST, "pub fn last() { util::id() }"], "`util` is used by your change, but the dependency is removed by"),
 ];
 
 #[test]
@@ -118,7 +118,7 @@ fn a_conflict_names_the_innermost_item() {
     let (one, other) = (repo.worktree("one"), repo.worktree("other"));
     one.replace(LIB, "size: u32", "size: u64");
     other.replace(LIB, "size: u32", "size: usize");
-    assert_eq!(message(&one), "`Page::size` is edited here and by `other`");
+    assert_eq!(message(&one), "`Page::size` is edited by your change and also by worker `other`");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_new_impl_block_moves_no_method() {
     let (one, other) = (repo.worktree("one"), repo.worktree("other"));
     one.write(LIB, blocks.replace("pub fn gap", "impl Cat {}\npub fn gap").replace('1', "2"));
     other.replace(LIB, "1", "3");
-    assert_eq!(message(&other), "`Cat::age` is edited here and by `one`");
+    assert_eq!(message(&other), "`Cat::age` is edited by your change and also by worker `one`");
 }
 
 #[test]
@@ -195,7 +195,7 @@ fn a_squashed_branch_conflicts_with_the_base_only_if_it_has_more_to_land() {
     repo.commit("Shrink them");
     repo.findings("collisions").assert_none();
     one.write("notes.md", "More.\n");
-    assert_eq!(message(&one), "`read` is edited here and by `base:main`");
+    assert_eq!(message(&one), "`read` is edited by your change and also by branch `main`");
     one.run("git", "merge main").fails().says("CONFLICT");
 }
 
@@ -220,5 +220,5 @@ fn two_changes_to_one_functions_parameters_collide() {
     let (one, other) = (repo.worktree("one"), repo.worktree("other"));
     one.replace(LIB, "    page", "    flag: bool,\n    page");
     other.replace(LIB, ") {", "    mode: u8,\n) {");
-    assert_eq!(message(&one), "`read` is edited here and by `other`");
+    assert_eq!(message(&one), "`read` is edited by your change and also by worker `other`");
 }

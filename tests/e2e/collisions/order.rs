@@ -30,14 +30,14 @@ fn a_caller_follows_the_break_that_it_must_migrate_to() {
     storage.replace(LOW, "read()", "read(_page: u32)");
     storage.keelson("break declare pages --why 'Reads take a page'").succeeds();
     assert_eq!(order(&repo), ["storage!", "caller!"]);
-    repo.keelson("collisions").says("leaves 1 use of `low::read` (break `pages`) unmigrated");
+    repo.keelson("collisions").says("leaves 1 use of `low::read` (break `pages`) on the old API");
 
     storage.replace(APP, "read()", "read(0)");
     assert_eq!(order(&repo), ["storage", "caller!"]);
     caller.commit("Call it");
     repo.merge("caller");
     assert_eq!(order(&repo), ["storage!"]);
-    repo.keelson("collisions").says("must merge `base:main`, which has gained 1 use");
+    repo.keelson("collisions").says("must merge `main`, which has gained 1 use");
 }
 
 #[test]

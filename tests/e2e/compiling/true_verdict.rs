@@ -29,7 +29,10 @@ fn an_error_that_the_base_has_too_is_not_the_breaks() {
     let repo =
         Repo::new(&format!("{PAGER}//- other/src/lib.rs crate\npub const A: u8 = \"old\";\n"));
     let author = declare(&repo);
-    author.keelson("break verify pages").succeeds().says("does not compile on the base either");
+    author
+        .keelson("break verify pages")
+        .succeeds()
+        .says("does not compile on the base branch either");
     author.append("other/src/lib.rs", "pub const B: u8 = \"new\";\n");
     assert_eq!(verdicts(&author, 1)[0], "broken other 1 []");
 }
@@ -49,7 +52,7 @@ fn a_site_counts_only_if_some_build_compiles_it() {
     author
         .keelson("break verify pages")
         .exits(1)
-        .says("no build here compiles some sites in `app/src/redox.rs`");
+        .says("not checked: some uses in `app/src/redox.rs`");
     author.keelson("break close pages").exits(1);
 }
 

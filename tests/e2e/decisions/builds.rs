@@ -45,7 +45,7 @@ fn a_second_build_fails_after_only_the_document_changed() {
     repo.keelson("decision revise page-size --editorial").succeeds();
     repo.cargo("build").succeeds();
     repo.remove(PAGE_SIZE);
-    every_shape_says("no decision `page-size`");
+    every_shape_says("cannot find decision `page-size`");
 }
 
 #[test]
@@ -80,7 +80,7 @@ fn a_copied_target_folder_watches_its_own_worktree() {
     // With every time kept, only the variable tells Cargo that this is another worktree.
     let to = copy.root().display();
     repo.run("cp", &format!("-a target pager wal Cargo.lock '{to}'")).succeeds();
-    own_build(&copy).fails().says("was edited since its last seal");
+    own_build(&copy).fails().says("the edit is not recorded");
 }
 
 #[test]
@@ -130,8 +130,11 @@ fn a_copy_without_git_or_documents_builds_with_a_warning() {
     let repo = Repo::without_git(
         "//- src/lib.rs crate deps:keelson-macros\n#[keelson_macros::decision(\"pages\")]\npub struct Page;",
     );
-    repo.cargo("check").succeeds().says("no folder such as `docs/decisions`").says("not checked");
+    repo.cargo("check")
+        .succeeds()
+        .says("no folder of decisions, such as `docs/decisions`")
+        .says("not checked");
     repo.git("init --quiet");
     repo.append("src/lib.rs", "\n");
-    repo.cargo("check").fails().says("no folder such as `docs/decisions`");
+    repo.cargo("check").fails().says("no folder of decisions, such as `docs/decisions`");
 }

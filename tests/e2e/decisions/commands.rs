@@ -32,7 +32,7 @@ fn a_command_names_what_is_in_its_way() {
         "//- docs/adr/0007-a.md\n# A\n```\n//- docs/adr/0007-b.md\n# B\n//- docs/adr/0008-c.rst\nC\n",
     );
     repo.keelson("decision seal 7").exits(2).says("0007-a.md").says("0007-b.md");
-    repo.keelson("decision seal 0007-a").exits(1).says("code fence");
+    repo.keelson("decision seal 0007-a").exits(1).says("code block");
     repo.keelson("decision seal 0008-c").exits(2).says("reStructuredText");
     repo.keelson("decision show 0007-bb").exits(2).says("did you mean `0007-b`");
     repo.keelson("decision new ../escape").exits(2).says("cannot be an id");
@@ -154,7 +154,7 @@ fn ack_shows_the_change_and_moves_only_the_callers_links() {
     repo.keelson("decision ack page-size").exits(1).says("was edited");
     repo.keelson("decision revise page-size --why 'Pages grow'")
         .succeeds()
-        .says("2 links must move");
+        .says("2 links must be updated");
     let ack = repo.keelson("decision ack page-size").succeeds().says("rev 2: Pages grow");
     ack.says("- Pages are 4 KiB.\n  + Pages are 8 KiB.").says("belong to `log`");
     assert_eq!(repo.check().of("stale-link").paths(), ["wal/src/lib.rs"]);

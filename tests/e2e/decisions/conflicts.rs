@@ -19,8 +19,8 @@ const CLASHES: &[(&str, &str, Severity, &str)] = &[
 
 #[rustfmt::skip]
 const SUCCESSIONS: &[(&str, &str, Severity, &str)] = &[
-    ("a.md\n# A", "b.md\n# B\n\nSupersedes [a](a.md)", Error, "links to it still pass"),
-    ("a.md\n---\nsuperseded_by: b\n---", "b.md\n# B", Warning, "which does not say so"),
+    ("a.md\n# A", "b.md\n# B\n\nSupersedes [a](a.md)", Error, "links to it still build"),
+    ("a.md\n---\nsuperseded_by: b\n---", "b.md\n# B", Warning, "does not mention that"),
     ("a.md\n---\nsuperseded_by: b\nsupersedes: b\n---", "b.md\n---\nsuperseded_by: a\nsupersedes: a\n---", Error, "in a cycle"),
 ];
 
@@ -101,15 +101,15 @@ fn a_rival_revision_cannot_be_dropped_in_silence() {
         revise(&ann, "8 KiB");
         bob.write("pager/src/more.rs", "");
         revise(&bob, "2 KiB");
-        expect_conflict(&ann, Error, "is being revised in two ways");
+        expect_conflict(&ann, Error, "is revised in two different ways");
         repo.merge("ann");
         repo.remove_worktree(&ann);
-        expect_conflict(&bob, Error, "here and on `main`");
+        expect_conflict(&bob, Error, "in your change and on `main`");
         bob.git(&format!("{meeting} main"));
-        expect_conflict(&bob, Error, "has lost a rival revision 2");
+        expect_conflict(&bob, Error, "with a different revision 2");
         repo.commit("Move on");
         bob.git(&format!("{meeting} main"));
-        expect_conflict(&bob, Error, "has lost a rival revision 2");
+        expect_conflict(&bob, Error, "with a different revision 2");
         bob.keelson("decision revise page-size --why 'Both were weighed'").succeeds();
         bob.check().of("decision-conflict").assert_none();
     }

@@ -20,7 +20,7 @@ fn a_revision_can_be_read_before_the_merge_and_before_the_ack() {
     let help = || storage.findings("check --changed").single().help.unwrap();
     assert!(help().contains("wait for `planner` to commit"), "{}", help());
     planner.commit("Grow the pages");
-    assert!(help().contains("pending: merge `planner` first"), "{}", help());
+    assert!(help().contains("run `git merge planner` first"), "{}", help());
 
     let shows_the_change = |command| {
         let run = storage.keelson(command).succeeds().says("rev 2: Pages grow");
@@ -29,7 +29,7 @@ fn a_revision_can_be_read_before_the_merge_and_before_the_ack() {
     shows_the_change("decision diff page-size").says("which `planner` has");
     storage.merge("planner");
     shows_the_change("decision diff page-size").never_says("planner");
-    shows_the_change("decision ack page-size --dry-run").says("Would move");
+    shows_the_change("decision ack page-size --dry-run").says("Would update");
     assert_eq!(storage.git("status --porcelain"), "");
 }
 
@@ -50,7 +50,7 @@ fn a_supersession_carries_its_reason() {
     assert!(notices(&storage)[0]["message"].as_str().unwrap().contains("(Gaps --> waste)"));
     let diff = storage.keelson("decision diff page-size").succeeds();
     diff.says("Gaps --> waste").says("+ Runs of any length.");
-    planner.cargo("build").fails().says("its successor is `extents` (Gaps --> waste)");
+    planner.cargo("build").fails().says("`extents` replaces it (Gaps --> waste)");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_renamed_decision_is_followed_before_and_after_the_merge() {
     storage.append("pager/src/lib.rs", "#[decision(\"page-size\")]\npub struct Frame;\n");
     storage.commit("Add frames");
     planner.git(&format!("mv {PAGE_SIZE} docs/decisions/layout.md"));
-    planner.keelson("decision ack layout .").succeeds().says("Moved 2 links to `layout`");
+    planner.keelson("decision ack layout .").succeeds().says("Updated 2 links to `layout`");
     planner.commit("Rename");
     repo.merge("planner");
 
@@ -82,7 +82,7 @@ fn a_gradual_revision_lands_and_only_warns_until_it_is_enforced() {
     revise(&planner, "--gradual");
     planner.commit("Grow the pages");
     planner.keelson("land").succeeds();
-    repo.cargo("build").succeeds().says("before the revision is enforced");
+    repo.cargo("build").succeeds().says("once the revision is enforced");
 
     storage.merge("main");
     let severities = || Vec::from_iter(storage.check().iter().map(|it| it.severity));
@@ -97,7 +97,7 @@ fn a_gradual_revision_lands_and_only_warns_until_it_is_enforced() {
         .says("`storage`");
     planner.cargo("build").fails().says("Pages grow");
     planner.keelson("decision enforce page-size").succeeds().says("enforced already");
-    assert!(storage.check().single().message.contains("has enforced revision 2"));
+    assert!(storage.check().single().message.contains("has made links before revision 2"));
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn a_worker_whose_build_waits_for_another_hears_for_whom_and_so_does_the_other()
 
     lower.keelson("decision ack page-size").succeeds();
     lower.commit("Follow the decision");
-    assert!(waits().help.unwrap().ends_with("so merge `lower`"));
+    assert!(waits().help.unwrap().ends_with("so run `git merge lower`"));
     assert!(!is_blocking());
     upper.merge("lower");
     upper.findings("check --changed").assert_none();
@@ -138,7 +138,7 @@ fn an_enforcement_reaches_an_owner_who_has_not_merged_the_gradual_revision() {
     repo.merge("planner");
     repo.keelson("decision list").succeeds().says("2 (2 stale)");
     let message = || storage.findings("check --changed").single().message;
-    assert!(message().contains("gradually"));
+    assert!(message().contains("only warn"));
     planner.keelson("decision enforce page-size").succeeds();
-    assert!(message().starts_with("worker `planner`") && !message().contains("gradually"));
+    assert!(message().starts_with("worker `planner`") && !message().contains("only warn"));
 }

@@ -24,8 +24,11 @@ fn an_edit_to_linked_code_shows_the_decision_and_other_edits_do_not() {
     worker.check().assert_none();
     worker.replace(PAGER, "4096", "512");
     let finding = worker.findings("check --changed").single();
-    assert_eq!(finding.message, "this change edits `SIZE`, under decision `page-size`: Page size");
-    assert_eq!(finding.notes, ["it says: Pages are 4 KiB."]);
+    assert_eq!(
+        finding.message,
+        "your change edits `SIZE`, which must follow decision `page-size`: Page size"
+    );
+    assert_eq!(finding.notes, ["the decision says: Pages are 4 KiB."]);
     let mut editor = worker.lsp();
     editor.open(PAGER);
     editor.wait_for_rule(PAGER, "linked-edit");
@@ -35,7 +38,7 @@ fn an_edit_to_linked_code_shows_the_decision_and_other_edits_do_not() {
 fn a_link_that_stands_alone_is_about_its_whole_file() {
     let (_repo, worker) = with_code("decision_link!(\"page-size#overflow\");\npub fn spill() {}\n");
     worker.replace(PAGER, "{}", "{ todo!() }");
-    assert_eq!(worker.check().single().notes, ["it says: Long values spill."]);
+    assert_eq!(worker.check().single().notes, ["the decision says: Long values spill."]);
     worker.write(PAGER, "pub fn spill() {}\n");
     assert_eq!(worker.check().places(), ["dropped-link pager/src/lib.rs:1"]);
 }

@@ -20,12 +20,12 @@ fn a_revision_reaches_each_owner_before_the_merge() {
     );
     assert!(
         pending.full_message().contains("Pages grow")
-            && pending.full_message().contains("merge `planner`")
+            && pending.full_message().contains("`git merge planner`")
     );
     idle.findings("check --changed").assert_none();
     let [notice] = &notices(&storage)[..] else { panic!("one notice") };
     assert_eq!((&notice["from"], notices(&idle).len()), (&"planner".into(), 0));
-    storage.keelson("decision ack page-size").succeeds().says("merge `planner` first");
+    storage.keelson("decision ack page-size").succeeds().says("`git merge planner` first");
     assert_eq!(storage.git("status --porcelain"), "");
 
     planner.keelson("decision ack page-size").succeeds();
@@ -69,7 +69,9 @@ fn two_planners_contradict_each_other_and_one_reconciles() {
         assert_eq!(notices(&planner.served())[0]["rule"], "decision-conflict");
     }
 
-    ann.keelson("decision supersede crc xxhash --by page-size").exits(2).says("merge `bob` first");
+    ann.keelson("decision supersede crc xxhash --by page-size")
+        .exits(2)
+        .says("`git merge bob` first");
     ann.merge("bob");
     ann.keelson("decision new checksums --decides 'page checksum'").succeeds();
     ann.keelson("decision seal checksums").succeeds();
@@ -84,8 +86,8 @@ fn two_planners_contradict_each_other_and_one_reconciles() {
     [ann, bob].iter().for_each(|planner| repo.remove_worktree(planner));
     let build = repo.cargo("build --keep-going").fails();
     build
-        .says("`crc` is superseded, and its successor is `checksums`")
-        .says("`xxhash` is superseded, and its successor is `checksums`");
+        .says("`crc` is superseded, and `checksums` replaces it")
+        .says("`xxhash` is superseded, and `checksums` replaces it");
     let owners = ["pager", "wal"].map(|name| (name, repo.worktree(name)));
     for (name, owner) in &owners {
         owner.keelson(&format!("claim {name}")).succeeds();

@@ -89,7 +89,7 @@ fn a_broken_base_blames_nobody_and_a_fix_behind_others_lands() {
     let repo = repo("gate = ['test -e fixed.txt']");
     branch(&repo, "a", "//- a.txt\na");
     branch(&repo, "fix", "//- fixed.txt\nfixed");
-    repo.keelson("land a").exits(1).says("`main` fails the gate by itself");
+    repo.keelson("land a").exits(1).says("`main` fails the checks even without this branch");
     assert_eq!(land(&repo, "--list"), ["a queued"]);
     assert_eq!(land(&repo, "fix"), ["fix landed"]);
     assert_eq!(land(&repo, "a"), ["a landed"]);
@@ -99,8 +99,13 @@ fn a_broken_base_blames_nobody_and_a_fix_behind_others_lands() {
 fn a_hidden_gate_tells_only_that_it_failed() {
     let repo = repo("gate = []\nhidden-gate = ['echo answer is 42; ! test -e a.txt']");
     branch(&repo, "a", "//- a.txt\na");
-    repo.keelson("land a").exits(1).says("a hidden gate failed").never_says("answer");
-    repo.keelson("--as a inbox").says("a hidden gate failed").never_says("answer");
+    repo.keelson("land a")
+        .exits(1)
+        .says("a hidden check (`land.hidden-gate`) failed")
+        .never_says("answer");
+    repo.keelson("--as a inbox")
+        .says("a hidden check (`land.hidden-gate`) failed")
+        .never_says("answer");
     repo.keelson("--format json land --list").never_says("answer");
 }
 

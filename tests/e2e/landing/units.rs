@@ -65,7 +65,7 @@ fn a_new_use_of_the_old_form_does_not_land_after_the_break() {
     branch(&repo, "undeclared", "//- store/src/lib.rs\npub fn load(page: u8) {}");
     repo.keelson("land undeclared")
         .exits(1)
-        .says("app/src/lib.rs:1: it uses the old form of `store::read`");
+        .says("app/src/lib.rs:1: it still uses the old API of `store::read`");
 
     let store = repo.worktree("store");
     for path in ["store/src/lib.rs", "app/src/lib.rs", "tool/src/lib.rs"] {
@@ -76,7 +76,7 @@ fn a_new_use_of_the_old_form_does_not_land_after_the_break() {
     assert_eq!(land(&repo, "store"), ["store landed"]);
     repo.keelson("land late")
         .exits(1)
-        .says("app/src/main.rs:1: it uses the old form of `store::read` (break `load`)");
+        .says("app/src/main.rs:1: it still uses the old API of `store::read` (break `load`)");
 }
 
 #[test]

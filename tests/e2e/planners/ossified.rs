@@ -40,15 +40,15 @@ fn a_worked_around_core_is_reported_with_each_part_and_its_cost() {
     assert_eq!(
         finding.notes[..3],
         [
-            "depended on: by 3 modules",
-            "still: no change of its own in the last 11 commits, of which 11 changed its dependents",
-            "worked around: by 1 comment, 1 renamed variant, 1 downstream twin, 1 wrapper, \
+            "3 modules depend on it",
+            "it has not changed in the last 11 commits, and 11 of those changed modules that depend on it",
+            "the workarounds are 1 comment, 1 renamed variant, 1 duplicated function, 1 wrapper, \
              1 extension trait",
         ]
     );
     assert_holds(
         &finding.notes[3],
-        "16 sites in 3 crates (`net`, `sql` and `wal`), owned by `storage`",
+        "16 uses in 3 crates (`net`, `sql` and `wal`), owned by `storage`",
     );
     let labels: Vec<_> = finding.locations.iter().filter_map(|it| it.label.as_deref()).collect();
     assert_eq!(
@@ -56,7 +56,7 @@ fn a_worked_around_core_is_reported_with_each_part_and_its_cost() {
         [
             "says that it works around `open_page`",
             "another version of `open_page`",
-            "repeats `decode_varint`",
+            "duplicates `decode_varint`",
             "wraps `Page`",
             "adds methods to `Page`",
         ]

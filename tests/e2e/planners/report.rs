@@ -27,7 +27,7 @@ fn an_empty_folder_gets_a_page_and_a_bad_path_a_reason() {
     folder.keelson("report --html page.html").succeeds();
     assert_holds(&folder.read("page.html"), "there is no history");
     folder.write("notes.md", "Mine");
-    folder.keelson("report --html notes.md").exits(2).says("is no report");
+    folder.keelson("report --html notes.md").exits(2).says("is not a Keelson report");
     for _ in 0..2 {
         folder.keelson("report --html page").succeeds();
     }

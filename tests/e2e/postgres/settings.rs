@@ -56,7 +56,7 @@ fn repositories_are_told_apart_by_first_commit_or_by_name() {
     at("").keelson("claim wal").exits(2).says("add `repository=NAME`");
     let status = storage.json("status");
     let (_, name) = status["ledger"].as_str().unwrap().split_once('?').unwrap();
-    at(name).keelson("claim wal").exits(1).says("`storage` holds `wal`");
+    at(name).keelson("claim wal").exits(1).says("`storage` has claimed `wal`");
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn one_command_moves_a_ledger() {
     local.keelson("ledger move").exits(2).says("set KEELSON_LEDGER_URL");
 
     other.keelson("claim 'wal/src/**'").succeeds();
-    shared.keelson("ledger move").exits(1).says("nothing was moved").says("`other` holds");
+    shared.keelson("ledger move").exits(1).says("nothing was moved").says("`other` has claimed");
     assert_eq!(claims(&local), ["log wal"]);
     other.keelson("release").succeeds();
     shared.keelson("ledger move").succeeds().says("1 claim").says("Stopped the server");

@@ -39,7 +39,7 @@ fn leases_run_on_the_databases_clock() {
     set_clock("-2 days");
     let expiry = first.json("claim wal --ttl 1h")["claims"][0]["expires_at"].as_u64().unwrap();
     assert!(Timestamp(expiry).after(Duration::from_hours(24)) < SystemTime::now().into());
-    second.keelson("claim wal").exits(1).says("`first` holds");
+    second.keelson("claim wal").exits(1).says("`first` has claimed");
     assert_eq!(claims(&second), ["first wal"]);
     set_clock("-1 day");
     second.keelson("claim wal").succeeds();

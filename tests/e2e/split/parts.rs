@@ -101,12 +101,12 @@ fn a_faulty_or_outdated_plan_is_refused_with_its_line() {
     refuses("file = \"src/lib.rs\"", "plan.toml:1: this plan is for another file");
     refuses(
         "[parts]\na = [\n\"Reed\"]",
-        "plan.toml:3: `Reed` is no item of the file; did you mean `Red`?",
+        "plan.toml:3: `Reed` is not an item of the file; did you mean `Red`?",
     );
     refuses("[parts]\na = [\"Red\"]\nb = [\"Red\"]", "plan.toml:3: `Red` is listed at line 2 too");
     refuses("[parts]\na = [\"main\"]", "plan.toml:2: `main` cannot move");
     refuses("[parts]\na = [\"os\"]", "plan.toml:2: `os` must go with `os #2`");
-    refuses("[parts]\n\"../a\" = [\"Red\"]", "plan.toml:2: `../a` is no name for a module");
+    refuses("[parts]\n\"../a\" = [\"Red\"]", "plan.toml:2: `../a` is not a valid module name");
     refuses("[parts]\nfn = [\"Red\"]", "plan.toml:2: `fn` means something else");
     refuses("[parts]\na = [\"Red\"\nb = 1", "plan.toml:3:");
     refuses("[parts]\nself = [\"Red\"]", "the plan moves nothing");

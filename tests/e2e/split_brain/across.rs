@@ -26,7 +26,7 @@ fn the_later_writer_is_warned_and_the_earlier_informed() {
     let later = twins(&log).single();
     assert_eq!(
         later.message,
-        "`read_varint` repeats `decode_uvarint`, which worker `storage` is writing"
+        "`read_varint` duplicates `decode_uvarint`, which worker `storage` is writing"
     );
     assert_eq!(
         (later.severity, later.locations[1].worker.as_deref()),
@@ -72,7 +72,7 @@ fn twins_in_two_new_crates_are_sent_to_a_crate_that_both_have() {
     });
     for worker in workers {
         let help = twins(&worker).single().help.unwrap();
-        assert!(help.contains("to `base`, which all of them reach"), "{help}");
+        assert!(help.contains("to `base`, which all of them depend on"), "{help}");
     }
 }
 
@@ -142,7 +142,7 @@ fn one_path_added_twice_collides_whatever_the_bodies() {
     let collision = b.check().single();
     assert_eq!(
         collision.message,
-        "`base::util::escape` is also added by `a`, and the two cannot both land"
+        "`base::util::escape` is added by your change, and also added by worker `a`"
     );
     assert_eq!(a.check().places(), ["collision core/src/util.rs:1"]);
 }

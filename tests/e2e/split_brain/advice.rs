@@ -16,7 +16,7 @@ fn a_newcomer_is_never_kept_even_where_it_is_better_placed() {
     repo.commit("Read varints");
     let worker = repo.worktree("worker");
     worker.write("core/src/lib.rs", varint_reader("take_number"));
-    assert_advises(&worker, "keep `read_varint`, move it to `base`");
+    assert_advises(&worker, "keep only `read_varint`: move it to `base`");
 }
 
 #[test]
@@ -41,7 +41,7 @@ fn among_equals_the_older_is_kept() {
             repo.write(&format!("wal/src/{module}.rs"), varint_reader(&format!("read_{module}")));
             repo.commit("Read varints");
         }
-        assert_advises(&repo, &format!("keep `read_{}`", modules[0]));
+        assert_advises(&repo, &format!("keep only `read_{}`", modules[0]));
     }
 }
 
@@ -65,7 +65,7 @@ fn a_twin_for_one_platform_is_not_kept() {
             repo.write(&format!("wal/src/{module}.rs"), varint_reader(&format!("read_{module}")));
         }
         repo.commit("Read varints");
-        assert_advises(&repo, &format!("keep `read_{plain}`"));
+        assert_advises(&repo, &format!("keep only `read_{plain}`"));
     }
 }
 

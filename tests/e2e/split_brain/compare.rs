@@ -30,7 +30,7 @@ fn a_place_that_holds_nothing_to_compare_is_refused_with_the_cause() {
     let repo = database();
     repo.write("core/src/lib.rs", format!("#[cfg(test)]\n{}", varint_reader("read_varint")));
     repo.keelson("compare core/src/lib.rs").fails().says("names no line");
-    repo.keelson("compare Cargo.toml:1").fails().says("no indexed Rust file");
+    repo.keelson("compare Cargo.toml:1").fails().says("not a Rust file that Keelson reads");
     repo.keelson("compare core/src/lib.rs:3").fails().says("`--tests`");
     repo.keelson("compare --tests core/src/lib.rs:3").succeeds().says("No other item");
 }

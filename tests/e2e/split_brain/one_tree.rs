@@ -24,9 +24,12 @@ fn a_drifted_copy_says_where_it_disagrees_and_which_to_keep() {
     repo.write("wal/src/lib.rs", drifted_reader("frame_length"));
     repo.commit("Read varints");
     let text = twins(&repo).single().full_message();
-    for part in
-        ["constant `64`", "constant `56`", "operator `>=`", "keep `read_varint`, make it `pub`"]
-    {
+    for part in [
+        "constant `64`",
+        "constant `56`",
+        "operator `>=`",
+        "keep only `read_varint`, make it `pub`",
+    ] {
         assert!(text.contains(part), "{text}");
     }
 }
@@ -61,7 +64,7 @@ fn the_advice_is_one_that_can_compile() {
     let repo = database();
     repo.append("core/Cargo.toml", "[lib]\nproc-macro = true\n");
     ["pager/src/lib.rs", "wal/src/lib.rs"].into_iter().for_each(|path| repo.write(path, &reader));
-    assert!(twins(&repo).single().help.unwrap().contains("to a new one"));
+    assert!(twins(&repo).single().help.unwrap().contains("to a new crate"));
 }
 
 #[test]
@@ -82,7 +85,7 @@ fn files_for_two_platforms_are_left_alone() {
     let repo = database();
     let gated = format!("#[cfg(feature = \"io\")]\n{}", varint_reader("read_varint"));
     ["wal/src/a.rs", "wal/src/b.rs"].into_iter().for_each(|path| repo.write(path, &gated));
-    assert!(twins(&repo).single().message.contains("repeats"));
+    assert!(twins(&repo).single().message.contains("duplicates"));
 }
 
 #[test]

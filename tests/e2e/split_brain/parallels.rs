@@ -30,7 +30,7 @@ fn assert_one_family_until_it_drifts(repo: &Repo, message: &str) {
     repo.commit("Fix one of them");
     let drifted = twins(repo).single();
     assert_eq!(drifted.severity, Severity::Warning);
-    assert!(drifted.full_message().contains("have drifted apart"), "{}", drifted.full_message());
+    assert!(drifted.full_message().contains("their logic differs"), "{}", drifted.full_message());
 }
 
 #[test]
@@ -66,7 +66,7 @@ fn copies_below_one_gated_module_are_no_family() {
     repo.write("wal/src/sys/one.rs", varint_reader("read_varint"));
     repo.write("wal/src/sys/two.rs", varint_reader("read_varint"));
     repo.commit("Two copies");
-    assert!(twins(&repo).single().message.contains("repeats"));
+    assert!(twins(&repo).single().message.contains("duplicates"));
 }
 
 #[test]

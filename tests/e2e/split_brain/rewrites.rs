@@ -76,9 +76,9 @@ fn a_doubtful_match_is_told_to_its_writer_and_is_weak_once_it_has_landed() {
     let worker = repo.worktree("worker");
     worker.write("wal/src/lib.rs", HUMAN_SIZE);
     let finding = worker.findings("check --changed").single();
-    assert_eq!(finding.message, "`human_size` may repeat `format_bytes` in `core/src/lib.rs`");
+    assert_eq!(finding.message, "`human_size` may duplicate `format_bytes` in `core/src/lib.rs`");
     assert_eq!(finding.severity, Severity::Info);
-    assert!(finding.help.unwrap().starts_with("if they do one job, keep `format_bytes`"));
+    assert!(finding.help.unwrap().starts_with("if they do the same job, keep only `format_bytes`"));
 
     worker.commit("Show sizes again");
     repo.merge("worker");
@@ -94,7 +94,7 @@ fn of_two_workers_only_the_later_hears_of_a_doubtful_match() {
     twins(&early).assert_none();
     late.write("wal/src/lib.rs", HUMAN_SIZE);
     let message = twins(&late).single().message;
-    assert!(message.ends_with("may repeat `format_bytes`, which worker `early` is writing"));
+    assert!(message.ends_with("may duplicate `format_bytes`, which worker `early` is writing"));
     twins(&early).assert_none();
 }
 

@@ -37,7 +37,7 @@ fn two_crates_are_found_by_their_words() {
     repo.findings("duplicates").assert_none();
     let text = repo.findings("duplicates --by crate").single().full_message();
     assert!(
-        text.contains("`pager` and `wal` seem to do one job") && text.contains("`join`"),
+        text.contains("`pager` and `wal` seem to do the same job") && text.contains("`join`"),
         "{text}"
     );
 }

@@ -57,7 +57,8 @@ impl<'a> Commands<'a> {
         lines.extend(stuck);
         if !others.is_empty() {
             lines.push(format!(
-                "Left the links that belong to {}; give their paths to move them too",
+                "Skipped the links in files that belong to {}. To update those too, pass their \
+                 paths",
                 list(others)
             ));
         }
@@ -93,13 +94,18 @@ impl<'a> Commands<'a> {
                 if last.document().is_some_and(|it| !it.lifecycle.successors.is_empty()) =>
             {
                 format!(
-                    "the successor of `{}` is no live decision here: link this code to one",
+                    "the decision that supersedes `{}` is missing or no longer applies: link \
+                     this code to a current decision",
                     last.id()
                 )
             }
             LinkStatus::Stale(stale) => stale.message(&link),
             _ if Some(last) != linked => {
-                format!("the successor `{}` is out of this crate's reach", last.id())
+                format!(
+                    "its replacement `{}` is in a decision folder that this crate cannot link \
+                     to: move it to one at or above the crate",
+                    last.id()
+                )
             }
             _ => own,
         }
@@ -109,7 +115,7 @@ impl<'a> Commands<'a> {
         let pending = pending::find(self.cx, &self.catalogue);
         let ahead =
             pending.iter().find(|it| it.site.link.id == record.id()).map(|it| it.describe(self.cx));
-        let none = format!("None of your links to `{}` is due", record.id());
+        let none = format!("None of your links to `{}` needs updating", record.id());
         ahead.map_or(none.clone(), |finding| format!("{none} yet: {}", finding.full_message()))
     }
 
@@ -127,7 +133,7 @@ impl<'a> Commands<'a> {
             lines.extend(changed.iter().take(DIFF_LINES).map(|it| format!("  {it}")));
             let hidden = changed.len().saturating_sub(DIFF_LINES);
             lines.extend((hidden > 0).then(|| format!("  and {}", count(hidden, "more line"))));
-            let verb = if is_dry_run { "Would move" } else { "Moved" };
+            let verb = if is_dry_run { "Would update" } else { "Updated" };
             let links = count(group.len(), "link");
             lines.push(format!("{verb} {links} to `{}`, revision {}", link.id, link.rev));
         }

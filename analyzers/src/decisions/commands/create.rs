@@ -37,7 +37,11 @@ impl<'a> Commands<'a> {
         if let Some(record) = self.catalogue.records().find(is_same) {
             return Err(Error::new(
                 ErrorCode::AlreadyExists,
-                format!("decision `{}` exists already, at {}", record.id(), record.path()),
+                format!(
+                    "decision `{}` exists already, at {}: edit that file, or choose another id",
+                    record.id(),
+                    record.path()
+                ),
             ));
         }
         let id = self.full_id(&request.id, &folder, &siblings, today)?;

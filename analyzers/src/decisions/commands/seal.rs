@@ -38,7 +38,9 @@ impl Commands<'_> {
         let Some(why) = why else { return self.mark_editorial(record, document) };
         let (id, why) = (record.id(), why.split_whitespace().collect::<Vec<_>>().join(" "));
         if why.is_empty() {
-            return Err(Error::failed("`--why` needs the reason: every linked site will show it"));
+            return Err(Error::failed(
+                "`--why` is empty: give the reason, which is shown at every link to the decision",
+            ));
         }
         if let Some(error) = &document.seal_error {
             return Err(refusal(record, Stale::BadSeal(error.clone())));
@@ -100,9 +102,9 @@ impl Commands<'_> {
             })
             .collect();
         let left = match left.len() {
-            0 => "No link is left at an earlier revision".to_owned(),
+            0 => "Every link is at that revision".to_owned(),
             len => format!(
-                "Left at an earlier revision, and failing: {}{}",
+                "Still at an earlier revision, and now failing the build: {}{}",
                 count(len, "link"),
                 left.concat()
             ),
@@ -121,7 +123,8 @@ impl Commands<'_> {
         match self.catalogue.sites_of(record).count() {
             0 => String::new(),
             links => format!(
-                "\n{} must move: each owner checks its code, then runs `{}`",
+                "\n{} must be updated: check that the code still follows the decision, then run \
+                 `{}`",
                 count(links, "link"),
                 shell_command("keelson decision ack", &[record.id()], "")
             ),
@@ -161,7 +164,10 @@ pub(super) fn with_seal(
         let path = record.path();
         return Err(Error::new(
             ErrorCode::CannotSeal,
-            format!("`{path}` ends inside a code fence or a comment: close it first"),
+            format!(
+                "cannot add a seal to `{path}`, which ends inside a code block or an HTML \
+                 comment: close that, and run the command again"
+            ),
         ));
     }
     Ok(text)

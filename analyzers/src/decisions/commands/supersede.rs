@@ -18,7 +18,10 @@ impl<'a> Commands<'a> {
             let (id, status) = (new.id(), document.lifecycle.status);
             return Err(Error::new(
                 ErrorCode::DecisionRetired,
-                format!("`{id}` is {status} itself: name a live decision after `--by`"),
+                format!(
+                    "`{id}` is {status} itself, so it cannot replace another: give `--by` a \
+                     current decision, from `keelson decision list`"
+                ),
             ));
         }
         let mut old = Vec::new();
@@ -97,7 +100,8 @@ impl<'a> Commands<'a> {
         let page = Page::new(&before);
         let no_room = || {
             Error::failed(format!(
-                "`{path}` has no place for its succession: give it a `Status:` line"
+                "cannot record the change in `{path}`: add a `Status:` line below its title, and \
+                 run the command again"
             ))
         };
         let mut text = edit(&page).ok_or_else(no_room)?;

@@ -71,7 +71,7 @@ fn one_document<'a>(ours: Changed<'a>, theirs: Changed<'a>) -> Option<Conflict<'
         return (a.digest != b.digest).then(|| UniqueKey::Id(record.id()).conflict(vec![record]));
     }
     let severity = change_of_mind(ours)?.max(change_of_mind(theirs)?);
-    let message = format!("decision `{}` is being revised in two ways", record.id());
+    let message = format!("decision `{}` is revised in two different ways", record.id());
     Some(Conflict { severity, ..revisions::conflict(record, message) })
 }
 
@@ -95,11 +95,8 @@ fn finding(
 ) -> Finding {
     let (name, finding) = (peer.view.name(), conflict.finding());
     let branch = peer.view.branch.unwrap_or(name);
-    let place = if peer.is_base {
-        format!("on `{branch}`")
-    } else {
-        format!("in worker `{name}`'s change")
-    };
+    let place =
+        if peer.is_base { format!("on `{branch}`") } else { format!("in the work of `{name}`") };
     let reason = |whose: &str, record: Record<'_>| {
         let seal =
             record.document()?.revisions().last().filter(|_| ours.path() == theirs.path())?;
@@ -107,14 +104,14 @@ fn finding(
     };
     Finding {
         id: stable_id([&finding.id, name]),
-        message: format!("{}, here and {place}", finding.message),
+        message: format!("{}, in your change and {place}", finding.message),
         owners: vec![cx.worker.to_owned(), name.to_owned()],
         locations: vec![ours.location().marked(), peer.view.seen_from_outside(theirs.location())],
-        notes: reason("this", ours).into_iter().chain(reason("their", theirs)).collect(),
+        notes: reason("your", ours).into_iter().chain(reason("their", theirs)).collect(),
         help: finding
             .help
             .as_ref()
-            .map(|help| format!("{} and {help}", cx.how_to_merge(peer.view, theirs.path()))),
+            .map(|help| format!("{}, then {help}", cx.how_to_merge(peer.view, theirs.path()))),
         is_mine: true,
         ..finding
     }

@@ -16,7 +16,10 @@ use crate::{
 #[decision("seal-format#consequences", rev = 2)]
 pub(super) fn rival_seals(record: Record<'_>) -> Option<Conflict<'_>> {
     let rev = record.document().filter(|it| it.has_rival_seals() && !record.is_retired())?.rev();
-    let message = format!("decision `{}` has rival seals for revision {rev}", record.id());
+    let message = format!(
+        "decision `{}` has two different seals for revision {rev}, because two branches revised it",
+        record.id()
+    );
     Some(conflict(record, message))
 }
 
@@ -54,7 +57,8 @@ fn dropped_since<'a>(
     let sites: Vec<_> = catalogue.sites_of(record).filter(|site| site.link.rev == rev).collect();
     let why = lost.why().map(|why| format!(" ({why})")).unwrap_or_default();
     let message = format!(
-        "decision `{}` has lost a rival revision {rev}{why}, so links that took it pass against another text",
+        "a merge or rebase replaced revision {rev}{why} of decision `{}` with a different \
+         revision {rev}, so code that links to it was checked against other text",
         record.id()
     );
     let mut finding = Finding { is_mine: true, ..conflict(record, message).finding() };
@@ -64,7 +68,7 @@ fn dropped_since<'a>(
 
 pub(super) fn conflict(record: Record<'_>, message: String) -> Conflict<'_> {
     let revise = shell_command("keelson decision revise", &[record.id()], "--why TEXT");
-    let help = format!("reconcile the two texts, then run `{revise}`");
+    let help = format!("edit the document to say what is decided now, and run `{revise}`");
     Conflict {
         kind: "revision".to_owned(),
         records: vec![record],

@@ -39,17 +39,24 @@ fn one_sided<'a>(old: Record<'a>, new: Record<'a>, witness: Record<'a>) -> Confl
         (
             Severity::Error,
             format!(
-                "`{new_id}` supersedes `{old_id}`, which does not say so: links to it still pass"
+                "decision `{new_id}` says that it supersedes `{old_id}`, but `{old_id}` is not \
+                 marked as superseded, so links to it still build"
             ),
         )
     } else {
         (
             Severity::Warning,
-            format!("`{old_id}` is superseded by `{new_id}`, which does not say so"),
+            format!(
+                "decision `{old_id}` is marked as superseded by `{new_id}`, but `{new_id}` does \
+                 not mention that"
+            ),
         )
     };
     let by = shell_option("--by", new_id);
-    let help = format!("run `{}`", shell_command("keelson decision supersede", &[old_id], &by));
+    let help = format!(
+        "run `{}` to record it in both documents",
+        shell_command("keelson decision supersede", &[old_id], &by)
+    );
     Conflict {
         kind: format!("only {}", witness.id()),
         records: vec![old, new],
@@ -67,7 +74,7 @@ fn cycle(records: Vec<Record<'_>>) -> Conflict<'_> {
             "decisions {} supersede each other in a cycle",
             list(records.iter().map(|it| it.id()))
         ),
-        help: "make one of them live again".to_owned(),
+        help: "edit the one that should apply, and remove its `superseded` status".to_owned(),
         records,
     }
 }

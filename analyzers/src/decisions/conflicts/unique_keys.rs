@@ -65,7 +65,7 @@ impl<'a> UniqueKey<'a> {
         let ids = list(records.iter().map(|record| record.id()));
         let names: Vec<_> = records.iter().map(|record| record.id()).collect();
         let supersede = format!(
-            "settle it in one decision, then run `{}`",
+            "write one decision that replaces them, and run `{}`",
             shell_command("keelson decision supersede", &names, "--by NEW")
         );
         let (kind, message, help) = match self {
@@ -73,7 +73,11 @@ impl<'a> UniqueKey<'a> {
                 let paths: BTreeSet<_> = records.iter().map(|record| record.path()).collect();
                 let message =
                     format!("the id `{id}` names different decisions, at {}", list(paths));
-                ("id".to_owned(), message, "give each an id of its own".to_owned())
+                (
+                    "id".to_owned(),
+                    message,
+                    "rename one of the files, since its name is its id".to_owned(),
+                )
             }
             UniqueKey::Number(_, number) => (
                 "number".to_owned(),
@@ -82,13 +86,18 @@ impl<'a> UniqueKey<'a> {
             ),
             UniqueKey::Question(question) => (
                 format!("question {question}"),
-                format!("decisions {ids} each decide `{question}`"),
+                format!(
+                    "decisions {ids} each decide `{question}`, so they may contradict each other"
+                ),
                 supersede,
             ),
             UniqueKey::Subject(_) => (
                 "subject".to_owned(),
                 format!("decisions {ids} seem to settle the same question"),
-                format!("{supersede}; if their questions differ, give each a `decides:` line"),
+                format!(
+                    "{supersede}; if their questions differ, give each its own `decides:` line \
+                     in its front matter"
+                ),
             ),
         };
         let severity = if self.is_inferred() { Severity::Warning } else { Severity::Error };

@@ -7,7 +7,7 @@ pub(crate) const BRIEF_BUDGET: usize = 8_000;
 
 #[derive(Subcommand)]
 pub(crate) enum AgentCommand {
-    /// Connect an agent, or git, by adding to its configuration in this project
+    /// Connect a coding agent, or git's pre-commit hook, in this project
     #[command(after_help = "Examples:\n  keelson setup claude-code\n  keelson setup codex --undo")]
     Setup {
         /// What to connect
@@ -16,14 +16,14 @@ pub(crate) enum AgentCommand {
         #[arg(long)]
         undo: bool,
     },
-    /// Say what is connected and what is not, with the command that fixes each
+    /// Check the set-up, and show the command that fixes each problem
     #[command(after_help = "Examples:\n  keelson doctor\n  keelson doctor --strict")]
     Doctor {
         /// Exit 1 if there is a problem
         #[arg(long)]
         strict: bool,
     },
-    /// Say what this worker should know at its start
+    /// Show what to know before you start: your claims, notices and others' tips
     #[command(after_help = "Examples:\n  keelson brief\n  keelson brief --budget 2000")]
     Brief {
         /// Print at most N characters; JSON leaves nothing out
@@ -31,10 +31,10 @@ pub(crate) enum AgentCommand {
         #[arg(value_parser = clap::builder::RangedU64ValueParser::<usize>::new().range(1000..))]
         budget: usize,
     },
-    /// Keep the field guide: short notes that every worker reads in its brief
+    /// Add or list the short tips that every worker reads in its brief
     #[command(subcommand, after_help = "Examples:\n  keelson guide list")]
     Guide(GuideCommand),
-    /// Speak MCP on standard input and output
+    /// Run as an MCP server, on standard input and output
     #[command(after_help = "Examples:\n  keelson mcp")]
     Mcp,
 }

@@ -2,10 +2,10 @@
 
 #[derive(clap::Subcommand)]
 pub(crate) enum DecisionCommand {
-    /// Start a document from the folder's template
+    /// Create a design document, from the folder's template if it has one
     #[command(after_help = "Examples:\n  keelson decision new page-size --title 'Pages are 4 KiB'")]
     New {
-        /// The file's stem; a numbered folder adds the next free number
+        /// The file's name without `.md`; in a numbered folder it gets the next free number
         id: String,
         /// The document's title
         #[arg(long, value_name = "TEXT")]
@@ -14,7 +14,7 @@ pub(crate) enum DecisionCommand {
         #[arg(long, value_name = "QUESTION")]
         decides: Option<String>,
     },
-    /// Seal a document, so that a later edit fails the builds that link to it
+    /// Add a checksum (a seal) to a document, so that editing it fails the code that links to it
     #[command(after_help = "Examples:\n  keelson decision seal page-size")]
     Seal {
         /// The decision's id, or its number
@@ -27,7 +27,7 @@ pub(crate) enum DecisionCommand {
     Revise {
         /// The decision's id, or its number
         id: String,
-        /// The meaning changed: each link is stale until it is acknowledged
+        /// Why the meaning changed; each link then fails the build until `decision ack` updates it
         #[arg(long, value_name = "TEXT", required_unless_present = "editorial")]
         why: Option<String>,
         /// The meaning is the same: links stay as they are
@@ -37,42 +37,42 @@ pub(crate) enum DecisionCommand {
         #[arg(long, conflicts_with = "editorial")]
         gradual: bool,
     },
-    /// End a gradual revision, so that its old links fail, and name who has any left
+    /// Make links from before a `--gradual` revision fail, and list who has any left
     #[command(after_help = "Examples:\n  keelson decision enforce page-size")]
     Enforce {
         /// The decision's id, or its number
         id: String,
     },
-    /// Show what has changed since your links, even before you have merged it
+    /// Show how a document has changed since the revision that your code links to
     #[command(after_help = "Examples:\n  keelson decision diff page-size")]
     Diff {
         /// The decision's id, or its number
         id: String,
     },
-    /// Retire decisions in favour of another
+    /// Mark decisions as replaced by another
     #[command(
         after_help = "Examples:\n  keelson decision supersede page-size block-size --by layout"
     )]
     Supersede {
-        /// The decisions to retire
+        /// The decisions to replace
         #[arg(required = true)]
         old: Vec<String>,
-        /// Their successor
+        /// The decision that replaces them
         #[arg(long, value_name = "NEW")]
         by: String,
-        /// The reason, which every linked site will show
+        /// The reason, which is shown at every link to them
         #[arg(long, value_name = "TEXT")]
         why: Option<String>,
     },
-    /// Move links to the current revision, the successor or the new name
+    /// Update your links once the code follows a revised, replaced or renamed decision
     #[command(after_help = "Examples:\n  keelson decision ack page-size pager/src")]
     Ack {
         /// The decision's id, or its number
         id: String,
-        /// Where to move links [default: every file that no other worker owns]
+        /// The files to update [default: every file that no other worker owns]
         #[arg(value_name = "PATH")]
         paths: Vec<String>,
-        /// Say what would move, and change nothing
+        /// Show what would be updated, and change nothing
         #[arg(long)]
         dry_run: bool,
     },

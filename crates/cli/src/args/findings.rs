@@ -7,7 +7,7 @@ use keelson_model::{Severity, request::Grouping};
 
 #[derive(Args)]
 pub(crate) struct CheckArgs {
-    /// Only what this worker introduced or must act on
+    /// Only what you introduced or must act on
     #[arg(long)]
     pub(crate) changed: bool,
     /// Only what this branch introduces since REF and breaks in other open branches, with no

@@ -7,13 +7,13 @@ pub(crate) struct LandArgs {
     /// Local or pushed branches [default: this worktree's]
     #[arg(value_name = "BRANCH")]
     pub(crate) branches: Vec<String>,
-    /// Merge and run the gate, but change nothing
+    /// Merge in a scratch folder and run the checks, but change no branch
     #[arg(long, conflicts_with_all = ["no_wait", "list", "cancel"])]
     pub(crate) dry_run: bool,
     /// Return once they are queued; a process in the background lands them
     #[arg(long)]
     pub(crate) no_wait: bool,
-    /// The reason for deleting or ignoring tests, or for changing the gate
+    /// The reason for deleting or ignoring tests, or for changing the checks
     #[arg(long, value_name = "TEXT")]
     pub(crate) why: Option<String>,
     /// Approve the branches as they are now, where `land.approve` asks for that
@@ -50,7 +50,7 @@ pub(crate) struct MergeFileArgs {
     /// Make it the merge driver of this clone
     #[arg(long, conflicts_with_all = ["base", "uninstall"])]
     pub(crate) install: bool,
-    /// Give merging back to git
+    /// Go back to git's own merge
     #[arg(long, conflicts_with = "base")]
     pub(crate) uninstall: bool,
 }

@@ -4,7 +4,7 @@ use clap::Subcommand;
 
 #[derive(Subcommand)]
 pub(crate) enum LedgerCommand {
-    /// Move this clone's ledger, whole, to the PostgreSQL database that KEELSON_LEDGER_URL names
+    /// Move this clone's claims, freezes and notices to the PostgreSQL database in KEELSON_LEDGER_URL
     #[command(after_help = "Examples:
   KEELSON_LEDGER_URL=postgresql://keelson@db.internal/swarm keelson ledger move")]
     Move,

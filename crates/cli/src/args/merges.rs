@@ -8,18 +8,18 @@ use super::Selection;
 
 #[derive(Subcommand)]
 pub(crate) enum MergeCommand {
-    /// List the changes that cannot both land, among all workers, and suggest a merge order
+    /// List the conflicts among all workers, and suggest a merge order
     #[command(after_help = "Examples:
   keelson collisions --owner storage
   keelson collisions --brief storage wal > brief.md")]
     Collisions {
-        /// Write a brief for a neutral resolver of two workers' collisions
+        /// Print both sides of two workers' conflicts as Markdown, for whoever resolves them
         #[arg(long, num_args = 2, value_name = "WORKER")]
         brief: Vec<String>,
         #[command(flatten)]
         selection: Selection,
     },
-    /// Keep everyone but its splitter from changing a file, until the split has landed
+    /// Let only one worker edit a file, while that worker splits it
     #[command(
         after_help = "Examples:\n  keelson freeze src/parser.rs --why 'splitting by grammar rule' --for syntax"
     )]
@@ -29,19 +29,19 @@ pub(crate) enum MergeCommand {
         /// The reason, which everyone who changes the file is shown
         #[arg(long, value_name = "TEXT")]
         why: String,
-        /// The splitter [default: this worker]
+        /// The worker who will split it [default: you]
         #[arg(long = "for", value_name = "WORKER")]
         splitter: Option<String>,
-        /// When it ends if the split has not landed [default: 4h]
+        /// When the freeze ends if the split is not merged by then [default: 4h]
         #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
         ttl: Option<Duration>,
     },
-    /// Lift a freeze
+    /// End a freeze, so that anyone may edit the file
     #[command(after_help = "Examples:\n  keelson thaw src/parser.rs")]
     Thaw {
         /// The file
         file: String,
-        /// Lift it although it is another worker's
+        /// End it although it is another worker's
         #[arg(long)]
         force: bool,
     },

@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
+use keelson_records::shell_command;
 
 use super::{CALL, COMMAND, git_path, lefthook};
 use crate::backend::Backend;
@@ -82,16 +83,25 @@ impl Site {
             .split(['/', ' '])
             .any(|word| matches!(word, "sh" | "bash" | "dash" | "ksh" | "zsh"))
         {
-            bail!("it is no shell script; have it run `{COMMAND}`, and stop if that exits 1");
+            bail!("it is not a shell script; have it run `{COMMAND}`, and stop if that exits 1");
         }
         Ok(format!("{shebang}\n{CALL}\n{rest}"))
+    }
+
+    /// The command after which git runs `hook`, and so the call.
+    pub(super) fn activation(&self, hook: &Path) -> String {
+        match self.kind {
+            Kind::Hook => shell_command("chmod +x", &[&hook.to_string_lossy()], ""),
+            Kind::Husky => "npx husky".to_owned(),
+            Kind::Lefthook => "lefthook install".to_owned(),
+        }
     }
 
     pub(super) fn next_step(&self, is_executable: bool) -> &'static str {
         match self.kind {
             Kind::Hook if is_executable => "",
             Kind::Hook => " Git ignores it until it is executable.",
-            Kind::Husky => " Commit it, so that every worktree has it.",
+            Kind::Husky => " Commit it, and run `npx husky` in each new worktree.",
             Kind::Lefthook => " Commit it, and run `lefthook install`.",
         }
     }

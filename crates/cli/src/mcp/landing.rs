@@ -20,7 +20,7 @@ pub(super) struct Land {
     /// The default is your worktree's branch, and for `list` the whole queue.
     #[serde(default)]
     branches: Vec<String>,
-    /// Needed if a branch deletes or ignores tests, or changes the gate.
+    /// Needed if a branch deletes or ignores tests, or changes the checks that landing runs.
     why: Option<String>,
     #[serde(flatten)]
     page: Page,
@@ -40,11 +40,11 @@ enum Action {
 
 impl Tool for Land {
     const NAME: &'static str = "land";
-    const DESCRIPTION: &'static str = "Merge committed work into the base, once it passes the \
-        tests together with all that has landed. Never merge into the base yourself. `land` waits \
-        for the result, which can take minutes; `queue` returns at once, and `list` then gives it. \
-        `dry_run` changes nothing. A branch that has not landed has a `reason`: fix that, commit, \
-        and land again.";
+    const DESCRIPTION: &'static str = "Merge your commits into the base branch (usually main), if \
+        the merged code passes the tests. Use this instead of merging into that branch yourself. \
+        `land` waits for the result, which can take minutes; `queue` returns at once, and `list` \
+        then gives it. `dry_run` changes nothing. A branch that has not landed has a `reason`: \
+        fix that, commit, and land again.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {

@@ -26,9 +26,10 @@ pub(super) struct Status {
 
 impl Tool for Status {
     const NAME: &'static str = "status";
-    const DESCRIPTION: &'static str = "The whole swarm: its workers, claims, frozen files and open \
-        breaks, who waits on whom, and the files that several workers are changing. Call it before \
-        you hand out work, and to find who is stuck. Times are milliseconds since 1970.";
+    const DESCRIPTION: &'static str = "Every worker (git worktree) with its claims, the frozen \
+        files, the declared API breaks, who waits for whom, and the files that several workers \
+        are changing. Call it before you hand out work, and to find who is stuck. Times are \
+        milliseconds since 1970.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -57,10 +58,10 @@ enum Kind {
 
 impl Tool for Hotspots {
     const NAME: &'static str = "hotspots";
-    const DESCRIPTION: &'static str = "Where the repository needs a planner, worst first. \
-        `collisions`: workers' changes that cannot both land, with a merge order. `duplicates`: \
-        ideas that are built twice. `megafiles`: long files that everyone edits. `ossified`: \
-        modules that code works around instead of changing.";
+    const DESCRIPTION: &'static str = "Problems across the repository, worst first. `collisions`: \
+        workers' changes that conflict, with a suggested merge order. `duplicates`: code that \
+        was written twice. `megafiles`: long files that everyone edits. `ossified`: modules that \
+        code works around instead of changing.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -101,9 +102,9 @@ pub(super) struct Freeze {
 
 impl Tool for Freeze {
     const NAME: &'static str = "freeze";
-    const DESCRIPTION: &'static str = "Keep everyone but one worker from editing a megafile while \
-        that worker splits it, with `split`. Edits under way are \
-        exempt. The freeze lifts itself when the split lands, and those who waited get a notice.";
+    const DESCRIPTION: &'static str = "Keep everyone but one worker from editing a long file \
+        while that worker divides it with `split`. Workers who have already edited it may go on. \
+        The freeze ends when the split is merged, and those who waited get a notice in `inbox`.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {

@@ -34,9 +34,9 @@ pub(super) struct Decision {
     /// For `revise`: old links only warn, until `enforce`.
     #[serde(default)]
     gradual: bool,
-    /// For `supersede`: the id of its successor.
+    /// For `supersede`: the id of the decision that replaces it.
     by: Option<String>,
-    /// For `ack`: the files whose links to move. None means all that no other worker owns.
+    /// For `ack`: the files whose links to update. None means all that no other worker owns.
     #[serde(default)]
     paths: Vec<String>,
     #[serde(flatten)]
@@ -61,10 +61,11 @@ enum DecisionAction {
 impl Tool for Decision {
     const NAME: &'static str = "decision";
     const DESCRIPTION: &'static str = "Design decisions: Markdown files that code links to with \
-        #[decision(\"id\")], so that the build fails when a link is stale. `list` them, or `show` \
-        one's revisions and links. `new` starts a file for you to write, and `seal` records its \
-        first revision. After you edit a sealed one, `revise` it. `supersede` retires one. `diff` \
-        shows what changed since your links, and `ack` moves them once your code agrees.";
+        #[decision(\"id\")], so that the build fails when the document changes. `list` them, or \
+        `show` one's revisions and links. `new` starts a file for you to write, and `seal` then \
+        records a checksum of its text. After you edit a sealed one, `revise` it. `supersede` \
+        replaces one by another. `diff` shows what changed since your links, and `ack` updates \
+        the links once your code follows the new text.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -98,9 +99,9 @@ pub(super) struct Break {
     id: Option<String>,
     /// For `declare`: why the API must change.
     why: Option<String>,
-    /// For `declare`: how to migrate a use.
+    /// For `declare`: how to update code that uses the old API.
     migrate: Option<String>,
-    /// For `declare`: the items to license. None means every change that has no licence yet.
+    /// For `declare`: the changed items to include. None means every API change not yet declared.
     #[serde(default)]
     items: Vec<String>,
     /// For `close`: go ahead though Keelson could not read some code.
@@ -124,9 +125,9 @@ impl Tool for Break {
     const NAME: &'static str = "break";
     const DESCRIPTION: &'static str = "Break an API on purpose instead of working around it. Make \
         the change, then `declare` it: that writes a record to commit, and sends your reason to \
-        each worker who owns a use. `list` gives the breaks and their open sites. `close` ends one \
-        whose sites are migrated. `verify` compiles everyone's work together, which can take \
-        minutes.";
+        each worker whose code uses the old API. `list` gives the breaks and the uses that are \
+        not updated yet. `close` ends a break once all are. `verify` compiles everyone's work \
+        together, which can take minutes.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -163,9 +164,9 @@ pub(super) struct Guide {
 impl Tool for Guide {
     const NAME: &'static str = "guide";
     const DESCRIPTION: &'static str = "Add a note to the field guide, which every worker reads at \
-        its start, or list the notes. Add what cost you time and the code does not show, such as a \
-        trap or the way to run a test. A near-repeat is refused, and so is a note over the guide's \
-        budget of lines, with the notes that could go. Commit the file with your change.";
+        its start, or list the notes. Add what cost you time and the code does not show, such as \
+        a trap or the way to run a test. A note is refused if another says nearly the same, or \
+        if the guide is full. Commit the file with your change.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {

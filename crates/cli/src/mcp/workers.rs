@@ -46,8 +46,9 @@ pub(super) struct Brief {}
 impl Tool for Brief {
     const NAME: &'static str = "brief";
     const DESCRIPTION: &'static str = "What you should know before you start: your claims, your \
-        inbox, the decisions that govern your code, frozen files, who works nearby, and the field \
-        guide that other agents keep. Call it at the start, and after you enter another worktree.";
+        inbox, the design decisions that your code must follow, files that you must not edit, \
+        who works nearby, and other agents' notes. Call it at the start, and after you enter \
+        another worktree.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -67,11 +68,11 @@ pub(super) struct Check {
 
 impl Tool for Check {
     const NAME: &'static str = "check";
-    const DESCRIPTION: &'static str = "The findings that your change introduced or that you must \
-        act on, most important first: code that repeats existing code, stale links to decisions, \
-        other workers' API breaks that reach you, conflicts to come, and edits to frozen or claimed \
-        files. It sees every worktree's uncommitted work, and compiles nothing. Call it before you \
-        commit or finish, and fix each error.";
+    const DESCRIPTION: &'static str = "Problems that your change introduced or that you must act \
+        on, most important first: duplicated code, outdated links to design decisions, other \
+        workers' API changes that break your code, merge conflicts to come, and edits to frozen \
+        or claimed files. It sees every worktree's uncommitted work, and compiles nothing. Call \
+        it before you commit or finish, and fix each error.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -110,8 +111,9 @@ pub(super) struct Impact {
 impl Tool for Impact {
     const NAME: &'static str = "impact";
     const DESCRIPTION: &'static str = "The API changes that you have made, each with the item as \
-        it was and then its uses in other crates and in other workers' changes. Call it after you \
-        change a public item. If another worker owns a use, declare the change with `break`.";
+        it was and then its uses in other crates and in other workers' changes. Call it after \
+        you change a public item. If it breaks another worker's code, declare the change with \
+        `break`.";
     const IS_READ_ONLY: bool = true;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -132,9 +134,9 @@ pub(super) struct Inbox {
 
 impl Tool for Inbox {
     const NAME: &'static str = "inbox";
-    const DESCRIPTION: &'static str = "Your notices from other workers: an API break to migrate, a \
-        revised decision, or a split that has landed. Each has the reason and the places, and stays \
-        until you fix its cause or dismiss it.";
+    const DESCRIPTION: &'static str = "Your notices from other workers: an API change that your \
+        code must follow, a revised design decision, or a file that was split. Each has the \
+        reason and the places, and stays until you fix its cause or dismiss it.";
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
@@ -167,9 +169,9 @@ enum ClaimAction {
 
 impl Tool for Claim {
     const NAME: &'static str = "claim";
-    const DESCRIPTION: &'static str = "Ownership. `claim`, the default, takes an advisory lease on \
-        the crates or paths that you will work in, so that notices about them reach you and others \
-        are warned off; it is refused if another worker holds one. `release` gives claims up. \
+    const DESCRIPTION: &'static str = "Say where you work. `claim`, the default, marks crates or \
+        paths as yours, so that notices about them reach you and others get a warning if they \
+        edit them; it is refused if another worker has claimed them. `release` gives claims up. \
         `owners` says who owns one path or crate.";
     const IS_READ_ONLY: bool = false;
 

@@ -13,20 +13,20 @@ use super::{swarm, table_with_heading};
 const MAX_ROWS: usize = 12;
 
 pub(crate) fn board(board: &Board) -> String {
-    let wait = |it: &Wait| {
-        let on = if it.on == it.worker { "itself" } else { &it.on };
-        [it.worker.clone(), on.to_owned(), it.reason.clone()]
-    };
+    let (to_do, waits): (Vec<_>, Vec<_>) = board.waits.iter().partition(|it| it.on == it.worker);
+    let wait = |it: &&Wait| [it.worker.clone(), it.on.clone(), it.reason.clone()];
+    let own_step = |it: &&Wait| [it.worker.clone(), it.reason.clone()];
     let in_flight = |it: &BreakStatus| {
         let sites = it.open.iter().map(|open| open.sites.len()).sum();
-        [it.id.clone(), it.author.clone(), count(sites, "site")]
+        [it.id.clone(), it.author.clone(), count(sites, "use")]
     };
     let crowd = |it: &Contested| [it.path.to_string(), list(&it.workers)];
     let parts = [
         Some(swarm::status(&board.status)),
-        section(["WORKER", "WAITS ON", ""], &board.waits, wait),
-        section(["BREAK", "AUTHOR", "OPEN"], &board.breaks, in_flight),
-        section(["CONTESTED FILE", "WORKERS"], &board.contested, crowd),
+        section(["WORKER", "WAITS FOR", ""], &waits, wait),
+        section(["WORKER", "NEEDS"], &to_do, own_step),
+        section(["BREAK", "AUTHOR", "TO UPDATE"], &board.breaks, in_flight),
+        section(["FILE", "BEING CHANGED BY"], &board.contested, crowd),
         Some(format!("As of {}. Watching for changes.\n", time(board.status.now))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")

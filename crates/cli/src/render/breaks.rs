@@ -24,16 +24,16 @@ fn status(it: &BreakStatus) -> String {
     text.push(format!("  items: {}", keelson_model::list(&it.items)));
     text.extend(it.open.iter().flat_map(open_sites));
     if it.open.is_empty() {
-        let next = if it.status == "open" { ": `keelson break close` ends it" } else { "" };
-        text.push(format!("  no open sites{next}"));
+        let next = if it.status == "open" { ": close it with `keelson break close`" } else { "" };
+        text.push(format!("  nothing uses the old API{next}"));
     }
     lines(text)
 }
 
 fn open_sites(OpenSites { package, owner, due, sites }: &OpenSites) -> Vec<String> {
-    let state = if *due { "due" } else { "pending" };
-    let number = count(sites.len(), "site");
-    let mut text = vec![format!("  crate `{package}`, worker `{owner}`: {number}, {state}")];
+    let state = if *due { "to update now" } else { "to update after merging the change" };
+    let number = count(sites.len(), "use");
+    let mut text = vec![format!("  crate `{package}`, worker `{owner}`: {number} {state}")];
     text.extend(sites.iter().take(MAX_PLACES).map(|site| format!("    {}", place(site))));
     if sites.len() > MAX_PLACES {
         text.push(format!("    and {} more; `--format json` lists them", sites.len() - MAX_PLACES));

@@ -1,7 +1,7 @@
 //! What an agent reads: its brief, its news, and the field guide. Every character costs it context.
 
 use keelson_model::{
-    Claim, Finding, Location, Notice, count, list, one_line,
+    Claim, Finding, Location, Notice, count, describe_worker, list, one_line,
     request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, NewsReply, Note},
 };
 
@@ -17,13 +17,15 @@ const MAX_PLACES: usize = 3;
 pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide } =
         briefing;
-    let base =
-        base.as_ref().map(|base| format!(", and your work lands on `{}`", clipped(base, 60)));
+    let base = base
+        .as_ref()
+        .map(|base| format!(", and your work will be merged into `{}`", clipped(base, 60)));
     let opening = format!(
-        "Keelson coordinates the workers in this repository. You are `{}`{}.\n\
-         Before you write a helper, run `keelson similar WORDS`. Take a crate with `keelson claim`. \
-         Before you finish, run `keelson check --changed`. Leave what the next worker should know \
-         with `keelson guide add TEXT`.",
+        "Several workers (agents or people) edit this repository at once, and Keelson \
+         coordinates them. You are `{}`{}.\nSay where you work with `keelson claim CRATE`. \
+         Before you write a helper, look for one with `keelson similar WORDS`. Before you \
+         finish, run `keelson check --changed`. Leave tips for later workers with `keelson guide \
+         add TEXT`.",
         clipped(worker, 60),
         base.unwrap_or_default()
     );
@@ -34,21 +36,30 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
         section("This brief may be incomplete:", &open.problems, String::clone, status),
         section("Your claims:", claims, claim, status),
         Section { heading: "Your inbox:", ..notices(&open.notices) },
-        Section { heading: "Open in your change:", ..findings(untold) },
-        section("Decisions that govern your code:", decisions, decision, "keelson decision list"),
+        Section { heading: "Findings in your change:", ..findings(untold) },
+        section(
+            "Design decisions that your code must follow:",
+            decisions,
+            decision,
+            "keelson decision list",
+        ),
         section("Frozen files:", freezes, |it| freeze(it, worker), status),
         section("Working nearby:", neighbours, neighbour, everything),
-        section("Field guide, from other agents:", guide, note, "keelson guide list"),
+        section("Tips from other workers (the field guide):", guide, note, "keelson guide list"),
     ];
     fit(&opening, &sections, budget)
 }
 
 pub(crate) fn news(news: &NewsReply) -> Option<String> {
-    told("Keelson has news for you:", news)
+    told("Keelson, which coordinates the workers in this repository, reports:", news)
 }
 
 pub(crate) fn unfinished(errors: &NewsReply) -> Option<String> {
-    told("Keelson finds errors in your change. Fix them, or say why they must stay:", errors)
+    told(
+        "Before you stop: Keelson found errors in your change. Fix them, or tell the user why \
+         they must stay:",
+        errors,
+    )
 }
 
 pub(crate) fn guide(Guide { notes, max_lines }: &Guide) -> String {
@@ -126,9 +137,9 @@ fn notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Section {
 fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
     let mut text = message.lines();
     let (what, next) = (text.next().unwrap_or_default(), text.next_back());
-    let from = one_line(from);
+    let from = one_line(&describe_worker(from));
     let parts =
-        std::iter::once(format!("notice {id}, {rule}, from `{from}`: {}", clipped(what, 400)))
+        std::iter::once(format!("notice[{rule}] {id}, from {from}: {}", clipped(what, 400)))
             .chain(places(locations.iter().collect()))
             .chain(next.map(|it| clipped(it, 300)));
     parts.collect::<Vec<_>>().join("\n  ")
@@ -159,7 +170,7 @@ fn neighbour(Neighbour { worker, claims, packages, shared_files }: &Neighbour) -
     let facts = [
         ("claims", list(claims)),
         ("is changing", list(packages)),
-        ("has edited your", list(shared_files)),
+        ("has also edited", list(shared_files)),
     ];
     let facts = facts.iter().filter(|(_, names)| !names.is_empty());
     let facts: Vec<_> = facts.map(|(verb, names)| format!("{verb} {names}")).collect();

@@ -18,19 +18,24 @@ pub(crate) fn all(Pairs { pairs, .. }: &Pairs) -> String {
 fn one(pair: &Pair) -> String {
     let score = pair.score;
     let verdict = match (&pair.objection, pair.verdict) {
-        (Some(objection), _) => format!("no twins: {objection}"),
+        (Some(objection), _) => format!("not duplicates: {objection}"),
         (None, Verdict::Twins | Verdict::Possible) if pair.is_waived => {
-            format!("a match that is waived: score {score:.1}")
+            format!("duplicates that a comment allows: score {score:.1}")
         }
-        (None, Verdict::Twins) if pair.is_worth_a_look => format!("twins: score {score:.1}"),
+        (None, Verdict::Twins) if pair.is_worth_a_look => format!("duplicates: score {score:.1}"),
         (None, Verdict::Twins) => {
-            format!("twins, but too slight to report once both have landed: score {score:.1}")
+            format!("duplicates, but too small to report once both are merged: score {score:.1}")
         }
         (None, Verdict::Possible) => {
-            format!("possible twins, which only their writer is told of: score {score:.1}")
+            format!(
+                "possible duplicates, reported only while one is being written: score {score:.1}"
+            )
         }
         (None, Verdict::Overlooked) => {
-            format!("a match that a scan misses, since they share few rare terms: score {score:.1}")
+            format!(
+                "a match that `keelson duplicates` misses, since they share few unusual names: \
+                 score {score:.1}"
+            )
         }
         (None, Verdict::Unlike) => format!("no match: score {score:.1}"),
     };

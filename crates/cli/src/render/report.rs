@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use keelson_model::{Finding, Rule, Severity, count, request::Findings};
 
-use super::{finding::annotated, printable, table};
+use super::{explain_hint, finding::annotated, printable, table};
 use crate::args::Selection;
 
 /// A list of up to this many findings is printed whole. So are this many errors of a rule.
@@ -75,6 +75,8 @@ pub(crate) fn report(reply: &Findings, noun: &str, extent: Extent) -> String {
         ));
     }
     parts.extend(left_out);
+    let is_one_rule = shown.iter().all(|it| it.rule == findings[0].rule);
+    parts.push(explain_hint(if is_one_rule { findings[0].rule.name() } else { "RULE" }));
     parts.join("\n")
 }
 

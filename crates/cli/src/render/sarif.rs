@@ -16,9 +16,9 @@ pub(crate) fn log(findings: &[Finding], problems: &[String]) -> Value {
     let rules = Rule::ALL.iter().map(|rule| {
         json!({
             "id": rule.name(),
-            "shortDescription": message(rule.explanation().split_inclusive(". ").next().unwrap_or_default().trim_end()),
-            "fullDescription": message(rule.explanation()),
-            "help": message(rule.explanation()),
+            "shortDescription": message(&rule.explanation().summary()),
+            "fullDescription": message(&rule.explanation().summary()),
+            "help": message(&rule.explanation().to_string()),
             "defaultConfiguration": { "level": level(rule.level()) },
         })
     });

@@ -1,7 +1,7 @@
 //! Workers, claims, owners and notices.
 
 use keelson_model::{
-    Claim, Notice, Timestamp, count, list, one_line,
+    Claim, Notice, Timestamp, count, describe_worker, describe_workers, list, one_line,
     request::{Claimed, MergePosition, Notices, OwnerSource, Ownership, SwarmStatus, WorkerStatus},
 };
 
@@ -28,7 +28,7 @@ pub(crate) fn status(status: &SwarmStatus) -> String {
             let left = it.expires_at.distance_from(status.now);
             [it.path.to_string(), it.splitter.clone(), left, it.waiting.join(", ")]
         };
-        let heading = ["FROZEN", "SPLITTER", "EXPIRES IN", "WAITING"];
+        let heading = ["FROZEN FILE", "BEING SPLIT BY", "EXPIRES IN", "WAITING"];
         parts.push(table_with_heading(heading, status.freezes.iter().map(row)));
     }
     parts.extend(status.problems.iter().map(|problem| lines([format!("problem: {problem}")])));
@@ -57,7 +57,10 @@ pub(crate) fn notices(Notices { notices, .. }: &Notices) -> String {
         return "No notices.".to_owned();
     }
     let mut parts: Vec<_> = notices.iter().map(notice).collect();
-    parts.push("`keelson inbox --ack ID` dismisses a notice.".to_owned());
+    parts.push(
+        "A notice goes away when its cause is fixed. To dismiss one, run `keelson inbox --ack ID`."
+            .to_owned(),
+    );
     parts.join("\n")
 }
 
@@ -77,11 +80,15 @@ fn worker(worker: &WorkerStatus) -> [String; 5] {
 
 fn claim(claim: &Claim, now: Timestamp) -> String {
     let Claim { worker, pattern, expires_at, .. } = claim;
-    format!("Worker `{worker}` holds `{pattern}` for {}.", expires_at.distance_from(now))
+    format!(
+        "Worker `{worker}` has claimed `{pattern}`. The claim ends after {} without activity.",
+        expires_at.distance_from(now)
+    )
 }
 
 fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
-    let heading = format!("{id}  {rule}, from `{from}`");
+    let from = describe_worker(from);
+    let heading = format!("notice[{rule}] {id}, from {from}");
     let text = message.lines().map(|line| format!("  {line}"));
     let places = locations.iter().take(MAX_PLACES).map(|it| format!("  --> {}", place(it)));
     let hidden = locations.len().saturating_sub(MAX_PLACES);
@@ -98,7 +105,10 @@ pub(crate) fn merge_order(order: &[MergePosition]) -> String {
         let mut parts = vec![format!("{} behind", count(*behind, "commit"))];
         parts.extend((!after.is_empty()).then(|| format!("after {}", list(after))));
         if !collides_with.is_empty() {
-            parts.push(format!("collides with {}", list(collides_with)));
+            parts.push(format!(
+                "conflicts with {}",
+                describe_workers(collides_with.iter().map(String::as_str))
+            ));
         } else if obstacles.is_empty() {
             parts.push("merges cleanly".to_owned());
         } else {

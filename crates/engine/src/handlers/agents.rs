@@ -50,15 +50,15 @@ impl Command for GuardEdit {
         let worker = command.read(Text::Saved, |cx| WorkerId::from(cx.view.name()));
         let path = freeze.path.clone();
         let until = if command.amend(move |state, _| freezes::note_waiting(state, &path, &worker)) {
-            "until a notice says that the freeze has ended"
+            "until `keelson inbox` says that the freeze has ended"
         } else {
             "and try again later: the ledger cannot be written now, so no notice may come"
         };
         Err(Error::new(
             ErrorCode::FileFrozen,
             format!(
-                "{}\nPut the code in another file, or do other work {until}. \
-                 If `{}` has stopped, run `{}`.",
+                "{}\nPut the code in another file, or do other work {until}. Only if `{}` has \
+                 stopped work, run `{}`.",
                 freezes::describe(freeze),
                 freeze.splitter,
                 shell_command("keelson thaw", &[&freeze.path], "--force")

@@ -41,7 +41,9 @@ impl Command for DeclareBreak {
         let DeclareBreak { id, why, migrate, items } = self;
         let path = record_path(&id)?;
         if why.trim().is_empty() {
-            return Err(Error::failed("`--why` is empty: the owners of broken code will read it"));
+            return Err(Error::failed(
+                "`--why` is empty: give the reason, which the workers whose code breaks will read",
+            ));
         }
         let writer = command.writer()?;
         let record = command.read(Text::Saved, |cx| draft(cx, &id, &items))?;
@@ -66,7 +68,7 @@ impl Command for DeclareBreak {
         owners.sort();
         owners.dedup();
         let told = match &owners[..] {
-            [] => "no other live worker has a site".to_owned(),
+            [] => "no other active worker's code uses the old API".to_owned(),
             owners => format!("told {}", list(owners)),
         };
         let changes = count(record.changes.len(), "change");
@@ -79,7 +81,7 @@ impl Command for DeclareBreak {
             ),
         };
         let missed =
-            command.unread().into_iter().map(|it| format!("\nSome sites may be missed: {it}"));
+            command.unread().into_iter().map(|it| format!("\nSome uses may be missed: {it}"));
         Ok(Done { message: missed.fold(message, |all, it| all + &it), files: vec![path] })
     }
 }
@@ -145,7 +147,7 @@ impl Command for RecordVerify {
     const POLICY: Policy = Policy::LEDGER.for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
-        let message = format!("The compiler accepted {}.", count(self.accepted.len(), "site"));
+        let message = format!("The compiler accepted {}.", count(self.accepted.len(), "use"));
         command.transact(move |state, _| {
             self.accepted.iter().for_each(|key| state.sites.put(key, SiteMark::Verified));
             for key in &self.rejected {
@@ -175,22 +177,25 @@ impl Command for CloseBreak {
             let open: Vec<_> = survey.certain_sites().map(|(owner, place)| format!("{place} ({owner})")).collect();
             if !open.is_empty() {
                 return Err(Error::new(ErrorCode::OpenSites, format!(
-                    "break `{id}` still has {}: {}. Migrate them, or run `{}` if they compile as they are",
-                    count(open.len(), "open site"),
+                    "cannot close break `{id}`: the old API still has {}, at {}. The worker in \
+                     brackets must update each; if they compile as they are, run `{}`",
+                    count(open.len(), "use"),
                     list(&open),
                     shell_command("keelson break verify", &[id], ""),
                 )));
             }
             if let unread @ [_, ..] = &command.unread()[..] && !self.force {
                 return Err(Error::new(ErrorCode::Incomplete, format!(
-                    "break `{id}` may have sites that Keelson cannot see:\n{}\nFix that, or run `{}`",
+                    "cannot close break `{id}`: code that Keelson could not read may still use \
+                     the old API:\n{}\nFix that and try again, or run `{}` to close it anyway",
                     unread.join("\n"),
                     shell_command("keelson break close", &[id], "--force"),
                 )));
             }
             if cx.view.files().get(&declared.file.path).is_none() {
                 let source = declared.branch().unwrap_or(&declared.record.author);
-                return Err(Error::new(ErrorCode::BreakNotMerged, format!("this worktree lacks the record of break `{id}`: merge `{source}` first")));
+                let merge = shell_command("git merge", &[source], "");
+                return Err(Error::new(ErrorCode::BreakNotMerged, format!("this worktree does not have break `{id}` yet: run `{merge}` first")));
             }
             let caution = match &survey.unmerged(cx.swarm, cx.view)[..] {
                 [] => String::new(),
@@ -266,13 +271,17 @@ fn draft<'a>(cx: &'a Context<'a>, id: &str, items: &[String]) -> Result<BreakRec
     {
         return Err(Error::new(
             ErrorCode::NothingToDeclare,
-            format!("no unlicensed change concerns `{item}`: `keelson impact` lists the changes"),
+            format!(
+                "you have no undeclared API change to `{item}`: `keelson impact` lists your API \
+                 changes"
+            ),
         ));
     }
     if record.changes.is_empty() {
         return Err(Error::new(
             ErrorCode::NothingToDeclare,
-            "there is no unlicensed API change to declare: make the change and save it first",
+            "you have no undeclared API change: make the change and save the file first, then \
+             declare it",
         ));
     }
     Ok(BreakRecord { migrate: earlier.and_then(|it| it.record.migrate.clone()), ..record })

@@ -49,7 +49,7 @@ impl Command for FreezeFile {
 
         let left = freeze.expires_at.distance_from(now);
         let mut message = format!(
-            "Froze `{}` for `{}`, for {left} or until its change reaches the base.",
+            "Froze `{}`. Only worker `{}` may edit it, for {left} or until its split is merged.",
             freeze.path, freeze.splitter
         );
         if !is_known {
@@ -59,7 +59,7 @@ impl Command for FreezeFile {
             let workers: Vec<_> =
                 freeze.exempt.values().map(|worker| format!("`{worker}`")).collect();
             message.push_str(&format!(
-                "\nEdits already under way are exempt: {}.",
+                "\nThese workers had already edited it, and may go on: {}.",
                 workers.join(", ")
             ));
         }
@@ -77,7 +77,9 @@ fn draft(
     let on_base = cx.view.base.and_then(|base| base.tree.files().get(&path));
     let file = on_base.or(cx.view.files().get(&path));
     let file = file.ok_or_else(|| {
-        Error::failed(format!("Keelson does not read a file `{path}`, so it cannot freeze it"))
+        Error::failed(format!(
+            "cannot freeze `{path}`: there is no such file, or Keelson does not read it"
+        ))
     })?;
     let worktree = cx.swarm.view_of(&splitter).filter(|view| view.root.is_some());
     let places = cx.swarm.ledger.presences_of(&splitter);
@@ -113,7 +115,7 @@ impl Command for Thaw {
         let (path, worker) = (command.path(&self.path)?, command.worker.clone());
         command.transact(move |state, now| {
             Ok(Done::saying(match freezes::thaw(state, &path, &worker, self.force, now)? {
-                true => format!("Thawed `{path}`."),
+                true => format!("Thawed `{path}`: anyone may edit it again."),
                 false => format!("`{path}` is not frozen."),
             }))
         })

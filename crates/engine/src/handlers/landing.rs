@@ -70,7 +70,10 @@ impl Query for ListLandings {
         if !missing.is_empty() {
             return Err(Error::new(
                 ErrorCode::NotQueued,
-                format!("the queue does not have {}", list(missing)),
+                format!(
+                    "not in the landing queue: {}. `keelson land --list` shows the queue",
+                    list(missing)
+                ),
             ));
         }
         if let Some(entry) = landings.iter().find(|it| self.wait && !it.is_settled()) {

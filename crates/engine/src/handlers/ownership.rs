@@ -25,7 +25,7 @@ impl Command for ClaimPaths {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Claimed, Error> {
         let ttl_ms = self.ttl_ms.unwrap_or(DEFAULT_TTL_MS);
         if ttl_ms == 0 {
-            return Err(Error::failed("a claim needs some time to live, as in `--ttl 30m`"));
+            return Err(Error::failed("`--ttl` must be more than zero, as in `--ttl 30m`"));
         }
         if self.patterns.is_empty() {
             return Err(Error::failed("name a crate, a path or a glob to claim"));

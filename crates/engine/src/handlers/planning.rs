@@ -101,15 +101,17 @@ impl Query for Overview {
 fn waits_of_break(it: &BreakStatus) -> impl Iterator<Item = Wait> {
     let BreakStatus { id, author, branch, .. } = it;
     it.open.iter().filter(|open| !open.owner.is_empty()).map(move |open| {
-        let sites = format!("{} in `{}`", count(open.sites.len(), "site"), open.package);
+        let sites = format!("{} in `{}`", count(open.sites.len(), "use"), open.package);
         let (worker, on, reason) = match (open.due, branch) {
-            (true, _) => (author, &open.owner, format!("to migrate {sites} to break `{id}`")),
+            (true, _) => (author, &open.owner, format!("to update {sites} for break `{id}`")),
             (false, Some(branch)) => {
-                (&open.owner, author, format!("to land `{branch}`: break `{id}` reaches {sites}"))
+                (&open.owner, author, format!("to land `{branch}`: break `{id}` affects {sites}"))
             }
-            (false, None) => {
-                (author, &open.owner, format!("to merge the base: break `{id}` reaches {sites}"))
-            }
+            (false, None) => (
+                author,
+                &open.owner,
+                format!("to merge the base branch: break `{id}` affects {sites}"),
+            ),
         };
         Wait { worker: worker.clone(), on: on.clone(), reason }
     })

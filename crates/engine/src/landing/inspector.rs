@@ -11,7 +11,9 @@ use keelson_analyzers::{
 };
 use keelson_index::{MAX_FILE_BYTES, SharedTree};
 use keelson_ledger::Reading;
-use keelson_model::{Blob, CheckoutId, Config, Error, LandConfig, PathChange, QueueEntry, RelPath};
+use keelson_model::{
+    Blob, CheckoutId, Config, Error, FileMode, LandConfig, PathChange, QueueEntry, RelPath,
+};
 use keelson_records::{BreakRecord, in_folder};
 use keelson_workspace::{CommitId, Repository};
 
@@ -62,7 +64,7 @@ impl Inspector {
         self.commits.configure(self.world.repository(), base)?;
         let unusable = |error| {
             Error::failed(format!(
-                "the base's configuration cannot be read, so nothing can land: {error}"
+                "nothing can land until the base branch's keelson.toml is fixed: {error}"
             ))
         };
         let mut config = self.commits.config().map_err(unusable)?.land.clone();
@@ -169,8 +171,11 @@ impl Inspector {
                     .extend(self.analysis(ledger).blind_spots_of_others(after.get(), is_member));
             }
             if !weakened.is_empty() {
-                weakened
-                    .push("If that is meant, say why with `keelson land --why TEXT`".to_owned());
+                weakened.push(
+                    "Undo that. If it is on purpose, give the reason with `keelson land --why \
+                     TEXT`"
+                        .to_owned(),
+                );
             }
             objections.extend(weakened);
         }
@@ -260,7 +265,7 @@ fn describe(Unmigrated { location, text, .. }: &Unmigrated) -> String {
     format!("{location}: it {text}")
 }
 
-/// Edits to what the gate runs, and conflict markers.
+/// Edits to what the gate runs, conflict markers, and submodules that only their author has.
 fn weakened_files(repository: &Repository, config: &Config, changes: &[PathChange]) -> Vec<String> {
     let text = |blob: Option<Blob>| {
         let bytes =
@@ -274,12 +279,22 @@ fn weakened_files(repository: &Repository, config: &Config, changes: &[PathChang
         let has_more_markers = || {
             marked_conflicts(&new) > 0 && marked_conflicts(&new) > marked_conflicts(&text(*before))
         };
-        if gate_files::is_run(&config.land, path) {
-            Some(format!("{path}: it changes a file that the gate runs"))
+        let submodule = after.filter(|it| it.mode == FileMode::Submodule);
+        if submodule
+            .is_some_and(|it| repository.is_unpushed_in_submodule(&format!("{path}/"), it.id))
+        {
+            Some(format!(
+                "{path}: it sets this submodule to a commit that is not pushed, so nobody else \
+                 could check it out. Push that commit first"
+            ))
+        } else if gate_files::is_run(&config.land, path) {
+            Some(format!("{path}: it changes a file that the checks in `land.gate` run"))
         } else if is_cargo_config
             && gate_files::cargo_overrides(&new) != gate_files::cargo_overrides(&text(*before))
         {
-            Some(format!("{path}: it changes an alias or a runner that the gate may use"))
+            Some(format!(
+                "{path}: it changes an alias or a runner that the checks in `land.gate` may use"
+            ))
         } else {
             has_more_markers().then(|| format!("{path}: it adds conflict markers"))
         }

@@ -59,7 +59,8 @@ impl Submission {
         let entry = |(branch, tip): (String, BranchTip)| {
             if tip.name == base {
                 return Err(no_such_branch(format!(
-                    "`{branch}` is the base itself: name the branch to land on it"
+                    "`{branch}` is the base branch, which others are merged into: name the \
+                     branch to merge, as in `keelson land BRANCH`"
                 )));
             }
             Ok(QueueEntry {
@@ -149,7 +150,10 @@ fn tips_named(
     }
     let find = |name: &String| {
         let unknown = || {
-            no_such_branch(format!("there is no branch `{}`, here or on a remote", one_line(name)))
+            no_such_branch(format!(
+                "there is no branch `{}`, here or on a remote: `git branch --all` lists them",
+                one_line(name)
+            ))
         };
         tips.get(name).cloned().ok_or_else(unknown)
     };

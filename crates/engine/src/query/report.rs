@@ -47,9 +47,11 @@ impl QueryContext {
         };
         if let Some(name) = &filter.package {
             let graph = cx.view.tree.graph();
-            let package = graph
-                .named(name)
-                .ok_or_else(|| Error::failed(format!("there is no crate `{name}`")))?;
+            let package = graph.named(name).ok_or_else(|| {
+                Error::failed(format!(
+                    "there is no crate `{name}` in this worktree: use the `name` in its Cargo.toml"
+                ))
+            })?;
             keep(&|location| graph.package_of(&location.path) == Some(package));
         }
         if let Some(glob) =

@@ -122,7 +122,11 @@ impl fmt::Display for Verification {
         let [verify, close] =
             ["keelson break verify", "keelson break close"].map(|it| shell_command(it, &[id], ""));
         let outcome = if self.passed { "passes" } else { "fails" };
-        writeln!(f, "break `{id}` {outcome} with the work of {}", list(&self.workers))?;
+        writeln!(
+            f,
+            "break `{id}` {outcome} when compiled together with the work of {}",
+            list(&self.workers)
+        )?;
         if let Some(Conflict { worker, paths }) = &self.conflict {
             writeln!(f, "  the work of `{worker}` has conflicts in {}", list(paths))?;
             return write!(f, "merge and resolve them, then run `{verify}`");
@@ -136,18 +140,18 @@ impl fmt::Display for Verification {
         if !self.uncompiled.is_empty() {
             writeln!(
                 f,
-                "  no build here compiles some sites in {}, so they stay open",
+                "  not checked: some uses in {}, which no build on this machine compiles",
                 list(&self.uncompiled)
             )?;
         }
         if self.passed {
-            write!(f, "next: `{close}`")
+            write!(f, "Next, run `{close}`.")
         } else if self.crates.iter().any(|it| it.status == CrateStatus::Broken) {
             write!(f, "fix the errors, then run `{verify}`")
         } else if self.uncompiled.is_empty() {
             write!(f, "fix what Cargo reports above, then run `{verify}`")
         } else {
-            write!(f, "migrate those sites, or run `{verify}` on a machine that compiles them")
+            write!(f, "update those uses, or run `{verify}` on a machine that compiles them")
         }
     }
 }
@@ -157,10 +161,12 @@ impl fmt::Display for CrateReport {
         let name = &self.name;
         match (&self.errors[..], &self.blocked_by[..]) {
             _ if self.fails_on_base => {
-                writeln!(f, "  blocked  `{name}`, which does not compile on the base either")
+                writeln!(f, "  blocked  `{name}`, which does not compile on the base branch either")
             }
             ([], []) => writeln!(f, "  blocked  `{name}`: Cargo stopped before it, and says why"),
-            ([], blockers) => writeln!(f, "  blocked  `{name}`, behind {}", list(blockers)),
+            ([], blockers) => {
+                writeln!(f, "  blocked  `{name}`, which depends on {}", list(blockers))
+            }
             (errors, _) => writeln!(f, "  broken   `{name}`: {}", count(errors.len(), "error")),
         }?;
         for ErrorReport { path, line, code, message } in self.errors.iter().take(SHOWN_ERRORS) {

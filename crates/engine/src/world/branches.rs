@@ -82,7 +82,7 @@ impl Branches {
                 .filter(|it| it.is_cut_off && !self.criteria.is_shallow)
                 .map(|it| &it.name)
                 .collect(),
-            "the base has no history in common with",
+            "the base branch has no history in common with",
             "rebase them onto it",
         );
         report(

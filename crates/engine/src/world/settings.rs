@@ -36,7 +36,7 @@ impl Settings {
         ConfigError {
             path: place.map_or_else(|| Config::FILE_NAME.into(), |(path, _)| path.clone()),
             line: place.map_or(0, |(_, line)| line as u32),
-            message: format!("`base` names `{name}`, but there is no such branch"),
+            message: format!("`base` in keelson.toml names `{name}`, but there is no such branch"),
         }
     }
 

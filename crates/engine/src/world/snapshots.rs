@@ -14,7 +14,7 @@ use crate::{
 };
 
 const GUESSING: &str =
-    "Cargo is still reading the manifests of a commit, so the crates in it are guessed";
+    "Cargo is still reading the manifests of a commit, so Keelson has to guess its crates for now";
 
 impl World {
     /// Why some workers are missing or incomplete.

@@ -82,7 +82,7 @@ impl<'a> Gate<'a> {
         for (at, command) in config.commands().enumerate() {
             let is_hidden = at >= config.gate.len();
             let name = if is_hidden {
-                "a hidden gate".to_owned()
+                "a hidden check".to_owned()
             } else {
                 format!("`{}`", one_line(command))
             };

@@ -9,6 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use keelson_exec::{Deadline, Process};
 use keelson_workspace::{CommitId, Repository};
+use rustc_hash::FxHashSet;
 
 /// Only a hook or a remote that hangs takes this long.
 const TIMEOUT: Duration = Duration::from_mins(30);
@@ -55,6 +56,18 @@ impl Git {
             .success()
             .then(|| String::from_utf8_lossy(&output.stdout).trim().parse())
             .transpose()
+    }
+
+    /// Where a branch has stood, here and on its remotes, as far as the reflogs go back.
+    pub(super) fn earlier_tips(&self, branch: &str) -> Result<FxHashSet<CommitId>> {
+        let patterns = [format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}")];
+        let refs =
+            self.text(&["for-each-ref", "--format=%(refname)", &patterns[0], &patterns[1]])?;
+        let walk =
+            ["rev-list", "--walk-reflogs", "--max-count=2000"].into_iter().chain(refs.lines());
+        // A bare repository keeps no reflog.
+        let tips = self.text(&Vec::from_iter(walk.chain(["--"]))).unwrap_or_default();
+        tips.lines().map(str::parse).collect()
     }
 
     /// The files of a worktree that are edited, staged or untracked.

@@ -7,6 +7,7 @@ use keelson_engine::landing::Awaited;
 use keelson_merge::{Hunk, conflicting_hunks};
 use keelson_model::{QueueEntry, count, list, one_line};
 use keelson_records::shell_command;
+use keelson_workspace::CommitId;
 
 use super::{chain::Conflict, gate::Failure, git::Git, history::landed_since};
 
@@ -66,7 +67,7 @@ pub(super) fn conflict(git: &Git, entry: &QueueEntry, conflict: &Conflict) -> Re
         ];
         let commits = git.text(&[&log[..], &paths].concat())?;
         if !commits.is_empty() {
-            writeln!(text, "The reasons of `{side}`:")?;
+            writeln!(text, "Commits on `{side}`:")?;
             text += &bounded(commits.lines().filter(|it| !it.is_empty()), MAX_LINES, "  | ");
         }
     }
@@ -75,12 +76,26 @@ pub(super) fn conflict(git: &Git, entry: &QueueEntry, conflict: &Conflict) -> Re
         true => shell_command("git merge", &[base], ""),
         false => format!("{} {fork}", shell_command("git rebase --onto", &[base], "")),
     };
-    Ok(text + &format!("Run `{command}` in the branch's worktree, and resolve that"))
+    Ok(text
+        + &format!(
+            "Run `{command}` in the branch's worktree, resolve the conflicts and commit, then \
+             run `keelson land` again"
+        ))
+}
+
+pub(super) fn restores(base: &str, commit: CommitId) -> String {
+    let rebase = shell_command("git rebase --onto", &[base], "");
+    format!(
+        "it would bring back commit {commit:.7}, which a reset, an amend or a forced push took out \
+         of `{base}`. Run `{rebase} {commit}` in the branch's worktree to drop it. If it should \
+         come back, give the reason with `keelson land --why TEXT`",
+        commit = commit.to_string()
+    )
 }
 
 pub(super) fn objections(lines: &[String]) -> String {
     format!(
-        "Keelson's own checks refuse the merge:\n{}",
+        "Keelson found problems in the merge:\n{}",
         bounded(lines.iter().map(String::as_str), MAX_LINES, "  ").trim_end()
     )
 }
@@ -95,7 +110,7 @@ pub(super) fn failed_gate(failure: &Failure, partner: Option<&str>) -> String {
 
 pub(super) fn broken_base(base: &str, failure: &Failure) -> String {
     format!(
-        "`{base}` fails the gate by itself, so only a branch that fixes it can land: {}",
+        "`{base}` fails the checks even without this branch, so land a fix for `{base}` first: {}",
         describe(failure)
     )
 }
@@ -104,9 +119,10 @@ pub(super) fn awaited(Awaited { lines, owners, .. }: &Awaited) -> String {
     let whom = if owners.is_empty() { "a queued branch".to_owned() } else { list(owners) };
     let places = bounded(lines.iter().map(String::as_str), MAX_LINES, "  ");
     format!(
-        "it waits for {whom} to migrate {}, and lands together with that migration:\n{places}\
-         A link moves with `keelson decision ack ID`. If a break's use compiles as it is, \
-         `keelson break verify ID` clears it",
+        "it would break {}, so it waits for {whom} to merge this branch, update that code and \
+         run `keelson land`; then they land together:\n{places}`keelson decision ack ID` updates \
+         a link to a decision. If a use of an API still compiles, `keelson break verify ID` \
+         marks it as done",
         count(lines.len(), "place")
     )
 }
@@ -120,7 +136,11 @@ pub(super) fn unapproved(entry: &QueueEntry) -> String {
 
 fn describe(failure: &Failure) -> String {
     match failure {
-        Failure::Hidden => "a hidden gate failed".to_owned(),
+        Failure::Hidden => {
+            "a hidden check (`land.hidden-gate`) failed. Its output is not shown to workers: \
+             test your change against its task again, or ask whoever runs the queue"
+                .to_owned()
+        }
         Failure::Timeout { command, after } => format!(
             "`{command}` timed out after {after}, and was stopped; `land.timeout` sets that limit"
         ),

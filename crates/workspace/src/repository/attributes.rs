@@ -18,6 +18,13 @@ const MAX_BYTES: u64 = 1 << 20;
 impl Repository {
     /// For a merge into `target`. Git takes attributes from the branch that is merged into.
     pub fn merge_style(&self, target: &GitState, path: &str) -> MergeStyle {
+        match self.configured_merge_style(target, path) {
+            MergeStyle::Text if self.is_stored_opaquely(target, path) => MergeStyle::Binary,
+            style => style,
+        }
+    }
+
+    fn configured_merge_style(&self, target: &GitState, path: &str) -> MergeStyle {
         let name = match self.attributes(target, path, ["merge"]) {
             [State::Unset] => return MergeStyle::Binary,
             [State::Set] => return MergeStyle::Text,

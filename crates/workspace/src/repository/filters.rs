@@ -3,11 +3,15 @@
 
 use std::path::Path;
 
+use gix::bstr::ByteSlice;
 use gix_attributes::State;
 use keelson_model::{ContentId, GitState};
+use rustc_hash::FxHashSet;
 
 use super::{Checkout, CommitId, Repository, lock};
 use crate::{ReadError, git_program::GitProgram, is_listed};
+
+const MAX_COMPARED_BYTES: u64 = 8 << 20;
 
 impl Repository {
     /// A blob as git would check it out at `path`. A file that no analyzer reads is left as it is
@@ -36,6 +40,28 @@ impl Repository {
         self.is_filtered(state, path).then_some(())?;
         let printed = GitProgram::new(root, &["hash-object", "--", path]).run().ok()?;
         str::from_utf8(&printed).ok()?.trim().parse().ok()
+    }
+
+    /// The filter that `.gitattributes` names for `path`, where this clone has not set it up.
+    pub fn missing_filter(&self, path: &str) -> Option<String> {
+        let (_, head) = lock(&self.0.filtering_checkout).clone()?;
+        let [State::Value(name)] = self.attributes(&head.into(), path, ["filter"]) else {
+            return None;
+        };
+        (!self.is_filtered(&head.into(), path)).then(|| name.as_ref().as_bstr().to_string())
+    }
+
+    /// Whether git stores `path` in a form without its lines, such as encrypted. Git merges that form.
+    pub(super) fn is_stored_opaquely(&self, state: &GitState, path: &str) -> bool {
+        let keeps_few_lines = || {
+            let id = self.blob_at(CommitId(state.commit?), path)?;
+            let stored = self.blob(id, MAX_COMPARED_BYTES).ok()?;
+            let source = self.source(path, id, MAX_COMPARED_BYTES).ok()?;
+            let stored = FxHashSet::from_iter(stored.lines());
+            let (kept, lost): (Vec<_>, Vec<_>) = source.lines().partition(|it| stored.contains(it));
+            Some(kept.len() < lost.len())
+        };
+        self.is_filtered(state, path) && keeps_few_lines() == Some(true)
     }
 
     pub(super) fn take_filters_from(&self, checkouts: &[Checkout]) {

@@ -3,7 +3,7 @@
 use keelson_model::ContentId;
 
 use super::{Repository, lock, open_options};
-use crate::{Listing, files::oid};
+use crate::{Listing, files::oid, git_program::GitProgram};
 
 impl Repository {
     /// `folder` ends with `/`. The listing is empty if it has no manifest, and there is none if no
@@ -17,6 +17,30 @@ impl Repository {
         let (listing, _nested) = self.list_tree_of(&git, folder, tree).ok()?;
         let has_manifest = listing.files.iter().any(|(path, _)| path.file_name() == "Cargo.toml");
         Some(if has_manifest { listing } else { Listing::default() })
+    }
+
+    /// Whether a clone here has this commit of the submodule at `folder`, and no remote is known to.
+    pub fn is_unpushed_in_submodule(&self, folder: &str, commit: ContentId) -> bool {
+        self.find_clones_of(folder);
+        let clones =
+            Vec::from_iter(lock(&self.0.submodules).values().map(|it| it.to_thread_local()));
+        let contains = format!("--contains={commit}");
+        let is_pushed = |git: &gix::Repository| {
+            let arguments = [
+                "--git-dir=.",
+                "for-each-ref",
+                "--count=1",
+                &contains,
+                "refs/remotes",
+                "refs/tags",
+            ];
+            let refs = GitProgram::new(git.git_dir(), &arguments).run();
+            // A shallow clone fetches a commit with no ref to it.
+            git.shallow_file().is_ok_and(|file| file.exists())
+                || refs.is_ok_and(|refs| !refs.is_empty())
+        };
+        let mut holders = clones.iter().filter(|git| git.has_object(oid(commit))).peekable();
+        holders.peek().is_some() && !holders.any(is_pushed)
     }
 
     pub(super) fn submodule_with(&self, id: ContentId) -> Option<gix::Repository> {

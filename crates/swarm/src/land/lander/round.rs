@@ -151,7 +151,9 @@ impl Round<'_> {
                 false
             }
             _ => {
-                (self.announce)(&format!("{subject} fail together; trying fewer"));
+                (self.announce)(&format!(
+                    "{subject} fail when merged together; testing fewer at a time"
+                ));
                 false
             }
         };
@@ -244,7 +246,7 @@ impl Round<'_> {
             branch = format!("keelson/{branch}-{:.7}", commit.to_string());
         }
         let title = message.lines().next().unwrap_or(&branch);
-        let body = format!("This passed the landing gate on top of {}.", self.tip);
+        let body = format!("This passed the checks of `keelson land` on top of {}.", self.tip);
         match remote.open_pull_request(&branch, commit, (title, &body), lock) {
             Ok(address) => self.end(
                 unit,

@@ -30,7 +30,7 @@ impl Round<'_> {
             match self.run_gate(merged, &format!("{subject} again"))? {
                 Some(again) => failure = again,
                 None => {
-                    (self.announce)("the gate passed the second time, so it is flaky");
+                    (self.announce)("the checks passed on a second run, so one of them is flaky");
                     return Ok(true);
                 }
             }

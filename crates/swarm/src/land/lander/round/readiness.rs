@@ -37,15 +37,17 @@ impl Round<'_> {
         Ok(found)
     }
 
-    /// Without those that have landed, or have no history in common with the base.
+    /// Without those that have landed, have no history in common with the base, or would undo a
+    /// rewrite of it.
     pub(super) fn with_work(
         &mut self,
         entries: Vec<QueueEntry>,
         history: &History<'_>,
     ) -> Result<Vec<QueueEntry>> {
-        let mut open = Vec::new();
+        let (mut open, earlier_tips) = (Vec::new(), self.git.earlier_tips(&self.base.name)?);
         for entry in entries {
             let work = history.work(entry.tip.parse()?, |_| false);
+            let removed = work.commits.iter().rfind(|commit| earlier_tips.contains(commit));
             if work.commits.is_empty() && self.is_published {
                 self.outcomes.push(landed(&entry, self.tip));
             } else if work.forks.is_empty() {
@@ -56,6 +58,9 @@ impl Round<'_> {
                 };
                 let reason =
                     format!("it and `{}` have unrelated histories{advice}", self.base.name);
+                self.outcomes.push(outcome(&entry, LandingState::Failed, Some(reason)));
+            } else if let Some(&commit) = removed.filter(|_| entry.why.is_none()) {
+                let reason = reasons::restores(&self.base.name, commit);
                 self.outcomes.push(outcome(&entry, LandingState::Failed, Some(reason)));
             } else {
                 open.push(entry);

@@ -1,4 +1,4 @@
-//! Generates the table of keys in `docs/configuration.md`, and holds it to what is parsed.
+//! Generates the table of keys in `docs/reference/configuration.md`, and holds it to what is parsed.
 
 use std::fs;
 
@@ -11,7 +11,7 @@ const HEADING: &str = "| Key | Default | Sets |\n|---|---|---|\n";
 
 #[test]
 fn the_reference_is_current() {
-    let path = project_root().join("docs/configuration.md");
+    let path = project_root().join("docs/reference/configuration.md");
     let page = fs::read_to_string(&path).unwrap();
     let (before, table) = page.split_once(HEADING).unwrap();
     let (_, after) = table.split_once("\n\n").unwrap();

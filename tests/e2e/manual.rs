@@ -1,0 +1,9 @@
+//! The README and the manual: what is generated is current, examples run, and links lead somewhere.
+
+mod commands;
+mod configuration;
+mod explanations;
+
+fn generated_from(source: &str) -> String {
+    format!("<!-- Generated from {source} by `UPDATE_EXPECT=1 cargo test manual`. -->")
+}
