@@ -2,6 +2,8 @@
 //!
 //! They do no I/O and read no clock. The engine hands them trees, the ledger's state and the time,
 //! so one state always gives one answer.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod all;
 mod analyzer;

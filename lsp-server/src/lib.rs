@@ -3,6 +3,8 @@
 //!
 //! This is the only crate that knows LSP. It analyses nothing: tokio carries messages to and from
 //! the engine, and `to_proto` converts the answers.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod abilities;
 mod address;

@@ -1,4 +1,4 @@
-//! A thousand branch views beside jscpd on one checkout. It prints the table of `docs/machines.md`.
+//! A thousand branch views beside jscpd on one checkout. It prints a table of the manual's measurements.
 
 mod import;
 

@@ -37,7 +37,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("links", "CRATE[:FEATURES]...", links::run),
     ("sites", "WORKSPACE [--list]", sites::run),
     ("megafiles", "REPOSITORY", megafiles::run),
-    ("split", "[doctests] CRATE...", split::run),
+    ("split", "[doctests] [keep=FOLDER] CRATE...", split::run),
     ("split-history", "FOLDER FILE", split::history::run),
     ("collisions", "FOLDER [SEED]", collisions::run),
     ("replay", "REPOSITORY [LABELS]", replay::run),

@@ -1,5 +1,5 @@
 //! Keelson beside jscpd on one repository: scans, edits through real LSP connections, a hundred
-//! worktrees, and load. It prints the table of `docs/performance.md`.
+//! worktrees, and load. It prints a table of `docs/reference/measurements.md`.
 
 mod editor;
 mod edits;

@@ -251,5 +251,7 @@ fn a_released_ledger_opens_whole() {
     assert_eq!(read(&in_file(&repo.path(".git/keelson"))), state);
 
     repo.keelson("--as other claim wal").exits(1).says("`log` has claimed `wal`");
-    log.keelson("freeze pager/src/lib.rs --why mine").exits(1).says("only worker `storage` may edit it");
+    log.keelson("freeze pager/src/lib.rs --why mine")
+        .exits(1)
+        .says("only worker `storage` may edit it");
 }

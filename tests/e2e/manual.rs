@@ -2,7 +2,10 @@
 
 mod commands;
 mod configuration;
+mod examples;
 mod explanations;
+mod links;
+mod pages;
 
 fn generated_from(source: &str) -> String {
     format!("<!-- Generated from {source} by `UPDATE_EXPECT=1 cargo test manual`. -->")

@@ -28,18 +28,24 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
     let describe = |Impact { difference, locations }: Impact<'_>| {
         let change = &difference.change;
         let message = format!("your branch {}: {}", wording::action(change), tally(&locations));
-        let licence = breaks
+        let declared = breaks
             .iter()
             .find(|it| it.licenses(change))
             .map(|it| format!("you have declared this in break `{}`", it.id));
         let doubt = difference.is_doubtful.then(|| {
             "Keelson cannot tell whether this breaks its uses: only the compiler can".to_owned()
         });
+        let help = (declared.is_none() && !locations.is_empty()).then(|| {
+            "update these uses. If some are another worker's, tell them why with \
+             `keelson break declare ID --why TEXT`"
+                .to_owned()
+        });
         let (weight, owners) = (locations.len() as u32, owners(cx, &locations));
         let locations =
             std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
         Finding {
-            notes: wording::declarations(change).into_iter().chain(doubt).chain(licence).collect(),
+            notes: wording::declarations(change).into_iter().chain(doubt).chain(declared).collect(),
+            help,
             is_mine: true,
             weight,
             owners,

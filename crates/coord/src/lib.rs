@@ -3,6 +3,8 @@
 //! Each rule is a function from the ledger's state and the time to the next state. None does I/O or
 //! reads a clock, and each touches only the rows that concern it, unless its comment says otherwise.
 //! A rule that fails may leave the state half changed: the ledger then discards that copy.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 pub mod claims;
 pub mod freezes;

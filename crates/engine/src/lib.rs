@@ -3,6 +3,8 @@
 //! The analysis host follows the disk and git, and publishes immutable snapshots. The router runs
 //! each request on a thread of its own: a query reads a snapshot, and a command also gets the ledger's
 //! transactions. Nothing here knows of LSP, sockets or terminals.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod analysis;
 mod blind_spots;

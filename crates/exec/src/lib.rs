@@ -2,6 +2,8 @@
 //!
 //! A [`Writer`] changes users' files, a [`Process`] runs a program, and a [`Scratch`] worktree holds
 //! a merge. Every wait here has a [`Deadline`].
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod deadline;
 mod lock;

@@ -2,6 +2,8 @@
 //!
 //! The index does no I/O. It knows nothing of git, workers or findings: the engine hands it text,
 //! and analyzers ask it questions.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod anatomy;
 mod api;

@@ -4,6 +4,8 @@
 //! many. Each keeps an indexed copy in memory, and follows the others' writes row by row. One thread
 //! talks to the database, so that no caller is ever stuck in it. What makes a row right is
 //! `keelson-coord`'s business.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod event;
 mod location;

@@ -3,6 +3,8 @@
 //!
 //! Text goes in and text comes out. Its functions recurse as deep as the code nests, so call them on
 //! a stack of [`STACK_BYTES`].
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod align;
 mod clashes;

@@ -2,6 +2,8 @@
 //!
 //! Every other crate speaks in these types. They do no I/O, and know nothing of Rust syntax, git
 //! or LSP.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod cancellation;
 mod config;

@@ -3,6 +3,8 @@
 //! The macro and the server share this crate, so they cannot disagree on a verdict. It is built
 //! for every user of the macro: keep it light, and let it know nothing of git or Cargo.
 //! Only [`disk`] does I/O.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod arguments;
 mod breaks;

@@ -1,3 +1,5 @@
 //! The work that acts on a swarm's behalf, in a process of its own and never in the server.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 pub mod land;

@@ -3,6 +3,8 @@
 //! It says which checkouts exist, which files each holds and what packages they form. It knows
 //! nothing of Rust syntax or findings, and changes nothing in a checkout. It reaches the network only
 //! through a [`Fetcher`], and for the objects that a partial clone lacks.
+//!
+//! This crate is internal to Keelson. Its API can change in any release.
 
 mod cache;
 mod environment;

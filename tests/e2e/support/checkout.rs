@@ -238,7 +238,7 @@ impl Checkout {
     }
 
     /// Also asks from the first checkout, since this one may be gone by then.
-    fn stop_server_at_end(&self) {
+    pub(crate) fn stop_server_at_end(&self) {
         let mut stops = self.sandbox.stops.lock().unwrap();
         for checkout in [self, &self.beside("repo")] {
             let mut stop = checkout.command(binary());

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::{agent_hook::CURSOR_PASSES, args::Client};
 
 const BLANK_JSON: &str = "{}\n";
-const OPENCODE_PLUGIN: &str = include_str!("../../../../editors/opencode/keelson.ts");
+/// A symbolic link, since a packaged crate has only what is in its own folder.
+const OPENCODE_PLUGIN: &str = include_str!("opencode.ts");
 /// In seconds. The first hook in a large repository waits for its index.
 const TIMEOUT: u32 = 30;
 

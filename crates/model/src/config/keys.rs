@@ -25,39 +25,39 @@ macro_rules! keys {
 }
 
 keys! {
-    /// The branch that work lands on. See [the base](#the-base)
+    /// The [branch that work is merged into](#the-base-branch)
     "base" = None;
-    /// Globs for the [branches that are workers](machines.md) without a worktree
+    /// Globs for the [branches that are workers](../guides/machines.md) without a worktree
     "branches" = Some("[]");
-    /// How often the server [fetches](machines.md#fetching), such as `"1min"`. Unset, it never does
+    /// How often the server [fetches](../guides/machines.md#fetch-in-the-background), such as `"1min"`. Unset, it never does
     "fetch-every" = None;
-    /// Decision folders beside the [conventional ones](decisions.md)
+    /// Decision folders beside the [conventional ones](documents.md#folders-and-ids)
     "decisions" = Some("[]");
     /// Paths to leave out, in the syntax of `.gitignore`
     "exclude" = Some("[]");
-    /// A table from a crate, a glob or a CODEOWNERS handle to [its worker](ownership.md)
+    /// A table from a crate, a glob or a CODEOWNERS handle to [its worker](../guides/workers.md#who-owns-a-path)
     "owners" = Some("{}");
     /// A table from [a rule](rules.md) to `error`, `warning`, `info` or `off`
     "rules" = Some("{}");
-    /// The lines that the [field guide](workers.md#the-field-guide) may have
+    /// The lines that the [field guide](../guides/agents.md#the-field-guide) may have
     "guide.max-lines" = Some("50");
-    /// The shell commands that a merge must pass before it [lands](landing.md#the-gate)
+    /// The shell commands that a merge must pass before it [lands](../guides/landing.md#choose-the-checks)
     "land.gate" = Some("[\"cargo test --workspace\"]");
     /// More such commands, of which a worker learns only that one failed
     "land.hidden-gate" = Some("[]");
     /// How long each of those commands may run
     "land.timeout" = Some("\"30min\"");
-    /// The [commits that a landing makes](landing.md#commits): `merge`, `squash` or `rebase`
+    /// The [commits that a landing makes](../guides/landing.md#choose-the-commits): `merge`, `squash` or `rebase`
     "land.strategy" = Some("\"merge\"");
-    /// Whether each landing is [pushed](landing.md#pushing)
+    /// Whether each landing is [pushed](../guides/landing.md#push)
     "land.push" = Some("false");
     /// Whether each branch waits for `keelson land --approve`
     "land.approve" = Some("false");
-    /// The names of more environment variables for the gate's commands
+    /// The names of more environment variables for those commands
     "land.env" = Some("[]");
-    /// The product lines beyond which a file is a megafile
+    /// The most lines that a file may have, without its tests
     "megafiles.max-lines" = Some("1500");
-    /// Whether test code can be a twin
+    /// Whether duplicates in test code are reported
     "split-brain.tests" = Some("false");
     /// How long after its last edit, commit or request a worktree or branch counts for others
     "workers.idle-after" = Some("\"7days\"");

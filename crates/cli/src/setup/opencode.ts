@@ -1,0 +1,1 @@
+../../../../editors/opencode/keelson.ts
