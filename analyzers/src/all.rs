@@ -53,7 +53,7 @@ impl Context<'_> {
         self.check_for(Severity::Info)
     }
 
-    /// Those of this severity or a graver one. It runs only the analyzers that can have any.
+    /// Those of this severity or a higher one. It runs only the analyzers that can have any.
     pub(crate) fn check_for(&self, least: Severity) -> Vec<Finding> {
         let is_wanted = |&rule: &Rule| {
             self.view.config.severity(rule, rule.level()).is_some_and(|level| level <= least)

@@ -115,7 +115,7 @@ pub fn propose(subject: &SplitSubject, drafts: &[Draft]) -> Proposal {
         notes: drafts
             .iter()
             .filter_map(note)
-            .chain(drafts.iter().filter_map(Draft::doubt))
+            .chain(drafts.iter().filter_map(Draft::allowed_imports_note))
             .collect(),
         file: subject.path.clone(),
         lines: subject.text.lines().count(),
@@ -134,7 +134,7 @@ impl PartialEq for Draft {
 
 impl Draft {
     /// Names the imports that no build here uses, and that another build may need.
-    fn doubt(&self) -> Option<String> {
+    fn allowed_imports_note(&self) -> Option<String> {
         let doubtful = self.imports.iter().filter(|it| it.state == ImportState::Tolerated);
         let paths: Vec<_> = doubtful.map(Import::key).collect();
         (!paths.is_empty()).then(|| {

@@ -32,7 +32,7 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
             .iter()
             .find(|it| it.licenses(change))
             .map(|it| format!("you have declared this in break `{}`", it.id));
-        let doubt = difference.is_doubtful.then(|| {
+        let caveat = difference.is_doubtful.then(|| {
             "Keelson cannot tell whether this breaks its uses: only the compiler can".to_owned()
         });
         let help = (declared.is_none() && !locations.is_empty()).then(|| {
@@ -44,7 +44,11 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
         let locations =
             std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
         Finding {
-            notes: wording::declarations(change).into_iter().chain(doubt).chain(declared).collect(),
+            notes: wording::declarations(change)
+                .into_iter()
+                .chain(caveat)
+                .chain(declared)
+                .collect(),
             help,
             is_mine: true,
             weight,

@@ -30,7 +30,7 @@ pub(crate) fn obstacles<'a>(cx: &'a Context<'a>) -> Vec<Obstacle> {
             .iter()
             .any(|other| other.is_doubtful && other.change == *it.change)
     };
-    // What is in doubt in its own tree, its worker has compiled.
+    // Its worker has compiled the uncertain changes in its own tree.
     left.retain(|it| it.is_broken() && !is_doubtful(it) && is_unmigrated(cx, it, &breaks));
     add(&left, None, &|uses| format!("leaves {uses} on the old API"));
 

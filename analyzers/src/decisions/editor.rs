@@ -34,7 +34,7 @@ impl<'a> Open<'a> {
         let record = self.catalogue.target(site)?;
         let document = record.document()?;
         let mut markdown =
-            format!("`{}`: {}\n\n", record.id().replace('`', "'"), standing(document));
+            format!("`{}`: {}\n\n", record.id().replace('`', "'"), status_line(document));
         for (rev, why) in document.reasons_since(site.link.rev) {
             markdown += &format!("- Revision {rev}: {}\n\n", as_text(why));
         }
@@ -73,7 +73,7 @@ impl<'a> Open<'a> {
             let text = link.to_string().split_off(1);
             let title = document.title.as_ref().map(|it| format!("{it}: ")).unwrap_or_default();
             let label = text.split('"').next()?.to_owned();
-            Some(Completion { label, detail: Some(title + &standing(document)), span, text })
+            Some(Completion { label, detail: Some(title + &status_line(document)), span, text })
         };
         if let Some((id, _)) = typed.split_once('#') {
             let record = self.catalogue.linked(id, &self.file.path)?;
@@ -195,7 +195,7 @@ fn linked_line(record: Record<'_>, link: &Link) -> u32 {
     heading.map_or_else(|| record.location().span.start.line, |heading| heading.line)
 }
 
-fn standing(document: &Document) -> String {
+fn status_line(document: &Document) -> String {
     match document.lifecycle.status {
         keelson_records::Status::None => format!("revision {}", document.rev()),
         status => format!("{status}, revision {}", document.rev()),

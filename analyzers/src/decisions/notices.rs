@@ -24,8 +24,8 @@ pub(super) fn tell(swarm: &Swarm<'_>, outbox: &mut Outbox) {
         if !bases.contains(&base.commit) {
             bases.push(base.commit);
             // A link that the base still has was put back, if no change drops it.
-            let standing = Catalogue::of(base.tree).sites;
-            outbox.judged.extend(standing.iter().map(|it| (Rule::DroppedLink, it.identity())));
+            let on_base = Catalogue::of(base.tree).sites;
+            outbox.judged.extend(on_base.iter().map(|it| (Rule::DroppedLink, it.identity())));
         }
     }
     // A branch's worker is told by the machine that has its worktree.

@@ -4,7 +4,7 @@ use keelson_macros::decision;
 use keelson_model::{CheckoutId, Rule, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{member::Member, standing};
+use super::{member::Member, placement};
 use crate::twins::catalog::Catalog;
 use crate::twins::score::MATCH;
 use crate::{Context, Swarm, waivers};
@@ -41,7 +41,7 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
             peer.theirs.files.iter().filter_map(|it| suspects.get(it.path.as_str())).flatten()
         {
             let Some(theirs) = Member::find(catalog, peer.view, entry) else { continue };
-            let Some(score) = standing::score(ours, theirs, most, catalog) else { continue };
+            let Some(score) = placement::score(ours, theirs, most, catalog) else { continue };
             let is_twin = score >= MATCH
                 && ours.is_new(peer.ours, peer.our_start)
                 && theirs.is_new(peer.theirs, peer.their_start)

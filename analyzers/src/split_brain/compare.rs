@@ -2,7 +2,7 @@
 
 use keelson_model::{
     Error, RelPath,
-    request::{ItemFamily, Measure, Pair, Verdict},
+    request::{ItemFamily, Likeness, Measure, Pair},
 };
 
 use super::{
@@ -80,10 +80,10 @@ fn judge<'a>(cx: &Context<'_>, catalog: &Catalog, a: Member<'a>, b: Member<'a>) 
     let is_found = catalog.twins(a.entry).iter().any(|&(it, _)| it == b.entry)
         || catalog.crowd(a.entry).is_some_and(|it| it.contains(&b.entry));
     let verdict = match values.score {
-        score if score < MATCH || objection.is_some() => Verdict::Unlike,
-        _ if !is_found => Verdict::Overlooked,
-        score if score < LIKELY => Verdict::Possible,
-        _ => Verdict::Twins,
+        score if score < MATCH || objection.is_some() => Likeness::Unlike,
+        _ if !is_found => Likeness::Overlooked,
+        score if score < LIKELY => Likeness::Possible,
+        _ => Likeness::Twins,
     };
     let columns = [&values, score_weights, worth_weights].map(Measures::values);
     let measures = Measures::NAMES.iter().enumerate().map(|(at, &(name, meaning))| {

@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{
     across, clusters,
     member::Member,
-    standing,
+    placement,
     usefulness::{Usefulness, is_set_apart},
 };
 use crate::{
@@ -93,7 +93,7 @@ pub(super) fn find<'a>(
         }
         group.members.sort_by_key(|it| (!it.is_in(cx.view), it.place()));
     }
-    // The earlier of two workers need not stop for a doubt.
+    // The earlier of two workers need not stop for an uncertain match.
     across.retain(|it| it.ours.seniority(cx.swarm) > it.theirs.seniority(cx.swarm));
     for ours in seeds.into_iter().filter(|it| it.is_being_written_in(cx.view)) {
         let foreign = across.iter().filter(|it| it.ours.entry == ours.entry);
@@ -138,7 +138,7 @@ impl<'a> Search<'a> {
             for &(entry, most) in self.catalog.twins(member.entry) {
                 let is_paired = most >= LIKELY && self.catalog.crowd(entry).is_none();
                 let Some(twin) = is_paired.then(|| self.locate(entry)).flatten() else { continue };
-                let Some(score) = standing::score(member, twin, most, self.catalog) else {
+                let Some(score) = placement::score(member, twin, most, self.catalog) else {
                     continue;
                 };
                 // Both are asked, so that a waiver on each of a pair counts as used.
@@ -191,7 +191,7 @@ impl<'a> Search<'a> {
         let (cx, catalog) = (self.cx, self.catalog);
         let scored = |&(entry, most): &(EntryId, f32)| {
             let theirs = self.locate(entry)?;
-            let score = standing::score(ours, theirs, most, catalog).filter(|&it| it >= MATCH)?;
+            let score = placement::score(ours, theirs, most, catalog).filter(|&it| it >= MATCH)?;
             let comes_later = theirs.is_being_written_in(cx.view) && theirs.place() > ours.place();
             // A waiver that has landed was about other twins, and its item is still there to use.
             let is_waived =
@@ -242,7 +242,7 @@ pub(super) fn use_waivers(cx: &Context<'_>, catalog: &Catalog) {
     let files = cx.scoped_files().iter().filter(has_waiver);
     for ours in files.flat_map(|&file| Member::all_in(catalog, cx.view, file)) {
         let score = |&(entry, most): &(EntryId, f32)| {
-            standing::score(ours, Member::find(catalog, cx.view, entry)?, most, catalog)
+            placement::score(ours, Member::find(catalog, cx.view, entry)?, most, catalog)
         };
         if catalog.twins(ours.entry).iter().filter_map(score).any(|it| it >= MATCH) {
             is_waived(cx, ours);

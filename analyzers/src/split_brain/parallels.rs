@@ -11,7 +11,7 @@ use super::{
     evidence,
     groups::{Certainty, Group},
     member::Member,
-    standing,
+    placement,
 };
 use crate::{
     Context,
@@ -165,7 +165,7 @@ fn are_exclusive(members: &[Member<'_>]) -> bool {
         let are_gated_apart = gate(first).zip(gate(other)).is_some_and(|(a, b)| a != b);
         is_for_cpu(first) && is_for_cpu(other)
             || first.file.path == other.file.path && are_gated_apart
-            || standing::are_alternatives(first, other)
+            || placement::are_alternatives(first, other)
     })
 }
 

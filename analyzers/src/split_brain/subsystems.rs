@@ -8,7 +8,7 @@ use keelson_index::{FileId, Flags};
 use keelson_model::{Finding, Rule, Severity, count, list, request::Grouping};
 
 use self::vocabulary::Vocabularies;
-use super::{clusters, groups::Group, member::Member, rollup, standing, usefulness::is_auxiliary};
+use super::{clusters, groups::Group, member::Member, placement, rollup, usefulness::is_auxiliary};
 use crate::{Context, View, twins::catalog::Catalog};
 
 /// A smaller unit has too few words to tell its subject.
@@ -141,7 +141,7 @@ fn are_related(cx: &Context<'_>, a: &Unit, b: &Unit, by: Grouping) -> bool {
                     .any(|&file| !uses.dependents_of(file, user.files.iter().copied()).is_empty()))
     };
     a.nests_with(b)
-        || standing::are_alternative_files(cx.view, a.root, b.root)
+        || placement::are_alternative_files(cx.view, a.root, b.root)
         || is_used_by(a, b)
         || is_used_by(b, a)
 }

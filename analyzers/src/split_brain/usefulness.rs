@@ -6,7 +6,7 @@
 use keelson_index::TermKind::{Field, Input, Literal};
 use rustc_hash::FxHashSet;
 
-use super::{member::Member, standing};
+use super::{member::Member, placement};
 use crate::twins::{
     catalog::Catalog,
     entry::{Entry, Family},
@@ -48,7 +48,7 @@ pub(super) fn weights(family: Family) -> &'static Measures {
 pub(super) fn measures<'a>(a: Member<'a>, b: Member<'a>, catalog: &Catalog) -> Measures {
     let comparison = catalog.compare(a.entry, b.entry);
     let (entries, family) = (comparison.entries, comparison.entries[0].family);
-    let likeness = comparison.measures().plus(&standing::measures(a, b, catalog));
+    let likeness = comparison.measures().plus(&placement::measures(a, b, catalog));
     let lines = share(a.lines().min(b.lines()) as f32, SUBSTANTIAL_LINES);
     Measures {
         score: likeness.weighed(family.score_weights()),

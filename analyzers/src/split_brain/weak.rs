@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::{
     groups::{Certainty, Group, is_waived},
     member::Member,
-    standing,
+    placement,
     usefulness::Usefulness,
 };
 use crate::{
@@ -38,7 +38,7 @@ pub(super) fn pairs<'a>(
         for &(entry, most) in catalog.twins(a.entry) {
             let later = by_entry.get(&entry).filter(|b| a.place() < b.place());
             let Some(&b) = later.filter(|&&b| !share_a_group(a, b)) else { continue };
-            let is_match = standing::score(a, b, most, catalog) >= Some(MATCH);
+            let is_match = placement::score(a, b, most, catalog) >= Some(MATCH);
             if is_match && !is_waived(cx, a) && !is_waived(cx, b) {
                 let usefulness = Usefulness::of(a, b, catalog);
                 pairs.push(Group { members: vec![a, b], usefulness, certainty: Certainty::Weak });

@@ -16,7 +16,7 @@ use keelson_model::{
     Config, Error,
     request::{Caller, Filter, Findings, RecordVerify, Request, changes_only_ledger},
 };
-use keelson_swarm::land::Session;
+use keelson_swarm::land::LandCommand;
 
 use crate::{args::Global, output, progress};
 
@@ -96,13 +96,13 @@ impl Backend {
     pub(crate) fn landing<'a>(
         &self,
         announce: &'a (dyn Fn(&str) + Sync),
-    ) -> Result<Session<'a>, Error> {
+    ) -> Result<LandCommand<'a>, Error> {
         let options = Options {
             state_dir: self.caller.state_dir.clone(),
             ledger: LedgerUrl::from_env()?,
             ..Options::default()
         };
-        Ok(Session {
+        Ok(LandCommand {
             repository: self.repository.clone(),
             caller: self.caller.clone(),
             options,

@@ -75,7 +75,7 @@ impl LinkStatus {
         }
     }
 
-    /// Why the link has to move or be mended, now or later.
+    /// Why the link has to move or be fixed, now or later.
     pub fn fault(&self) -> Option<&Stale> {
         match self {
             LinkStatus::Holds | LinkStatus::Unsealed(_) => None,

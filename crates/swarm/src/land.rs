@@ -37,7 +37,7 @@ use self::{base::Base, gate::Gate, git::Git, lander::Lander, queue::Queue};
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// One process's access to a repository's queues.
-pub struct Session<'a> {
+pub struct LandCommand<'a> {
     pub repository: Repository,
     pub caller: Caller,
     pub options: Options,
@@ -45,7 +45,7 @@ pub struct Session<'a> {
     pub announce: &'a (dyn Fn(&str) + Sync),
 }
 
-impl Session<'_> {
+impl LandCommand<'_> {
     /// With `waits`, it returns once each branch has ended or waits for someone. Otherwise another
     /// process lands them.
     pub fn land(self, request: &Land, waits: bool) -> Result<Landings> {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Context, Result, bail};
-use keelson_model::request::{Pair, Verdict};
+use keelson_model::request::{Likeness, Pair};
 
 use crate::{
     labels::sheet::{Row, Sheet, compare},
@@ -109,5 +109,5 @@ fn unlabelled(clone: &Checkout, editor: &mut Client) -> Vec<Pair> {
     fastrand::Rng::with_seed(1).shuffle(&mut lines);
     let place = |line: &str| line.splitn(3, ':').take(2).collect::<Vec<_>>().join(":");
     let pairs = lines.into_iter().take(DRAWN).flat_map(|it| compare(editor, &place(it), None));
-    pairs.filter(|it| it.verdict != Verdict::Twins).collect()
+    pairs.filter(|it| it.verdict != Likeness::Twins).collect()
 }

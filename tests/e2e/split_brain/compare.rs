@@ -1,6 +1,6 @@
 //! `compare`, which says how a pair was judged.
 
-use keelson_model::request::{Pairs, Verdict};
+use keelson_model::request::{Likeness, Pairs};
 
 use super::{ESCAPE, database, drifted_reader};
 use crate::support::varint_reader;
@@ -17,7 +17,7 @@ fn a_score_is_the_sum_of_its_measures_and_the_closest_item_comes_first() {
     assert_eq!(paths, ["wal/src/lib.rs", "pager/src/lib.rs"]);
     for pair in pairs {
         let sum: f32 = pair.measures.iter().map(|it| it.value * it.score_weight).sum();
-        assert!((sum - pair.score).abs() < 0.01 && pair.verdict == Verdict::Twins, "{pair:?}");
+        assert!((sum - pair.score).abs() < 0.01 && pair.verdict == Likeness::Twins, "{pair:?}");
     }
     repo.keelson("compare core/src/lib.rs:1 wal/src/lib.rs:1")
         .succeeds()

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use crate::Context;
 use crate::View;
 use crate::split_brain::member::Member;
-use crate::split_brain::standing;
+use crate::split_brain::placement;
 use crate::twins::catalog::Catalog;
 use crate::twins::entry::Entry;
 use crate::twins::score::LIKELY;
@@ -71,7 +71,7 @@ impl<'a> Library<'a> {
         let (FileEntries { id, items, .. }, view) = (&self.shelves[on], self.views[on]);
         Member::all_in(self.catalog, view, *id).find(|it| it.id == items[at]).is_some_and(|ours| {
             let score = |&(entry, most): &(_, f32)| {
-                standing::score(ours, Member::find(self.catalog, view, entry)?, most, self.catalog)
+                placement::score(ours, Member::find(self.catalog, view, entry)?, most, self.catalog)
             };
             self.catalog.twins(ours.entry).iter().filter_map(score).any(|it| it >= LIKELY)
         })

@@ -1,6 +1,6 @@
 //! What `compare` prints.
 
-use keelson_model::request::{Measure, Pair, Pairs, Verdict};
+use keelson_model::request::{Likeness, Measure, Pair, Pairs};
 
 use super::{lines, place};
 
@@ -19,25 +19,25 @@ fn one(pair: &Pair) -> String {
     let score = pair.score;
     let verdict = match (&pair.objection, pair.verdict) {
         (Some(objection), _) => format!("not duplicates: {objection}"),
-        (None, Verdict::Twins | Verdict::Possible) if pair.is_waived => {
+        (None, Likeness::Twins | Likeness::Possible) if pair.is_waived => {
             format!("duplicates that a comment allows: score {score:.1}")
         }
-        (None, Verdict::Twins) if pair.is_worth_a_look => format!("duplicates: score {score:.1}"),
-        (None, Verdict::Twins) => {
+        (None, Likeness::Twins) if pair.is_worth_a_look => format!("duplicates: score {score:.1}"),
+        (None, Likeness::Twins) => {
             format!("duplicates, but too small to report once both are merged: score {score:.1}")
         }
-        (None, Verdict::Possible) => {
+        (None, Likeness::Possible) => {
             format!(
                 "possible duplicates, reported only while one is being written: score {score:.1}"
             )
         }
-        (None, Verdict::Overlooked) => {
+        (None, Likeness::Overlooked) => {
             format!(
                 "a match that `keelson duplicates` misses, since they share few unusual names: \
                  score {score:.1}"
             )
         }
-        (None, Verdict::Unlike) => format!("no match: score {score:.1}"),
+        (None, Likeness::Unlike) => format!("no match: score {score:.1}"),
     };
     let points = |it: &Measure| it.value * it.score_weight;
     let is_notable = |it: &&Measure| pair.objection.is_none() && points(it).abs() >= NOTABLE;

@@ -131,7 +131,7 @@ pub struct Pairs {
 pub struct Pair {
     pub locations: [Location; 2],
     pub family: ItemFamily,
-    pub verdict: Verdict,
+    pub verdict: Likeness,
     /// Why they are no twins, whatever they score.
     pub objection: Option<String>,
     /// How likely they are to do one job.
@@ -154,7 +154,7 @@ pub enum ItemFamily {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Verdict {
+pub enum Likeness {
     Twins,
     /// They match, but too loosely to be reported in settled code.
     Possible,
