@@ -129,7 +129,7 @@ impl<'a> Context<'a> {
         if self.is_committed(view, path) {
             format!("run `{merge}`")
         } else {
-            format!("wait for `{}` to commit and run `{merge}`", view.name())
+            format!("once `{}` has committed that, run `{merge}`", view.name())
         }
     }
 

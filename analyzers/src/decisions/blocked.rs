@@ -74,7 +74,7 @@ pub(super) fn help<'a>(
     }
     let owners = site.owners(cx);
     let is_anothers = !owners.is_empty() && !site.is_owned_by_the_worker(cx);
-    is_anothers.then(|| format!("leave that to {}, whose code this is", list(owners)))
+    is_anothers.then(|| format!("leave this link to {}, whose code it is", list(owners)))
 }
 
 pub(super) fn find<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Vec<Blockage<'a>> {

@@ -24,12 +24,12 @@ pub(super) fn check<'a>(
     let mut edited = BTreeSet::new();
     for site in &catalogue.sites {
         match (renames::verdict(cx, catalogue, site), catalogue.target(site)) {
-            (ref verdict @ LinkStatus::Lagging(ref stale), _) => {
+            (LinkStatus::Lagging(ref stale), _) => {
                 let finding = stale_link(cx, catalogue, site, stale);
                 let is_news = pending.iter().all(|it| it.id != finding.id);
                 findings.extend(is_news.then(|| Finding {
                     severity: Severity::Warning,
-                    message: verdict.message(&site.link).unwrap_or_default(),
+                    notes: vec!["this becomes an error once the revision is enforced".to_owned()],
                     is_mine: site.is_owned_by_the_worker(cx),
                     ..finding
                 }));
@@ -67,9 +67,9 @@ fn stale_link<'a>(
         is_mine: owners.iter().any(|it| it == cx.worker)
             || has_changed_decision(cx.view, &site.link.id),
         owners,
-        help: blocked::help(cx, catalogue, site),
+        help: blocked::help(cx, catalogue, site).or_else(|| stale.advice(&site.link)),
         fixes: fixes(cx, catalogue, site, stale),
-        ..Finding::new(Rule::StaleLink, &[&site.identity()], stale.message(&site.link), locations)
+        ..Finding::new(Rule::StaleLink, &[&site.identity()], stale.problem(&site.link), locations)
     }
 }
 

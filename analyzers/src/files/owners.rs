@@ -30,7 +30,10 @@ pub(super) fn mistakes(cx: &Context<'_>) -> Vec<Finding> {
         let mut forms =
             owners.keys().filter(|&it| it == key || are_forms(it, key) || are_forms(key, it));
         let message = if worker.trim().is_empty() {
-            format!("`[owners]` gives `{key}` to an empty name, so nobody owns it")
+            format!(
+                "`[owners]` gives `{key}` to an empty name, so nobody owns it: name a worker, or \
+                 remove the entry"
+            )
         } else if let Err(cause) = Territory::of_glob(key.trim_start_matches("./")) {
             format!("`{key}` under `[owners]` cannot be read: {cause}")
         } else if forms.any(|it| owns_something(it)) {

@@ -62,7 +62,10 @@ pub fn subject(
     if let Some(claim) = neighbours::claim_on(cx, path, mount, text_of) {
         return Err(Error::new(
             ErrorCode::CannotSplit,
-            format!("cannot split `{path}`: {claim}, and would break"),
+            format!(
+                "cannot split `{path}`: {claim}, and would break. Change that first, or split \
+                 the file by hand"
+            ),
         ));
     }
     subject.macros = neighbours::macros(cx, &subject, mount, text_of);

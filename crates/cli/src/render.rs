@@ -14,7 +14,7 @@ pub(crate) mod sarif;
 pub(crate) mod swarm;
 
 use keelson_model::{
-    Certainty, Finding, Location, describe_worker, one_line,
+    Certainty, Finding, Location, Notice, Rule, describe_worker, one_line,
     request::{Done, Matches},
 };
 
@@ -57,6 +57,14 @@ pub(crate) fn printable(text: &str) -> String {
 /// The same for text that must stay on its line.
 pub(crate) fn printable_line(text: &str) -> String {
     printable(&one_line(text))
+}
+
+fn notice_heading(Notice { id, rule, from, .. }: &Notice) -> String {
+    one_line(&match rule {
+        // No worker sends it.
+        Rule::LeaseExpired => format!("notice[{rule}] {id}"),
+        _ => format!("notice[{rule}] {id}, from {}", describe_worker(from)),
+    })
 }
 
 /// "wal/src/frame.rs:40 `read_varint` (worker `log`)".

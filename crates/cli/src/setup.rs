@@ -68,7 +68,9 @@ pub(crate) fn run(backend: &Backend, client: Client, undo: bool) -> Result<Done>
     }
     let (root, writer) = (backend.root()?, backend.writer()?);
     let drafts = clients::files(client, &root).into_iter().map(|file| {
-        draft(&writer, &root, &file, undo).with_context(|| format!("cannot change {}", file.path))
+        draft(&writer, &root, &file, undo).with_context(|| {
+            format!("cannot change {}, so correct it and run this again", file.path)
+        })
     });
     let drafts = drafts.collect::<Result<Vec<_>>>()?;
     let changes: Vec<_> = drafts.iter().flat_map(|draft| draft.changes.clone()).collect();

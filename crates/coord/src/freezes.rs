@@ -36,8 +36,10 @@ pub fn freeze(
     if let Some(held) = state.live_freeze(&freeze.path, now) {
         if !held.is_held_by(&freeze.frozen_by) {
             let left = held.expires_at.distance_from(now);
-            let message =
-                format!("{}. The freeze ends in {left}; `keelson status` shows it", describe(held));
+            let message = format!(
+                "{}. Leave the file to that worker; the freeze ends in {left} at the latest",
+                describe(held)
+            );
             return Err(Error::new(ErrorCode::FileFrozen, message));
         }
         if !names_splitter && held.splitter != freeze.splitter {

@@ -85,9 +85,9 @@ fn prepare(
     let checkouts = repository.checkouts().map_err(Error::failed)?;
     let holding = checkouts.iter().filter(|it| directory.starts_with(&it.root));
     let checkout = holding.max_by_key(|it| it.root.as_os_str().len());
-    let (checkout, head) = checkout
-        .and_then(|it| Some((it, it.head?)))
-        .ok_or_else(|| Error::failed("`--base` needs a git checkout that has a commit"))?;
+    let (checkout, head) = checkout.and_then(|it| Some((it, it.head?))).ok_or_else(|| {
+        Error::failed("`--base` compares commits, so run it in a git checkout that has one")
+    })?;
     let tip = resolve(repository, checkout, base)?;
     if repository.merge_base(head, tip).is_none() {
         return Err(Error::failed(match repository.is_shallow() {

@@ -79,7 +79,8 @@ impl Splitter {
             return Err(Error::new(
                 ErrorCode::CannotSplit,
                 format!(
-                    "cannot split `{path}`: git ignores `{part}`, so a commit would lose its code"
+                    "cannot split `{path}`: git ignores `{part}`, so a commit would lose its \
+                     code. Stop ignoring it, or rename that part with `--plan FILE`"
                 ),
             ));
         }

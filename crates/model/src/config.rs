@@ -177,7 +177,9 @@ fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
 
 fn interval<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Duration>, D::Error> {
     match duration(input)? {
-        it if it < Duration::from_secs(1) => Err(de::Error::custom("the least interval is `1s`")),
+        it if it < Duration::from_secs(1) => {
+            Err(de::Error::custom("the interval must be at least `1s`"))
+        }
         it => Ok(Some(it)),
     }
 }

@@ -142,7 +142,7 @@ pub fn describe_workers<'a>(names: impl IntoIterator<Item = &'a str>) -> String 
 
 fn checked(text: &str, noun: &str) -> Result<Arc<str>, Error> {
     if text.len() > MAX_BYTES || text.contains(char::is_control) {
-        return Err(Error::failed(format!("{noun} is one line of at most {MAX_BYTES} bytes")));
+        return Err(Error::failed(format!("{noun} must be one line of at most {MAX_BYTES} bytes")));
     }
     Ok(text.into())
 }

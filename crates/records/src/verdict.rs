@@ -96,60 +96,90 @@ impl Stale {
         matches!(self, Stale::OtherRevision { .. } | Stale::Retired { .. } | Stale::Renamed { .. })
     }
 
+    /// The problem and the advice, for where there is room for only one text.
     pub fn message(&self, link: &Link) -> String {
-        let id = &link.id;
-        let ack = shell_command("keelson decision ack", &[id], "");
-        let diff = shell_command("keelson decision diff", &[id], "");
-        let revise = |options| shell_command("keelson decision revise", &[id], options);
+        match self.advice(link) {
+            Some(advice) => format!("{}: {advice}", self.problem(link)),
+            None => self.problem(link),
+        }
+    }
+
+    pub fn problem(&self, link: &Link) -> String {
+        let Link { id, rev, .. } = link;
         match self {
             Stale::NoDocument { nearest } => {
                 format!("cannot find decision `{id}`{}", suggest(nearest))
             }
-            Stale::Renamed { to } => {
-                format!("decision `{id}` was renamed to `{to}`: run `{ack}` to update this link")
-            }
+            Stale::Renamed { to } => format!("decision `{id}` was renamed to `{to}`"),
             Stale::Unreadable { cause } => format!("decision `{id}` cannot be read: {cause}"),
             Stale::NoHeading { nearest } => {
                 let heading = link.heading.as_deref().unwrap_or_default();
                 format!("decision `{id}` has no heading `{heading}`{}", suggest(nearest))
             }
             Stale::Retired { status, successor: Some(successor), why } => format!(
-                "decision `{id}` is {status}, and `{successor}` replaces it{}: check this code \
-                 against `{diff}`, then run `{ack}`",
+                "decision `{id}` is {status}, and `{successor}` replaces it{}",
                 why.as_ref().map(|why| format!(" ({why})")).unwrap_or_default()
             ),
-            Stale::Retired { status, successor: None, .. } => format!(
-                "decision `{id}` is {status}, and nothing replaces it: link this code to a \
-                 current decision, or remove the link"
-            ),
+            Stale::Retired { status, successor: None, .. } => {
+                format!("decision `{id}` is {status}, and nothing replaces it")
+            }
             Stale::BadSeal(error) => format!("decision `{id}` {error}"),
             Stale::RivalSeals { rev } => format!(
-                "decision `{id}` has two different seals for revision {rev}, because two \
-                 branches revised it: edit it to say what is decided now, then run `{}`",
-                revise("--why TEXT")
+                "decision `{id}` has two different seals for revision {rev}, because two branches \
+                 revised it"
             ),
-            Stale::Edited => format!(
-                "decision `{id}` was edited, and the edit is not recorded: run `{}` if its \
-                 meaning changed, or `{}` if not",
-                revise("--why TEXT"),
-                revise("--editorial")
-            ),
-            Stale::OtherRevision { current, .. } if *current < link.rev => format!(
-                "this code links to revision {} of decision `{id}`, which is only at revision \
-                 {current}: merge the branch that revised it, or correct the link",
-                link.rev
+            Stale::Edited => format!("decision `{id}` was edited, and the edit is not recorded"),
+            Stale::OtherRevision { current, .. } if current < rev => format!(
+                "this code links to revision {rev} of decision `{id}`, which is only at revision \
+                 {current}"
             ),
             Stale::OtherRevision { current, since } => {
-                let reasons: Vec<_> =
-                    since.iter().map(|(rev, why)| format!("rev {rev}: {why}")).collect();
+                let reasons = since.iter().map(|(rev, why)| format!("rev {rev}: {why}"));
                 format!(
                     "decision `{id}` is at revision {current}, but this code was written for \
-                     revision {} ({}): check this code against `{diff}`, then run `{ack}`",
-                    link.rev,
-                    reasons.join("; ")
+                     revision {rev} ({})",
+                    Vec::from_iter(reasons).join("; ")
                 )
             }
         }
+    }
+
+    /// What the link's owner should do, unless the problem says so already.
+    pub fn advice(&self, link: &Link) -> Option<String> {
+        let command = |name, options| shell_command(name, &[&link.id], options);
+        let (ack, diff) =
+            (command("keelson decision ack", ""), command("keelson decision diff", ""));
+        let revise = |options| command("keelson decision revise", options);
+        Some(match self {
+            Stale::NoDocument { nearest } if nearest.is_empty() => {
+                "link to one from `keelson decision list`, or remove the link".to_owned()
+            }
+            Stale::NoHeading { nearest } if nearest.is_empty() => {
+                "link to a heading that the document has, or leave out the `#` part".to_owned()
+            }
+            Stale::NoDocument { .. }
+            | Stale::NoHeading { .. }
+            | Stale::Unreadable { .. }
+            | Stale::BadSeal(_) => return None,
+            Stale::Renamed { .. } => format!("run `{ack}` to update this link"),
+            Stale::Retired { successor: None, .. } => {
+                "link this code to a current decision, or remove the link".to_owned()
+            }
+            Stale::RivalSeals { .. } => {
+                format!("edit it to say what is decided now, then run `{}`", revise("--why TEXT"))
+            }
+            Stale::Edited => format!(
+                "run `{}` if its meaning changed, or `{}` if not",
+                revise("--why TEXT"),
+                revise("--editorial")
+            ),
+            Stale::OtherRevision { current, .. } if *current < link.rev => {
+                "merge the branch that revised it, or correct the link".to_owned()
+            }
+            Stale::Retired { .. } | Stale::OtherRevision { .. } => {
+                format!("check this code against `{diff}`, then run `{ack}`")
+            }
+        })
     }
 }
 

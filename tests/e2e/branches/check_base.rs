@@ -111,5 +111,5 @@ fn it_says_when_history_is_too_shallow_or_the_base_is_missing() {
     all.keelson("check --base origin/main").exits(2).says("git fetch --unshallow");
     all.git("fetch --quiet --unshallow");
     all.keelson("check --base origin/main").succeeds().says("0 other open branches");
-    Repo::without_git("").keelson("check --base main").exits(2).says("needs a git checkout");
+    Repo::without_git("").keelson("check --base main").exits(2).says("run it in a git checkout");
 }

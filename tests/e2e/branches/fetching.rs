@@ -99,5 +99,5 @@ fn only_a_server_fetches_and_never_without_pause() {
     repo.check();
     assert_eq!(workers(&repo), ["main"]);
     repo.write("keelson.toml", "fetch-every = '0s'");
-    repo.keelson("check").exits(2).says("the least interval");
+    repo.keelson("check").exits(2).says("must be at least");
 }

@@ -18,7 +18,7 @@ fn a_revision_can_be_read_before_the_merge_and_before_the_ack() {
     storage.keelson("decision diff page-size").succeeds().says("Nothing has changed");
     revise(&planner, "");
     let help = || storage.findings("check --changed").single().help.unwrap();
-    assert!(help().contains("wait for `planner` to commit"), "{}", help());
+    assert!(help().contains("once `planner` has committed"), "{}", help());
     planner.commit("Grow the pages");
     assert!(help().contains("run `git merge planner` first"), "{}", help());
 

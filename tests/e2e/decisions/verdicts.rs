@@ -106,10 +106,11 @@ fn check_table(spell: fn(&[u8]) -> Vec<u8>) {
         let ([finding], Some(message)) = (&findings[..], compiler.get(&path)) else {
             panic!("{name}: {findings:?}\n{build}")
         };
-        assert!(finding.message.contains(text), "{name}: {}", finding.message);
+        let whole = finding.full_message().replace('\n', ": ");
+        assert!(whole.contains(text), "{name}: {whole}");
         // A macro can give a warning's text only as a note.
         let said = if severity == Error { message } else { &message["children"][0] };
-        assert_eq!(said["message"], finding.message, "{name}: {message}");
+        assert_eq!(said["message"], whole, "{name}: {message}");
         assert_eq!(
             (finding.severity, message["level"].as_str()),
             (severity, Some(severity.as_str()))

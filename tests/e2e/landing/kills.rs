@@ -81,7 +81,7 @@ fn an_update_of_the_checkout_that_git_was_killed_in_is_completed() {
             repo.write(".git/info/attributes", "z.txt filter=kill\n");
             repo.git(&format!("config filter.kill.smudge '{kill_once}; cat'"));
         }
-        repo.keelson("land a").exits(2).says("the next `keelson land` will");
+        repo.keelson("land a").exits(2).says("run `keelson land` again to complete it");
         assert!(repo.beside("killed").root().exists());
         assert_eq!(land(&repo, "a"), ["a landed"]);
         assert_eq!(

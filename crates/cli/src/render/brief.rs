@@ -1,13 +1,13 @@
 //! What an agent reads: its brief, its news, and the field guide. Every character costs it context.
 
 use keelson_model::{
-    Claim, Finding, Location, Notice, count, describe_worker, list, one_line,
+    Claim, Finding, Location, Notice, count, list, one_line,
     request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, NewsReply, Note},
 };
 
 use super::{
     budget::{Section, clipped, fit},
-    lines, place,
+    lines, notice_heading, place,
 };
 
 /// With the JSON around it, a hook prints at most 1,500.
@@ -134,14 +134,12 @@ fn notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Section {
     }
 }
 
-fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
+fn notice(notice @ Notice { message, locations, .. }: &Notice) -> String {
     let mut text = message.lines();
     let (what, next) = (text.next().unwrap_or_default(), text.next_back());
-    let from = one_line(&describe_worker(from));
-    let parts =
-        std::iter::once(format!("notice[{rule}] {id}, from {from}: {}", clipped(what, 400)))
-            .chain(places(locations.iter().collect()))
-            .chain(next.map(|it| clipped(it, 300)));
+    let parts = std::iter::once(format!("{}: {}", notice_heading(notice), clipped(what, 400)))
+        .chain(places(locations.iter().collect()))
+        .chain(next.map(|it| clipped(it, 300)));
     parts.collect::<Vec<_>>().join("\n  ")
 }
 

@@ -1,6 +1,7 @@
 //! The landing queue, and what became of each branch.
 
 use keelson_model::{LandingState, QueueEntry, request::Landings};
+use keelson_records::shell_command;
 
 pub(crate) fn outcomes(Landings { landings, dry_run }: &Landings) -> String {
     let mut text = String::from_iter(landings.iter().map(|entry| describe(entry, *dry_run)));
@@ -53,6 +54,14 @@ fn describe(
             format!("did not land on `{base}`:")
         }
     };
-    let reason = reason.iter().flat_map(|it| it.lines()).map(|line| format!("  {line}\n"));
-    format!("`{branch}` {news}\n{}", String::from_iter(reason))
+    let next = (*state == LandingState::Failed).then(|| {
+        format!(
+            "Fix that and commit, then run `{}` again. If newer commits on the base branch cause \
+             it, run `{}` first",
+            shell_command("keelson land", &[branch], ""),
+            shell_command("git merge", &[base], "")
+        )
+    });
+    let details = reason.iter().chain(&next).flat_map(|it| it.lines());
+    format!("`{branch}` {news}\n{}", String::from_iter(details.map(|line| format!("  {line}\n"))))
 }

@@ -1,11 +1,11 @@
 //! Workers, claims, owners and notices.
 
 use keelson_model::{
-    Claim, Notice, Timestamp, count, describe_worker, describe_workers, list, one_line,
+    Claim, Notice, Timestamp, count, describe_workers, list, one_line,
     request::{Claimed, MergePosition, Notices, OwnerSource, Ownership, SwarmStatus, WorkerStatus},
 };
 
-use super::{lines, place, report::MAX_PLACES, table_with_heading};
+use super::{lines, notice_heading, place, report::MAX_PLACES, table_with_heading};
 
 pub(crate) fn status(status: &SwarmStatus) -> String {
     let server = status.server.pid.map_or("not running".to_owned(), |it| format!("process {it}"));
@@ -86,9 +86,8 @@ fn claim(claim: &Claim, now: Timestamp) -> String {
     )
 }
 
-fn notice(Notice { id, rule, from, message, locations }: &Notice) -> String {
-    let from = describe_worker(from);
-    let heading = format!("notice[{rule}] {id}, from {from}");
+fn notice(notice @ Notice { message, locations, .. }: &Notice) -> String {
+    let heading = notice_heading(notice);
     let text = message.lines().map(|line| format!("  {line}"));
     let places = locations.iter().take(MAX_PLACES).map(|it| format!("  --> {}", place(it)));
     let hidden = locations.len().saturating_sub(MAX_PLACES);

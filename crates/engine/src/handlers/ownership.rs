@@ -97,7 +97,7 @@ impl Command for Compete {
         let group = self.group.as_deref().map(str::trim);
         if group.is_some_and(|it| it.is_empty() || it.len() > 200 || it.contains(char::is_control))
         {
-            return Err(Error::failed("a group's name is one line of 1 to 200 bytes"));
+            return Err(Error::failed("a group's name must be one line of 1 to 200 bytes"));
         }
         let (worker, group) = (command.worker.clone(), group.map(|it| Group(it.into())));
         let message = command.transact(move |state, now| {
@@ -124,7 +124,7 @@ impl Command for Compete {
 /// A crate's name, or else a path or glob from where the caller stands.
 fn territory(query: &QueryContext, typed: &str) -> Result<Territory, Error> {
     if typed.trim().is_empty() || typed.len() > 1024 || typed.contains(char::is_control) {
-        return Err(Error::failed("a pattern is one line of 1 to 1024 bytes"));
+        return Err(Error::failed("a pattern must be one line of 1 to 1024 bytes"));
     }
     let graph = query.worktree().tree.get().graph();
     if let Some(package) = graph.named(typed) {

@@ -172,8 +172,7 @@ impl Inspector {
             }
             if !weakened.is_empty() {
                 weakened.push(
-                    "Undo that. If it is on purpose, give the reason with `keelson land --why \
-                     TEXT`"
+                    "If that is on purpose, give the reason with `keelson land --why TEXT`"
                         .to_owned(),
                 );
             }

@@ -103,7 +103,7 @@ pub(super) fn objections(lines: &[String]) -> String {
 /// `partner` has landed since the branch forked, and the branch passes without it.
 pub(super) fn failed_gate(failure: &Failure, partner: Option<&str>) -> String {
     let together = partner
-        .map(|it| format!("it passes alone, and fails together with {it}: "))
+        .map(|it| format!("it passes alone, and fails together with {it}, so merge that first: "))
         .unwrap_or_default();
     format!("{together}{}", describe(failure))
 }

@@ -132,7 +132,8 @@ impl Updater<'_> {
             || message.contains("unable to write");
         ensure!(
             output.status.success() || !is_cut_short,
-            "git could not finish moving the base, and the next `keelson land` will: {message}"
+            "git could not finish updating the base branch ({message}): run `keelson land` again \
+             to complete it"
         );
         if self.journal.exists() {
             fs::remove_file(self.journal)?;

@@ -54,7 +54,7 @@ impl Round<'_> {
                 let advice = if self.git.repository.is_shallow() {
                     ", as far as this shallow clone shows: run `git fetch --unshallow`"
                 } else {
-                    ""
+                    ": rebase or cherry-pick its commits onto that branch"
                 };
                 let reason =
                     format!("it and `{}` have unrelated histories{advice}", self.base.name);
