@@ -84,7 +84,7 @@ pub fn draft(subject: &SplitSubject, evidence: &Evidence) -> Result<Vec<Draft>, 
     match obstacle.filter(|it| keeps_too_much(it) || subject.plan.is_none() && drafts.len() == 1) {
         Some(Obstacle { kept, cause }) => Err(refuse(format!(
             "{kept} of its {lines} lines would stay together, since {cause}; divide that by hand \
-             first"
+             first, or leave the file whole"
         ))),
         None if drafts.len() == 1 => Err(refuse("it has no items".to_owned())),
         None => Ok(drafts),

@@ -49,7 +49,7 @@ fn only_the_splitter_may_change_a_frozen_file() {
     other
         .keelson("check")
         .exits(1)
-        .says("`splitter` may edit it until it is split: reads and writes part ways");
+        .says("`splitter` may edit it until it is split (reason: reads and writes part ways");
     other.keelson("freeze pager/src/io.rs --why mine").exits(1).says("`splitter`");
 }
 

@@ -40,9 +40,9 @@ pub fn impact<'a>(cx: &'a Context<'a>) -> Vec<Finding> {
              `keelson break declare ID --why TEXT`"
                 .to_owned()
         });
+        let original = locate_change(cx.view.start(), difference).labelled("before your change");
         let (weight, owners) = (locations.len() as u32, owners(cx, &locations));
-        let locations =
-            std::iter::once(locate_change(cx.view.start(), difference)).chain(locations).collect();
+        let locations = std::iter::once(original).chain(locations).collect();
         Finding {
             notes: wording::declarations(change)
                 .into_iter()

@@ -87,6 +87,10 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
         }
     }
 
+    if declared.landed.is_none() && !record.closed {
+        survey.add_gained_by_base(&views);
+    }
+
     for view in views {
         let files = if record.closed {
             uses::changed_files(view.own_change())
@@ -155,6 +159,28 @@ fn drop_migrated<'a>(
 }
 
 impl<'a> SiteSurvey<'a> {
+    /// The uses that have landed since the author forked are the author's, unless a worker who has
+    /// them owns or has migrated them.
+    fn add_gained_by_base(&mut self, views: &[&'a View<'a>]) {
+        let (swarm, declared) = (self.swarm, self.declared);
+        let Some(base) = declared.holder.landed_since() else { return };
+        let mut gained = declared.sites(swarm, &base, &uses::changed_files(base.change()));
+        gained.retain(|it| it.is_written_in(base.work()) && !it.is_migrated);
+        for view in views.iter().filter(|view| view.checkout != declared.holder.checkout) {
+            drop_migrated(swarm, &mut gained, &base, view);
+            gained.retain(|it| {
+                let owners = it.named_owners(swarm, view);
+                let is_owner = view.workers.iter().any(|name| owners.iter().any(|it| it == name));
+                !(is_owner && !it.is_at_home && it.is_also_in(view.fork))
+            });
+        }
+        for it in &gained {
+            if let Some(stage) = declared.stage(swarm, &base, it) {
+                self.add(&base, &declared.record.author, stage, it);
+            }
+        }
+    }
+
     /// `asker`'s own places carry no worker.
     pub fn status(&self, asker: &View<'_>) -> BreakStatus {
         let Break { id, record, .. } = self.declared;
@@ -246,7 +272,13 @@ impl<'a> SiteSurvey<'a> {
             let is_unseen = is_shared && view.is_none() && *owner != record.author;
             let stage = if is_unseen { Stage::Pending } else { stage };
             let finding = Finding {
-                help: Some(wording::next_step(self.swarm, &self.declared, stage, is_elsewhere)),
+                help: Some(wording::next_step(
+                    self.swarm,
+                    &self.declared,
+                    owner,
+                    stage,
+                    is_elsewhere,
+                )),
                 ..Finding::new(
                     Rule::UpstreamBreak,
                     &[id],

@@ -156,7 +156,7 @@ fn with_stages<'a>(cx: &'a Context<'a>, declared: &Break<'a>) -> Vec<(Stage, Fin
         let finding = Finding {
             owners: if owners.is_empty() { vec![record.author.clone()] } else { owners },
             notes: wording::declarations(change),
-            help: Some(wording::next_step(swarm, declared, stage, false)),
+            help: Some(wording::next_step(swarm, declared, cx.worker, stage, false)),
             is_mine: is_mine(cx, &sites) || is_author && is_unowned(first),
             fixes: fix.into_iter().collect(),
             ..Finding::new(

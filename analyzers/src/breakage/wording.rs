@@ -99,12 +99,24 @@ pub(super) fn announcement(declared: &Break<'_>, changes: &[&ApiChange]) -> Stri
 pub(super) fn next_step(
     swarm: &Swarm<'_>,
     declared: &Break<'_>,
+    reader: &str,
     stage: Stage,
     is_read_elsewhere: bool,
 ) -> String {
     let verify = shell_command("keelson break verify", &[declared.id], "");
     let merge = |branch| shell_command("git merge", &[branch], "");
+    let is_author = reader == declared.record.author && declared.landed.is_none();
     match (stage, declared.branch()) {
+        (Stage::Due, _) if is_author => {
+            format!(
+                "the change is yours, so update this code too, then run `{verify}` to compile it"
+            )
+        }
+        (Stage::Pending, _) if is_author && let Some(base) = declared.holder.base => format!(
+            "`{}` has gained this code since you branched: run `{}`, then update it",
+            base.branch,
+            merge(base.branch)
+        ),
         (Stage::Due, _) => format!(
             "you have merged that change, so update this code now, then run `{verify}` to \
              compile it"

@@ -74,7 +74,9 @@ pub(super) fn help<'a>(
     }
     let owners = site.owners(cx);
     let is_anothers = !owners.is_empty() && !site.is_owned_by_the_worker(cx);
-    is_anothers.then(|| format!("leave this link to {}, whose code it is", list(owners)))
+    is_anothers.then(|| {
+        format!("this code belongs to {}, so let that worker update the link", list(owners))
+    })
 }
 
 pub(super) fn find<'a>(cx: &Context<'_>, catalogue: &'a Catalogue<'a>) -> Vec<Blockage<'a>> {
@@ -141,7 +143,9 @@ fn next_step(cx: &Context<'_>, site: &Site<'_>, owner: &str) -> String {
     let landed = cx.view.landed_since();
     let views = landed.iter().chain(cx.swarm.view_of(owner));
     match views.into_iter().find(|view| has_moved(site, view)) {
-        Some(view) => format!("it has been updated, so {}", cx.how_to_merge(view, &site.file.path)),
+        Some(view) => {
+            format!("that worker has now updated it, so {}", cx.how_to_merge(view, &site.file.path))
+        }
         None => format!(
             "leave the link to `{owner}`, who has been told; `keelson check --changed` will say \
              when there is a fix to merge"

@@ -168,12 +168,18 @@ impl Plan {
             {
                 return Err(fault(
                     item,
-                    &format!("must go with `{}`, which has its name", labels[other].0),
+                    &format!(
+                        "must be in the same part as `{}`, since they have one name",
+                        labels[other].0
+                    ),
                 ));
             }
         }
         if parts.is_empty() {
-            return Err(format!("{}: the plan moves nothing", self.name));
+            return Err(format!(
+                "{}: the plan moves nothing: list some items under a new name in `[parts]`",
+                self.name
+            ));
         }
         Ok((parts, homes))
     }

@@ -125,7 +125,7 @@ fn shared_home(
     let reached_by = |package: &str| reaches.iter().filter(|it| it.contains(package)).count();
     let relation = match packages.iter().any(|&it| reached_by(it) > 1) {
         true => "is a dependency of all the others",
-        false => "depends on another",
+        false => "depends on the others",
     };
     let (graph, crates) = (cx.view.tree.graph(), list(packages));
     let common = graph.packages.iter().enumerate();

@@ -42,7 +42,8 @@ pub(super) fn differences(weights: &Weights, members: &[Member<'_>]) -> Vec<Stri
     let mut versions = members.iter().filter(|it| shapes.insert(it.print().shape));
     let Some(&first) = versions.next() else { return Vec::new() };
     let note = |(at, &other): (usize, &Member<'_>)| {
-        let who = if at == 0 { "they differ" } else { "another differs" };
+        let is_counterpart = at == 0 && other.entry == members[1].entry;
+        let who = if is_counterpart { "they differ" } else { "another copy differs" };
         format!("{who}: {}", difference(weights, first, other, members))
     };
     versions.take(SHOWN).enumerate().map(note).collect()

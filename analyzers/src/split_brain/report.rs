@@ -169,7 +169,7 @@ fn message(
     match (rest.len(), more.is_empty()) {
         (0, _) => main,
         (len, true) => format!("{main}, and has {}", count(len, twin)),
-        (len, false) => format!("{main}, and has {}: {}", count(len, twin), list(more)),
+        (len, false) => format!("{main}, and has {}, including {}", count(len, twin), list(more)),
     }
 }
 

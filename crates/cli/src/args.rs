@@ -81,7 +81,7 @@ pub(crate) enum Format {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Write keelson.toml and one line of Cargo configuration; optional
+    /// Write keelson.toml, and the Cargo setting that #[decision] needs in worktrees
     #[command(after_help = "Examples:\n  keelson init")]
     Init,
     #[command(flatten)]
@@ -171,7 +171,7 @@ It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
         after_help = "Examples:\n  keelson split src/parser.rs\n  keelson split src/parser.rs --apply"
     )]
     Split(SplitArgs),
-    /// List your API changes, and the code that each one breaks
+    /// List your API changes, and their uses in other crates and other workers' changes
     #[command(
         after_help = "Examples:\n  keelson impact\n  keelson impact --crate pager --format json"
     )]
@@ -184,7 +184,8 @@ It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
   keelson land parser storage --dry-run
   keelson land --list
 
-It exits 1 unless every branch was merged. `land.gate` in keelson.toml sets the checks.")]
+It exits 1 unless every branch was merged, or with `--no-wait` queued.
+`land.gate` in keelson.toml sets the checks.")]
     Land(LandArgs),
     /// Merge a Rust or Cargo file item by item, as git's merge driver
     #[command(after_help = "Examples:
@@ -240,7 +241,9 @@ It exits 1 if conflict markers are left.")]
         leave: bool,
     },
     /// List your notices: what other workers have done that you must act on
-    #[command(after_help = "Examples:\n  keelson inbox --wait\n  keelson inbox --ack 7c1e09ab")]
+    #[command(
+        after_help = "Examples:\n  keelson inbox --wait\n  keelson inbox --ack db79bac3ac628c73"
+    )]
     Inbox {
         /// Block until there is a notice
         #[arg(long)]

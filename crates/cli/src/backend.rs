@@ -164,7 +164,7 @@ impl Requester for Backend {
 /// What the flags and the environment say of the caller. An empty variable is an unset one.
 pub(crate) fn caller(global: &Global) -> Result<Caller> {
     let resolve = |given: &PathBuf| {
-        let cannot = || format!("cannot run in {}", given.display());
+        let cannot = || format!("cannot run in the folder `{}`", given.display());
         let directory = given.canonicalize().with_context(cannot)?;
         ensure!(directory.is_dir(), "{}: it is not a directory", cannot());
         Ok(directory)

@@ -1,12 +1,19 @@
 //! `doctor`: what is connected, what is not, and the command that fixes it.
 
-use std::{env, fs, path::Path, process::Command, time::SystemTime};
+use std::{
+    env, fs,
+    path::Path,
+    process::Command,
+    time::{Duration, SystemTime},
+};
 
 use anyhow::Result;
+use keelson_exec::{Deadline, Process};
 use keelson_model::{
     Timestamp, count, list,
     request::{Examine, Health},
 };
+use keelson_records::shell_command;
 use serde::Serialize;
 
 use crate::{
@@ -162,6 +169,11 @@ fn client(client: Client, root: &Path) -> Result<Check> {
         );
         return Ok(Check::new(name, State::Problem, detail).fixed_by(setup));
     }
+    if let left_out @ [_, ..] = &outside_sparse_checkout(root, &files)[..] {
+        let detail = "outside the sparse checkout, so new worktrees lack it";
+        let add = shell_command("git sparse-checkout add", left_out, "");
+        return Ok(Check::new(name, State::Problem, detail).fixed_by(add));
+    }
     let mut status = Command::new("git");
     status.args(["--no-optional-locks", "status", "--porcelain", "--ignored", "--"]).args(&files);
     if !status.current_dir(root).output()?.stdout.is_empty() {
@@ -170,6 +182,24 @@ fn client(client: Client, root: &Path) -> Result<Check> {
         return Ok(Check::new(name, State::Problem, detail).fixed_by(commit));
     }
     Ok(Check::new(name, State::Ok, format!("set up in {}", list(files))))
+}
+
+/// The top folder or file of each that a sparse checkout leaves out. Git knows from 2.41.
+fn outside_sparse_checkout<'a>(root: &Path, files: &[&'a str]) -> Vec<&'a str> {
+    if git_hook::git(root, &["config", "--type=bool", "core.sparseCheckout"]).ok().as_deref()
+        != Some("true\n")
+    {
+        return Vec::new();
+    }
+    let check = Process::new("git", root).args(["sparse-checkout", "check-rules"]);
+    let output =
+        check.input(files.join("\n").into()).run(&Deadline::after(Duration::from_secs(10)));
+    let Some(output) = output.ok().filter(|it| it.status.success()) else { return Vec::new() };
+    let kept = String::from_utf8_lossy(&output.stdout);
+    let left_out = files.iter().filter(|file| kept.lines().all(|line| line != **file));
+    let mut tops = Vec::from_iter(left_out.filter_map(|file| file.split('/').next()));
+    tops.dedup();
+    tops
 }
 
 fn git(backend: &Backend) -> Result<Check> {

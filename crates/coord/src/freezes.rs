@@ -113,5 +113,8 @@ pub(crate) fn note_progress(state: &mut LedgerState, seen: &Freeze) {
 
 /// Who froze the file, and why.
 pub fn describe(Freeze { path, splitter, why, .. }: &Freeze) -> String {
-    format!("`{path}` is frozen, so only worker `{splitter}` may edit it until it is split: {why}")
+    format!(
+        "`{path}` is frozen, so only worker `{splitter}` may edit it until it is split (reason: \
+         {why})"
+    )
 }

@@ -135,8 +135,8 @@ rules! {
     ///
     /// - The change is not declared yet, so the finding is only info. Do nothing: it may still
     ///   change.
-    /// - It is declared, with a reason, but you have not merged it. Merge the branch that the
-    ///   message names. Updating your code first would not compile.
+    /// - It is declared, with a reason, but you have not merged it. Once its author has
+    ///   committed it, merge that branch. Updating your code first would not compile.
     /// - You have merged it. Update the listed lines, then run `keelson break verify ID`, which
     ///   compiles your work together with the author's.
     UpstreamBreak = "upstream-break", Warning;
@@ -243,8 +243,9 @@ rules! {
 
     /// Your change removes or alters an item that other code can use.
     ///
-    /// Only `keelson impact` lists these, each with its uses. Update the uses that are yours.
-    /// For those of other workers, run `keelson break declare ID --why TEXT`.
+    /// Only `keelson impact` lists these, each with its uses in other crates and in other
+    /// workers' changes. The compiler finds those in the item's own crate. Update the uses that
+    /// are yours. For those of other workers, run `keelson break declare ID --why TEXT`.
     ApiChange = "api-change", Info;
 
     /// Many modules depend on one that nobody changes, and they work around it instead.

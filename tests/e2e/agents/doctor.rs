@@ -52,3 +52,17 @@ fn it_answers_where_other_commands_fail() {
         .says("cannot read .cursor/hooks.json")
         .says("cannot record what they have said");
 }
+
+#[test]
+fn a_client_whose_files_a_sparse_checkout_leaves_out() {
+    let repo = crate::support::Repo::new("//- pager/src/lib.rs crate\n");
+    repo.git("sparse-checkout set pager");
+    repo.keelson("setup claude-code").succeeds();
+    // An older git cannot tell.
+    if repo.run("git", "sparse-checkout -h").to_string().contains("check-rules") {
+        repo.keelson("doctor").says("run `git sparse-checkout add .claude`");
+    }
+    repo.git("sparse-checkout add .claude");
+    repo.commit("Connect");
+    repo.keelson("doctor").says("set up in `.claude/settings.json`");
+}

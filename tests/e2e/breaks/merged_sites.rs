@@ -197,3 +197,25 @@ fn a_possible_site_that_the_compiler_rejects_keeps_the_break_open() {
     author.keelson("break verify cached-reads").exits(1);
     author.keelson("break close cached-reads").exits(1).says("middle/src/lib.rs:5");
 }
+
+#[test]
+fn a_call_that_lands_after_the_author_forked_is_the_authors_to_update() {
+    let repo = Repo::new(CRATES);
+    repo.write(MIDDLE, "");
+    repo.write("top/src/lib.rs", "");
+    repo.commit("Remove the callers");
+    let (author, other) = (repo.worktree("author"), repo.worktree("other"));
+    add_parameter(&author);
+    author.keelson(DECLARE).succeeds();
+    author.commit("Break");
+    other.write(MIDDLE, LONG_CALLER);
+    other.commit("Call it");
+    repo.merge("other");
+
+    assert_eq!(open_sites(&author), ["middle by author, pending"]);
+    author.keelson("inbox").says("run `git merge main`, then update it");
+    author.keelson("break close cached-reads").exits(1).says("middle/src/lib.rs:2");
+    author.merge("main");
+    author.replace(MIDDLE, "(1)", "(1, true)");
+    author.keelson("break close cached-reads").succeeds();
+}

@@ -198,6 +198,7 @@ fn machines() {
     let sample = Sample::new();
     sample.log.append("wal/src/lib.rs", DECODER);
     let Sample { main, storage, log } = sample.committed();
+    main.write("keelson.toml", "branches = [\"agent/*\"]\n");
     main.git("remote add origin ../elsewhere");
     main.git("update-ref refs/remotes/origin/agent/wal log");
     main.remove_worktree(&storage);

@@ -74,7 +74,9 @@ fn cycle(records: Vec<Record<'_>>) -> Conflict<'_> {
             "decisions {} supersede each other in a cycle",
             list(records.iter().map(|it| it.id()))
         ),
-        help: "edit the one that should apply, and remove its `superseded` status".to_owned(),
+        help: "choose the one that should apply: remove its `superseded` status, and the line in \
+             the other that says that it supersedes it"
+            .to_owned(),
         records,
     }
 }

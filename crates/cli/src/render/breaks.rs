@@ -31,7 +31,7 @@ fn status(it: &BreakStatus) -> String {
 }
 
 fn open_sites(OpenSites { package, owner, due, sites }: &OpenSites) -> Vec<String> {
-    let state = if *due { "to update now" } else { "to update after merging the change" };
+    let state = if *due { "to update now" } else { "to update after merging" };
     let number = count(sites.len(), "use");
     let mut text = vec![format!("  crate `{package}`, worker `{owner}`: {number} {state}")];
     text.extend(sites.iter().take(MAX_PLACES).map(|site| format!("    {}", place(site))));

@@ -78,7 +78,8 @@ fn draft(
     let file = on_base.or(cx.view.files().get(&path));
     let file = file.ok_or_else(|| {
         Error::failed(format!(
-            "cannot freeze `{path}`: there is no such file, or Keelson does not read it"
+            "cannot freeze `{path}`: name a file of this worktree that is not ignored, excluded \
+             in keelson.toml or behind a symbolic link"
         ))
     })?;
     let worktree = cx.swarm.view_of(&splitter).filter(|view| view.root.is_some());

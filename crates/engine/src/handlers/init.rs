@@ -11,7 +11,7 @@ use crate::{analysis::Text, command::CommandContext, handler::Command, query::Qu
 
 const CONFIG: &str = r#"# Keelson's settings. Every key is optional; the examples show the defaults where there are any.
 
-# The branch that work lands on. Unset: the remote's default branch, else main, else master.
+# The base branch, which work is merged into. Unset: the remote's default branch, else main, else master.
 # base = "main"
 
 # Decision folders beside the conventional ones, such as docs/decisions and docs/adr.
@@ -27,6 +27,10 @@ const CONFIG: &str = r#"# Keelson's settings. Every key is optional; the example
 # A rule's level: error, warning, info or off.
 [rules]
 # megafile = "warning"
+
+# What a merge must pass before `keelson land` accepts it. It takes effect once it is committed on the base branch.
+[land]
+# gate = ["cargo test --workspace"]
 
 [megafiles]
 # max-lines = 1500

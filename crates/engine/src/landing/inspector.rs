@@ -167,8 +167,13 @@ impl Inspector {
                 let is_member = |_, branch: Option<&str>| {
                     candidate.entries.iter().any(|it| branch == Some(&it.owner))
                 };
-                weakened
-                    .extend(self.analysis(ledger).blind_spots_of_others(after.get(), is_member));
+                let spots = self.analysis(ledger).blind_spots_of_others(after.get(), is_member);
+                weakened.extend(spots.into_iter().map(|spot| {
+                    format!(
+                        "{spot}. That code may use an API that this changes, so ask its worker \
+                         to fix it"
+                    )
+                }));
             }
             if !weakened.is_empty() {
                 weakened.push(

@@ -134,7 +134,14 @@ fn holds(path: &Path, text: Option<&str>) -> Result<bool> {
 }
 
 fn ensure_holds(path: &Path, text: Option<&str>) -> Result<()> {
-    ensure!(holds(path, text)?, if text.is_some() { CHANGED } else { "it exists already" });
+    ensure!(
+        holds(path, text)?,
+        if text.is_some() {
+            CHANGED
+        } else {
+            "something has just created it; look at that file, and run the command again"
+        }
+    );
     Ok(())
 }
 

@@ -71,7 +71,13 @@ impl Folder {
             file.sync_data()?;
             fs::rename(&draft, &path)
         };
-        store().with_context(|| format!("cannot record it in {}", path.display()))
+        store().with_context(|| {
+            format!(
+                "nothing was changed; check the free space and permissions of {}, where Keelson \
+                 keeps a backup",
+                path.display()
+            )
+        })
     }
 
     pub(super) fn remove(&self, name: &str) -> Result<()> {

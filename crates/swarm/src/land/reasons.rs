@@ -110,19 +110,28 @@ pub(super) fn failed_gate(failure: &Failure, partner: Option<&str>) -> String {
 
 pub(super) fn broken_base(base: &str, failure: &Failure) -> String {
     format!(
-        "`{base}` fails the checks even without this branch, so land a fix for `{base}` first: {}",
+        "`{base}` fails the checks even without this branch, so land a fix for `{base}` first: {}\n\
+         To use other checks, set `gate = [\"COMMAND\"]` under `[land]` in keelson.toml, and commit \
+         that on `{base}`",
         describe(failure)
     )
 }
 
 pub(super) fn awaited(Awaited { lines, owners, .. }: &Awaited) -> String {
-    let whom = if owners.is_empty() { "a queued branch".to_owned() } else { list(owners) };
     let places = bounded(lines.iter().map(String::as_str), MAX_LINES, "  ");
+    let next = if owners.is_empty() {
+        "which no other worker owns. Merge the base branch, update them yourself, and land again"
+            .to_owned()
+    } else {
+        format!(
+            "so it waits for {} to merge this branch, update that code and run `keelson land`; \
+             then they land together",
+            list(owners)
+        )
+    };
     format!(
-        "it would break {}, so it waits for {whom} to merge this branch, update that code and \
-         run `keelson land`; then they land together:\n{places}`keelson decision ack ID` updates \
-         a link to a decision. If a use of an API still compiles, `keelson break verify ID` \
-         marks it as done",
+        "it would break {}, {next}:\n{places}If a use of an API still compiles, `keelson break \
+         verify` marks it as done. A link to a decision is updated by `keelson decision ack`",
         count(lines.len(), "place")
     )
 }
