@@ -194,11 +194,13 @@ test("decision, and pages of the links that a revision makes stale", async () =>
 test("inbox waits for a notice, and hotspots gives a collision's brief", async () => {
   const [left, right] = ["left", "right"].map((name) => path.join(scratch, name));
   [left, right].forEach((worktree) => git(main, "worktree", "add", worktree));
-  await call("claim", left, { patterns: ["pager/src/table.rs"] });
+  await call("freeze", left, { path: "pager/src/table.rs", why: "Too long" });
   replace(left, "pager/src/table.rs", "u32 = 7;", "u32 = 70;");
   replace(right, "pager/src/table.rs", "u32 = 7;", "u32 = 700;");
-  const { notices } = await call("inbox", right, { wait: "30s" });
-  assert.ok(notices.length > 0);
+  await call("check", right);
+  const waiting = call("inbox", right, { wait: "30s" });
+  await call("freeze", left, { path: "pager/src/table.rs", thaw: true });
+  assert.equal((await waiting).notices[0].rule, "frozen-file");
   const { lines } = await call("hotspots", main, { kind: "collisions", brief: ["left", "right"] });
   assert.match(lines.join("\n"), /C7[^]*700/);
   await fails("hotspots", main, { kind: "collisions", brief: ["left"] }, /two workers/);

@@ -169,7 +169,7 @@ step("applies a quick fix", function()
   vim.lsp.buf.code_action({
     apply = true,
     filter = function(action)
-      return vim.startswith(action.title, "Acknowledge")
+      return vim.startswith(action.title, "This code still follows")
     end,
   })
   await("the finding to go", function()

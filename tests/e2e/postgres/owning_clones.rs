@@ -69,7 +69,7 @@ fn breaking_an_owner_who_has_pushed_nothing_needs_a_licence() {
     assert_eq!(storage.check().of("unlicensed-break").single().owners, ["log"]);
     storage.keelson(super::DECLARE).succeeds().says("told `log`");
     storage.keelson("check").succeeds();
-    log.keelson("inbox").says("fetch and merge branch `storage`");
+    log.keelson("inbox").says("once branch `storage` is pushed");
 }
 
 #[test]

@@ -105,7 +105,7 @@ fn a_faulty_or_outdated_plan_is_refused_with_its_line() {
     );
     refuses("[parts]\na = [\"Red\"]\nb = [\"Red\"]", "plan.toml:3: `Red` is listed at line 2 too");
     refuses("[parts]\na = [\"main\"]", "plan.toml:2: `main` cannot move");
-    refuses("[parts]\na = [\"os\"]", "plan.toml:2: `os` must go with `os #2`");
+    refuses("[parts]\na = [\"os\"]", "plan.toml:2: `os` must be in the same part as `os #2`");
     refuses("[parts]\n\"../a\" = [\"Red\"]", "plan.toml:2: `../a` is not a valid module name");
     refuses("[parts]\nfn = [\"Red\"]", "plan.toml:2: `fn` means something else");
     refuses("[parts]\na = [\"Red\"\nb = 1", "plan.toml:3:");
