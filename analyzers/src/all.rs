@@ -9,7 +9,7 @@ use keelson_model::{
 
 use crate::{
     Context, Swarm, analyzer::Analyzer, breakage, collisions, decisions, files, freezes, guide,
-    megafiles, ossified, out_of_scope, split_brain, waivers,
+    megafiles, ossified, out_of_scope, split_brain, tasks, waivers,
 };
 
 /// Each with the rules that it checks.
@@ -33,6 +33,7 @@ const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
     (&ossified::Ossified, &[Rule::Ossified]),
     (&out_of_scope::OutOfScope, &[Rule::OutOfScope]),
     (&split_brain::SplitBrain, &[Rule::SplitBrain]),
+    (&tasks::Tasks, &[Rule::RoleViolation, Rule::StalePremise, Rule::DecisionConflict]),
 ];
 
 fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {

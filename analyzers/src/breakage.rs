@@ -3,6 +3,7 @@
 mod author;
 mod compiler;
 pub(crate) mod landing;
+mod migrator;
 mod obstacles;
 mod places;
 mod records;

@@ -9,7 +9,7 @@ use keelson_model::{
     stable_id,
 };
 
-use crate::{Context, Peer, breakage, decisions, freezes, guide};
+use crate::{Context, Peer, breakage, decisions, freezes, guide, tasks};
 
 pub fn brief(cx: &Context<'_>) -> Briefing {
     let (ledger, now) = (cx.swarm.ledger, cx.swarm.now);
@@ -23,6 +23,8 @@ pub fn brief(cx: &Context<'_>) -> Briefing {
         worker: cx.worker.to_owned(),
         base: cx.view.base.map(|base| base.branch.to_owned()),
         now,
+        tasks: tasks::own_details(cx),
+        has_ready_task: keelson_coord::tasks::ready(ledger).any(|row| row.task.added_by.is_some()),
         claims: claims_of(cx, &[cx.worker]).cloned().collect(),
         open: news(cx, &News::default()),
         decisions: decisions::governing(cx, is_ours),

@@ -7,6 +7,7 @@ mod conflicts;
 mod deciders;
 mod dropped;
 mod editor;
+mod for_tasks;
 mod governing;
 mod linked_edits;
 mod links;
@@ -23,9 +24,12 @@ use keelson_model::{
 };
 use keelson_records::LinkStatus;
 
-pub use self::blocked::waits;
-pub(crate) use self::governing::governing;
+pub use self::{blocked::waits, for_tasks::KnownDecisions};
 use self::{catalogue::Catalogue, site::Site};
+pub(crate) use self::{
+    for_tasks::{certain_conflicts, conflicts_with_others},
+    governing::governing,
+};
 use crate::{
     Context, Outbox, Swarm, View,
     analyzer::Analyzer,

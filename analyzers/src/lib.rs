@@ -30,6 +30,7 @@ pub mod split;
 pub mod split_brain;
 pub mod survey;
 mod swarm;
+pub mod tasks;
 mod twins;
 mod view;
 mod waivers;

@@ -1,7 +1,7 @@
 //! Files so long that workers cannot stay out of each other's way in them.
 
 use keelson_index::{File, FileId};
-use keelson_model::{ContentId, Finding, Location, Rule, count, list};
+use keelson_model::{ContentId, Finding, Location, RelPath, Rule, count, list};
 
 use crate::{
     Context, Scope, View,
@@ -56,6 +56,22 @@ pub fn ranked(cx: &Context<'_>, lines_of: impl Fn(ContentId) -> Option<usize>) -
     let mut findings = cx.finish(find(cx).iter().map(finding).collect());
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.weight));
     findings
+}
+
+/// The base's megafiles that this worker and others are changing, with their lines and all those workers.
+pub(crate) fn contested<'a>(cx: &'a Context<'_>) -> Vec<(&'a RelPath, u32, Vec<&'a str>)> {
+    let describe = |megafile: Megafile<'a>| {
+        let path = &megafile.file.path;
+        let lines = product_lines(cx.view.base?.tree.files().get(path)?);
+        let is_contested = lines > cx.view.config.megafiles.max_lines
+            && cx.has_changed(path)
+            && !megafile.editors.is_empty()
+            && !cx.finish(vec![Finding { is_mine: true, ..megafile.finding(cx, None) }]).is_empty();
+        let mut editors = [&megafile.editors[..], &[cx.view.name()]].concat();
+        editors.sort_unstable();
+        is_contested.then_some((path, lines, editors))
+    };
+    find(cx).into_iter().filter_map(describe).collect()
 }
 
 pub(crate) fn product_lines(file: &File) -> u32 {

@@ -2,7 +2,7 @@
 
 use keelson_index::FileChange;
 use keelson_model::{Claim, Finding, Location, Rule};
-use keelson_records::shell_command;
+use keelson_records::{shell_command, shell_option};
 
 use crate::{Context, View, analyzer::Analyzer, freezes};
 
@@ -82,9 +82,9 @@ fn finding(view: &View<'_>, change: &FileChange, claim: &Claim) -> Finding {
          changing it too"
     );
     let help = format!(
-        "undo this and leave it to `{worker}`, or ask them to run `{}`. If your own API change \
+        "undo this and leave it to `{worker}`, or ask them with `keelson tell` to run `{}`. If your own API change \
          needs this edit, run `keelson break declare ID --why TEXT`",
-        shell_command("keelson release", &[pattern], "")
+        shell_command("keelson claim", &[path], &shell_option("--for", view.name()))
     );
     Finding {
         owners: vec![worker.to_string()],

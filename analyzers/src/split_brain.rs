@@ -29,9 +29,10 @@ use keelson_model::{
 
 use self::across::Twin;
 use self::member::Member;
+pub(crate) use self::similar::Search;
 pub use self::{compare::compare, similar::similar};
-use crate::twins::catalog::Catalog;
-use crate::{Context, Outbox, Scope, Swarm, analyzer::Analyzer};
+use crate::twins::{catalog::Catalog, score::LIKELY};
+use crate::{Context, Outbox, Scope, Swarm, View, analyzer::Analyzer};
 
 /// Every match in the context's scope.
 #[derive(Default)]
@@ -144,6 +145,19 @@ impl Analyzer for SplitBrain {
     fn definitions(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Vec<Location> {
         editor::definitions(cx, file, cursor)
     }
+}
+
+/// For each other worktree that has written what this one has, the likeliest such pair.
+pub(crate) fn written_twice<'a>(cx: &'a Context<'a>) -> Vec<(&'a View<'a>, [Location; 2])> {
+    let twins = catalog_for(cx, false).map(|catalog| across::twins(cx, catalog));
+    let mut pairs = Vec::<(&View<'_>, _)>::new();
+    for Twin { ours, theirs, score } in twins.into_iter().flatten() {
+        if score >= LIKELY && pairs.iter().all(|(view, _)| view.checkout != theirs.view.checkout) {
+            let [here, there] = [ours, theirs].map(|it| View::locate_item(it.file, it.id));
+            pairs.push((theirs.view, [here, theirs.view.seen_from_outside(there)]));
+        }
+    }
+    pairs
 }
 
 /// Nothing where the rule is off.

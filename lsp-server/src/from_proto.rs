@@ -36,6 +36,7 @@ pub(crate) fn caller(given: Caller, defaults: &Caller) -> Caller {
         ledger: given.ledger.or_else(|| defaults.ledger.clone()),
         umask: given.umask.or(defaults.umask),
         request_id: given.request_id,
+        task: given.task.or(defaults.task),
     }
 }
 

@@ -51,6 +51,7 @@ mod split_brain;
 mod stuck;
 mod support;
 mod swarm;
+mod tasks;
 mod tidy;
 mod unruly_clients;
 mod watching;

@@ -6,6 +6,7 @@ mod owning_clones;
 mod settings;
 mod store;
 mod swarm;
+mod tasks;
 mod tls;
 
 use std::time::Instant;

@@ -11,7 +11,7 @@ use keelson_model::{
 use keelson_records::ApiChange;
 
 use super::{
-    Break,
+    Break, migrator,
     records::Stage,
     uses::{self, Use},
     wording,
@@ -22,6 +22,8 @@ pub struct SiteSurvey<'a> {
     swarm: &'a Swarm<'a>,
     declared: Break<'a>,
     open: Vec<OpenSite<'a>>,
+    /// The certain sites in other crates that nobody owns, and that the author is not editing.
+    ownerless: Vec<Location>,
     /// The certain sites that their workers' edits have closed, and the possible ones.
     pub edited: Vec<EditedSite>,
     /// The files with a site in a doctest, each with its package.
@@ -55,6 +57,7 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
         swarm,
         declared: *declared,
         open: Vec::new(),
+        ownerless: Vec::new(),
         edited: Vec::new(),
         doctests: BTreeSet::new(),
         involved: author.into_iter().collect(),
@@ -84,6 +87,11 @@ pub fn survey_sites<'a>(swarm: &'a Swarm<'a>, declared: &Break<'a>) -> SiteSurve
             let absent =
                 owners.iter().find(|owner| swarm.view_of(owner).is_none_or(|it| it.is_idle));
             survey.add(&home, absent.unwrap_or(&record.author), stage, it);
+        }
+        let is_left =
+            it.is_certain() && !it.is_at_home && home.own_change().file(&it.file.path).is_none();
+        if owners.is_empty() && is_left {
+            survey.ownerless.push(it.location());
         }
     }
 
@@ -254,6 +262,7 @@ impl<'a> SiteSurvey<'a> {
         let Break { id, record, .. } = self.declared;
         let is_in_use = !record.closed || !self.involved.is_empty();
         outbox.breaks_in_use.extend(is_in_use.then(|| id.to_string()));
+        outbox.tasks.problems.extend(migrator::problem(&self.declared, &self.ownerless));
         outbox.judged.push((Rule::UpstreamBreak, id.to_owned()));
         let mut sites: Vec<_> = self.open.iter().filter(|it| it.is_certain).collect();
         sites.sort_by_key(|it| &it.owner);

@@ -3,6 +3,7 @@
 mod ack;
 mod create;
 mod diff;
+mod keep;
 mod report;
 mod seal;
 mod supersede;

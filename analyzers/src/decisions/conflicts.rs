@@ -49,6 +49,11 @@ pub(super) fn in_view<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Fi
     findings
 }
 
+/// Each at the level that it has where a change introduces it.
+pub(super) fn in_tree(catalogue: &Catalogue<'_>) -> Vec<Finding> {
+    among(catalogue).into_iter().map(Conflict::finding).collect()
+}
+
 fn among<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
     let mut holders = BTreeMap::<UniqueKey<'a>, Vec<Record<'a>>>::new();
     for record in catalogue.records() {

@@ -17,10 +17,26 @@ const MIN_SCORE: f32 = 0.15;
 
 /// The best answers to `text`.
 pub fn similar(cx: &Context<'_>, text: &str, limit: usize) -> Vec<Match> {
-    let library = Library::of(cx);
+    Search::new(cx).best(text, limit)
+}
+
+/// For asking many questions of one view.
+pub(crate) struct Search<'a>(Library<'a>);
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(cx: &'a Context<'a>) -> Search<'a> {
+        Search(Library::of(cx))
+    }
+
+    pub(crate) fn best(&self, text: &str, limit: usize) -> Vec<Match> {
+        best(&self.0, text, limit)
+    }
+}
+
+fn best(library: &Library<'_>, text: &str, limit: usize) -> Vec<Match> {
     let scores = match snippet::read(text) {
-        Some(drafts) => snippet::score(&drafts, &library),
-        None => answers::score(&Clues::read(text), &library),
+        Some(drafts) => snippet::score(&drafts, library),
+        None => answers::score(&Clues::read(text), library),
     };
     let mut ranked: Vec<_> =
         scores.into_iter().zip(library.places()).filter(|&(score, _)| score >= MIN_SCORE).collect();

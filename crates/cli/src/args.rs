@@ -9,6 +9,7 @@ mod ledger;
 mod merges;
 mod overview;
 mod split;
+mod tasks;
 
 use std::{ffi::OsString, path::PathBuf, time::Duration};
 
@@ -23,6 +24,7 @@ pub(crate) use self::{
     ledger::LedgerCommand,
     merges::{HookCommand, MergeCommand},
     split::SplitArgs,
+    tasks::{AddArgs, TalkCommand, TaskCommand},
 };
 
 /// Coordinates many coding agents and people who work in one Rust workspace at once
@@ -178,6 +180,14 @@ It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
     Impact(Selection),
     #[command(flatten)]
     Merge(MergeCommand),
+    /// Plan tasks, take one, and hand it in
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  keelson task import plan.md\n  keelson task take\n  keelson task done"
+    )]
+    Task(TaskCommand),
+    #[command(flatten)]
+    Talk(TalkCommand),
     /// Merge branches into the base branch, if the merged code passes the tests
     #[command(after_help = "Examples:
   keelson land
@@ -208,7 +218,9 @@ It exits 1 if conflict markers are left.")]
         args: Vec<OsString>,
     },
     /// Mark crates or paths as yours, so that others are warned if they edit them
-    #[command(after_help = "Examples:\n  keelson claim pager 'docs/storage/**' --ttl 2h")]
+    #[command(
+        after_help = "Examples:\n  keelson claim pager 'docs/storage/**' --ttl 2h\n  keelson claim pager/src/int.rs --for log"
+    )]
     Claim {
         /// Crate names, paths or globs
         #[arg(required = true, value_name = "PATTERN")]
@@ -216,6 +228,9 @@ It exits 1 if conflict markers are left.")]
         /// How long the claim lasts after your last activity [default: 30m]
         #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
         ttl: Option<Duration>,
+        /// Claim them for another worker, inside a claim of your own
+        #[arg(long = "for", value_name = "WORKER")]
+        borrower: Option<String>,
     },
     /// Give up your claims
     #[command(after_help = "Examples:\n  keelson release\n  keelson release pager")]

@@ -169,6 +169,7 @@ pub(crate) fn caller(global: &Global) -> Result<Caller> {
         ensure!(directory.is_dir(), "{}: it is not a directory", cannot());
         Ok(directory)
     };
+    let task = env::var("KEELSON_TASK").ok().filter(|id| !id.is_empty());
     Ok(Caller {
         directory: global.directory.as_ref().map(resolve).transpose()?,
         worker: global.worker.clone().filter(|name| !name.is_empty()),
@@ -176,6 +177,7 @@ pub(crate) fn caller(global: &Global) -> Result<Caller> {
         ledger: LedgerUrl::from_env()?.map(|url| url.address()),
         umask: Some(own_umask()),
         request_id: None,
+        task: task.map(|id| id.parse()).transpose().context("KEELSON_TASK is wrong")?,
     })
 }
 

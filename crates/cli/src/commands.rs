@@ -94,10 +94,12 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             backend.start_no_server();
             output.reply(backend.query(Status {})?, render::swarm::status)
         }
-        C::Claim { patterns, ttl } => {
-            let ttl_ms = ttl.map(milliseconds);
-            output.reply(backend()?.send(ClaimPaths { patterns, ttl_ms })?, render::swarm::claimed)
+        C::Claim { patterns, ttl, borrower } => {
+            let request = ClaimPaths { patterns, ttl_ms: ttl.map(milliseconds), borrower };
+            output.reply(backend()?.send(request)?, render::swarm::claimed)
         }
+        C::Task(command) => crate::tasks::run(command, backend()?, output),
+        C::Talk(command) => crate::tasks::talk(command, backend()?, output),
         C::Release { patterns } => {
             output.reply(backend()?.send(Release { patterns })?, render::done)
         }

@@ -25,6 +25,7 @@ mod receipt;
 mod render;
 mod setup;
 mod split;
+mod tasks;
 mod watch;
 
 use std::process::ExitCode;

@@ -4,6 +4,7 @@ mod landing;
 mod paging;
 mod planners;
 mod records;
+mod tasks;
 mod workers;
 
 use std::{env, path::PathBuf, sync::Arc};
@@ -34,7 +35,7 @@ const INSTRUCTIONS: &str = "Several workers (agents or people) edit this Rust re
     each in a git worktree. Keelson sees all of them, uncommitted work included. Call `brief` at \
     the start unless you were given one, `similar` before you write a helper, and `check` before \
     you finish. Messages name commands, as in `keelson inbox`, and most have a tool of their \
-    name. Use `claim` for `release` and `owners`, `freeze` for `thaw`, and `hotspots` for \
+    name. Use `claim` for `release` and `owners`, `freeze` for `thaw`, `plan` to add and steer tasks, `talk` for `tell` and `ask`, and `hotspots` for \
     `collisions`, `duplicates`, `megafiles` and `ossified`. Run any other in a shell.";
 
 /// For a tool that compiles.
@@ -80,6 +81,9 @@ pub(crate) fn serve(global: Global) -> Result<()> {
         Offer::of::<workers::Impact>()?,
         Offer::of::<workers::Inbox>()?,
         Offer::of::<workers::Claim>()?,
+        Offer::of::<tasks::Task>()?,
+        Offer::of::<tasks::Plan>()?,
+        Offer::of::<tasks::Talk>()?,
         Offer::of::<landing::Land>()?,
         Offer::of::<records::Decision>()?,
         Offer::of::<records::Break>()?,

@@ -9,9 +9,11 @@ pub(crate) mod finding;
 pub(crate) mod github;
 pub(crate) mod landings;
 pub(crate) mod pairs;
+pub(crate) mod plans;
 pub(crate) mod report;
 pub(crate) mod sarif;
 pub(crate) mod swarm;
+pub(crate) mod tasks;
 
 use keelson_model::{
     Certainty, Finding, Location, Notice, Rule, describe_worker, one_line,
@@ -62,7 +64,7 @@ pub(crate) fn printable_line(text: &str) -> String {
 fn notice_heading(Notice { id, rule, from, .. }: &Notice) -> String {
     one_line(&match rule {
         // No worker sends it.
-        Rule::LeaseExpired => format!("notice[{rule}] {id}"),
+        _ if *rule == Rule::LeaseExpired || from == "keelson" => format!("notice[{rule}] {id}"),
         _ => format!("notice[{rule}] {id}, from {}", describe_worker(from)),
     })
 }

@@ -1,10 +1,12 @@
 //! A claim is granted, renewed, and then released or left to expire.
 //!
-//! No two live claims overlap, unless they are one worker's or belong to rivals.
+//! No two live claims overlap, unless they are one worker's or belong to rivals, or one's
+//! holder has lent a part of it to the other's.
 
 use std::time::Duration;
 
 use keelson_model::{CheckoutId, Claim, Error, ErrorCode, Timestamp, WorkerId, list};
+use keelson_records::{shell_command, shell_option};
 
 use crate::{
     Area, Group, LedgerState, Territory,
@@ -26,44 +28,96 @@ pub struct Claimant {
 /// Grants all of `wanted`, or none.
 pub fn grant(
     state: &mut LedgerState,
-    Claimant { worker, checkout, follows_branch }: &Claimant,
+    claimant: &Claimant,
     wanted: Vec<Territory>,
     ttl_ms: u64,
     now: Timestamp,
 ) -> Result<Vec<Claim>, Error> {
+    // Claiming a borrowed file again only extends the loan.
+    let draft = |territory: Territory| {
+        let held = state.claims.get(&claim_key(&claimant.worker, &territory.pattern));
+        let lent_by = held.filter(|it| it.is_live(now)).and_then(|it| it.lent_by.clone());
+        Claim { lent_by, ..claimant.draft(territory, ttl_ms, now) }
+    };
+    let drafts = wanted.into_iter().map(draft).collect();
+    store_all(state, drafts, now)
+}
+
+/// Grants `borrower` all of `wanted`, each inside one of the claims of `lender`.
+pub fn lend(
+    state: &mut LedgerState,
+    lender: &WorkerId,
+    borrower: &Claimant,
+    wanted: Vec<Territory>,
+    ttl_ms: u64,
+    now: Timestamp,
+) -> Result<Vec<Claim>, Error> {
+    let own = Vec::from_iter(state.claims_of(lender, now).map(Area::of));
+    if let Some(outside) = wanted.iter().find(|it| !own.iter().any(|own| it.area().is_within(own)))
+    {
+        let message = format!(
+            "`{}` is not inside a claim of yours, so you cannot claim it for `{}`: `keelson \
+             owners` shows who can",
+            outside.pattern, borrower.worker
+        );
+        return Err(Error::new(ErrorCode::NotHolder, message));
+    }
+    let draft = |territory| Claim {
+        lent_by: Some(lender.clone()),
+        ..borrower.draft(territory, ttl_ms, now)
+    };
+    store_all(state, wanted.into_iter().map(draft).collect(), now)
+}
+
+impl Claimant {
+    pub(crate) fn draft(&self, territory: Territory, ttl_ms: u64, now: Timestamp) -> Claim {
+        Claim {
+            worker: self.worker.clone(),
+            pattern: territory.pattern,
+            globs: territory.globs,
+            except: territory.except,
+            checkout: self.checkout.clone(),
+            ttl_ms,
+            expires_at: now.after(Duration::from_millis(ttl_ms)),
+            follows_branch: self.follows_branch,
+            taken_by: None,
+            task: None,
+            lent_by: None,
+        }
+    }
+}
+
+fn store_all(
+    state: &mut LedgerState,
+    drafts: Vec<Claim>,
+    now: Timestamp,
+) -> Result<Vec<Claim>, Error> {
     let mut refusals = Vec::new();
-    for territory in &wanted {
-        for claim in obstacles(state, worker, &territory.area(), now) {
+    for draft in &drafts {
+        for claim in obstacles_to(state, draft, now) {
+            let option = shell_option("--for", &draft.worker);
             refusals.push(format!(
-                "cannot claim `{}`: {}. Work on something else, or ask them to run `keelson \
-                 release`",
-                territory.pattern,
-                held(claim, now)
+                "cannot claim `{}`: {}. Work on something else, or ask them with `keelson tell` to \
+                 run `keelson release`, or for a part of their claim `{}`",
+                draft.pattern,
+                held(claim, now),
+                shell_command("keelson claim", &["FILE"], &option)
             ));
         }
     }
     if !refusals.is_empty() {
         return Err(Error::new(ErrorCode::ClaimHeld, refusals.join("\n")));
     }
-
-    let mut granted = Vec::new();
-    for territory in wanted {
-        replace_expired(state, worker, &territory.area(), now);
-        let claim = Claim {
-            worker: worker.clone(),
-            pattern: territory.pattern,
-            globs: territory.globs,
-            except: territory.except,
-            checkout: checkout.clone(),
-            ttl_ms,
-            expires_at: now.after(Duration::from_millis(ttl_ms)),
-            follows_branch: *follows_branch,
-            taken_by: None,
-        };
-        state.claims.put(&claim_key(worker, &claim.pattern), claim.clone());
-        granted.push(claim);
+    for draft in &drafts {
+        store(state, draft.clone(), now);
     }
-    Ok(granted)
+    Ok(drafts)
+}
+
+/// For a claim that has no obstacle.
+pub(crate) fn store(state: &mut LedgerState, claim: Claim, now: Timestamp) {
+    replace_expired(state, &claim.worker, &Area::of(&claim), now);
+    state.claims.put(&claim_key(&claim.worker, &claim.pattern), claim);
 }
 
 /// Releases each of `named`, which is given in all its spellings, best first. With none, it releases
@@ -114,7 +168,7 @@ pub fn compete(
         Some(group) => state.rivals.put(worker, group),
         None => state.rivals.remove(worker),
     }
-    let is_contested = |claim: &&Claim| !obstacles(state, worker, &Area::of(claim), now).is_empty();
+    let is_contested = |claim: &&Claim| !obstacles_to(state, claim, now).is_empty();
     let contested = state.claims_of(worker, now).filter(is_contested);
     let patterns: Vec<_> = contested.map(|claim| claim.pattern.clone()).collect();
     for pattern in &patterns {
@@ -138,8 +192,19 @@ pub fn renew_in_checkout(state: &mut LedgerState, checkout: &CheckoutId, now: Ti
     renew(state, IndexKey::Checkout(checkout.clone()), now);
 }
 
+/// The live claims beside which `claim` cannot stand.
+pub(crate) fn obstacles_to<'a>(
+    state: &'a LedgerState,
+    claim: &Claim,
+    now: Timestamp,
+) -> Vec<&'a Claim> {
+    let mut obstacles = obstacles(state, &claim.worker, &Area::of(claim), now);
+    obstacles.retain(|it| claim.lent_by.as_ref() != Some(&it.worker));
+    obstacles
+}
+
 /// The live claims that keep `worker` out of `area`.
-pub(crate) fn obstacles<'a>(
+pub fn obstacles<'a>(
     state: &'a LedgerState,
     worker: &WorkerId,
     area: &Area,
@@ -148,6 +213,7 @@ pub(crate) fn obstacles<'a>(
     let is_obstacle = |claim: &&Claim| {
         claim.is_live(now)
             && claim.worker != *worker
+            && claim.lent_by.as_ref() != Some(worker)
             && !state.are_rivals(worker, &claim.worker)
             && Area::of(claim).overlaps(area)
     };
@@ -177,10 +243,13 @@ fn replace_expired(state: &mut LedgerState, worker: &WorkerId, area: &Area, now:
 
 fn renew(state: &mut LedgerState, which: IndexKey, now: Timestamp) {
     let is_due = |(_, claim): &(&str, &Claim)| {
-        let gain = now.after(claim.ttl()).since(claim.expires_at);
-        claim.is_live(now) && gain >= RENEWAL_STEP.min(claim.ttl() / 10)
+        claim.is_live(now) && is_worth_renewing(claim.expires_at, claim.ttl(), now)
     };
     for key in keys(state.claims.find(which).filter(is_due)) {
         state.claims.update(&key, |claim| claim.expires_at = now.after(claim.ttl()));
     }
+}
+
+pub(crate) fn is_worth_renewing(expires_at: Timestamp, ttl: Duration, now: Timestamp) -> bool {
+    now.after(ttl).since(expires_at) >= RENEWAL_STEP.min(ttl / 10)
 }

@@ -71,11 +71,15 @@ pub fn thaw(
         );
         return Err(Error::new(ErrorCode::NotHolder, message));
     }
+    end(state, path, worker);
+    Ok(true)
+}
+
+pub(crate) fn end(state: &mut LedgerState, path: &RelPath, by: &WorkerId) {
     state.freezes.update(path, |freeze| {
         freeze.end();
-        freeze.waiting.remove(worker);
+        freeze.waiting.remove(by);
     });
-    Ok(true)
 }
 
 /// Notes that the freeze has stopped `worker`, who is then told when it ends.

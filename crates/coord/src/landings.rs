@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use keelson_model::{Error, ErrorCode, Finding, LandingState, QueueEntry, Rule, Timestamp};
-use keelson_records::shell_command;
+use keelson_model::{Error, ErrorCode, LandingState, QueueEntry, Timestamp};
 
-use crate::{LedgerState, NoticeDraft, table::IndexKey};
+use crate::{
+    LedgerState,
+    table::{IndexKey, keys},
+};
 
 const ENDED_KEPT: Duration = Duration::from_hours(7 * 24);
 /// Of those that have landed. A swarm lands far more in a week than anyone would read.
@@ -23,6 +25,7 @@ pub fn enqueue(
         if let Some(earlier) = find(state, &entry).filter(|it| it.tip == entry.tip) {
             entry.is_approved |= earlier.is_approved;
             entry.why = entry.why.or(earlier.why.clone());
+            entry.task = entry.task.or(earlier.task);
             if earlier.state == LandingState::Queued {
                 (entry.position, entry.since) = (earlier.position, earlier.since);
                 entry.queued_by = earlier.queued_by.clone();
@@ -52,14 +55,48 @@ pub fn cancel(state: &mut LedgerState, branches: &[String]) -> Result<(), Error>
     Ok(())
 }
 
+/// Takes out the entries whose tip is `commit`, unless they have landed.
+pub(crate) fn withdraw(state: &mut LedgerState, commit: &str) {
+    let holding = state.landings.find(IndexKey::Commit(commit.into()));
+    for key in keys(holding.filter(|(_, it)| it.tip == commit && it.state != LandingState::Landed))
+    {
+        state.landings.remove(&key);
+    }
+}
+
+/// Notes that `commit` is on the base, for the entries that had given up on it.
+pub(crate) fn note_landed(
+    state: &mut LedgerState,
+    commit: &str,
+    landed: Option<&str>,
+    now: Timestamp,
+) {
+    let has_given_up =
+        |it: &QueueEntry| !matches!(it.state, LandingState::Queued | LandingState::Landed);
+    let holding = state.landings.find(IndexKey::Commit(commit.into()));
+    for key in keys(holding.filter(|(_, it)| it.tip == commit && has_given_up(it))) {
+        state.landings.update(&key, |entry| {
+            (entry.state, entry.reason, entry.since) = (LandingState::Landed, None, now);
+            entry.commit = Some(landed.unwrap_or(commit).to_owned());
+        });
+    }
+}
+
 /// Stores what became of each, unless it was cancelled or queued at another commit meanwhile. It
 /// visits every row.
 pub fn record(state: &mut LedgerState, outcomes: Vec<QueueEntry>, now: Timestamp) {
     for outcome in outcomes {
         if is_current(state, &outcome) {
+            for included in
+                outcome.includes.iter().filter(|_| outcome.state == LandingState::Landed)
+            {
+                note_landed(state, included, outcome.commit.as_deref(), now);
+            }
             state.landings.update(&key(&outcome), |entry| {
                 (entry.state, entry.commit) = (outcome.state, outcome.commit);
                 (entry.reason, entry.waits_for) = (outcome.reason, outcome.waits_for);
+                (entry.conflicts, entry.conflicts_with) =
+                    (outcome.conflicts, outcome.conflicts_with);
                 if entry.state != LandingState::Queued {
                     entry.since = now;
                 }
@@ -82,7 +119,7 @@ pub fn record(state: &mut LedgerState, outcomes: Vec<QueueEntry>, now: Timestamp
 
 /// For every base, in order.
 pub fn queued(state: &LedgerState) -> impl Iterator<Item = &QueueEntry> {
-    state.landings.find_from(IndexKey::Position(0)).map(|(.., entry)| entry)
+    state.landings.find_onwards(IndexKey::Position(0)).map(|(_, entry)| entry)
 }
 
 /// The row for the same branch and base.
@@ -90,48 +127,26 @@ pub fn find<'a>(state: &'a LedgerState, entry: &QueueEntry) -> Option<&'a QueueE
     state.landings.get(&key(entry))
 }
 
+pub fn of_branch<'a>(state: &'a LedgerState, base: &str, branch: &str) -> Option<&'a QueueEntry> {
+    state.landings.get(&branch_key(base, branch))
+}
+
+/// The entry with which `commit` has landed.
+pub fn landed_with<'a>(state: &'a LedgerState, commit: &str) -> Option<&'a QueueEntry> {
+    let holding = state.landings.find(IndexKey::Commit(commit.into()));
+    holding.map(|(_, entry)| entry).find(|entry| entry.state == LandingState::Landed)
+}
+
 /// Whether it is still queued, at the same commit.
 pub fn is_current(state: &LedgerState, entry: &QueueEntry) -> bool {
     find(state, entry).is_some_and(|it| it.state == LandingState::Queued && it.tip == entry.tip)
 }
 
-/// For each branch that cannot land, to its worker and to whoever queued it. It visits every row.
-pub fn notices(state: &LedgerState) -> Vec<NoticeDraft> {
-    let mut notices = Vec::new();
-    for entry in state.landings.values().filter(|it| !it.checkout.is_in_another_clone()) {
-        let (QueueEntry { branch, base, owner, queued_by, .. }, Some(reason)) =
-            (entry, &entry.reason)
-        else {
-            continue;
-        };
-        let again = shell_command("keelson land", &[branch], "");
-        let (news, help) = match entry.state {
-            LandingState::Queued => {
-                ("is waiting to land", format!("once that is done, run `{again}`"))
-            }
-            LandingState::Conflict | LandingState::Failed => {
-                ("did not land", format!("commit a fix, and run `{again}`"))
-            }
-            LandingState::Landed | LandingState::PullRequest => continue,
-        };
-        let (message, notes) = (
-            format!("`{branch}` {news} on `{base}`:"),
-            reason.lines().map(str::to_owned).collect(),
-        );
-        let finding = Finding {
-            notes,
-            help: Some(help),
-            ..Finding::new(Rule::NotLanded, &[], message, Vec::new())
-        };
-        let topic = format!("{} {} {}", key(entry), entry.tip, entry.since.0);
-        for worker in [owner].into_iter().chain((queued_by != owner).then_some(queued_by)) {
-            notices.push(NoticeDraft::new(finding.clone(), &topic, queued_by, worker));
-        }
-    }
-    notices
+pub(crate) fn key(entry: &QueueEntry) -> String {
+    branch_key(&entry.base, &entry.branch)
 }
 
 /// Git allows no tab in a branch's name.
-fn key(entry: &QueueEntry) -> String {
-    format!("{}\t{}", entry.base, entry.branch)
+fn branch_key(base: &str, branch: &str) -> String {
+    format!("{base}\t{branch}")
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use keelson_model::{CheckoutId, Claim, Finding, Freeze, Rule, Timestamp};
 use keelson_records::shell_command;
 
-use crate::{LedgerState, NoticeDraft, table::IndexKey};
+use crate::{LedgerState, NoticeDraft, table::IndexKey, tasks};
 
 /// Two processes that read one clock can seem to differ by this much.
 const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
@@ -14,7 +14,7 @@ const CLOCK_TOLERANCE: Duration = Duration::from_secs(1);
 pub fn shorten_overlong(state: &mut LedgerState, now: Timestamp) {
     let future = IndexKey::RenewedAt(now.after(CLOCK_TOLERANCE));
     let overlong: Vec<_> =
-        state.claims.find_from(future).map(|(_, key, _)| key.to_owned()).collect();
+        state.claims.find_onwards(future).map(|(key, _)| key.to_owned()).collect();
     for key in overlong {
         state.claims.update(&key, |claim| claim.expires_at = now.after(claim.ttl()));
     }
@@ -32,13 +32,16 @@ pub fn shorten_overlong(state: &mut LedgerState, now: Timestamp) {
 /// When the first live lease runs out. It visits every one.
 pub fn next_expiry(state: &LedgerState, now: Timestamp) -> Option<Timestamp> {
     let claims = state.live_claims(now).map(|claim| claim.expires_at);
-    claims.chain(state.live_freezes(now).map(|freeze| freeze.expires_at)).min()
+    let freezes = state.live_freezes(now).map(|freeze| freeze.expires_at);
+    claims.chain(freezes).chain(tasks::next_expiry(state, now)).min()
 }
 
 /// A notice for each lease of this clone that has run out. It visits every one.
 pub fn expiry_notices(state: &LedgerState, now: Timestamp) -> Vec<NoticeDraft> {
     let is_here = CheckoutId::is_worktree_here;
-    let claims = state.claims.values().filter(|it| !it.is_live(now) && is_here(&it.checkout));
+    // A task's worker is told of the task instead.
+    let claims = state.claims.values().filter(|it| !it.is_live(now) && it.task.is_none());
+    let claims = claims.filter(|it| is_here(&it.checkout));
     let has_run_out =
         |freeze: &&Freeze| !freeze.is_lifted && !freeze.was_ended() && freeze.expires_at <= now;
     let freezes = state.freezes.values().filter(has_run_out).filter(|it| is_here(&it.checkout));

@@ -1,4 +1,4 @@
-//! The rules of coordination: claims, freezes, the landing queue, who works where, and which notices are stored.
+//! The rules of coordination: claims, freezes, tasks, the landing queue, who works where, and notices.
 //!
 //! Each rule is a function from the ledger's state and the time to the next state. None does I/O or
 //! reads a clock, and each touches only the rows that concern it, unless its comment says otherwise.
@@ -9,15 +9,20 @@
 pub mod claims;
 pub mod freezes;
 mod glob;
+mod landing_notices;
 pub mod landings;
 pub mod leases;
 pub mod merging;
+pub mod messages;
 pub mod notices;
 mod outbox;
+pub mod plan;
 pub mod presence;
 mod retention;
 mod state;
 mod table;
+mod task_row;
+pub mod tasks;
 mod territory;
 #[cfg(test)]
 mod tests;
@@ -25,8 +30,10 @@ pub mod worktrees;
 
 pub use crate::{
     glob::Glob,
+    landing_notices::landing_notices,
     outbox::{NoticeDraft, Outbox},
-    state::{Group, LedgerState, StoredRow, WorktreeRow},
+    state::{Counter, Group, LedgerState, StoredRow, WorktreeRow},
     table::{Row, Table},
+    task_row::{Cause, TaskRow},
     territory::{Area, Territory},
 };

@@ -2,13 +2,22 @@
 
 use keelson_model::{Error, ErrorCode, SiteMark, Timestamp};
 
-use crate::{Area, LedgerState, claims, freezes};
+use crate::{LedgerState, claims, freezes};
 
 /// `shared` has every row of `own` that it lacked. This decides those that both held, or refuses.
 pub fn merge(shared: &mut LedgerState, own: &LedgerState, now: Timestamp) -> Result<(), Error> {
+    // Both ledgers count from 1, and an id that workers know must not come to mean another task.
+    if own.tasks.iter().any(|(key, row)| shared.tasks.get(key) != Some(row))
+        || own.questions.iter().any(|(key, row)| shared.questions.get(key) != Some(row))
+    {
+        let message = "nothing was moved, because both ledgers have tasks or questions, and their \
+                       ids clash. Finish this clone's, then move its `ledger.sqlite` away and run \
+                       `keelson ledger move` again";
+        return Err(Error::new(ErrorCode::LedgersConflict, message));
+    }
     let mut conflicts = Vec::new();
     for (key, claim) in own.claims.iter().filter(|(_, claim)| claim.is_live(now)) {
-        for other in claims::obstacles(shared, &claim.worker, &Area::of(claim), now) {
+        for other in claims::obstacles_to(shared, claim, now) {
             let (worker, pattern, other) =
                 (&claim.worker, &claim.pattern, claims::held(other, now));
             conflicts.push(format!("`{worker}` holds `{pattern}` here, but {other}"));

@@ -48,6 +48,12 @@ pub fn acknowledge(state: &mut LedgerState, worker: &WorkerId, id: &str) -> Resu
     Ok(())
 }
 
+/// Whether `worker` has dismissed its notice on this topic.
+pub fn is_dismissed(state: &LedgerState, worker: &str, rule: Rule, topic: &str) -> bool {
+    let mut own = state.notices.find(IndexKey::Worker(worker.into()));
+    own.any(|(_, row)| row.acknowledged && is_about(row, rule, topic))
+}
+
 impl Derived {
     /// It visits every row. Returns whether some notice is newer than the look at the files, and so
     /// must be judged again after the next.
@@ -55,7 +61,8 @@ impl Derived {
         let drafts = self.outbox.notices.iter();
         let current: FxHashSet<_> = drafts.filter_map(|it| self.post(state, it, now)).collect();
         let mut needs_recheck = false;
-        for id in keys(state.notices.iter().filter(|(_, row)| !current.contains(&row.notice.id))) {
+        let is_underived = |it: &Notice| !it.rule.is_event() && !current.contains(&it.id);
+        for id in keys(state.notices.iter().filter(|(_, row)| is_underived(&row.notice))) {
             needs_recheck |= self.resolve(state, &id, now);
         }
 
@@ -71,6 +78,7 @@ impl Derived {
         for (key, at) in &self.outbox.first_seen {
             state.first_seen.put_if_absent(key, *at);
         }
+        needs_recheck |= self.outbox.tasks.apply(state, self.read_at, now);
         retention::prune(state, &self.outbox, &self.worktrees, now);
         needs_recheck
     }

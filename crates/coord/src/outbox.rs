@@ -2,6 +2,8 @@
 
 use keelson_model::{Finding, Freeze, Location, Rule, SiteMark, Timestamp, WorkerId};
 
+use crate::tasks::Observations;
+
 #[derive(Default)]
 pub struct Outbox {
     /// Every notice that holds now. One that the ledger has and that is missing here is resolved.
@@ -15,6 +17,7 @@ pub struct Outbox {
     pub breaks_in_use: Vec<String>,
     /// The freezes that have progressed.
     pub freezes: Vec<Freeze>,
+    pub tasks: Observations,
 }
 
 /// A notice that has no id yet.

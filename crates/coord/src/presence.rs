@@ -9,6 +9,7 @@ use crate::{
     LedgerState, claims,
     state::claim_key,
     table::{IndexKey, keys},
+    tasks,
     worktrees::{Worktree, Worktrees},
 };
 
@@ -56,7 +57,7 @@ pub fn workers_elsewhere(
     by_branch
 }
 
-/// Notes that `worker` is at work in `here`, which renews its claims. A worker is in one of a
+/// Notes that `worker` is at work in `here`, which renews its claims and its task. A worker is in one of a
 /// clone's worktrees at a time.
 pub fn arrive(
     state: &mut LedgerState,
@@ -70,6 +71,7 @@ pub fn arrive(
         inherit(state, here, all);
     }
     claims::renew_for_worker(state, worker, now);
+    tasks::renew_for_worker(state, worker, now);
     // A branch's name belongs to the branch's worktree. While it stands alone there, only other
     // clones need a record of it.
     let is_alone = is_unnamed && !state.is_shared && state.presences_in(&here.id).next().is_none();
@@ -120,6 +122,12 @@ pub fn inherit(state: &mut LedgerState, here: &Worktree, all: &Worktrees) {
         state.rivals.rename(&name, heir, |_| {});
         let (from, to) = (claim_key(&name, &pattern), claim_key(heir, &pattern));
         state.claims.rename(&from, &to, |claim| claim.worker = heir.clone());
+    }
+
+    let held = state.tasks.find(IndexKey::Checkout(here.id.clone())).map(|(_, row)| row);
+    let names = held.filter(|row| row.follows_branch).filter_map(|row| row.task.worker.clone());
+    for name in Vec::from_iter(names.filter(|name| is_former_name(state, name))) {
+        tasks::rename_worker(state, &here.id, &name, heir);
     }
 
     let left = state.freezes.iter().filter(|(_, freeze)| {

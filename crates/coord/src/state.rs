@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
-    CheckoutId, Claim, Freeze, LandingState, Notice, NoticeRow, Presence, QueueEntry, SiteMark,
-    Timestamp, WorkerId,
+    CheckoutId, Claim, Freeze, LandingState, Notice, NoticeRow, Presence, Question, QueueEntry,
+    SiteMark, Timestamp, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Area, Glob, Row, Table, table::IndexKey};
+use crate::{Area, Glob, Row, Table, TaskRow, table::IndexKey};
 
 /// A row as a database holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,6 +22,10 @@ pub struct StoredRow {
 /// The workers of one group try one task in rival ways.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Group(pub Arc<str>);
+
+/// The last number that was given out.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counter(pub(crate) u32);
 
 /// Which of the worktrees that have had one name the other rows belong to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +91,12 @@ state! {
     freezes: Freeze,
     /// By base and branch. One that has ended stays for a while.
     landings: QueueEntry,
+    /// By id.
+    tasks: TaskRow,
+    /// By number. One that is answered stays.
+    questions: Question,
+    /// By what it counts.
+    counters: Counter,
     /// By checkout and worker.
     presences: Presence,
     /// By worker.
@@ -110,6 +120,11 @@ impl LedgerState {
         LedgerState { is_shared: self.is_shared, first_revision, ..LedgerState::default() }
     }
 
+    /// It grows with each change that can free a task.
+    pub fn tasks_revision(&self) -> u64 {
+        self.first_revision + self.tasks.revision() + self.claims.revision()
+    }
+
     /// It visits every claim.
     pub fn live_claims(&self, now: Timestamp) -> impl Iterator<Item = &Claim> {
         self.claims.values().filter(move |claim| claim.is_live(now))
@@ -130,7 +145,9 @@ impl LedgerState {
         let glob = Glob::path(path);
         let mut claims = self.claims_near([glob.fixed_prefix()]);
         claims.retain(|(_, it)| it.is_live(now) && Area::of(it).closeness(&glob).is_some());
-        claims.into_iter().map(|(_, claim)| claim).collect()
+        let lenders = Vec::from_iter(claims.iter().filter_map(|(_, it)| it.lent_by.as_ref()));
+        let claims = claims.into_iter().map(|(_, claim)| claim);
+        claims.filter(|claim| !lenders.contains(&&claim.worker)).collect()
     }
 
     /// By key, the claims with a glob that starts above or below one of `prefixes`.
@@ -241,12 +258,16 @@ impl Row for Group {
 
 impl Row for QueueEntry {
     fn index(&self) -> Vec<IndexKey> {
-        Vec::from_iter(
-            (self.state == LandingState::Queued).then_some(IndexKey::Position(self.position)),
-        )
+        let position = (self.state == LandingState::Queued).then_some(self.position);
+        let commits = [&self.tip].into_iter().chain(&self.includes);
+        commits
+            .map(|it| IndexKey::Commit(it[..].into()))
+            .chain(position.map(IndexKey::Position))
+            .collect()
     }
 }
 
+impl Row for Counter {}
 impl Row for Freeze {}
 impl Row for SiteMark {}
 impl Row for Timestamp {}

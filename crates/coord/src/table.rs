@@ -3,13 +3,14 @@
 mod unknown_fields;
 
 use std::{
+    cmp::Reverse,
     fmt,
     ops::{Bound, RangeBounds},
     sync::Arc,
 };
 
 use imbl::{OrdMap, OrdSet};
-use keelson_model::{CheckoutId, Timestamp, WorkerId};
+use keelson_model::{CheckoutId, Role, TaskId, TaskState, Timestamp, WorkerId};
 use serde::{Serialize, de::DeserializeOwned};
 
 type Key = Arc<str>;
@@ -38,6 +39,34 @@ pub enum IndexKey {
     RenewedAt(Timestamp),
     /// In the landing queue.
     Position(u64),
+    /// A queued commit, or one that a task has handed in.
+    Commit(Arc<str>),
+    /// The best first. Tasks with one scope have one `scope`, so a search can pass over them all.
+    Ready {
+        rank: Reverse<u32>,
+        id: TaskId,
+        role: Role,
+        scope: u64,
+    },
+    /// Only for the states that few tasks are in at once.
+    State(TaskState),
+    ExpiresAt(Timestamp),
+    Parent(TaskId),
+    /// The row has not ended, and is a child of this task.
+    UnfinishedUnder(TaskId),
+    /// The row waits for this task, or exists for its sake.
+    Task(TaskId),
+    /// As [`keelson_records::question_key`] gives it.
+    Question(Arc<str>),
+    /// A decision's path, and the revision that a task relies on.
+    Premise(Arc<str>, u32),
+    /// What a task is to build.
+    Subject(Arc<str>),
+    /// Another task has built that.
+    Built,
+    /// The key of the problem for which Keelson made a task, while that problem lasts.
+    Cause(Arc<str>),
+    FormerCause(Arc<str>),
 }
 
 #[derive(Clone)]
@@ -130,10 +159,28 @@ impl<R: Row> Table<R> {
         found.map(|(_, key, row)| (key, row))
     }
 
+    /// From `start` to the last entry of its kind.
+    pub(crate) fn find_onwards(&self, start: IndexKey) -> impl Iterator<Item = (&str, &R)> {
+        let kind = std::mem::discriminant(&start);
+        let found =
+            self.find_from(start).take_while(move |(it, ..)| std::mem::discriminant(*it) == kind);
+        found.map(|(_, key, row)| (key, row))
+    }
+
     /// The rest of the index, from `start` on.
     pub(crate) fn find_from(&self, start: IndexKey) -> impl Iterator<Item = (&IndexKey, &str, &R)> {
         let entries = self.index.range(from((start, Key::default())));
         entries.filter_map(|(entry, key)| Some((entry, &**key, self.get(key)?)))
+    }
+
+    /// As [`Table::find_from`], without the cost of finding each row.
+    pub(crate) fn entries_from(&self, start: IndexKey) -> impl Iterator<Item = &IndexKey> {
+        self.index.range(from((start, Key::default()))).map(|(entry, _)| entry)
+    }
+
+    /// Of all rows, including those that only a newer release can read.
+    pub(crate) fn last_key(&self) -> Option<&str> {
+        self.rows.get_max().map(|(key, _)| key).max(self.newer.get_max()).map(|key| &**key)
     }
 
     pub fn starting_with<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a R)> {

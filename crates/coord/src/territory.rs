@@ -1,11 +1,12 @@
 //! The paths that a claim or an `[owners]` entry stands for.
 
 use keelson_model::{Claim, CrateGraph, PathSet, RelPath};
+use serde::{Deserialize, Serialize};
 
 use crate::Glob;
 
 /// What a crate's name, a path or a glob comes to.
-#[derive(Clone)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Territory {
     /// The crate's name, or the path or glob from the worktree's root.
     pub pattern: String,
@@ -83,6 +84,19 @@ impl Area {
         let matching = self.globs.iter().filter(|glob| glob.overlaps(path));
         let depth = matching.map(Glob::fixed_depth).max();
         depth.filter(|_| !self.except.iter().any(|folder| path.is_within(folder)))
+    }
+
+    pub fn covers(&self, path: &str) -> bool {
+        self.closeness(&Glob::path(path)).is_some()
+    }
+
+    /// Whether all of it lies in `other`, as far as their fixed folders show.
+    pub(crate) fn is_within(&self, other: &Area) -> bool {
+        let is_inside = |glob: &Glob| {
+            other.globs.iter().any(|it| it.overlaps(glob) && glob.is_within(it))
+                && !other.except.iter().any(|it| glob.is_within(it))
+        };
+        self.globs.iter().all(is_inside)
     }
 
     pub(crate) fn fixed_prefixes(&self) -> impl Iterator<Item = String> {

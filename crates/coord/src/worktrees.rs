@@ -166,6 +166,12 @@ impl Rename {
 }
 
 fn end_rows_of(state: &mut LedgerState, id: &CheckoutId) {
+    for key in keys(state.tasks.find(IndexKey::Checkout(id.clone()))) {
+        state.tasks.update(&key, |row| {
+            row.task.expires_at = row.task.expires_at.map(|_| Timestamp::default());
+            (row.checkout, row.follows_branch) = (CheckoutId::branch(""), false);
+        });
+    }
     for key in keys(state.claims.find(IndexKey::Checkout(id.clone()))) {
         state.claims.remove(&key);
     }

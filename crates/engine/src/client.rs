@@ -21,6 +21,8 @@ pub struct Published {
     pub worktrees: Vec<(PathBuf, Vec<Finding>)>,
     /// What cannot be read, and so may hide findings.
     pub blind_spots: Vec<String>,
+    /// A line for each task that its worker holds.
+    pub tasks: Vec<String>,
     /// The versions of its open files that the findings are for.
     pub versions: Vec<(PathBuf, i32)>,
 }

@@ -15,6 +15,9 @@ mod ownership;
 mod planning;
 mod split;
 mod status;
+mod talk;
+mod tasks;
+mod workers;
 
 use std::any::Any;
 

@@ -7,14 +7,14 @@ mod submission;
 use std::{os::unix::process::CommandExt, path::Path, process::Stdio, thread};
 
 use keelson_ledger::Ledger;
-use keelson_model::{Error, request::Caller};
-use keelson_workspace::Repository;
+use keelson_model::{Error, LandConfig, request::Caller};
+use keelson_workspace::{CommitId, Repository};
 
 pub use self::{
     inspector::{Awaited, Candidate, Inspector},
-    submission::Submission,
+    submission::{Submission, base_of},
 };
-use crate::{ledger_setup, options::Options};
+use crate::{ledger_setup, options::Options, world::CommitReader};
 
 /// For a process that works through the queue, which needs no analysis of worktrees to do so.
 pub fn open_ledger(
@@ -27,6 +27,13 @@ pub fn open_ledger(
     location.accepts_folder(caller.state_dir.as_deref())?;
     location.accepts_address(caller.ledger.as_deref(), reading.address.as_deref())?;
     reading.error.map_or(Ok(ledger), Err)
+}
+
+/// The `[land]` table of one commit.
+pub fn land_config(repository: &Repository, commit: CommitId) -> Result<LandConfig, Error> {
+    let mut reader = CommitReader::default();
+    reader.configure(repository, commit)?;
+    Ok(reader.config().map_err(Error::failed)?.land.clone())
 }
 
 /// Starts a process that lands what is queued for `base`, and then ends.

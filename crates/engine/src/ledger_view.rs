@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use keelson_coord::{LedgerState, leases, presence, worktrees::WorktreeChanges};
+use keelson_coord::{LedgerState, leases, presence, tasks, worktrees::WorktreeChanges};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{Error, Timestamp, WorkerId};
 use serde::{Serialize, de::DeserializeOwned};
@@ -136,6 +136,7 @@ impl Upkeep {
     ) -> T {
         self.0.around(state, |state| {
             leases::shorten_overlong(state, now);
+            tasks::expire(state, now);
             change(state)
         })
     }

@@ -10,6 +10,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use keelson_coord::tasks;
 use keelson_model::{Finding, WorkerId};
 use rustc_hash::FxHashSet;
 
@@ -198,7 +199,12 @@ fn check(client: ClientId, editor: &EditorState, analysis: &Analysis) -> Publish
         let findings = analysis.as_editor(&swarm, client, at, None, |cx| cx.check())?;
         Some((saved.worktrees[at].root.to_path_buf(), findings))
     };
+    let held = entered.iter().flat_map(|&at| {
+        let worker = editor.caller.worker.as_deref();
+        tasks::held_by(analysis.state(), worker.unwrap_or(&saved.worktrees[at].entry.default_name))
+    });
     Published {
+        tasks: held.map(|row| row.task.label()).collect(),
         blind_spots: entered.iter().flat_map(|&at| analysis.blind_spots(at)).collect(),
         worktrees: entered.into_iter().filter_map(findings).collect(),
         versions: editor.versions(),

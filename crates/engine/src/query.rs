@@ -5,9 +5,9 @@ mod report;
 use std::path::{Path, PathBuf};
 
 use keelson_analyzers::{Context, Scope};
-use keelson_coord::LedgerState;
+use keelson_coord::{LedgerState, tasks::Actor};
 use keelson_index::MAX_FILE_BYTES;
-use keelson_model::{ContentId, Error, RelPath, Timestamp, WorkerId, request::Caller};
+use keelson_model::{ContentId, Error, RelPath, TaskId, Timestamp, WorkerId, request::Caller};
 use keelson_records::shell_command;
 use keelson_workspace::{Repository, is_ignored, read_inside, read_version};
 
@@ -21,6 +21,8 @@ use crate::{
 pub(crate) struct QueryContext {
     pub(crate) analysis: Analysis,
     pub(crate) worker: WorkerId,
+    /// The task for which the caller's process was started.
+    started_for: Option<TaskId>,
     /// The position of the caller's worktree in the snapshot.
     pub(crate) at: usize,
     /// The caller stands in a bare repository's own folder, and borrows the first worktree.
@@ -68,7 +70,20 @@ impl QueryContext {
         let named = caller.worker.as_deref().map(str::trim).filter(|name| !name.is_empty());
         let worker = WorkerId::parse(named.unwrap_or(&worktree.entry.default_name))?;
         let (client, setup) = Default::default();
-        Ok(QueryContext { analysis, worker, at, is_outside, client, setup, folder })
+        Ok(QueryContext {
+            analysis,
+            worker,
+            started_for: caller.task,
+            at,
+            is_outside,
+            client,
+            setup,
+            folder,
+        })
+    }
+
+    pub(crate) fn actor(&self) -> Actor {
+        Actor { worker: self.worker.clone(), started_for: self.started_for }
     }
 
     pub(crate) fn saved(&self) -> &Saved {

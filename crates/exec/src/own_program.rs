@@ -18,6 +18,8 @@ pub fn keelson_in(directory: &Path) -> io::Result<Command> {
     command.arg("-C").arg(directory);
     // It may start elsewhere, where a relative path would have another meaning.
     command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
+    // It works for everyone, and not for the agent that happened to start it.
+    command.env_remove("KEELSON_TASK");
     for name in GIT_VARIABLES {
         command.env_remove(name);
     }

@@ -61,10 +61,13 @@ codes! {
     /// or for its `--ttl`.
     ClaimHeld = "claim-held", Refused;
 
-    /// The claim or freeze belongs to another worker.
+    /// The claim, freeze or task is not yours.
     ///
-    /// Ask that worker to end it, or let it expire. If it has stopped,
+    /// Ask its worker to end it, or let it expire. If that worker has stopped,
     /// `keelson thaw FILE --force` ends its freeze.
+    ///
+    /// A task stops being yours when you are inactive for longer than its lease. If it is still
+    /// open, `keelson task take ID` takes it again.
     NotHolder = "not-holder", Refused;
 
     /// The file is frozen while another worker splits it into modules.
@@ -162,6 +165,45 @@ codes! {
     /// `keelson land --list` shows the queue, and `keelson land BRANCH` adds to it.
     NotQueued = "not-queued", Refused;
 
+    /// No task can be taken now.
+    ///
+    /// A task is ready once those that it comes after have succeeded. A ready task is still
+    /// passed over while another worker has claimed or is changing files in its scope.
+    /// `keelson task take --wait` waits for one, and `keelson task tree` shows them all.
+    NoTask = "no-task", Refused;
+
+    /// The task's state does not allow that, or you already hold a task.
+    ///
+    /// The message says what does. `keelson task show ID` shows the task's state.
+    TaskState = "task-state", Refused;
+
+    /// Your role does not allow that.
+    ///
+    /// Only a planner adds tasks, and only below its own; others suggest one with
+    /// `keelson task propose TITLE`. Only a person answers questions and approves landings. A
+    /// planner may retry, cancel and pick among the tasks below its own. A worker counts as an
+    /// agent, and not as a person, from when it takes a task until that task ends.
+    NotAllowed = "not-allowed", Refused;
+
+    /// A task or a design decision already decides that question.
+    ///
+    /// Two deciders would contradict each other. Follow the decision, or let your task come
+    /// after the one that decides. To change a decision, revise it with
+    /// `keelson decision revise ID --why TEXT`.
+    AlreadyDecided = "already-decided", Refused;
+
+    /// The work is not ready to be handed in. You still hold the task.
+    ///
+    /// It has uncommitted edits, `keelson check --changed` has an error, or one of the task's
+    /// `accept` commands failed. Fix what the message names, commit, and run
+    /// `keelson task done` again. If you cannot, run `keelson task fail --why TEXT`.
+    NotAccepted = "not-accepted", Refused;
+
+    /// The worker has too many messages that it has not dismissed.
+    ///
+    /// It has probably stopped. `keelson status` shows who is at work.
+    InboxFull = "inbox-full", Refused;
+
     /// Your environment names another ledger than this repository uses.
     ///
     /// The ledger is the database of claims, freezes and notices, and a repository has only
@@ -217,6 +259,11 @@ codes! {
     ///
     /// `git branch --all` lists the branches.
     NoSuchBranch = "no-such-branch", Failed;
+
+    /// No task or open question has that id. Nothing was changed.
+    ///
+    /// `keelson task list` and `keelson questions` show the ids.
+    NoSuchTask = "no-such-task", Failed;
 
     /// Any other failure, such as a wrong argument or a file that cannot be read.
     ///

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckoutId, CloneId, Location, NoticeId, RelPath, Rule, Timestamp, WorkerId};
+use crate::{CheckoutId, CloneId, Location, NoticeId, RelPath, Rule, TaskId, Timestamp, WorkerId};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Claim {
@@ -26,6 +26,12 @@ pub struct Claim {
     /// Who claimed some of its paths after it had expired. No clock can then bring it back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub taken_by: Option<WorkerId>,
+    /// The task whose scope it is, and with which it ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
+    /// The worker inside whose claim it lies, who has agreed to that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lent_by: Option<WorkerId>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ mod path;
 mod queue;
 pub mod request;
 mod rule;
+mod task;
 mod text;
 mod time;
 
@@ -37,6 +38,7 @@ pub use crate::{
     path::{ContentId, PathSet, RelPath},
     queue::{LandingState, QueueEntry},
     rule::{Rule, Severity},
+    task::{LogEntry, Premise, Question, Role, Task, TaskId, TaskResult, TaskState},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
     time::Timestamp,
 };

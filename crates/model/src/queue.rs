@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckoutId, Timestamp, WorkerId};
+use crate::{CheckoutId, RelPath, TaskId, Timestamp, WorkerId};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QueueEntry {
@@ -30,6 +30,18 @@ pub struct QueueEntry {
     pub position: u64,
     /// When it was queued, or when it ended.
     pub since: Timestamp,
+    /// The task for which it was handed in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
+    /// Commits in its history that were queued by themselves, and land with it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub includes: Vec<String>,
+    /// The files in which it conflicts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<RelPath>,
+    /// The queued commits that changed those files when they landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts_with: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +56,10 @@ pub enum LandingState {
 }
 
 impl QueueEntry {
+    pub fn holds(&self, commit: &str) -> bool {
+        self.tip == commit || self.includes.iter().any(|it| it == commit)
+    }
+
     /// Nothing more happens to it until someone acts.
     pub fn is_settled(&self) -> bool {
         self.state != LandingState::Queued || self.reason.is_some()

@@ -12,6 +12,7 @@ mod planning;
 mod reply;
 mod split;
 mod swarm;
+mod tasks;
 
 use std::path::PathBuf;
 
@@ -19,7 +20,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
     agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    reply::Reply, split::*, swarm::*,
+    reply::Reply, split::*, swarm::*, tasks::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
@@ -41,6 +42,8 @@ pub struct Caller {
     pub umask: Option<u32>,
     /// A request that is sent again with the same id changes the ledger only once.
     pub request_id: Option<String>,
+    /// The caller's `KEELSON_TASK`, which makes it an agent.
+    pub task: Option<crate::TaskId>,
 }
 
 /// A request's parameters on the wire.
@@ -97,6 +100,25 @@ macro_rules! with_requests {
             Owners = "keelson/owners" -> Ownership,
             Compete = "keelson/compete" -> Done,
             Inbox = "keelson/inbox" -> Notices,
+            Tell = "keelson/tell" -> Done,
+            AddTask = "keelson/task/add" -> AddedTask,
+            ImportTasks = "keelson/task/import" -> ImportedTasks,
+            ListTasks = "keelson/task/list" -> Tasks,
+            ShowTask = "keelson/task/show" -> TaskDetail,
+            TakeTask = "keelson/task/take" -> TaskDetail,
+            AwaitTask = "keelson/task/await" -> Availability,
+            CheckTask = "keelson/task/check" -> CheckedTask,
+            FinishTask = "keelson/task/done" -> ChangedTask,
+            FailTask = "keelson/task/fail" -> ChangedTask,
+            ProposeTask = "keelson/task/propose" -> ChangedTask,
+            TellTask = "keelson/task/tell" -> ChangedTask,
+            RetryTask = "keelson/task/retry" -> ChangedTask,
+            CancelTask = "keelson/task/cancel" -> ChangedTask,
+            PickRival = "keelson/task/pick" -> ChangedTask,
+            HandTask = "keelson/task/hand" -> ChangedTask,
+            Ask = "keelson/ask" -> ChangedQuestion,
+            ListQuestions = "keelson/questions" -> Questions,
+            Answer = "keelson/answer" -> ChangedQuestion,
             DeclareBreak = "keelson/break/declare" -> Done,
             ListBreaks = "keelson/break/list" -> Breaks,
             PlanVerify = "keelson/break/planVerify" -> VerifyPlan,
@@ -131,13 +153,25 @@ declare!(RecordVerify = "keelson/break/recordVerify" -> Done,);
 /// Whether a request changes nothing but the ledger, and so may be sent again with its `request_id`.
 pub fn changes_only_ledger<R: Request>() -> bool {
     let methods = [
+        AddTask::METHOD,
+        Ask::METHOD,
         CancelLanding::METHOD,
+        CancelTask::METHOD,
         ClaimPaths::METHOD,
         Compete::METHOD,
+        FailTask::METHOD,
         FreezeFile::METHOD,
+        HandTask::METHOD,
+        ImportTasks::METHOD,
         Inbox::METHOD,
+        PickRival::METHOD,
+        ProposeTask::METHOD,
         RecordVerify::METHOD,
         Release::METHOD,
+        RetryTask::METHOD,
+        TakeTask::METHOD,
+        Tell::METHOD,
+        TellTask::METHOD,
         Thaw::METHOD,
     ];
     methods.contains(&R::METHOD)

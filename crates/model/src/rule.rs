@@ -105,6 +105,16 @@ rules! {
     /// If that worker has stopped, `keelson thaw FILE --force` ends the freeze.
     FrozenFile = "frozen-file", Error;
 
+    /// You hold a planner's task, and your change edits code.
+    ///
+    /// A planner divides a goal into tasks and writes design documents. Code that it writes
+    /// would conflict with the work of its own tasks. Undo the edit, and describe it with
+    /// `keelson task add TITLE --brief TEXT` instead.
+    ///
+    /// A planner may edit Markdown and other prose, images in a `docs` folder, and a plan in a
+    /// TOML file with `plan` in its name.
+    RoleViolation = "role-violation", Error;
+
     /// The field guide has more lines than `guide.max-lines` allows.
     ///
     /// The field guide is the notes in `.keelson/guide/`. Every agent reads all of them at its
@@ -122,6 +132,8 @@ rules! {
     /// - For two revisions of one document, edit it to say what is decided now, and run
     ///   `keelson decision revise ID --why TEXT`.
     /// - For one id or number used twice, rename the newer file.
+    /// - For a question that another worker's task is to decide, remove your document, and
+    ///   give your view with `keelson task tell ID TEXT`.
     ///
     /// It is an error where your change introduces the conflict, and info where the base branch
     /// has it already. It is a warning where Keelson infers it from the documents' wording, or
@@ -152,10 +164,31 @@ rules! {
     /// then reconciles the two.
     Collision = "collision", Warning;
 
+    /// Something that your task was planned on has changed.
+    ///
+    /// Either a design decision that it relies on was revised or retired, or what it is to build
+    /// has reached the base branch from someone else. Read the reason, and change course if it
+    /// calls for that. If the task is no longer needed, undo your edits and run
+    /// `keelson task done --no-change --why TEXT`. Otherwise go on, and dismiss the warning with
+    /// `keelson inbox --ack ID`.
+    ///
+    /// A task that nobody has taken is blocked instead, and its planner is told. The planner
+    /// runs `keelson task retry ID` if the task still holds, or `keelson task cancel ID`.
+    StalePremise = "stale-premise", Warning;
+
+    /// Your task and another running task seem to build the same thing.
+    ///
+    /// Their titles say the same, or both workers have written the same function or type. Agree
+    /// who builds it, with `keelson tell WORKER TEXT`. The other uses that code once it has
+    /// landed, or ends with `keelson task done --no-change --why TEXT`.
+    ///
+    /// This appears only in `keelson inbox`, and never fails `keelson check`.
+    DuplicateTask = "duplicate-task", Warning;
+
     /// Your change edits a file that another worker has claimed with `keelson claim`.
     ///
     /// That worker may be changing the same code. Undo the edit and leave it to them, or ask
-    /// them to run `keelson release`.
+    /// them with `keelson tell WORKER TEXT` to run `keelson claim FILE --for YOU`.
     ///
     /// If you are updating their code for your own API change, run
     /// `keelson break declare ID --why TEXT`. That tells them why, and ends the warning.
@@ -235,6 +268,22 @@ rules! {
     /// allow. Add the reason, correct the name, or remove the comment.
     BadWaiver = "bad-waiver", Warning;
 
+    /// Something has happened to a task that you hold or planned.
+    ///
+    /// It was sent back, handed to you or cancelled, its lease ran out, its question was
+    /// answered, or it needs its planner. The notice says what to do, and
+    /// `keelson task show ID` has the details.
+    ///
+    /// This appears only in `keelson inbox`, and never fails `keelson check`.
+    TaskUpdate = "task-update", Info;
+
+    /// Another worker has sent you a message with `keelson tell`.
+    ///
+    /// Reply with `keelson tell WORKER TEXT`, and dismiss it with `keelson inbox --ack ID`.
+    ///
+    /// This appears only in `keelson inbox`, and never fails `keelson check`.
+    Message = "message", Info;
+
     /// Your change edits code that links to a design document.
     ///
     /// The note quotes what was decided. If your edit agrees with it, do nothing. Otherwise
@@ -257,6 +306,11 @@ rules! {
 }
 
 impl Rule {
+    /// Its notices tell of an event. The others tell of a state, and end with it.
+    pub fn is_event(self) -> bool {
+        matches!(self, Rule::TaskUpdate | Rule::Message)
+    }
+
     pub fn from_name(name: &str) -> Option<Rule> {
         Rule::ALL.iter().copied().find(|rule| rule.name() == name)
     }

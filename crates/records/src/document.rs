@@ -223,11 +223,14 @@ fn title(markdown: &Markdown) -> Option<String> {
 fn decides(markdown: &Markdown) -> Vec<String> {
     let in_front = markdown.front_matter.values("decides").map(str::to_owned);
     let in_text = markdown.preamble().filter_map(|block| block.value_of(&["decides"]));
-    let words = |question: String| {
-        let words = question.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
-        words.collect::<Vec<_>>().join(" ").to_lowercase()
-    };
-    in_front.chain(in_text).map(words).filter(|question| !question.is_empty()).collect()
+    let questions = in_front.chain(in_text).map(|question| question_key(&question));
+    questions.filter(|question| !question.is_empty()).collect()
+}
+
+/// Two questions are one if they differ only in case, spacing or punctuation.
+pub fn question_key(question: &str) -> String {
+    let words = question.split(|c: char| !c.is_alphanumeric()).filter(|it| !it.is_empty());
+    words.collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 fn headings(markdown: &Markdown) -> Vec<Heading> {

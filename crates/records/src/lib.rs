@@ -22,7 +22,7 @@ pub use crate::{
     breaks::{ApiChange, BREAKS_FOLDER, BreakRecord, ChangeKind, Reach},
     document::{
         Digest, Document, Heading, Lifecycle, Reference, Seal, SealError, SealKind, SealVersion,
-        Status, StatusPlace, Unreadable,
+        Status, StatusPlace, Unreadable, question_key,
     },
     folders::{Folders, Markup, POINTER_FILES, Placement, is_template, number_of},
     line_ends::{normalize, split_byte_order_mark, usual_line_end},

@@ -5,6 +5,7 @@ mod batch_size;
 mod chain;
 mod gate;
 mod git;
+mod hand_in;
 mod history;
 mod lander;
 mod queue;
@@ -48,7 +49,7 @@ pub struct LandCommand<'a> {
 impl LandCommand<'_> {
     /// With `waits`, it returns once each branch has ended or waits for someone. Otherwise another
     /// process lands them.
-    pub fn land(self, request: &Land, waits: bool) -> Result<Landings> {
+    pub fn land(&self, request: &Land, waits: bool) -> Result<Landings> {
         let ledger = open_ledger(&self.repository, &self.options, &self.caller)?;
         let Submission { base, entries, notes } =
             Submission::new(&self.repository, &self.caller, request, &ledger.latest().state)?;
@@ -59,18 +60,27 @@ impl LandCommand<'_> {
             queue.pretend();
         }
         let entries = queue.enqueue(entries)?;
-        let (repository, directory) = (self.repository.clone(), self.directory().to_owned());
         if request.dry_run {
             let landings = self.with_lander(&base, queue, |lander| lander.rehearse(&entries))?;
             return Ok(Landings { landings, dry_run: true });
         }
-        if !waits {
-            start_lander(&repository, &directory, &base)?;
-            return Ok(Landings { landings: entries, dry_run: false });
-        }
+        Ok(Landings { landings: self.see_through(&base, queue, entries, waits)?, dry_run: false })
+    }
 
-        let (lock, announce) = (self.lock_file(&base, "lander")?, self.announce);
-        let (landings, has_work_left) = self.with_lander(&base, queue, |lander| {
+    /// Lands entries that are queued, or without `waits` leaves that to another process.
+    fn see_through(
+        &self,
+        base: &str,
+        queue: Queue,
+        entries: Vec<QueueEntry>,
+        waits: bool,
+    ) -> Result<Vec<QueueEntry>> {
+        if !waits {
+            start_lander(&self.repository, self.directory(), base)?;
+            return Ok(entries);
+        }
+        let (lock, announce) = (self.lock_file(base, "lander")?, self.announce);
+        let (landings, has_work_left) = self.with_lander(base, queue, |lander| {
             let mut has_announced = false;
             while !lander.queue.outcomes(&entries)?.iter().all(QueueEntry::is_settled) {
                 match Lock::try_acquire(&lock)? {
@@ -84,9 +94,9 @@ impl LandCommand<'_> {
             Ok((lander.queue.outcomes(&entries)?, lander.has_left_work()?))
         })?;
         if has_work_left {
-            start_lander(&repository, &directory, &base)?;
+            start_lander(&self.repository, self.directory(), base)?;
         }
-        Ok(Landings { landings, dry_run: false })
+        Ok(landings)
     }
 
     /// Lands all that can land on `base`, once any process that is at work has ended.
@@ -107,7 +117,7 @@ impl LandCommand<'_> {
     }
 
     fn with_lander<T: Send>(
-        self,
+        &self,
         base: &str,
         queue: Queue,
         work: impl FnOnce(&mut Lander<'_>) -> Result<T> + Send,
@@ -121,7 +131,8 @@ impl LandCommand<'_> {
                 self.announce,
             );
             let base = Base::new(base, git.clone(), journal);
-            let inspector = Inspector::new(self.repository, self.options)?;
+            let inspector =
+                Inspector::new(self.repository.clone(), self.options.state_dir.as_deref())?;
             work(&mut Lander::new(git, base, queue, inspector, gate, self.announce))
         };
         thread::scope(|scope| {

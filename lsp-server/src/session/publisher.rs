@@ -43,10 +43,16 @@ pub(super) struct FileState {
 
 impl Publisher {
     pub(super) async fn run(mut self, mut latest: watch::Receiver<Option<Arc<Published>>>) {
+        let mut tasks = Vec::new();
         while latest.changed().await.is_ok() {
             let Some(published) = latest.borrow_and_update().clone() else { continue };
             for params in self.news(&published) {
                 self.client.send_notification::<PublishDiagnostics>(params).await;
+            }
+            let known = std::mem::replace(&mut tasks, published.tasks.clone());
+            for task in tasks.iter().filter(|it| !known.contains(it)) {
+                let message = format!("Keelson: you hold {task}");
+                self.client.show_message(lsp::MessageType::INFO, message).await;
             }
             let told = std::mem::replace(&mut self.blind_spots, published.blind_spots.clone());
             for spot in published.blind_spots.iter().filter(|it| !told.contains(it)) {

@@ -175,6 +175,29 @@ fn landing() {
 }
 
 #[test]
+fn tasks() {
+    let main = Repo::new(WORKSPACE);
+    main.write("keelson.toml", "[land]\ngate = []\n");
+    main.append("pager/src/int.rs", DECODER);
+    main.commit("Decode integers");
+    let _workers = ["storage", "log"].map(|name| main.worktree(name));
+    let plan = "\
+# Checksums
+
+- [ ] Protect the data
+  - [ ] Add a CRC-32 function
+    Use the polynomial of zlib.
+    scope: pager
+  - [ ] Check each page
+    after: Add a CRC-32 function
+    accept: cargo test --package pager
+- [ ] Decode a varint
+";
+    main.beside("").write("plan.md", plan);
+    check("guides/tasks", &main);
+}
+
+#[test]
 fn clean_up() {
     let sample = Sample::new();
     sample.main.append("pager/src/lib.rs", &constants(2_000));

@@ -7,13 +7,15 @@ const GROUPS: &[(&str, &[&str])] = &[
     (
         "While you work, as a person or an agent",
         &[
-            "brief", "claim", "release", "similar", "impact", "inbox", "break", "cargo",
-            "decision", "guide", "land",
+            "brief", "task", "claim", "release", "similar", "impact", "inbox", "tell", "ask",
+            "break", "cargo", "decision", "guide", "land",
         ],
     ),
     (
         "To plan work and clean up",
         &[
+            "questions",
+            "answer",
             "collisions",
             "owners",
             "compete",

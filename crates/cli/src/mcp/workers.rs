@@ -45,7 +45,7 @@ pub(super) struct Brief {}
 
 impl Tool for Brief {
     const NAME: &'static str = "brief";
-    const DESCRIPTION: &'static str = "What you should know before you start: your claims, your \
+    const DESCRIPTION: &'static str = "What you should know before you start: your task, your claims, your \
         inbox, the design decisions that your code must follow, files that you must not edit, \
         who works nearby, and other agents' notes. Call it at the start, and after you enter \
         another worktree.";
@@ -155,6 +155,9 @@ pub(super) struct Claim {
     patterns: Vec<String>,
     /// How long the claim outlasts your last activity, such as `2h`. The default is `30m`.
     ttl: Option<String>,
+    /// Claim them for this worker instead, inside a claim of yours.
+    #[serde(rename = "for")]
+    borrower: Option<String>,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -176,11 +179,15 @@ impl Tool for Claim {
     const IS_READ_ONLY: bool = false;
 
     fn call(self, backend: &mut Backend) -> Result<Value> {
-        let Claim { action, mut patterns, ttl } = self;
+        let Claim { action, mut patterns, ttl, borrower } = self;
         match action {
             ClaimAction::Claim => {
                 ensure!(!patterns.is_empty(), "say what to claim in `patterns`");
-                whole(backend.send(request::ClaimPaths { patterns, ttl_ms: ttl_ms(ttl)? })?)
+                whole(backend.send(request::ClaimPaths {
+                    patterns,
+                    ttl_ms: ttl_ms(ttl)?,
+                    borrower,
+                })?)
             }
             ClaimAction::Release => whole(backend.send(request::Release { patterns })?),
             ClaimAction::Owners => {

@@ -2,12 +2,16 @@
 
 use keelson_model::{
     Claim, Finding, Location, Notice, count, list, one_line,
-    request::{Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, NewsReply, Note},
+    request::{
+        Briefing, FrozenFile, GoverningDecision, Guide, Neighbour, NewsReply, Note, TaskDetail,
+    },
 };
 
 use super::{
     budget::{Section, clipped, fit},
     lines, notice_heading, place,
+    plans::summary,
+    tasks,
 };
 
 /// With the JSON around it, a hook prints at most 1,500.
@@ -15,25 +19,42 @@ const NEWS_BUDGET: usize = 1_400;
 const MAX_PLACES: usize = 3;
 
 pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
-    let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide } =
+    let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide, .. } =
         briefing;
     let base = base
         .as_ref()
         .map(|base| format!(", and your work will be merged into `{}`", clipped(base, 60)));
-    let opening = format!(
+    let start = match (&briefing.tasks[..], briefing.has_ready_task) {
+        ([], false) => "Say where you work with `keelson claim CRATE`. ",
+        ([], true) => {
+            "Unless you were given other work, run `keelson task take` for a task. Otherwise say where you work with `keelson claim CRATE`. "
+        }
+        _ => "",
+    };
+    let mut opening = format!(
         "Several workers (agents or people) edit this repository at once, and Keelson \
-         coordinates them. You are `{}`{}.\nSay where you work with `keelson claim CRATE`. \
+         coordinates them. You are `{}`{}.\n{start}\
          Before you write a helper, look for one with `keelson similar WORDS`. Before you \
          finish, run `keelson check --changed`. Leave tips for later workers with `keelson guide \
          add TEXT`.",
         clipped(worker, 60),
         base.unwrap_or_default()
     );
+    if let Some(first) = briefing.tasks.first() {
+        opening += &format!("\n\nYour task:\n{}", tasks::within(first, budget / 2).trim_end());
+    }
+    let other_task = |it: &TaskDetail| summary(&(&it.task).into());
     let claim = |it: &Claim| format!("`{}`, for {}", it.pattern, it.expires_at.distance_from(*now));
     let untold = open.findings.iter().filter(|it| !open.notices.iter().any(|by| overlap(by, it)));
     let (status, everything) = ("keelson status", "keelson brief --format json");
     let sections = [
         section("This brief may be incomplete:", &open.problems, String::clone, status),
+        section(
+            "Your other tasks:",
+            briefing.tasks.get(1..).unwrap_or_default(),
+            other_task,
+            "keelson task list",
+        ),
         section("Your claims:", claims, claim, status),
         Section { heading: "Your inbox:", ..notices(&open.notices) },
         Section { heading: "Findings in your change:", ..findings(untold) },
@@ -137,9 +158,13 @@ fn notices<'a>(notices: impl IntoIterator<Item = &'a Notice>) -> Section {
 fn notice(notice @ Notice { message, locations, .. }: &Notice) -> String {
     let mut text = message.lines();
     let (what, next) = (text.next().unwrap_or_default(), text.next_back());
-    let parts = std::iter::once(format!("{}: {}", notice_heading(notice), clipped(what, 400)))
-        .chain(places(locations.iter().collect()))
-        .chain(next.map(|it| clipped(it, 300)));
+    // What another worker wrote has no finding or place from which to learn the rest.
+    let is_cut = notice.rule.is_event() && (what.chars().count() > 400 || text.next().is_some());
+    let rest = if is_cut { " (`keelson inbox` has the rest)" } else { "" };
+    let parts =
+        std::iter::once(format!("{}: {}{rest}", notice_heading(notice), clipped(what, 400)))
+            .chain(places(locations.iter().collect()))
+            .chain(next.map(|it| clipped(it, 300)));
     parts.collect::<Vec<_>>().join("\n  ")
 }
 

@@ -66,6 +66,9 @@ pub(crate) fn notices(Notices { notices, .. }: &Notices) -> String {
 
 fn worker(worker: &WorkerStatus) -> [String; 5] {
     let mut state = if worker.idle { "idle" } else { "active" }.to_owned();
+    if let Some(task) = &worker.task {
+        state += &format!(", on task {}", task.id);
+    }
     if let Some(group) = &worker.group {
         state += &format!(", competing in {group}");
     }

@@ -1,6 +1,6 @@
 //! `brief`, `guide`, and what agents' hooks ask before and after an edit.
 
-use keelson_analyzers::{Scope, briefing, edit_guard, guide};
+use keelson_analyzers::{Scope, briefing, edit_guard, guide, tasks};
 use keelson_coord::freezes;
 use keelson_model::{
     Error, ErrorCode, FileChange, Freeze, WorkerId,
@@ -37,6 +37,9 @@ impl Command for GuardEdit {
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
         let paths: Vec<_> = self.paths.iter().filter_map(|it| command.path(it).ok()).collect();
+        command.read_within(Text::Saved, Scope::Working(&paths), |cx| {
+            tasks::refuse_edit(cx, &paths)
+        })?;
         let (state, now) = (command.analysis.ledger.state.clone(), command.now());
         let bars = |freeze: &&Freeze| {
             paths.contains(&freeze.path)

@@ -2,7 +2,10 @@
 
 use std::{fs, time::SystemTime};
 
-use keelson_analyzers::decisions::commands::{self, Commands, Plan};
+use keelson_analyzers::{
+    decisions::commands::{self, Commands, Plan},
+    tasks::foreign_decider,
+};
 use keelson_exec::Writer;
 use keelson_model::{
     Error, ErrorCode, FileChange, RelPath,
@@ -23,23 +26,24 @@ const MAX_COMMITS: usize = 2_000;
 
 impl Command for request::NewDecision {
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
-        let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
-        let (today, _time) = now.split_once('T').unwrap_or_default();
-        // The lock also makes processes pick their numbers one at a time.
-        let writer = command.writer()?;
-        let mut plan = command.decisions(|commands| commands.create(&self, today))?;
-        // A file that git ignores, or that is excluded, is in no index.
-        for FileChange { path, .. } in &plan.files {
-            if command.read_file(path)?.is_some() {
-                return Err(Error::new(
-                    ErrorCode::AlreadyExists,
-                    format!("`{path}` exists already"),
-                ));
-            }
-            plan.message.extend(command.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
+        if let Some(question) = &self.decides
+            && let Some(task) =
+                command.read(Text::Saved, |cx| Some(foreign_decider(cx, question)?.task.clone()))
+        {
+            let message = format!(
+                "{} is to decide that. Give your view with `keelson task tell {} TEXT`",
+                task.label(),
+                task.id
+            );
+            return Err(Error::new(ErrorCode::AlreadyDecided, message));
         }
-        command.write_plan(&writer, plan)
+        command.create_decision(|commands| commands.create(&self, &today()))
     }
+}
+
+/// As in `2025-01-31`.
+pub(super) fn today() -> String {
+    format!("{:.10}", humantime::format_rfc3339_seconds(SystemTime::now()).to_string())
 }
 
 impl Command for request::SealDecision {
@@ -109,6 +113,26 @@ impl QueryContext {
 }
 
 impl CommandContext<'_> {
+    pub(super) fn create_decision(
+        &mut self,
+        command: impl FnOnce(&Commands<'_>) -> Result<Plan, Error>,
+    ) -> Result<Done, Error> {
+        // The lock also makes processes pick their numbers one at a time.
+        let writer = self.writer()?;
+        let mut plan = self.decisions(command)?;
+        // A file that git ignores, or that is excluded, is in no index.
+        for FileChange { path, .. } in &plan.files {
+            if self.read_file(path)?.is_some() {
+                return Err(Error::new(
+                    ErrorCode::AlreadyExists,
+                    format!("`{path}` exists already"),
+                ));
+            }
+            plan.message.extend(self.caution_if_ignored(path).map(|it| format!("\nBut {it}")));
+        }
+        self.write_plan(&writer, plan)
+    }
+
     fn carry_out(
         &mut self,
         command: impl FnOnce(&Commands<'_>) -> Result<Plan, Error>,

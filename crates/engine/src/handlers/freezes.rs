@@ -67,6 +67,18 @@ impl Command for FreezeFile {
     }
 }
 
+pub(super) fn freeze_for(
+    command: &mut CommandContext<'_>,
+    splitter: WorkerId,
+    path: RelPath,
+    why: String,
+) -> Result<(), Error> {
+    let draft = command.read(Text::Saved, |cx| draft(command, cx, path, splitter, why))?;
+    command.transact(move |state, now| {
+        freezes::freeze(state, Freeze { ttl_ms: DEFAULT_TTL_MS, ..draft }, true, now).map(drop)
+    })
+}
+
 fn draft(
     query: &QueryContext,
     cx: &Context<'_>,

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use keelson_coord::{LedgerState, landings};
+use keelson_coord::{LedgerState, landings, tasks};
 use keelson_model::{
     Error, ErrorCode, LandingState, QueueEntry, list,
     request::{Caller, CancelLanding, Done, Land, Landings, ListLandings},
@@ -30,15 +30,23 @@ impl Command for Land {
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Landings, Error> {
         let (root, worker) = (command.worktree().root.to_path_buf(), command.worker.to_string());
-        let caller =
-            Caller { directory: Some(root.clone()), worker: Some(worker), ..Caller::default() };
+        let task = command.actor().started_for;
+        let caller = Caller {
+            directory: Some(root.clone()),
+            worker: Some(worker),
+            task,
+            ..Caller::default()
+        };
         let Submission { base, entries, .. } =
             Submission::new(command.repository(), &caller, &self, command.ledger())?;
         if self.dry_run {
             return dry_run(command, &entries);
         }
-        let landings =
-            command.transact(move |state, now| Ok(landings::enqueue(state, entries, now)))?;
+        let landings = command.transact(move |state, now| {
+            let entries = landings::enqueue(state, entries, now);
+            tasks::follow_queue(state, now);
+            Ok(entries)
+        })?;
         start_lander(command.repository(), &root, &base)?;
         Ok(Landings { landings, dry_run: false })
     }
@@ -108,8 +116,9 @@ impl Command for CancelLanding {
     const POLICY: Policy = Policy::LEDGER.tolerating_bad_config().for_anyone();
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
-        command.transact(move |state, _| {
+        command.transact(move |state, now| {
             landings::cancel(state, &self.branches)?;
+            tasks::follow_queue(state, now);
             Ok(Done::saying(format!("Took {} out of the queue.", list(&self.branches))))
         })
     }

@@ -1,15 +1,13 @@
 //! `claim`, `release`, `owners` and `compete`.
 
-use keelson_coord::{
-    Group, Territory,
-    claims::{self, Claimant},
-};
+use keelson_coord::{Group, Territory, claims, messages, tasks::Taker};
 use keelson_model::{
     Error, RelPath, list,
     request::{ClaimPaths, Claimed, Compete, Done, Owners, Ownership, Release},
 };
 use keelson_records::{nearest, shell_word};
 
+use super::workers;
 use crate::{
     analysis::Text,
     command::CommandContext,
@@ -17,28 +15,32 @@ use crate::{
     query::QueryContext,
 };
 
-const DEFAULT_TTL_MS: u64 = 30 * 60 * 1000;
-
 impl Command for ClaimPaths {
     const POLICY: Policy = Policy::LEDGER;
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<Claimed, Error> {
-        let ttl_ms = self.ttl_ms.unwrap_or(DEFAULT_TTL_MS);
-        if ttl_ms == 0 {
-            return Err(Error::failed("`--ttl` must be more than zero, as in `--ttl 30m`"));
-        }
+        let ttl_ms = workers::ttl_ms(self.ttl_ms)?;
         if self.patterns.is_empty() {
             return Err(Error::failed("name a crate, a path or a glob to claim"));
         }
         let wanted = self.patterns.iter().map(|typed| territory(command, typed));
         let wanted = wanted.collect::<Result<Vec<_>, _>>()?;
-        let claimant = Claimant {
-            worker: command.worker.clone(),
-            checkout: command.worktree().checkout.id.clone(),
-            follows_branch: command.worker == command.worktree().entry.default_name,
-        };
+        let caller = workers::caller(command, ttl_ms).claimant;
+        let borrower = self.borrower.map(|name| workers::other(command, &name)).transpose()?;
         command.transact(move |state, now| {
-            Ok(Claimed { now, claims: claims::grant(state, &claimant, wanted, ttl_ms, now)? })
+            let Some(Taker { claimant: borrower, .. }) = borrower else {
+                return Ok(Claimed {
+                    now,
+                    claims: claims::grant(state, &caller, wanted, ttl_ms, now)?,
+                });
+            };
+            let claims = claims::lend(state, &caller.worker, &borrower, wanted, ttl_ms, now)?;
+            let text = format!(
+                "You may edit {}, which I have claimed for you.",
+                list(claims.iter().map(|it| &it.pattern))
+            );
+            messages::tell(state, &caller.worker, &borrower.worker, &text, now)?;
+            Ok(Claimed { now, claims })
         })
     }
 }
@@ -122,7 +124,7 @@ impl Command for Compete {
 }
 
 /// A crate's name, or else a path or glob from where the caller stands.
-fn territory(query: &QueryContext, typed: &str) -> Result<Territory, Error> {
+pub(super) fn territory(query: &QueryContext, typed: &str) -> Result<Territory, Error> {
     if typed.trim().is_empty() || typed.len() > 1024 || typed.contains(char::is_control) {
         return Err(Error::failed("a pattern must be one line of 1 to 1024 bytes"));
     }

@@ -1,6 +1,7 @@
 //! `status`: who is at work, and what is not working.
 
 use keelson_analyzers::View;
+use keelson_coord::tasks;
 use keelson_model::{
     Error,
     request::{ServerStatus, Status, SwarmStatus, WorkerStatus},
@@ -28,6 +29,7 @@ impl Query for Status {
             notices: state.open_notices(worker).count(),
             group: state.rivals.get(worker).map(|group| group.0.to_string()),
             idle: view.is_idle,
+            task: tasks::held_by(state, worker).next().map(|row| (&row.task).into()),
         };
         Ok(query.read(Text::Saved, |cx| SwarmStatus {
             server: ServerStatus { pid: query.setup.is_server.then(std::process::id) },

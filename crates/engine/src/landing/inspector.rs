@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -21,7 +22,6 @@ use super::gate_files;
 use crate::{
     analysis::{Analysis, Text},
     blind_spots,
-    options::Options,
     world::{CommitReader, World},
 };
 
@@ -54,8 +54,8 @@ pub struct Awaited {
 
 impl Inspector {
     /// Call its methods on a stack of [`keelson_index::Summary::STACK_BYTES`].
-    pub fn new(repository: Repository, options: Options) -> Result<Inspector, Error> {
-        let world = World::new(repository, options.state_dir.as_deref(), options.progress, None)?;
+    pub fn new(repository: Repository, state_dir: Option<&Path>) -> Result<Inspector, Error> {
+        let world = World::new(repository, state_dir, None, None)?;
         Ok(Inspector { world, commits: CommitReader::default() })
     }
 

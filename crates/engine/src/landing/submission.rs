@@ -1,16 +1,19 @@
 //! From the names that a caller gave to the entries that join the queue.
 
-use std::{path::Path, time::Duration};
+use std::{collections::BTreeSet, path::Path, time::Duration};
 
-use keelson_coord::{LedgerState, landings};
+use keelson_coord::{
+    LedgerState, TaskRow, landings,
+    tasks::{self, Actor},
+};
 use keelson_exec::{Deadline, Process};
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{
-    CheckoutId, Config, Error, ErrorCode, QueueEntry, WorkerId, one_line,
+    CheckoutId, Config, Error, ErrorCode, QueueEntry, TaskState, WorkerId, one_line,
     request::{Caller, Land},
 };
 use keelson_records::normalize;
-use keelson_workspace::{BranchTip, Checkout, Repository, read_inside};
+use keelson_workspace::{BranchTip, Checkout, CommitId, Repository, read_inside};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{query::directory_of, world::CommitReader};
@@ -56,6 +59,10 @@ impl Submission {
         let worker = caller.worker.as_deref().map(str::trim).filter(|it| !it.is_empty());
         let checkout = here.map_or_else(|| CheckoutId::base(&base), |it| it.id);
         let queued_by = WorkerId::parse(worker.or(own.as_deref()).unwrap_or(checkout.as_str()))?;
+        if request.approve {
+            let actor = Actor { worker: queued_by.clone(), started_for: caller.task };
+            actor.require_person(ledger, "approve a landing")?;
+        }
         let entry = |(branch, tip): (String, BranchTip)| {
             if tip.name == base {
                 return Err(no_such_branch(format!(
@@ -64,6 +71,7 @@ impl Submission {
                 )));
             }
             Ok(QueueEntry {
+                includes: included(repository, ledger, (&branch, tip.commit), &queued_by),
                 branch,
                 base: base.clone(),
                 tip: tip.commit.to_string(),
@@ -85,8 +93,30 @@ impl Submission {
     }
 }
 
+/// The commits that wait to land for a task or a resolver, and that `tip` holds.
+fn included(
+    repository: &Repository,
+    ledger: &LedgerState,
+    (branch, tip): (&str, CommitId),
+    worker: &WorkerId,
+) -> Vec<String> {
+    let resolving =
+        tasks::taken_by(ledger, worker).filter_map(|row| row.cause.as_ref()?.commit.as_deref());
+    let resolving = Vec::from_iter(resolving);
+    let may_be_held =
+        |row: &&TaskRow| !resolving.is_empty() || row.task.branch.as_deref() == Some(branch);
+    let waiting = tasks::in_state(ledger, TaskState::Landing).filter(may_be_held);
+    let commits = BTreeSet::from_iter(
+        waiting.filter_map(TaskRow::handed_in_commit).chain(resolving.iter().copied()),
+    );
+    let is_held = |commit: &&str| {
+        commit.parse().is_ok_and(|it| it != tip && repository.is_contained(it, tip))
+    };
+    commits.into_iter().filter(is_held).map(str::to_owned).collect()
+}
+
 /// The name of the branch that work in a canonical folder lands on.
-fn base_of(repository: &Repository, directory: &Path) -> Result<String, Error> {
+pub fn base_of(repository: &Repository, directory: &Path) -> Result<String, Error> {
     if !repository.is_git() {
         return Err(Error::failed("landing needs git, and this folder has none"));
     }

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use keelson_coord::{claims, freezes, landings, leases, notices::Derived, presence};
+use keelson_coord::{claims, freezes, landing_notices, leases, notices::Derived, presence, tasks};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{CheckoutId, Error, Timestamp};
 use rustc_hash::FxHashMap;
@@ -101,7 +101,7 @@ impl Pass {
         pass
     }
 
-    /// A saved edit also renews the claims in its worktree.
+    /// A saved edit also renews the claims and tasks in its worktree.
     fn store(
         &mut self,
         derived: Derived,
@@ -112,7 +112,10 @@ impl Pass {
         let needs_recheck = Arc::new(AtomicBool::new(false));
         let is_needed = needs_recheck.clone();
         let amended = view.amend(saved, Origin::housekeeping("notices"), move |state, now| {
-            edited.iter().for_each(|checkout| claims::renew_in_checkout(state, checkout, now));
+            for checkout in &edited {
+                claims::renew_in_checkout(state, checkout, now);
+                tasks::renew_in_checkout(state, checkout, now);
+            }
             is_needed.store(derived.apply(state, now), Ordering::Relaxed);
         });
         self.needs_recheck = needs_recheck.load(Ordering::Relaxed);
@@ -155,7 +158,7 @@ fn derive(Current { snapshot, read_at }: &Current, ledger: &Ledger, reading: &Re
     let swarm = analysis.swarm(Text::Saved);
     let mut outbox = keelson_analyzers::tell(&swarm);
     outbox.notices.extend(leases::expiry_notices(analysis.state(), analysis.now()));
-    outbox.notices.extend(landings::notices(analysis.state()));
+    outbox.notices.extend(landing_notices(analysis.state()));
 
     let local = swarm.views.iter().filter(|view| view.root.is_some());
     let names = local.flat_map(|view| view.workers.iter().chain(&view.branch));

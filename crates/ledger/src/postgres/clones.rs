@@ -42,8 +42,8 @@ fn rename(
     let json = row.json.as_deref().map(serde_json::from_str::<Value>).transpose();
     let mut json = json.map_err(|error| StoreError::in_row(&row, error))?;
     if let Some(fields) = json.as_mut().and_then(Value::as_object_mut) {
-        // A notice that this clone owns names no owner here, and names this clone when stored.
-        if row.kind == "notices" {
+        // A row that this clone owns names no owner here, and names this clone when stored.
+        if matches!(row.kind.as_str(), "notices" | "tasks") {
             fields.entry("keeper").or_insert("".into());
         }
         for (name, value) in fields.iter_mut() {

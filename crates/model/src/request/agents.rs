@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::FrozenFile;
+use super::{FrozenFile, GoverningDecision, TaskDetail};
 use crate::{Claim, Finding, Notice, RelPath, Timestamp};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,6 +15,12 @@ pub struct Briefing {
     pub worker: String,
     pub base: Option<String>,
     pub now: Timestamp,
+    /// Those that it has taken, and that have not ended or gone to another worker.
+    #[serde(default)]
+    pub tasks: Vec<TaskDetail>,
+    /// Whether some task is ready for a worker who holds none.
+    #[serde(default)]
+    pub has_ready_task: bool,
     pub claims: Vec<Claim>,
     /// All that is open, as for a reader who has heard nothing.
     #[serde(flatten)]
@@ -25,14 +31,6 @@ pub struct Briefing {
     /// The nearest first.
     pub neighbours: Vec<Neighbour>,
     pub guide: Vec<Note>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub struct GoverningDecision {
-    pub id: String,
-    pub path: RelPath,
-    pub title: Option<String>,
-    pub rev: u32,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -142,3 +142,11 @@ pub struct LinkedSite {
     pub rev: u32,
     pub owners: Vec<String>,
 }
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct GoverningDecision {
+    pub id: String,
+    pub path: RelPath,
+    pub title: Option<String>,
+    pub rev: u32,
+}

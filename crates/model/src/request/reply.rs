@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Done, agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    split::*, swarm::*,
+    split::*, swarm::*, tasks::*,
 };
 
 pub trait Reply: Serialize + DeserializeOwned + Send + 'static {
@@ -25,12 +25,14 @@ macro_rules! with_problems {
 }
 
 with_problems! {
+    AddedTask: problems,
     Breaks: problems,
     Briefing: open.problems,
     Codebase: problems,
     DecisionDetail: problems,
     Decisions: problems,
     Findings: problems,
+    ImportedTasks: problems,
     Matches: problems,
     MergeOutlook: findings.problems,
     NewsReply: problems,
@@ -46,6 +48,10 @@ impl Reply for Health {}
 impl Reply for SwarmStatus {}
 
 // These tell of the ledger, of a change that was made or of named files, and claim no absence.
+impl Reply for Availability {}
+impl Reply for ChangedQuestion {}
+impl Reply for ChangedTask {}
+impl Reply for CheckedTask {}
 impl Reply for Claimed {}
 impl Reply for DecisionDiff {}
 impl Reply for Done {}
@@ -53,5 +59,8 @@ impl Reply for Explanations {}
 impl Reply for Guide {}
 impl Reply for Landings {}
 impl Reply for Ownership {}
+impl Reply for Questions {}
 impl Reply for Quotes {}
 impl Reply for SplitPlan {}
+impl Reply for TaskDetail {}
+impl Reply for Tasks {}

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::TaskSummary;
 use crate::{Claim, Notice, RelPath, Timestamp};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -42,6 +43,9 @@ pub struct WorkerStatus {
     pub notices: usize,
     pub group: Option<String>,
     pub idle: bool,
+    /// The one that it holds.
+    #[serde(default)]
+    pub task: Option<TaskSummary>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -49,6 +53,9 @@ pub struct ClaimPaths {
     /// Crate names, paths or globs. All are granted, or none.
     pub patterns: Vec<String>,
     pub ttl_ms: Option<u64>,
+    /// Claims them for this worker instead, inside the caller's own claims.
+    #[serde(rename = "for")]
+    pub borrower: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -72,6 +72,11 @@ impl Git {
 
     /// The files of a worktree that are edited, staged or untracked.
     pub(super) fn uncommitted_paths(&self, root: &Path) -> Result<Vec<Vec<u8>>> {
+        Ok(self.status(root)?.into_iter().map(|(path, _)| path).collect())
+    }
+
+    /// As [`Git::uncommitted_paths`], each with whether it is untracked.
+    pub(super) fn status(&self, root: &Path) -> Result<Vec<(Vec<u8>, bool)>> {
         let status = [
             "status",
             "--porcelain",
@@ -83,7 +88,7 @@ impl Git {
         let listed = stdout(program("git", root).args(status).env("GIT_OPTIONAL_LOCKS", "0"))?;
         Ok(listed
             .split(|&byte| byte == 0)
-            .filter_map(|entry| Some(entry.get(3..)?.to_vec()))
+            .filter_map(|entry| Some((entry.get(3..)?.to_vec(), entry.starts_with(b"??"))))
             .collect())
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use keelson_coord::{LedgerState, landings};
+use keelson_coord::{LedgerState, landings, tasks};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{LandingState, QueueEntry, Timestamp};
 
@@ -72,6 +72,11 @@ impl Queue {
         origin: Origin,
         change: impl FnOnce(&mut LedgerState, Timestamp) -> Vec<QueueEntry> + Send + 'static,
     ) -> Result<Vec<QueueEntry>> {
+        let change = |state: &mut LedgerState, now| {
+            let entries = change(state, now);
+            tasks::follow_queue(state, now);
+            entries
+        };
         match &mut self.copy {
             Some(copy) => Ok(change(Arc::make_mut(&mut copy.state), copy.now)),
             None => Ok(self.ledger.transact(origin, |state, now| Ok(change(state, now)))?),

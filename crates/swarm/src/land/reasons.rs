@@ -9,7 +9,7 @@ use keelson_model::{QueueEntry, count, list, one_line};
 use keelson_records::shell_command;
 use keelson_workspace::CommitId;
 
-use super::{chain::Conflict, gate::Failure, git::Git, history::landed_since};
+use super::{chain::Conflict, gate::Failure, git::Git, history::Landed};
 
 // A reason is stored in the ledger and put before an agent, so each part of it is bounded.
 const MAX_FILES: usize = 5;
@@ -20,13 +20,16 @@ const MAX_LINES: usize = 20;
 const MAX_OUTPUT_LINES: usize = 60;
 const MAX_LINE_CHARS: usize = 300;
 
-pub(super) fn conflict(git: &Git, entry: &QueueEntry, conflict: &Conflict) -> Result<String> {
+pub(super) fn conflict(
+    git: &Git,
+    entry: &QueueEntry,
+    conflict: &Conflict,
+    landed: &[Landed],
+) -> Result<String> {
     let (QueueEntry { base, branch, tip, .. }, Conflict { head, fork, files, messages }) =
         (entry, conflict);
     let paths = Vec::from_iter(files.keys().map(String::as_str));
-    let mut others =
-        Vec::from_iter(landed_since(git, *fork, *head, &paths)?.iter().map(|it| it.name()));
-    others.truncate(MAX_COMMITS);
+    let others = Vec::from_iter(landed.iter().take(MAX_COMMITS).map(Landed::name));
     let cause = if others.is_empty() {
         String::new()
     } else {
@@ -143,7 +146,7 @@ pub(super) fn unapproved(entry: &QueueEntry) -> String {
     )
 }
 
-fn describe(failure: &Failure) -> String {
+pub(super) fn describe(failure: &Failure) -> String {
     match failure {
         Failure::Hidden => {
             "a hidden check (`land.hidden-gate`) failed. Its output is not shown to workers: \

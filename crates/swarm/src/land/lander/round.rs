@@ -18,11 +18,14 @@ use crate::land::{
     chain::{Chain, Committer, Conflict, Tools},
     gate::{Failure, Gate},
     git::Git,
-    history::History,
+    history::{History, landed_since},
     queue::Queue,
     reasons,
     units::Unit,
 };
+
+/// Of the files and the commits that a conflict lies in.
+const MAX_LISTED: usize = 50;
 
 pub(super) struct Round<'a> {
     pub(super) git: &'a Git,
@@ -267,8 +270,18 @@ impl Round<'_> {
 
     /// The rest of its unit stays queued, and will wait for it.
     fn end_in_conflict(&mut self, entry: &QueueEntry, conflict: &Conflict) -> Result<()> {
-        let reason = reasons::conflict(self.git, entry, conflict)?;
-        self.outcomes.push(outcome(entry, LandingState::Conflict, Some(reason)));
+        let paths = Vec::from_iter(conflict.files.keys().map(String::as_str));
+        let others = landed_since(self.git, conflict.fork, conflict.head, &paths)?;
+        let reason = reasons::conflict(self.git, entry, conflict, &others)?;
+        self.outcomes.push(QueueEntry {
+            conflicts: paths.into_iter().take(MAX_LISTED).map(Into::into).collect(),
+            conflicts_with: others
+                .iter()
+                .filter_map(|it| Some(it.source.as_ref()?.0.to_string()))
+                .take(MAX_LISTED)
+                .collect(),
+            ..outcome(entry, LandingState::Conflict, Some(reason))
+        });
         Ok(())
     }
 

@@ -1,0 +1,6 @@
+//! The task tree's requests.
+
+mod adding;
+mod reading;
+mod steering;
+mod working;
