@@ -95,7 +95,9 @@ after(async () => {
 
 test("each tool is described briefly, and takes a directory", async () => {
   const { tools } = await client.listTools();
-  assert.equal(tools.length, 14);
+  assert.equal(tools.length, 17);
+  const forTasks = tools.filter(({ name }) => ["task", "plan", "talk"].includes(name));
+  assert.ok(JSON.stringify(forTasks).length < 6000);
   for (const { name, description, inputSchema } of tools) {
     assert.ok(description.length > 100 && description.length < 1000, name);
     assert.ok(inputSchema.properties.directory.description, name);
@@ -241,6 +243,32 @@ test("land tries, lands and lists a branch", async () => {
   assert.deepEqual([await state("dry_run"), await state("land"), await state("list")], ["queued", "landed", "landed"]);
   assert.ok(fs.existsSync(path.join(main, "NOTES.md")));
   await fails("land", notes, { action: "cancel", branches: ["notes"] }, /not in the landing queue/);
+});
+
+test("plan, task and talk take a task from its plan to the base branch", async () => {
+  const worker = path.join(scratch, "worker");
+  git(main, "worktree", "add", worker);
+  const text = "- Read a varint\n  Keep it short.\n  accept: test -e DONE.md\n- Later\n  after: Read a varint\n";
+  assert.match((await call("plan", main, { action: "add", text })).text, /Added 2 tasks[^]*read_varint/);
+  const taken = await call("task", worker, { action: "take", role: "worker" });
+  assert.match(taken.text, /Keep it short/);
+  assert.match((await call("brief", worker)).brief, /Read a varint/);
+  assert.equal(await fails("plan", worker, { action: "add", text }, /task propose/), "not-allowed");
+
+  const { id } = await call("talk", worker, { action: "ask", text: "Signed?", options: ["Yes", "No"] });
+  await fails("talk", worker, { action: "answer", to: id, text: "No" }, /only a person/);
+  assert.match((await call("talk", main, { action: "questions" })).text, /Signed/);
+  await call("talk", main, { action: "answer", to: id, text: "No" });
+  await call("talk", main, { action: "tell", to: "worker", text: "Go on" });
+  assert.equal((await call("inbox", worker)).notices.length, 2);
+
+  await call("task", worker, { action: "take", id: Number(taken.task.id) });
+  await fails("task", worker, { action: "done" }, /test -e DONE.md/);
+  write(worker, "DONE.md", "Done\n");
+  git(worker, "add", "DONE.md");
+  git(worker, "commit", "-m", "Done");
+  assert.equal((await call("task", worker, { action: "done" })).task.state, "landed");
+  assert.match((await call("plan", main, { action: "ready" })).tasks.join("\n"), /Later/);
 });
 
 test("every tool was called", async () => {

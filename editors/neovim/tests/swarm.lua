@@ -144,6 +144,17 @@ step("lists the workers, the decisions and the inbox", function()
   assert_equal(vim.fn.getcompletion("Keelson d", "cmdline"), { "decisions" })
 end)
 
+step("shows the task", function()
+  for _, words in ipairs({ { "add", "Checksum each frame" }, { "take", "--role", "worker" } }) do
+    assert_equal(vim.system({ "keelson", "task", unpack(words) }):wait().code, 0)
+  end
+  vim.cmd.Keelson("task")
+  await_message("(running): Checksum each frame")
+  vim.cmd.Keelson("workers")
+  await_message("(Checksum each frame), 0 changed files")
+  assert_equal(vim.system({ "keelson", "task", "fail", "--why", "Shown" }):wait().code, 0)
+end)
+
 step("acknowledges a notice", function()
   vim.cmd.Keelson({ args = { "ack", "nonesuch" } })
   await_message("has no notice `nonesuch`")

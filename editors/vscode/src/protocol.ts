@@ -61,6 +61,8 @@ export interface Worker {
   changed_files: number;
   notices: number;
   idle: boolean;
+  /** The one that it holds. */
+  task?: { id: string; title: string } | null;
 }
 
 export interface Board {

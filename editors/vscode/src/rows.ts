@@ -45,6 +45,10 @@ export function workerRows({ board, interruption, realRoot }: Swarm): Row[] {
   return [...problems, ...workers.map((it) => workerRow(board, it, it.path === realRoot))];
 }
 
+export function ownTask({ board, realRoot }: Swarm): Worker["task"] {
+  return board?.workers.find((it) => it.path === realRoot && it.task)?.task;
+}
+
 export async function decisionRows(swarm: Swarm): Promise<Row[]> {
   if (swarm.interruption) return [faultRow(swarm.interruption)];
   try {
@@ -91,11 +95,12 @@ function locationRow(swarm: Swarm, location: Location, note?: string): Row {
 }
 
 function workerRow(board: Board, worker: Worker, isHere: boolean): Row {
-  const { name, path, changed_files, notices, idle } = worker;
+  const { name, path, changed_files, notices, idle, task } = worker;
   const detail = (icon: string, label: string, description?: string): Row => {
     return { key: label, label, description, icon };
   };
   const details = [
+    ...(task ? [detail("checklist", `task ${task.id}`, task.title)] : []),
     ...board.claims
       .filter((it) => it.worker === name)
       .map((it) => detail("bookmark", `claims ${it.pattern}`)),
@@ -115,6 +120,7 @@ function workerRow(board: Board, worker: Worker, isHere: boolean): Row {
     description: phrases(
       isHere && "here",
       idle && "idle",
+      task ? `task ${task.id}` : false,
       changed_files > 0 && count(changed_files, "changed file"),
       notices > 0 && count(notices, "notice"),
     ),

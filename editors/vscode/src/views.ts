@@ -1,9 +1,9 @@
-// Draws rows in the side bar, and the inbox's size in the status bar.
+// Draws rows in the side bar, and the inbox's size and the task in the status bar.
 
 import { basename } from "node:path";
 import * as vscode from "vscode";
 
-import { count, decisionRows, inboxRows, type Row, workerRows } from "./rows.ts";
+import { count, decisionRows, inboxRows, ownTask, type Row, workerRows } from "./rows.ts";
 import type { Swarm } from "./swarm.ts";
 
 export class Views implements vscode.Disposable {
@@ -26,11 +26,14 @@ export class Views implements vscode.Disposable {
     const swarms = this.#swarms();
     const unread = swarms.flatMap((it) => (it.notices instanceof Error ? [] : it.notices)).length;
     const fault = swarms.find((it) => it.interruption)?.interruption;
-    const summary = `Keelson: ${fault?.message ?? count(unread, "notice")}`;
+    const task = swarms.map(ownTask).find(Boolean);
+    const held = task ? `, task ${task.id}: ${task.title}` : "";
+    const summary = `Keelson: ${fault?.message ?? count(unread, "notice") + held}`;
+    const text = `$(inbox) ${unread}${task ? ` $(checklist) Task ${task.id}` : ""}`;
 
     void vscode.commands.executeCommand("setContext", "keelson.hasWorktree", swarms.length > 0);
     this.#inbox.view.badge = { value: unread, tooltip: count(unread, "notice") };
-    this.#status.text = fault ? "$(debug-disconnect) Keelson" : `$(inbox) ${unread}`;
+    this.#status.text = fault ? "$(debug-disconnect) Keelson" : text;
     this.#status.tooltip = summary;
     this.#status.accessibilityInformation = { label: summary };
     this.#status[swarms.length > 0 ? "show" : "hide"]();

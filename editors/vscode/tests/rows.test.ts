@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import type { Ask, Board, Decision, Worker } from "../src/protocol.ts";
-import { decisionRows, inboxRows, placeOf, type Row, workerRows } from "../src/rows.ts";
+import { decisionRows, inboxRows, ownTask, placeOf, type Row, workerRows } from "../src/rows.ts";
 import { Swarm } from "../src/swarm.ts";
 
 const EMPTY: Board = {
@@ -114,4 +114,16 @@ await test("a decision shows its standing, and which links lag", async () => {
     "odd | it is not UTF-8",
   ]);
   assert.deepEqual(texts(await rows[0]?.children?.()), ["a.rs:1 | links revision 1", "a.rs:2"]);
+});
+
+await test("a worker's task is in its row, and this worktree's is found", async () => {
+  const task = { id: "3", title: "Cache pages" };
+  const workers = [worker("b", { task }), worker("c", { task: { id: "4", title: "Other" } })];
+  const { swarm } = swarmHearing({ ...EMPTY, workers }, { notices: [] });
+  await swarm.follow();
+  swarm.interruption = undefined;
+  const [here] = workerRows(swarm);
+  assert.deepEqual(texts(here && [here]), ["b | here, task 3"]);
+  assert.deepEqual(texts(await here?.children?.()), ["task 3 | Cache pages"]);
+  assert.deepEqual(ownTask(swarm), task);
 });

@@ -99,6 +99,15 @@ function commands.similar(client, words)
   end)
 end
 
+function commands.task(client, ids)
+  protocol.request(client, "task/show", ids[1] and { id = ids[1] }, function(reply)
+    local task = reply.task
+    local lines = { ("Task %s (%s): %s"):format(task.id, task.state, task.title), task.brief }
+    vim.list_extend(lines, reply.stale_premises)
+    vim.notify(vim.trim(table.concat(lines, "\n")))
+  end)
+end
+
 function commands.workers(client)
   ---@param status keelson.Status
   protocol.request(client, "status", nil, function(status)
@@ -106,6 +115,9 @@ function commands.workers(client)
     ---@return string
     local function line(worker)
       local facts = { count(worker.changed_files, "changed file"), count(worker.notices, "notice") }
+      if worker.task then
+        table.insert(facts, 1, ("task %s (%s)"):format(worker.task.id, worker.task.title))
+      end
       for _, claim in ipairs(status.claims) do
         if claim.worker == worker.name then
           table.insert(facts, "claims " .. claim.pattern)

@@ -30,6 +30,7 @@
 ---@field changed_files integer
 ---@field notices integer
 ---@field idle boolean
+---@field task? { id: string, title: string }
 
 ---@class keelson.Status
 ---@field server { pid?: integer }
