@@ -22,6 +22,7 @@ mod summaries;
 #[path = "../e2e/support/mod.rs"]
 mod support;
 mod swarm;
+mod tasks;
 mod twins;
 
 use std::{env, process::ExitCode};
@@ -33,6 +34,8 @@ type Benchmark = fn(&[String]) -> anyhow::Result<()>;
 const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("ledger", "WORKERS...", ledger::run),
     ("claims", "WORKERS...", claims::run),
+    ("take", "TASKS...", tasks::run),
+    ("schedule", "REPOSITORY", tasks::schedule::run),
     ("macro", "", macro_cost::run),
     ("links", "CRATE[:FEATURES]...", links::run),
     ("sites", "WORKSPACE [--list]", sites::run),
