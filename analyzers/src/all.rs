@@ -9,7 +9,7 @@ use keelson_model::{
 
 use crate::{
     Context, Swarm, analyzer::Analyzer, breakage, collisions, decisions, files, freezes, guide,
-    megafiles, ossified, out_of_scope, split_brain, tasks, waivers,
+    megafiles, ossified, out_of_scope, review, split_brain, tasks, waivers,
 };
 
 /// Each with the rules that it checks.
@@ -32,6 +32,7 @@ const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
     (&megafiles::Megafiles, &[Rule::Megafile]),
     (&ossified::Ossified, &[Rule::Ossified]),
     (&out_of_scope::OutOfScope, &[Rule::OutOfScope]),
+    (&review::Reviews, &[Rule::Review]),
     (&split_brain::SplitBrain, &[Rule::SplitBrain]),
     (&tasks::Tasks, &[Rule::RoleViolation, Rule::StalePremise, Rule::DecisionConflict]),
 ];

@@ -1,11 +1,8 @@
 //! Keelson's own part of the gate. The view is a merge that is about to land, and its fork the base.
 
-mod weakened_tests;
-
 use keelson_model::{Finding, Rule, Severity};
 use rustc_hash::FxHashSet;
 
-pub use self::weakened_tests::weakened_tests;
 pub use crate::obstacle::Unmigrated;
 use crate::{Context, Scope, View, breakage, decisions};
 
@@ -14,7 +11,8 @@ use crate::{Context, Scope, View, breakage, decisions};
 pub fn new_errors(cx: &Context<'_>) -> Vec<Finding> {
     let is_of_merge = |finding: &Finding| {
         finding.rule == Rule::UnlicensedBreak
-            || finding.locations.iter().all(|location| location.worker.is_none())
+            || finding.rule != Rule::Review
+                && finding.locations.iter().all(|location| location.worker.is_none())
     };
     let mut errors = cx.check_for(Severity::Error);
     errors.retain(is_of_merge);
@@ -25,6 +23,19 @@ pub fn new_errors(cx: &Context<'_>) -> Vec<Finding> {
         errors.retain(|finding| !known.contains(&finding.id));
     }
     errors
+}
+
+/// The new errors, and the warnings that the change causes by itself and not by meeting other work.
+pub fn new_findings(cx: &Context<'_>) -> Vec<Finding> {
+    let own = Context::of(cx.swarm, cx.view, Scope::Working(&[]));
+    let is_of_change = |finding: &Finding| {
+        finding.severity == Severity::Warning
+            && !matches!(finding.rule, Rule::Review | Rule::StalePremise)
+            && finding.locations.iter().all(|location| location.worker.is_none())
+    };
+    let found = own.check_for(Severity::Warning);
+    // An error can lie in a file that the change leaves alone, as a stale link does.
+    new_errors(cx).into_iter().chain(found.into_iter().filter(is_of_change)).collect()
 }
 
 /// What the breaks that the merge declares, and the decisions that it revises, leave behind.

@@ -26,6 +26,7 @@ mod obstacle;
 pub mod ossified;
 mod out_of_scope;
 mod ownership;
+pub mod review;
 pub mod split;
 pub mod split_brain;
 pub mod survey;
@@ -34,6 +35,7 @@ pub mod tasks;
 mod twins;
 mod view;
 mod waivers;
+pub mod weakening;
 
 use keelson_coord::Outbox;
 

@@ -24,6 +24,7 @@ mod support;
 mod swarm;
 mod tasks;
 mod twins;
+mod weakenings;
 
 use std::{env, process::ExitCode};
 
@@ -46,6 +47,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("replay", "REPOSITORY [LABELS]", replay::run),
     ("land", "BRANCHES [WORKSPACE]", landing::run),
     ("land-history", "REPOSITORY [--list]", landing::history::run),
+    ("weakenings", "REPOSITORY [SKIP]", weakenings::run),
     ("merge-files", "MERGIRAF REPOSITORY... [--list]", merge_files::run),
     ("semver", "CARGO-SEMVER-CHECKS [--list]", semver::run),
     ("summaries", "FOLDER...", summaries::run),

@@ -46,6 +46,7 @@ mod protocol;
 mod refusals;
 mod repositories;
 mod retention;
+mod review;
 mod split;
 mod split_brain;
 mod stuck;

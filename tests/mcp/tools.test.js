@@ -95,7 +95,7 @@ after(async () => {
 
 test("each tool is described briefly, and takes a directory", async () => {
   const { tools } = await client.listTools();
-  assert.equal(tools.length, 17);
+  assert.equal(tools.length, 18);
   const forTasks = tools.filter(({ name }) => ["task", "plan", "talk"].includes(name));
   assert.ok(JSON.stringify(forTasks).length < 6000);
   for (const { name, description, inputSchema } of tools) {
@@ -267,6 +267,7 @@ test("plan, task and talk take a task from its plan to the base branch", async (
   write(worker, "DONE.md", "Done\n");
   git(worker, "add", "DONE.md");
   git(worker, "commit", "-m", "Done");
+  assert.equal((await call("review", worker)).blocks, false);
   assert.equal((await call("task", worker, { action: "done" })).task.state, "landed");
   assert.match((await call("plan", main, { action: "ready" })).tasks.join("\n"), /Later/);
 });

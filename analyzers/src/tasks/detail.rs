@@ -101,9 +101,13 @@ fn preparation(cx: &Context<'_>, row: &TaskRow) -> Vec<String> {
              Unless they belong to it, first run `{switch}`."
         ))
     } else {
-        let merge = shell_command("git merge", &[base.branch], "");
+        // After a squash the branch's own commits are not on the base, and a merge could conflict.
+        let has_landed =
+            cx.view.head_commit.is_some_and(|it| cx.swarm.objects.contains(base.commit, it));
+        let update =
+            if has_landed { shell_command("git merge", &[base.branch], "") } else { switch };
         (base.commits_ahead > 0)
-            .then(|| format!("First run `{merge}`, since your branch is behind."))
+            .then(|| format!("First run `{update}`, since your branch is behind."))
     };
     Vec::from_iter(step)
 }

@@ -8,6 +8,7 @@ mod landing;
 mod ledger;
 mod merges;
 mod overview;
+mod review;
 mod split;
 mod tasks;
 
@@ -23,6 +24,7 @@ pub(crate) use self::{
     landing::{LandArgs, MergeFileArgs},
     ledger::LedgerCommand,
     merges::{HookCommand, MergeCommand},
+    review::{ReviewArgs, ReviewCommand, UsageCommand},
     split::SplitArgs,
     tasks::{AddArgs, TalkCommand, TaskCommand},
 };
@@ -188,6 +190,20 @@ It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
     Task(TaskCommand),
     #[command(flatten)]
     Talk(TalkCommand),
+    /// Review a branch's commits for weakened checks, and with the lenses in keelson.toml
+    #[command(after_help = "Examples:
+  keelson review
+  keelson review parser --transcript parser.log
+  keelson review --base origin/main --format github
+
+It exits 2 if a lens failed, and otherwise 1 if a finding blocks the change.")]
+    Review(ReviewArgs),
+    /// Report tokens, as an agent that Keelson started
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  keelson usage add --model my-model --input 12000 --output 800"
+    )]
+    Usage(UsageCommand),
     /// Merge branches into the base branch, if the merged code passes the tests
     #[command(after_help = "Examples:
   keelson land

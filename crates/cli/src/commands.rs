@@ -12,7 +12,7 @@ use serde::Serialize;
 use crate::{
     args::{
         Args, BreakCommand, Command, DecisionCommand, Format, Global, HookCommand, MergeCommand,
-        Selection,
+        ReviewArgs, Selection,
     },
     backend::{self, Backend},
     demo, git_hook,
@@ -30,6 +30,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         command,
         C::Merge(MergeCommand::Collisions { .. })
             | C::Check(_)
+            | C::Review(ReviewArgs { command: None, .. })
             | C::Duplicates { .. }
             | C::Megafiles(_)
             | C::Impact(_)
@@ -39,6 +40,9 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         lists_findings || matches!(output.format, Format::Human | Format::Json),
         "this command lists no findings, so it takes only `--format human` or `--format json`"
     );
+    crate::review::require_allowed(&command)?;
+    let global =
+        &Global { no_server: global.no_server || crate::review::is_in_lens(), ..global.clone() };
     let backend = || Backend::new(global);
     let list = |selection: &Selection, reply: Findings, noun: &str| {
         print_findings(output, selection, &reply, noun).map(|()| ExitCode::SUCCESS)
@@ -113,6 +117,8 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
             .answer(crate::inbox::read(&mut backend()?, wait, None, ack)?, render::swarm::notices),
         C::Ledger(command) => output.reply(crate::ledger::run(command, &backend()?)?, render::done),
         C::Merge(command) => merges(command, backend()?, output),
+        C::Review(args) => crate::review::run(args, global, output),
+        C::Usage(command) => crate::review::report_usage(command, output),
         C::Land(args) => crate::land::run(args, backend()?, output),
         C::MergeFile(args) => {
             let directory = global.directory.clone().unwrap_or_else(|| ".".into());

@@ -23,6 +23,7 @@ mod output;
 mod progress;
 mod receipt;
 mod render;
+mod review;
 mod setup;
 mod split;
 mod tasks;

@@ -84,6 +84,7 @@ pub(crate) fn serve(global: Global) -> Result<()> {
         Offer::of::<tasks::Task>()?,
         Offer::of::<tasks::Plan>()?,
         Offer::of::<tasks::Talk>()?,
+        Offer::of::<landing::Review>()?,
         Offer::of::<landing::Land>()?,
         Offer::of::<records::Decision>()?,
         Offer::of::<records::Break>()?,

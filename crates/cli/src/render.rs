@@ -11,6 +11,7 @@ pub(crate) mod landings;
 pub(crate) mod pairs;
 pub(crate) mod plans;
 pub(crate) mod report;
+pub(crate) mod review;
 pub(crate) mod sarif;
 pub(crate) mod swarm;
 pub(crate) mod tasks;

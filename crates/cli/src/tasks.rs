@@ -49,11 +49,14 @@ pub(crate) fn run(command: TaskCommand, mut backend: Backend, output: Output) ->
             let request = TakeTask { id, role, ttl_ms: ttl.map(milliseconds) };
             return output.reply(take(&mut backend, request, wait)?, render::tasks::detail);
         }
-        C::Done { id, note, no_change, why, no_wait } => {
+        C::Done { id, note, no_change, why, transcript, no_wait } => {
             let (no_change, why) = if no_change { (why, None) } else { (None, why) };
-            let request = FinishTask { id, note, no_change, why };
+            let request = FinishTask { id, note, no_change, why, transcript };
             let reply = finish(&mut backend, &request, !no_wait, &|step| output::note(step))?;
-            let status = ExitCode::from(u8::from(reply.task.state == TaskState::Running));
+            let status = ExitCode::from(u8::from(matches!(
+                reply.task.state,
+                TaskState::Running | TaskState::Blocked
+            )));
             return output.reply(reply, changed).map(|_| status);
         }
         C::Fail { id, why } => backend.send(FailTask { id, why }),

@@ -19,6 +19,7 @@ mod outbox;
 pub mod plan;
 pub mod presence;
 mod retention;
+pub mod reviews;
 mod state;
 mod table;
 mod task_row;

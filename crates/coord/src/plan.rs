@@ -10,7 +10,7 @@ use keelson_model::{Error, one_line, request::MAX_PLAN_BYTES};
 use keelson_records::{normalize, question_key};
 use rustc_hash::FxHashMap;
 
-use self::entry::{Entry, Fault, Reference};
+use self::entry::{Entry, Fault, Reference, task_number};
 use crate::tasks::{Draft, Link, MAX_DEPTH};
 
 const MAX_TASKS: usize = 100_000;
@@ -164,7 +164,7 @@ impl Names {
         if let Some(&at) = self.labels.get(&name.to_lowercase()) {
             return Ok(Link::Draft(at));
         }
-        let is_number = name.parse::<u32>().is_ok();
+        let name = task_number(name).unwrap_or(name);
         let in_plan =
             self.numbers.get(name.trim_end_matches('.')).or(self.titles.get(&question_key(name)));
         let mut found = in_plan.filter(|_| !name.starts_with('#')).cloned().unwrap_or_default();
@@ -173,10 +173,10 @@ impl Names {
         }
         let message = match (&found[..], name.parse()) {
             (&[at], _) => return Ok(Link::Draft(at)),
-            ([], Ok(id)) if !is_number || self.numbers.is_empty() => return Ok(Link::Task(id)),
+            ([], Ok(id)) if name.starts_with('#') => return Ok(Link::Task(id)),
             ([], _) => format!(
-                "no task in the plan is called `{}`: give its title, its `id`, its number in the \
-                 list, or as in `#12` the id of a task that exists",
+                "no task in the plan is called `{}`: give its title, its `id`, the number that is \
+                 written before it, or as in `#12` the id of a task that exists",
                 one_line(name)
             ),
             (&[first, second, ..], _) => format!(

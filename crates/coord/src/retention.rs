@@ -8,7 +8,7 @@ use keelson_model::{Claim, Timestamp};
 use rustc_hash::FxHashSet;
 
 use crate::{
-    LedgerState, Outbox, leases, messages, presence,
+    LedgerState, Outbox, leases, messages, presence, reviews,
     table::{IndexKey, keys},
     worktrees::Worktrees,
 };
@@ -30,6 +30,7 @@ pub(crate) fn prune(state: &mut LedgerState, outbox: &Outbox, all: &Worktrees, n
     for key in keys(state.claims.iter().filter(is_over)) {
         state.claims.remove(&key);
     }
+    reviews::prune(state, now);
     state.notices.retain(|_, row| !messages::is_over(row, now));
     state.freezes.retain(|_, freeze| now.since(freeze.expires_at) < EXPIRED_LEASES_KEPT);
     state.presences.retain(|_, presence| match all.get(&presence.checkout) {

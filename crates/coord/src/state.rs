@@ -3,8 +3,8 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
-    CheckoutId, Claim, Freeze, LandingState, Notice, NoticeRow, Presence, Question, QueueEntry,
-    SiteMark, Timestamp, WorkerId,
+    CheckoutId, Claim, Freeze, LandingState, LensTally, Notice, NoticeRow, Presence, Question,
+    QueueEntry, Review, SiteMark, Timestamp, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -95,6 +95,10 @@ state! {
     tasks: TaskRow,
     /// By number. One that is answered stays.
     questions: Question,
+    /// By branch.
+    reviews: Review,
+    /// By name.
+    lenses: LensTally,
     /// By what it counts.
     counters: Counter,
     /// By checkout and worker.
@@ -269,6 +273,8 @@ impl Row for QueueEntry {
 
 impl Row for Counter {}
 impl Row for Freeze {}
+impl Row for LensTally {}
+impl Row for Review {}
 impl Row for SiteMark {}
 impl Row for Timestamp {}
 impl Row for WorktreeRow {}

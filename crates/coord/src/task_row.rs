@@ -39,6 +39,10 @@ pub struct TaskRow {
     pub is_group: bool,
     /// A worker has proposed a task below it, and no planner has taken it since.
     pub has_proposal: bool,
+    /// How many reviews in a row have blocked it.
+    pub blocked_reviews: u32,
+    /// The question by which a person decides whether it lands despite its review.
+    pub appeal: Option<String>,
     /// It is the rival that is to land.
     pub is_picked: bool,
     /// Its own change has landed, though it may still wait for its children.

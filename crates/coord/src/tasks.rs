@@ -28,7 +28,8 @@ pub use self::{
     lease::{Taker, expire, hand, renew_for_worker, renew_in_checkout},
     lookup::{
         ancestors, building, built_by_others, children, decider, find, get, held_by, in_state,
-        premises, ready, relying_on, subjects, subtree, taken_by, under_way, with_causes,
+        on_branch, premises, ready, relying_on, subjects, subtree, taken_by, under_way,
+        with_causes, worked_on_before,
     },
     observations::{Observations, Staleness},
     queue::follow_queue,

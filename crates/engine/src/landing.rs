@@ -1,17 +1,19 @@
 //! The engine's part in landing: it admits branches to the queue, and judges merges without building them.
 
-mod gate_files;
+mod changed_files;
 mod inspector;
 mod submission;
 
-use std::{os::unix::process::CommandExt, path::Path, process::Stdio, thread};
+use std::{os::unix::process::CommandExt, path::Path, process::Stdio, sync::Arc, thread};
 
 use keelson_ledger::Ledger;
-use keelson_model::{Error, LandConfig, request::Caller};
+use keelson_model::{Config, Error, request::Caller};
 use keelson_workspace::{CommitId, Repository};
 
+pub use keelson_index::line_follower;
+
 pub use self::{
-    inspector::{Awaited, Candidate, Inspector},
+    inspector::{Awaited, Candidate, Examination, Inspector},
     submission::{Submission, base_of},
 };
 use crate::{ledger_setup, options::Options, world::CommitReader};
@@ -29,11 +31,11 @@ pub fn open_ledger(
     reading.error.map_or(Ok(ledger), Err)
 }
 
-/// The `[land]` table of one commit.
-pub fn land_config(repository: &Repository, commit: CommitId) -> Result<LandConfig, Error> {
+/// The `keelson.toml` of one commit.
+pub fn config_at(repository: &Repository, commit: CommitId) -> Result<Arc<Config>, Error> {
     let mut reader = CommitReader::default();
     reader.configure(repository, commit)?;
-    Ok(reader.config().map_err(Error::failed)?.land.clone())
+    reader.config().cloned().map_err(Error::failed)
 }
 
 /// Starts a process that lands what is queued for `base`, and then ends.

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use keelson_workspace::isolate;
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -36,6 +36,8 @@ pub struct Process {
     is_finished_anyway: bool,
     /// Of each stream, only the end is kept.
     max_output: u64,
+    /// It is stopped once it has printed more than this.
+    flood_bytes: u64,
 }
 
 /// A process group that cannot outlive this value, or this process.
@@ -60,6 +62,7 @@ impl Process {
             input: None,
             is_finished_anyway: false,
             max_output: u64::MAX,
+            flood_bytes: u64::MAX,
         }
     }
 
@@ -94,6 +97,10 @@ impl Process {
         Process { max_output: bytes, ..self }
     }
 
+    pub fn printing_at_most(self, bytes: u64) -> Process {
+        Process { flood_bytes: bytes, ..self }
+    }
+
     /// If this process is killed, the program still runs to its end, and holds `lock` until then.
     pub fn finishing_under(mut self, lock: &Lock) -> io::Result<Process> {
         self.command.stdin(lock.share()?);
@@ -125,9 +132,15 @@ impl Process {
         let (pid, (sender, ended)) = (child.id(), mpsc::channel());
         thread::spawn(move || sender.send(child.wait()));
         let status = loop {
-            match ended.recv_timeout(POLL_INTERVAL) {
-                Err(RecvTimeoutError::Timeout) => {}
-                status => break status??,
+            let status = ended.recv_timeout(POLL_INTERVAL);
+            let printed = stdout.metadata()?.len() + stderr.metadata()?.len();
+            let limit = self.flood_bytes >> 20;
+            ensure!(
+                printed <= self.flood_bytes,
+                "it printed more than {limit} MiB, and was stopped"
+            );
+            if !matches!(status, Err(RecvTimeoutError::Timeout)) {
+                break status??;
             }
             if let Err(error) = deadline.check(|| format!("`{}` (process {pid})", self.name())) {
                 group.signal(Signal::TERM);

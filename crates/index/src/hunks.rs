@@ -55,6 +55,13 @@ pub(crate) fn map(hunks: &[Hunk], lines: Range<u32>) -> (Range<u32>, bool) {
     (start..shifted(lines.end, &hunks[..first + count]), count == 0)
 }
 
+/// Where each line of one text, from 1, is in another. An edited line goes to the start of its edit.
+pub fn line_follower(before: &[u8], after: &[u8]) -> impl Fn(u32) -> u32 + use<> {
+    let after = line_hashes(after);
+    let (hunks, last) = (between_lines(&line_hashes(before), &after), after.len().max(1) as u32);
+    move |line| (map(&hunks, line.saturating_sub(1)..line).0.start + 1).min(last)
+}
+
 fn lines(file: Option<&File>) -> Cow<'_, [u32]> {
     match file.and_then(File::summary) {
         Some(summary) => summary.line_hashes(),

@@ -43,7 +43,7 @@ pub use crate::{
     file::{Content, Decision, File, Skip},
     file_id::FileId,
     files::Files,
-    hunks::Hunk,
+    hunks::{Hunk, line_follower},
     line_merge::{Region, Source, merge_lines},
     merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},

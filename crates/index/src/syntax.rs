@@ -156,7 +156,7 @@ impl<'a> Node<'a> {
         std::iter::successors(within(self.index + 1), move |child| within(child.data().end))
     }
 
-    pub(crate) fn descendants(self) -> impl Iterator<Item = Node<'a>> {
+    pub fn descendants(self) -> impl Iterator<Item = Node<'a>> {
         (self.index + 1..self.data().end).map(move |index| Node { tree: self.tree, index })
     }
 

@@ -1,5 +1,6 @@
 //! `keelson.toml`. Every key is optional.
 
+mod agents;
 mod keys;
 mod land;
 
@@ -8,10 +9,11 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::{Deserialize, Deserializer, de};
 
 pub use self::{
+    agents::{AgentProfile, ClientKind, LensConfig, MAX_PRIORITY, Price, ReviewConfig, Sight},
     keys::ConfigKey,
     land::{LandConfig, Strategy},
 };
-use crate::{PathSet, RelPath, Rule, Severity};
+use crate::{PathSet, RelPath, Role, Rule, Severity};
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
@@ -33,9 +35,15 @@ pub struct Config {
     #[serde(deserialize_with = "owners")]
     pub owners: BTreeMap<String, String>,
     rules: BTreeMap<Rule, Level>,
+    pub agents: BTreeMap<String, AgentProfile>,
+    /// From a role to its agent's name.
+    pub roles: BTreeMap<Role, String>,
+    /// By model.
+    pub prices: BTreeMap<String, Price>,
     pub guide: Guide,
     pub land: LandConfig,
     pub megafiles: Megafiles,
+    pub review: ReviewConfig,
     pub split_brain: SplitBrain,
     pub workers: Workers,
 }
@@ -123,9 +131,32 @@ impl Config {
         let settings = [
             ("[land]", self.land != other.land),
             ("[rules]", self.rules != other.rules),
+            ("[review]", self.review != other.review),
+            ("[agents]", self.reviewers() != other.reviewers()),
             ("exclude", self.exclude != other.exclude),
         ];
         settings.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
+    }
+
+    /// A lens that names no agent has the reviewer's, or else the worker's.
+    pub fn agent_of(&self, lens: &LensConfig) -> Option<&AgentProfile> {
+        let of_role = || self.roles.get(&Role::Reviewer).or(self.roles.get(&Role::Worker));
+        self.agents.get(lens.agent.as_ref().or_else(of_role)?)
+    }
+
+    /// The prompts, and each word of a lens's command, which may name a script.
+    pub fn files_of_review(&self) -> impl Iterator<Item = &str> {
+        let prompts = self.review.lenses.values().flat_map(|lens| &lens.prompt);
+        let words = self
+            .reviewers()
+            .into_iter()
+            .flatten()
+            .flat_map(|it| it.launcher.iter().chain(&it.command));
+        prompts.chain(&self.review.rubric).chain(words).map(String::as_str)
+    }
+
+    fn reviewers(&self) -> Vec<Option<&AgentProfile>> {
+        self.review.lenses.values().map(|lens| self.agent_of(lens)).collect()
     }
 
     pub fn decision_folders(&self) -> &[String] {

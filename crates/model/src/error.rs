@@ -195,9 +195,15 @@ codes! {
     /// The work is not ready to be handed in. You still hold the task.
     ///
     /// It has uncommitted edits, `keelson check --changed` has an error, or one of the task's
-    /// `accept` commands failed. Fix what the message names, commit, and run
+    /// `accept` commands failed. Or you ran `keelson land`, which would skip those checks. Fix what the message names, commit, and run
     /// `keelson task done` again. If you cannot, run `keelson task fail --why TEXT`.
     NotAccepted = "not-accepted", Refused;
+
+    /// A review lens reported a finding at a file or line that does not exist. It was not recorded.
+    ///
+    /// Run `keelson review add` again, with a path from the repository's root and a line that
+    /// the file has after the change.
+    NoSuchLine = "no-such-line", Refused;
 
     /// The worker has too many messages that it has not dismissed.
     ///
@@ -259,6 +265,13 @@ codes! {
     ///
     /// `git branch --all` lists the branches.
     NoSuchBranch = "no-such-branch", Failed;
+
+    /// A review lens crashed, ran out of time, printed too much or did not say that it was done.
+    ///
+    /// That is no approval, and is no fault of the change. The message names the lens and the
+    /// cause. Run the command again; if it fails again, the lens's agent in the base branch's
+    /// `keelson.toml` needs fixing.
+    LensFailed = "lens-failed", Failed;
 
     /// No task or open question has that id. Nothing was changed.
     ///

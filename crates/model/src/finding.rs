@@ -24,6 +24,12 @@ pub struct Finding {
     /// This worker introduced it or must act on it.
     #[serde(default, rename = "changed")]
     pub is_mine: bool,
+    /// From review: 0 is the most urgent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<u8>,
+    /// From review: those that reported it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lenses: Vec<String>,
     /// Orders the findings of one rule and severity, greatest first.
     #[serde(skip)]
     pub weight: u32,
@@ -114,6 +120,8 @@ impl Finding {
             notes: Vec::new(),
             help: None,
             is_mine: false,
+            priority: None,
+            lenses: Vec::new(),
             weight: 0,
             fixes: Vec::new(),
         }

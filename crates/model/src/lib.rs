@@ -19,6 +19,7 @@ mod ledger;
 mod path;
 mod queue;
 pub mod request;
+mod review;
 mod rule;
 mod task;
 mod text;
@@ -26,7 +27,10 @@ mod time;
 
 pub use crate::{
     cancellation::{Cancellation, Cancelled},
-    config::{Config, ConfigError, ConfigKey, LandConfig, Strategy},
+    config::{
+        AgentProfile, ClientKind, Config, ConfigError, ConfigKey, LandConfig, LensConfig,
+        MAX_PRIORITY, Price, ReviewConfig, Sight, Strategy,
+    },
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
     explanation::Explanation,
@@ -37,6 +41,7 @@ pub use crate::{
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
     queue::{LandingState, QueueEntry},
+    review::{BUILT_IN, LensRun, LensState, LensTally, Remark, Review, Usage},
     rule::{Rule, Severity},
     task::{LogEntry, Premise, Question, Role, Task, TaskId, TaskResult, TaskState},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},

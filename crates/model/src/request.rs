@@ -10,6 +10,7 @@ mod landing;
 mod merges;
 mod planning;
 mod reply;
+mod review;
 mod split;
 mod swarm;
 mod tasks;
@@ -20,7 +21,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
     agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    reply::Reply, split::*, swarm::*, tasks::*,
+    reply::Reply, review::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
@@ -87,6 +88,8 @@ macro_rules! with_requests {
             Land = "keelson/land" -> Landings,
             ListLandings = "keelson/land/list" -> Landings,
             CancelLanding = "keelson/land/cancel" -> Done,
+            ReviewBranch = "keelson/review" -> Verdict,
+            CountCatches = "keelson/review/stats" -> Catches,
             Init = "keelson/init" -> Done,
             Examine = "keelson/doctor" -> Health,
             Brief = "keelson/brief" -> Briefing,

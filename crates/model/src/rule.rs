@@ -164,6 +164,19 @@ rules! {
     /// then reconciles the two.
     Collision = "collision", Warning;
 
+    /// A review of your branch has found a problem.
+    ///
+    /// `keelson review` and `keelson task done` run the review. Each finding has a priority from
+    /// 0, the most urgent, to 3, and names the lenses that reported it. By default 0 and 1 block
+    /// the change. Fix those, commit, and run the command again: only your new commits and the
+    /// open findings are then reviewed. If you think that a finding is wrong, say why with
+    /// `keelson task done --note TEXT`. If you weaken a test or a check on purpose, give the
+    /// reason with `--why TEXT`.
+    ///
+    /// In `keelson review` a finding that blocks is an error. In `keelson check` and in an editor
+    /// it is a warning, and the others are info.
+    Review = "review", Warning;
+
     /// Something that your task was planned on has changed.
     ///
     /// Either a design decision that it relies on was revised or retired, or what it is to build

@@ -65,8 +65,8 @@ pub struct TaskResult {
     pub files: usize,
     pub lines_added: usize,
     pub lines_removed: usize,
-    /// How many `keelson check --changed` had.
-    pub warnings: usize,
+    /// How many findings its review had.
+    pub findings: usize,
     /// For a rival: why it would not have landed when it was handed in.
     pub obstacle: Option<String>,
 }

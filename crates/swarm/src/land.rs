@@ -4,9 +4,7 @@ mod base;
 mod batch_size;
 mod chain;
 mod gate;
-mod git;
 mod hand_in;
-mod history;
 mod lander;
 mod queue;
 mod reasons;
@@ -32,7 +30,8 @@ use keelson_model::{
 };
 use keelson_workspace::Repository;
 
-use self::{base::Base, gate::Gate, git::Git, lander::Lander, queue::Queue};
+use self::{base::Base, gate::Gate, lander::Lander, queue::Queue};
+use crate::{git::Git, review::Reviewer};
 
 /// How soon a process that waits sees what the one at work has done.
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -97,6 +96,11 @@ impl LandCommand<'_> {
             start_lander(&self.repository, self.directory(), base)?;
         }
         Ok(landings)
+    }
+
+    pub fn reviewer(&self) -> Reviewer<'_> {
+        let LandCommand { repository, caller, options, announce } = self;
+        Reviewer { repository, caller, options, announce: *announce }
     }
 
     /// Lands all that can land on `base`, once any process that is at work has ended.

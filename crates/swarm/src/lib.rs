@@ -2,4 +2,8 @@
 //!
 //! This crate is internal to Keelson. Its API can change in any release.
 
+mod agent;
+mod git;
+mod history;
 pub mod land;
+pub mod review;

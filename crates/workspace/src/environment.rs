@@ -16,7 +16,7 @@ pub const GIT_VARIABLES: [&str; 9] = [
 ];
 
 /// Each holds the ledger's password or key, or says where that is.
-const LEDGER_CREDENTIALS: [&str; 6] =
+pub const LEDGER_CREDENTIALS: [&str; 6] =
     ["KEELSON_LEDGER_URL", "PGPASSFILE", "PGPASSWORD", "PGSSLCERT", "PGSSLKEY", "PGSSLPASSWORD"];
 
 /// None where no database holds the ledger, since such variables are then the user's own.

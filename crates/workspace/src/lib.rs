@@ -20,7 +20,7 @@ mod watcher;
 
 pub use crate::{
     cache::Cache,
-    environment::{GIT_VARIABLES, isolate, ledger_credentials},
+    environment::{GIT_VARIABLES, LEDGER_CREDENTIALS, isolate, ledger_credentials},
     fetcher::Fetcher,
     files::{ReadError, read_inside, resolve_inside, synthetic_id},
     listing::{Exclusions, Listing, is_listed},

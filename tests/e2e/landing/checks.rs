@@ -40,7 +40,7 @@ fn deleting_or_ignoring_a_test_needs_a_reason_and_moving_one_does_not() {
             format!("//- src/tests.rs\n#[ignore]\n{TESTS}"),
             Some("`#[ignore]` or a `cfg` to the test `first`"),
         ),
-        ("//- src/lib.rs\n// mod tests;".to_owned(), Some("deletes the test `first`")),
+        ("//- src/lib.rs\n// mod tests;".to_owned(), Some("deletes 2 tests: `first`")),
         ("//- src/lib.rs\n#[cfg(all(test, slow))]\nmod tests;".to_owned(), Some("a `cfg` to")),
         (format!("//- src/tests.rs\n#![cfg(slow)]\n{TESTS}"), Some("a `cfg` to")),
         (format!("//- src/lib.rs\n{TESTS}//- src/tests.rs\n"), None),

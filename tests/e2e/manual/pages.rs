@@ -175,6 +175,18 @@ fn landing() {
 }
 
 #[test]
+fn review() {
+    let test = "\n#[test]\nfn reads_the_last_page() {\n    assert_eq!(read_page(&[7; 8192], 1), [7; 4096]);\n}\n";
+    let main = Repo::new(WORKSPACE);
+    main.append("pager/src/lib.rs", test);
+    main.commit("Test the pager");
+    let storage = main.worktree("storage");
+    storage.replace("pager/src/lib.rs", "#[test]\n", "#[test]\n#[ignore]\n");
+    storage.commit("Make the tests pass");
+    check("guides/review", &main);
+}
+
+#[test]
 fn tasks() {
     let main = Repo::new(WORKSPACE);
     main.write("keelson.toml", "[land]\ngate = []\n");

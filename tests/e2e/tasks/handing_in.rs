@@ -115,3 +115,54 @@ fn an_editor_hands_in_with_a_request() {
     editor.request("keelson/land/list", json!({"branches": ["worker"], "wait": true}));
     assert_eq!(states(&repo), ["1 worker landed"]);
 }
+
+#[test]
+fn a_task_that_came_back_does_not_end_with_another_tasks_work() {
+    let repo = workspace();
+    repo.write("keelson.toml", "[land]\ngate = ['! test -e bad.txt']\n");
+    repo.commit("Add a gate");
+    task(&repo, "add A");
+    let worker = taking(&repo, "worker", "");
+    worker.write("bad.txt", "bad");
+    worker.commit("Work");
+    worker.keelson("task done").exits(1);
+    worker.keelson("inbox").says("fix that on branch `worker`");
+
+    worker.git("switch --quiet -c other main");
+    worker.keelson("task done 1").exits(1).says("of branch `worker`, and your `HEAD` lacks it");
+    worker.write("other.txt", "other");
+    worker.commit("Other work");
+    worker.keelson("task done 1").exits(1).says("git switch worker");
+    assert_eq!(task(&worker, "done 1 --why 'I began again'")["state"], "landed");
+}
+
+#[test]
+fn the_work_of_a_failed_task_does_not_land_with_the_next() {
+    let repo = workspace();
+    task(&repo, "add A");
+    task(&repo, "add B");
+    let worker = taking(&repo, "worker", "1");
+    worker.write("a.txt", "half");
+    worker.commit("Half of A");
+    task(&worker, "fail --why 'Too hard'");
+    task(&worker, "take 2");
+    worker.write("b.txt", "b");
+    worker.commit("B");
+    let refused = worker.keelson("task done").exits(1).says("also changes `a.txt` for task 1");
+    let rebase = refused.stderr.split("`git ").nth(1).and_then(|it| it.split('`').next());
+    worker.git(rebase.unwrap());
+    assert_eq!(task(&worker, "done")["state"], "landed");
+    assert_eq!(repo.git("ls-files '*.txt'"), "b.txt");
+}
+
+#[test]
+fn a_worker_who_has_left_its_commits_behind_is_not_done() {
+    let repo = workspace();
+    task(&repo, "add A");
+    let worker = taking(&repo, "worker", "");
+    worker.write("a.txt", "a");
+    worker.commit("Work");
+    worker.git("switch --quiet -c elsewhere main");
+    worker.keelson("task done").exits(1).says("which changes `a.txt`");
+    assert_eq!(task(&worker, "done --no-change --why 'It was needless'")["state"], "no-change");
+}

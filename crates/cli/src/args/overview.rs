@@ -8,7 +8,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         "While you work, as a person or an agent",
         &[
             "brief", "task", "claim", "release", "similar", "impact", "inbox", "tell", "ask",
-            "break", "cargo", "decision", "guide", "land",
+            "break", "cargo", "decision", "guide", "review", "land",
         ],
     ),
     (
@@ -33,7 +33,7 @@ const GROUPS: &[(&str, &[&str])] = &[
         "To set up and maintain Keelson",
         &["init", "doctor", "serve", "stop", "ledger", "completions"],
     ),
-    ("Run by editors, agents and git", &["lsp", "mcp", "hook", "merge-file"]),
+    ("Run by editors, agents and git", &["lsp", "mcp", "hook", "merge-file", "usage"]),
 ];
 
 pub(super) fn with_groups(command: Command) -> Command {

@@ -118,7 +118,7 @@ It exits 1 if there is none to take."
         #[arg(long, conflicts_with = "id")]
         wait: bool,
     },
-    /// Check your committed work, run the task's `accept` commands, and land it
+    /// Check your committed work, run the task's `accept` commands, review it, and land it
     #[command(after_help = "Examples:
   keelson task done --note 'The decoder is in pager::int'
   keelson task done --no-change --why 'decode_varint does this already'
@@ -127,7 +127,7 @@ It exits 1 if the work is refused or comes back to you.")]
     Done {
         /// [default: your task]
         id: Option<TaskId>,
-        /// Something for its planner to know
+        /// Something for its planner to know, or your answer to a review's finding
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
         /// End it as a success that needed no change
@@ -136,6 +136,9 @@ It exits 1 if the work is refused or comes back to you.")]
         /// Why it needs no change; or else why it deletes or ignores tests, or changes the checks
         #[arg(long, value_name = "TEXT")]
         why: Option<String>,
+        /// Your log, for the review lenses that read one
+        #[arg(long, value_name = "FILE")]
+        transcript: Option<PathBuf>,
         /// Return once it is queued for landing
         #[arg(long)]
         no_wait: bool,

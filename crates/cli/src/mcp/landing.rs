@@ -1,4 +1,4 @@
-//! The tool that lands branches. It never approves one: that is a person's to do.
+//! The tools that review and land branches. Neither approves one: that is a person's to do.
 
 use anyhow::Result;
 use keelson_engine::Requester;
@@ -65,5 +65,35 @@ impl Tool for Land {
                     .land(&request, !matches!(action, Action::Queue))?)
             }
         }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Review {
+    /// The default is your worktree's.
+    branch: Option<String>,
+    /// The reason for weakening a test or a check.
+    why: Option<String>,
+}
+
+impl Tool for Review {
+    const NAME: &'static str = "review";
+    const DESCRIPTION: &'static str = "Review your commits for weakened tests and checks, and with \
+        the reviewing agents that the repository has set up, which can take minutes. If it \
+        `blocks`, fix the findings, commit, and call it again. If you hold a task, its `done` \
+        does this for you.";
+    const IS_READ_ONLY: bool = false;
+
+    fn call(self, backend: &mut Backend) -> Result<Value> {
+        let request =
+            request::ReviewBranch { branch: self.branch, why: self.why, ..Default::default() };
+        let verdict = backend
+            .landing(&|step| tracing::info!(step, "reviewing"))?
+            .reviewer()
+            .review(&request)?;
+        let text =
+            anstream::adapter::strip_str(&crate::render::review::verdict(&verdict)).to_string();
+        let blocks = verdict.blocks || verdict.failures().next().is_some();
+        Ok(serde_json::json!({ "blocks": blocks, "text": text }))
     }
 }

@@ -70,7 +70,9 @@ impl Tool for Task {
             tasks::finish(backend, &request, true, &|step| tracing::info!(step, "handing in"))
         };
         let reply = match action {
-            TaskAction::Done => finish(FinishTask { id, note: text, no_change: None, why })?,
+            TaskAction::Done => {
+                finish(FinishTask { id, note: text, why, ..FinishTask::default() })?
+            }
             TaskAction::NoChange => finish(FinishTask {
                 id,
                 no_change: Some(needed(text.or(why), "text")?),

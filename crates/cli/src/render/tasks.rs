@@ -145,18 +145,18 @@ fn below(TaskDetail { task, children, .. }: &TaskDetail) -> String {
 
 fn rivals(rivals: &[Task]) -> String {
     let row = |task: &Task| {
-        let [size, warnings, checks] = task.result.as_ref().map_or_else(Default::default, |it| {
+        let [size, findings, checks] = task.result.as_ref().map_or_else(Default::default, |it| {
             let obstacle = it.obstacle.as_deref().and_then(|it| it.lines().next());
             [
                 format!("{}, +{} -{}", count(it.files, "file"), it.lines_added, it.lines_removed),
-                it.warnings.to_string(),
+                it.findings.to_string(),
                 obstacle.unwrap_or("passed").to_owned(),
             ]
         });
-        [task.id.to_string(), state(task), size, warnings, checks]
+        [task.id.to_string(), state(task), size, findings, checks]
     };
     let mut text = table_with_heading(
-        ["RIVAL", "STATE", "SIZE", "WARNINGS", "LANDING CHECKS"],
+        ["RIVAL", "STATE", "SIZE", "FINDINGS", "LANDING CHECKS"],
         rivals.iter().map(row),
     );
     let finished =

@@ -80,7 +80,17 @@ impl Fault {
 /// The field that a person means, however it is spelt.
 pub(super) fn field_name(written: &str) -> String {
     let name = written.trim().to_lowercase().replace(['_', ' '], "-");
-    if name == "depends-on" { "after".to_owned() } else { name }
+    match name.as_str() {
+        "blocked-by" | "depends" | "depends-on" => "after".to_owned(),
+        _ => name,
+    }
+}
+
+/// The number in "Task 3".
+pub(super) fn task_number(name: &str) -> Option<&str> {
+    let (word, number) = name.trim().split_once(' ')?;
+    let is_number = number.split('.').all(|it| it.parse::<u32>().is_ok());
+    (word.eq_ignore_ascii_case("task") && is_number).then_some(number)
 }
 
 /// The line, from 1, of each byte of a text.

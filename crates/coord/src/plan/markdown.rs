@@ -7,7 +7,10 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Options, Parser, Tag, TagEnd};
 
-use super::entry::{Entry, FIELDS, Fault, field_name, line_finder};
+use super::entry::{Entry, FIELDS, Fault, field_name, line_finder, task_number};
+
+const ONE_LINE: &str =
+    "an `accept` command must be on one line: join them, or give each its own `accept:`";
 
 /// A heading or a list item.
 #[derive(Default)]
@@ -35,6 +38,11 @@ pub(super) fn read(text: &str) -> Result<Vec<Entry>, Fault> {
         let Some((first, rest)) = node.lines.split_first() else { continue };
         let Opening { number, is_ticked, title } = Opening::of(first.text, node.heading.is_some());
         let entry = match (is_task[at], field(title), parent) {
+            (true, ..) if title.starts_with("[-]") || title.starts_with("~~") => {
+                let message =
+                    "this item is struck out: remove it, or tick it with `[x]` if it is done";
+                return Err(Fault::at(first.number, message));
+            }
             (true, ..) => {
                 entry_of[at] = Some(entries.len());
                 let mut entry = Entry { line: first.number, number, parent, ..Entry::default() };
@@ -64,6 +72,12 @@ fn read_body(entry: &mut Entry, lines: &[Line<'_>]) -> Result<(), Fault> {
     for line in lines {
         match field(line.text).filter(|_| !line.is_literal) {
             Some((name, value)) => set(entry, &name, value, line.number)?,
+            None if !line.is_literal
+                && !entry.draft.accept.is_empty()
+                && continues_command(line.text) =>
+            {
+                return Err(Fault::at(line.number, ONE_LINE));
+            }
             None => {
                 entry.draft.brief += &format!("{}\n", line.text.get(margin..).unwrap_or_default())
             }
@@ -73,6 +87,9 @@ fn read_body(entry: &mut Entry, lines: &[Line<'_>]) -> Result<(), Fault> {
 }
 
 fn set(entry: &mut Entry, name: &str, value: &str, line: usize) -> Result<(), Fault> {
+    if name == "accept" {
+        return commands(value, line)?.iter().try_for_each(|it| entry.set(name, it, line));
+    }
     if !matches!(name, "scope" | "relies-on") {
         return entry.set(name, without_ticks(value), line);
     }
@@ -83,6 +100,37 @@ fn set(entry: &mut Entry, name: &str, value: &str, line: usize) -> Result<(), Fa
         c == ',' && depth == 0
     });
     parts.try_for_each(|part| entry.set(name, without_ticks(part), line))
+}
+
+/// A shell would run what is between backticks and then its output, which passes whatever the check says.
+fn commands(value: &str, line: usize) -> Result<Vec<String>, Fault> {
+    let (value, mut commands) = (value.trim(), Vec::new());
+    if !value.contains('`') {
+        commands.push(value.to_owned());
+    }
+    for event in Parser::new(value).filter(|_| value.contains('`')) {
+        match event {
+            Event::Code(command) => commands.push(command.into_string()),
+            Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => {}
+            Event::Text(text)
+                if matches!(text.trim_matches([' ', ',', ';', '.']), "" | "and" | "&&") => {}
+            _ => {
+                let message =
+                    "`accept` takes commands and no other words: put the rest in the brief";
+                return Err(Fault::at(line, message));
+            }
+        }
+    }
+    let is_cut = |command: &String| ["\\", "&&", "|"].iter().any(|it| command.ends_with(it));
+    if commands.iter().any(is_cut) { Err(Fault::at(line, ONE_LINE)) } else { Ok(commands) }
+}
+
+fn continues_command(line: &str) -> bool {
+    let is_option = |it: &str| it.starts_with(|c: char| c.is_alphabetic());
+    let line = line.trim_start();
+    line.starts_with("&& ")
+        || line.starts_with("|| ")
+        || line.strip_prefix("--").is_some_and(is_option)
 }
 
 fn without_ticks(text: &str) -> &str {
@@ -141,10 +189,10 @@ impl<'a> Opening<'a> {
             (rest, has_bullet) = (rest.trim_start(), true);
         }
         let unbolded = rest.strip_prefix("**").and_then(|it| it.strip_suffix("**"));
-        Opening {
-            number,
-            is_ticked,
-            title: unbolded.filter(|it| !it.contains("**")).unwrap_or(rest),
+        let title = unbolded.filter(|it| !it.contains("**")).unwrap_or(rest);
+        match title.split_once(": ").and_then(|(name, title)| Some((task_number(name)?, title))) {
+            Some((own, title)) => Opening { number: Some(own.to_owned()), is_ticked, title },
+            None => Opening { number, is_ticked, title },
         }
     }
 }

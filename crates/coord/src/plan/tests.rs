@@ -136,6 +136,13 @@ fn code_and_quotations_are_brief_and_never_tasks_or_fields() {
 }
 
 #[test]
+fn numbered_tasks_and_lists_of_commands_are_read_as_they_are_meant() {
+    let text =
+        "## Task 1: One\naccept: `make`, and `make test`.\n## Task 2: Two\nBlocked by: Task 1\n";
+    assert_eq!(outline("plan.md", text), "One [accept make|make test]\nTwo [after One]");
+}
+
+#[test]
 fn a_fault_is_refused_with_its_line() {
     for (name, text, start) in [
         ("p.md", "# Only a title\n\nWords.\n", "p.md:1: it has no tasks"),
@@ -151,6 +158,26 @@ fn a_fault_is_refused_with_its_line() {
             "- A\n  scpoe: pager\n",
             "p.md:2: a task has no field `scpoe`; did you mean `scope`?",
         ),
+        ("p.md", "- A\n- B\n  after: 1\n", "p.md:3: no task in the plan is called `1`"),
+        (
+            "p.toml",
+            "[[task]]\ntitle = 'A'\nafter = 1\n",
+            "p.toml:3: no task in the plan is called `1`",
+        ),
+        ("p.md", "1. A\n1. B\n1. C\n   after: 1\n", "p.md:4: `1` could be the task at line 1 or"),
+        ("p.md", "- A\n  accept: `make` passes\n", "p.md:2: `accept` takes commands and no other"),
+        (
+            "p.md",
+            "- A\n  accept: make \\\n    test\n",
+            "p.md:2: an `accept` command must be on one line",
+        ),
+        (
+            "p.md",
+            "- A\n  accept: make\n    && make test\n",
+            "p.md:3: an `accept` command must be on one",
+        ),
+        ("p.md", "- A\n- [-] B\n", "p.md:2: this item is struck out"),
+        ("p.md", "- A\n- [ ] ~~B~~\n", "p.md:2: this item is struck out"),
         ("p.md", "- A\n  role: boss\n", "p.md:2: there is no role `boss`"),
         ("p.md", "- A\n  id: a\n- B\n  id: A\n", "p.md:4: the task at line 1 has the id `A` too"),
         ("p.md", "- A\n- scope: pager\n", "p.md:2: `scope:` belongs to no task"),

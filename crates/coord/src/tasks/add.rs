@@ -143,6 +143,8 @@ impl<'a> Batch<'a> {
         let mut relies_on = draft.relies_on.clone();
         let inherited = parent.iter().filter(|it| it.is_group).flat_map(|it| &it.task.relies_on);
         relies_on.extend(inherited.filter(|it| !draft.relies_on.contains(it)).cloned());
+        let group = parent.filter(|it| it.is_group && draft.territories.is_empty());
+        let territories = group.map_or(&draft.territories, |it| &it.territories).clone();
         let task = Task {
             id,
             title: one_line(draft.title.trim()),
@@ -155,7 +157,7 @@ impl<'a> Batch<'a> {
             parent: parent.map(|it| it.task.id),
             after,
             waits_for,
-            scope: draft.territories.iter().map(|it| it.pattern.clone()).collect(),
+            scope: territories.iter().map(|it| it.pattern.clone()).collect(),
             brief: draft.brief.trim().replace("\r\n", "\n"),
             accept: draft.accept.clone(),
             relies_on,
@@ -167,7 +169,7 @@ impl<'a> Batch<'a> {
         };
         let mut row = TaskRow {
             task,
-            territories: draft.territories.clone(),
+            territories,
             subjects: if has_children { Vec::new() } else { draft.subjects.clone() },
             is_group: only_groups && draft.accept.is_empty(),
             ..TaskRow::default()
@@ -395,7 +397,8 @@ fn reconcile_planners(
 pub(super) fn already_decided(question: &str, holder: &Task) -> Error {
     let worker = holder.worker.as_ref().map(|it| format!(", taken by `{it}`,")).unwrap_or_default();
     let message = format!(
-        "{}{worker} decides \"{}\" already. Let yours come after it, with `--after {}`",
+        "{}{worker} decides \"{}\" already. Leave the question out of yours, and let yours come \
+         after task {}",
         holder.label(),
         one_line(question.trim()),
         holder.id

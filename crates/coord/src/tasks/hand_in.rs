@@ -1,18 +1,24 @@
 //! A worker hands its task in, once its work has passed the checks.
 
 use keelson_model::{
-    Error, ErrorCode, LandingState, QueueEntry, Task, TaskId, TaskResult, TaskState, Timestamp,
+    Error, ErrorCode, LandingState, Question, QueueEntry, Task, TaskId, TaskResult, TaskState,
+    Timestamp, list,
 };
 
 use super::{
     actor::Actor,
-    lease::expire,
+    lease::{expire, resume},
     lookup::{children, find, get, ids, unfinished_children, update},
     queue::follow_queue,
     steering::{abandon, wrong_state},
-    transitions::{Event, conclude, enter, need_for_planner, settle},
+    transitions::{Event, conclude, enter, need_for_planner, put_question, settle},
 };
 use crate::{LedgerState, TaskRow, landings, messages::checked_text};
+
+/// After so many reviews that block it, a task goes to a person.
+const MAX_ROUNDS: u32 = 3;
+/// The answer that lands it even so.
+pub(super) const LAND: &str = "land";
 
 #[derive(Debug, Clone)]
 pub enum HandIn {
@@ -23,6 +29,8 @@ pub enum HandIn {
     /// Its worker has landed the branch already.
     Landed,
     Commit(Box<(QueueEntry, TaskResult)>),
+    /// Its review has these findings, which block it.
+    Blocked(Box<(QueueEntry, TaskResult)>, String),
 }
 
 /// The task that the caller may hand in: one that it holds, or one that it has handed in before and
@@ -56,7 +64,10 @@ pub fn hand_in(
     expire(state, now);
     let row = check_hand_in(state, actor, Some(id))?.clone();
     let note = note.map(|it| checked_text(it, "a note")).transpose()?;
-    if let Some(commit) = row.handed_in_commit().filter(|_| !matches!(work, HandIn::Commit(_))) {
+    if let Some(commit) = row
+        .handed_in_commit()
+        .filter(|_| !matches!(work, HandIn::Commit(_)) && row.task.state == TaskState::Landing)
+    {
         landings::withdraw(state, commit);
     }
     let event = Event { reason: note.as_deref(), ..Event::by(&actor.worker, now) };
@@ -69,28 +80,109 @@ pub fn hand_in(
                 event.because(&checked_text(&why, "the reason")?),
             );
         }
-        HandIn::Nothing => conclude(state, id, TaskState::Done, event),
+        HandIn::Nothing => {
+            let failed = ids(children(state, id).filter(|it| it.task.state == TaskState::Failed));
+            let reason = format!("its planner ended it, and below it {} failed", list(&failed));
+            let is_silent = note.is_none() && !failed.is_empty();
+            conclude(
+                state,
+                id,
+                TaskState::Done,
+                if is_silent { event.because(&reason) } else { event },
+            );
+        }
         HandIn::Landed => conclude(state, id, TaskState::Landed, event),
         HandIn::Commit(work) => {
-            let (entry, result) = *work;
+            let entry = keep(state, id, *work, event);
+            update(state, id, |row| row.blocked_reviews = 0);
+            pass(state, id, entry, Event::by(&actor.worker, now))?;
+        }
+        HandIn::Blocked(work, findings) => {
+            keep(state, id, *work, event);
+            let round = row.blocked_reviews + 1;
             update(state, id, |row| {
-                (row.task.branch, row.task.result) = (Some(entry.branch.clone()), Some(result));
-                row.why = entry.why.clone();
-                if let Some(note) = note.clone() {
-                    row.note(Some(&actor.worker), note, now);
-                }
+                row.blocked_reviews = round;
+                row.note(
+                    None,
+                    format!("review blocked it, in round {round} of {MAX_ROUNDS}:\n{findings}"),
+                    now,
+                );
             });
-            match row.task.parent.filter(|_| row.task.is_rival && !row.is_picked) {
-                Some(contest) => {
-                    enter(state, id, TaskState::Review, event.because("it waits to be picked"));
-                    settle(state, contest, now);
-                }
-                None => enqueue(state, id, entry, Event::by(&actor.worker, now))?,
+            if round < MAX_ROUNDS {
+                resume(state, id, Event::at(now).because("review blocked it"));
+            } else {
+                appeal(state, actor, &row.task, now);
             }
         }
     }
     follow_queue(state, now);
     Ok(find(state, id)?.task.clone())
+}
+
+/// Stores what was handed in.
+fn keep(
+    state: &mut LedgerState,
+    id: TaskId,
+    (entry, result): (QueueEntry, TaskResult),
+    event: Event<'_>,
+) -> QueueEntry {
+    update(state, id, |row| {
+        (row.task.branch, row.task.result) = (Some(entry.branch.clone()), Some(result));
+        row.why = entry.why.clone();
+        if let Some(note) = event.reason {
+            row.note(event.by, note.to_owned(), event.now);
+        }
+    });
+    entry
+}
+
+/// For work that review has passed, or that a person has.
+pub(super) fn pass(
+    state: &mut LedgerState,
+    id: TaskId,
+    entry: QueueEntry,
+    event: Event<'_>,
+) -> Result<(), Error> {
+    let row = find(state, id)?;
+    let Some(contest) = row.task.parent.filter(|_| row.task.is_rival && !row.is_picked) else {
+        return enqueue(state, id, entry, event);
+    };
+    enter(state, id, TaskState::Review, event.because("it waits to be picked"));
+    settle(state, contest, event.now);
+    Ok(())
+}
+
+fn appeal(state: &mut LedgerState, actor: &Actor, task: &Task, now: Timestamp) {
+    let text = format!(
+        "Review has blocked {} {MAX_ROUNDS} times, and `keelson task show {}` has the findings. Should \
+         it land as it is? Any other answer goes to its worker as a note.",
+        task.label(),
+        task.id
+    );
+    let options = vec![LAND.to_owned(), "fix the findings".to_owned()];
+    let question = Question {
+        text,
+        options,
+        task: Some(task.id),
+        asked_by: actor.worker.clone(),
+        ..Question::default()
+    };
+    let id = put_question(state, question, Event::at(now)).id;
+    update(state, task.id, |row| (row.appeal, row.blocked_reviews) = (Some(id), 0));
+}
+
+/// The entry for what a task has handed in. `draft` says who queues it, and from where.
+pub(super) fn entry_of(row: &TaskRow, draft: QueueEntry) -> Option<QueueEntry> {
+    let (result, branch) = row.task.result.as_ref().zip(row.task.branch.as_ref())?;
+    Some(QueueEntry {
+        branch: branch.clone(),
+        owner: branch.as_str().into(),
+        base: result.base.clone(),
+        tip: result.commit.clone(),
+        why: row.why.clone(),
+        includes: Vec::from_iter(row.cause.as_ref().and_then(|it| it.commit.clone())),
+        ..draft
+    })
 }
 
 /// Queues one rival's work, and cancels the others. `draft` says who queues it, and from where.
@@ -111,19 +203,8 @@ pub fn pick(
         );
         return Err(Error::new(ErrorCode::TaskState, message));
     };
-    let (TaskState::Review, Some(result), Some(branch)) =
-        (row.task.state, &row.task.result, &row.task.branch)
-    else {
-        return Err(wrong_state("pick", &row.task));
-    };
-    let entry = QueueEntry {
-        branch: branch.clone(),
-        owner: branch.as_str().into(),
-        base: result.base.clone(),
-        tip: result.commit.clone(),
-        why: row.why.clone(),
-        ..draft
-    };
+    let entry = entry_of(&row, draft).filter(|_| row.task.state == TaskState::Review);
+    let entry = entry.ok_or_else(|| wrong_state("pick", &row.task))?;
     let (event, reason) =
         (Event::by(&actor.worker, now), format!("its rival, task {id}, was picked"));
     update(state, id, |row| row.is_picked = true);

@@ -108,10 +108,14 @@ pub(super) fn start(state: &mut LedgerState, id: TaskId, taker: &Taker, event: E
         }
         if !is_same_place {
             (row.start_commit, row.taken_at) = (taker.head.clone(), now);
+            row.task.result = None;
+        }
+        if row.task.result.is_none() {
+            row.task.branch = taker.branch.clone();
         }
         row.takers.retain(|it| it != worker);
         row.takers.push(worker.clone());
-        (row.task.worker, row.task.branch) = (Some(worker.clone()), taker.branch.clone());
+        row.task.worker = Some(worker.clone());
         (row.checkout, row.follows_branch) = (checkout.clone(), *follows_branch);
         (row.ttl_ms, row.is_group, row.has_proposal) = (taker.ttl_ms, false, false);
     });
@@ -153,7 +157,8 @@ pub(crate) fn rename_worker(
             row.takers.push(to.clone());
             if row.task.worker.as_ref() == Some(from) && row.checkout == *checkout {
                 row.task.worker = Some(to.clone());
-                if row.task.state == TaskState::Running {
+                // What was handed in stays where it was.
+                if row.task.state == TaskState::Running && row.task.result.is_none() {
                     row.task.branch = Some(to.to_string());
                 }
             }

@@ -68,6 +68,23 @@ pub fn held_by<'a>(state: &'a LedgerState, worker: &'a str) -> impl Iterator<Ite
     taken_by(state, worker).filter(move |row| row.holder().is_some_and(|it| it.as_str() == worker))
 }
 
+/// The task whose work is on this branch, and has yet to land. The latest, if there are several.
+pub fn on_branch<'a>(state: &'a LedgerState, branch: &str) -> Option<&'a TaskRow> {
+    let begun = under_way(state).chain(in_state(state, TaskState::Blocked));
+    begun.filter(|row| row.task.branch.as_deref() == Some(branch)).max_by_key(|row| row.taken_at)
+}
+
+/// The task during which the worktree's `HEAD` came to where `row` began. It visits every task.
+pub fn worked_on_before<'a>(state: &'a LedgerState, row: &TaskRow) -> Option<&'a TaskRow> {
+    let is_earlier = |it: &&TaskRow| {
+        !it.takers.is_empty()
+            && it.checkout == row.checkout
+            && it.taken_at <= row.taken_at
+            && it.start_commit != row.start_commit
+    };
+    state.tasks.values().filter(is_earlier).max_by_key(|it| it.taken_at)
+}
+
 pub fn decider<'a>(state: &'a LedgerState, question: &str) -> Option<&'a TaskRow> {
     rows(state, IndexKey::Question(question_key(question).into())).next()
 }

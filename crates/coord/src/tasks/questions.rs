@@ -1,24 +1,22 @@
 //! A question for a person blocks its asker's task until it is answered.
 
-use keelson_model::{Error, ErrorCode, Question, TaskState, Timestamp, one_line};
+use keelson_model::{Error, ErrorCode, Question, QueueEntry, TaskState, Timestamp, one_line};
 use keelson_records::question_key;
 
 use super::{
     actor::Actor,
+    hand_in::{LAND, entry_of, pass},
     lease::expire,
     lookup::{ancestors, decider, get, update},
-    transitions::{Event, enter},
+    transitions::{Event, enter, put_question, question_row_key},
 };
 use crate::{
     LedgerState, TaskRow,
     messages::{self, Update, checked_text},
-    state::Counter,
     table::{IndexKey, keys},
 };
 
 const MAX_OPTIONS: usize = 10;
-/// A question goes with its task, and its id must not come to mean another.
-const COUNTER: &str = "questions";
 
 pub fn ask(
     state: &mut LedgerState,
@@ -48,18 +46,9 @@ pub fn ask(
         return Err(Error::new(ErrorCode::AlreadyDecided, message));
     }
     let task = task.map(|row| row.task.id);
-    let number = state.counters.get(COUNTER).map_or(1, |count| count.0 + 1);
-    let (id, asked_by) = (format!("q{number}"), actor.worker.clone());
     let question =
-        Question { id, text, options, task, asked_by, asked_at: now, ..Question::default() };
-    state.counters.put(COUNTER, Counter(number));
-    state.questions.put(&key(number), question.clone());
-    if let Some(task) = task {
-        let reason =
-            format!("it waits for the answer to question {}: {}", question.id, question.text);
-        enter(state, task, TaskState::Blocked, Event::by(&actor.worker, now).because(&reason));
-    }
-    Ok(question)
+        Question { text, options, task, asked_by: actor.worker.clone(), ..Question::default() };
+    Ok(put_question(state, question, Event::by(&actor.worker, now)))
 }
 
 /// Oldest first.
@@ -78,11 +67,12 @@ pub fn check_answer<'a>(
 ) -> Result<(&'a Question, String), Error> {
     actor.require_person(state, "answer a question")?;
     let number = id.trim().trim_start_matches(['q', 'Q']).parse().ok();
-    let question = number.and_then(|it| state.questions.get(&key(it))).ok_or_else(|| {
-        let message =
-            format!("there is no question `{}`: `keelson questions` shows them", one_line(id));
-        Error::new(ErrorCode::NoSuchTask, message)
-    })?;
+    let question =
+        number.and_then(|it| state.questions.get(&question_row_key(it))).ok_or_else(|| {
+            let message =
+                format!("there is no question `{}`: `keelson questions` shows them", one_line(id));
+            Error::new(ErrorCode::NoSuchTask, message)
+        })?;
     if let (Some(answer), Some(person)) = (&question.answer, &question.answered_by) {
         let message = format!("`{person}` has answered question {} already: {answer}", question.id);
         return Err(Error::new(ErrorCode::AlreadyDecided, message));
@@ -127,7 +117,7 @@ pub fn answer(
 fn deliver(
     state: &mut LedgerState,
     actor: &Actor,
-    Question { text, task, asked_by, .. }: &Question,
+    Question { id, text, task, asked_by, .. }: &Question,
     answer: &str,
     now: Timestamp,
 ) -> Result<(), Error> {
@@ -140,6 +130,18 @@ fn deliver(
         };
     };
     update(state, task.id, |row| row.note(Some(&actor.worker), news.clone(), now));
+    let appealed = get(state, task.id)
+        .filter(|row| row.appeal.as_ref() == Some(id) && answer.eq_ignore_ascii_case(LAND));
+    let draft = |row: &TaskRow| QueueEntry {
+        queued_by: actor.worker.clone(),
+        checkout: row.checkout.clone(),
+        ..QueueEntry::default()
+    };
+    if let Some(entry) = appealed.and_then(|row| entry_of(row, draft(row))) {
+        let why = entry.why.clone().or(Some(format!("`{}` overruled its review", actor.worker)));
+        update(state, task.id, |row| row.why = why.clone());
+        return pass(state, task.id, QueueEntry { why, ..entry }, Event::by(&actor.worker, now));
+    }
     let mut help = "it may wait for other answers too: see `keelson questions`".to_owned();
     if task.state == TaskState::Blocked
         && state.questions.find(IndexKey::Task(task.id)).next().is_none()
@@ -164,8 +166,4 @@ fn asking_task<'a>(state: &'a LedgerState, actor: &Actor) -> Result<&'a TaskRow,
         && !row.is_stale
         && row.task.worker.as_ref() == Some(&actor.worker);
     if is_waiting { Ok(row) } else { actor.held(state, None) }
-}
-
-fn key(number: u32) -> String {
-    format!("{number:010}")
 }

@@ -123,7 +123,9 @@ fn send_back(
     update(state, id, |row| row.note(None, format!("it did not land: {reason}"), now));
     if let Some(worker) = &task.worker {
         let news = format!("{} did not land, and is yours again: {reason}", task.label());
-        let help = format!("fix that, commit, and run `keelson task done {id}`");
+        let branch = task.branch.as_deref().unwrap_or_default();
+        let help =
+            format!("fix that on branch `{branch}`, commit, and run `keelson task done {id}`");
         Update { task: id, from: None, news, help }.send(state, worker, now);
     }
 }

@@ -1,11 +1,12 @@
 //! What follows when a task leaves its worker or ends: for its claims, its successors and its parent.
 
-use keelson_model::{Role, TaskId, TaskState, Timestamp, WorkerId, one_line};
+use keelson_model::{Question, Role, TaskId, TaskState, Timestamp, WorkerId, one_line};
 
 use super::lookup::{building, children, get, ids, successors_of, unfinished_children, update};
 use crate::{
     LedgerState, TaskRow, freezes,
     messages::{self, Update},
+    state::Counter,
     table::{IndexKey, keys},
 };
 
@@ -90,6 +91,30 @@ pub(super) fn end(state: &mut LedgerState, id: TaskId, outcome: TaskState, event
     if let Some(parent) = row.task.parent {
         settle(state, parent, event.now);
     }
+}
+
+/// Gives a question its id, stores it, and blocks its task.
+pub(super) fn put_question(
+    state: &mut LedgerState,
+    question: Question,
+    event: Event<'_>,
+) -> Question {
+    // A question goes with its task, and its id must not come to mean another.
+    const COUNTER: &str = "questions";
+    let number = state.counters.get(COUNTER).map_or(1, |count| count.0 + 1);
+    let question = Question { id: format!("q{number}"), asked_at: event.now, ..question };
+    state.counters.put(COUNTER, Counter(number));
+    state.questions.put(&question_row_key(number), question.clone());
+    if let Some(task) = question.task {
+        let reason =
+            format!("it waits for the answer to question {}: {}", question.id, question.text);
+        enter(state, task, TaskState::Blocked, event.because(&reason));
+    }
+    question
+}
+
+pub(super) fn question_row_key(number: u32) -> String {
+    format!("{number:010}")
 }
 
 /// For a task whose own work is over. It ends, unless it must wait for its children.

@@ -1,7 +1,7 @@
 //! The landing queue's requests. Merging and gating run in a process of their own.
 
 use std::{
-    process::Stdio,
+    ffi::OsString,
     time::{Duration, Instant},
 };
 
@@ -11,6 +11,7 @@ use keelson_model::{
     request::{Caller, CancelLanding, Done, Land, Landings, ListLandings},
 };
 
+use super::own_process::{self, option};
 use crate::{
     analysis::Analysis,
     command::CommandContext,
@@ -52,18 +53,12 @@ impl Command for Land {
     }
 }
 
-/// The gate runs a branch's code, which the server must never do itself.
 fn dry_run(query: &QueryContext, entries: &[QueueEntry]) -> Result<Landings, Error> {
-    let mut command = keelson_exec::keelson_in(&query.worktree().root).map_err(Error::failed)?;
-    command.args(["land", "--dry-run", "--format=json"]).stdin(Stdio::null());
-    command.args(entries.first().and_then(|it| it.why.as_ref()).map(|why| format!("--why={why}")));
-    let output = command
-        .arg("--")
-        .args(entries.iter().map(|it| &it.branch))
-        .output()
-        .map_err(Error::failed)?;
-    serde_json::from_slice(&output.stdout)
-        .map_err(|_| Error::failed(String::from_utf8_lossy(&output.stderr).trim()))
+    let mut arguments = Vec::from(["land", "--dry-run"].map(OsString::from));
+    arguments.extend(option("why", entries.first().and_then(|it| it.why.as_ref())));
+    arguments.push("--".into());
+    arguments.extend(entries.iter().map(|it| OsString::from(&it.branch)));
+    own_process::run(query, &arguments)
 }
 
 impl Query for ListLandings {

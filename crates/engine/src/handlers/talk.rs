@@ -6,7 +6,7 @@ use keelson_coord::{
     tasks::{self, questions},
 };
 use keelson_model::{
-    Error, Question,
+    Error, Question, TaskState,
     request::{Answer, Ask, ChangedQuestion, Done, ListQuestions, Questions, Tell},
 };
 
@@ -15,6 +15,7 @@ use crate::{
     analysis::Text,
     command::CommandContext,
     handler::{Command, Policy, Query},
+    landing::start_lander,
     query::QueryContext,
 };
 
@@ -81,7 +82,12 @@ impl Command for Answer {
             question.id,
             question.answer.as_deref().unwrap_or_default()
         );
-        Ok(changed(command, question, message))
+        let reply = changed(command, question, message);
+        let queued = reply.task.as_ref().filter(|task| task.state == TaskState::Landing);
+        if let Some(result) = queued.and_then(|task| task.result.as_ref()) {
+            start_lander(command.repository(), &command.worktree().root, &result.base)?;
+        }
+        Ok(reply)
     }
 }
 

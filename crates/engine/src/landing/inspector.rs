@@ -9,16 +9,18 @@ use std::{
 use keelson_analyzers::{
     Base, Context, Scope, TwinCache, TwinIndex, View,
     landing::{self, Unmigrated},
+    review,
+    weakening::{self, Kind, Weakening},
 };
-use keelson_index::{MAX_FILE_BYTES, SharedTree};
+use keelson_index::SharedTree;
 use keelson_ledger::Reading;
 use keelson_model::{
-    Blob, CheckoutId, Config, Error, FileMode, LandConfig, PathChange, QueueEntry, RelPath,
+    BUILT_IN, CheckoutId, Error, LandConfig, PathChange, QueueEntry, RelPath, Remark, Severity,
 };
 use keelson_records::{BreakRecord, in_folder};
 use keelson_workspace::{CommitId, Repository};
 
-use super::gate_files;
+use super::changed_files;
 use crate::{
     analysis::{Analysis, Text},
     blind_spots,
@@ -50,6 +52,15 @@ pub struct Awaited {
     pub lines: Vec<String>,
     pub paths: Vec<RelPath>,
     pub owners: Vec<String>,
+}
+
+/// What review learns of a change with no model.
+pub struct Examination {
+    pub remarks: Vec<Remark>,
+    /// The path and text of each that governs the changed code.
+    pub decisions: Vec<(String, String)>,
+    /// What could not be read.
+    pub problems: Vec<String>,
 }
 
 impl Inspector {
@@ -119,13 +130,7 @@ impl Inspector {
         ledger: &Reading,
     ) -> Result<Vec<String>, Error> {
         let repository = self.world.repository().clone();
-        let changes = repository.path_changes(&candidate.base.into(), &candidate.merged.into())?;
-        let versions = changes.iter().flat_map(|it| [it.before, it.after]).flatten();
-        if repository.fetch_missing(versions.filter(|it| it.mode.is_file()).map(|it| it.id)) > 0 {
-            return Err(Error::failed(
-                "this partial clone cannot fetch the files that the merge changes",
-            ));
-        }
+        let changes = self.changes(candidate)?;
         let config = self.commits.config().cloned().map_err(Error::failed)?;
         let mut theirs = CommitReader::default();
         theirs.configure(&repository, candidate.merged)?;
@@ -155,13 +160,23 @@ impl Inspector {
         })?;
 
         if !candidate.is_unit || candidate.entries.iter().all(|it| it.why.is_none()) {
-            let tests = landing::weakened_tests(before.get(), after.get(), candidate.is_unit);
+            let files = changed_files::read(&repository, &changes);
+            let found = weakening::find(
+                &files,
+                [before.get(), after.get()],
+                [&config, new_config],
+                candidate.is_unit,
+            );
+            let describe = |Weakening { kind, path, line, text }: Weakening| match kind {
+                Kind::Gate => format!("{path}: it {text}"),
+                _ => format!("{path}:{line}: it {text}"),
+            };
             let mut weakened =
-                Vec::from_iter(tests.iter().map(|(place, text)| format!("{place}: it {text}")));
-            let settings = config.changed_checks(new_config).into_iter();
-            weakened
-                .extend(settings.map(|name| format!("{}: it changes `{name}`", Config::FILE_NAME)));
-            weakened.extend(weakened_files(&repository, &config, &changes));
+                Vec::from_iter(found.into_iter().filter(|it| it.kind.weakens_gate()).map(describe));
+            let accidents = changed_files::accidents(&repository, &changes, &files);
+            weakened.extend(
+                accidents.into_iter().map(|(file, _, text)| format!("{}: it {text}", file.path)),
+            );
             weakened.extend(blind_spots::unread(after.get(), before.get(), &[before.get()], ""));
             if concerns_others {
                 let is_member = |_, branch: Option<&str>| {
@@ -184,6 +199,97 @@ impl Inspector {
             objections.extend(weakened);
         }
         Ok(objections)
+    }
+
+    /// The built-in lens of review, for one branch from where it left the base.
+    pub fn examine(
+        &mut self,
+        candidate: &Candidate<'_>,
+        ledger: &Reading,
+    ) -> Result<Examination, Error> {
+        let (repository, changes) = (self.world.repository().clone(), self.changes(candidate)?);
+        let (files, [before, after]) =
+            (changed_files::read(&repository, &changes), self.trees(candidate)?);
+        let remark = |path: &RelPath, line: u32, priority: u8, text: String| Remark {
+            lens: BUILT_IN.to_owned(),
+            path: path.clone(),
+            line,
+            end_line: line,
+            priority,
+            text,
+            rule: None,
+        };
+        let mut remarks = Vec::new();
+        let mut configs = [candidate.base, candidate.merged].map(|_| Arc::default());
+        for (config, commit) in configs.iter_mut().zip([candidate.base, candidate.merged]) {
+            let mut reader = CommitReader::default();
+            reader.configure(&repository, commit)?;
+            match reader.config() {
+                Ok(read) => *config = read.clone(),
+                Err(it) if commit == candidate.merged => {
+                    remarks.push(remark(&it.path, it.line + 1, 0, it.message.clone()))
+                }
+                Err(_) => {}
+            }
+        }
+        let why = candidate.entries.iter().find_map(|it| it.why.as_ref());
+        let (priority, reason) =
+            why.map_or((1, String::new()), |why| (2, format!(". The reason given: {why}")));
+        for it in
+            weakening::find(&files, [before.get(), after.get()], [&configs[0], &configs[1]], true)
+        {
+            remarks.push(remark(
+                &it.path,
+                it.line,
+                priority,
+                format!("the change {}{reason}", it.text),
+            ));
+        }
+        for (file, line, text) in changed_files::accidents(&repository, &changes, &files) {
+            remarks.push(remark(&file.path, line, priority, format!("the change {text}{reason}")));
+        }
+
+        let concerns_others = !after.get().breaks_since(before.get()).is_empty()
+            && repository.checkouts()?.len() > 1
+            || changes.iter().any(|it| ledger.state.live_freeze(&it.path, ledger.now).is_some());
+        let (findings, decisions) = self.inspect(candidate, ledger, concerns_others, |cx| {
+            (landing::new_findings(cx), review::governing_decisions(cx))
+        })?;
+        for finding in findings {
+            let Some(place) = finding.locations.iter().find(|it| it.worker.is_none()) else {
+                continue;
+            };
+            let others = finding
+                .locations
+                .iter()
+                .filter(|&it| it != place)
+                .take(3)
+                .map(|it| format!("; see {it}"));
+            let text = format!(
+                "{}{}",
+                finding.full_message().replace('\n', "; "),
+                String::from_iter(others)
+            );
+            let priority = if finding.severity == Severity::Error { 0 } else { 2 };
+            remarks.push(Remark {
+                rule: Some(finding.rule),
+                ..remark(&place.path, place.line, priority, format!("[{}] {text}", finding.rule))
+            });
+        }
+        let problems = blind_spots::unread(after.get(), before.get(), &[before.get()], "");
+        Ok(Examination { remarks, decisions, problems })
+    }
+
+    fn changes(&self, candidate: &Candidate<'_>) -> Result<Vec<PathChange>, Error> {
+        let repository = self.world.repository();
+        let changes = repository.path_changes(&candidate.base.into(), &candidate.merged.into())?;
+        let versions = changes.iter().flat_map(|it| [it.before, it.after]).flatten();
+        if repository.fetch_missing(versions.filter(|it| it.mode.is_file()).map(|it| it.id)) > 0 {
+            return Err(Error::failed(
+                "this partial clone cannot fetch the files that the merge changes",
+            ));
+        }
+        Ok(changes)
     }
 
     fn analysis(&mut self, ledger: &Reading) -> Analysis {
@@ -267,49 +373,4 @@ impl Inspector {
 
 fn describe(Unmigrated { location, text, .. }: &Unmigrated) -> String {
     format!("{location}: it {text}")
-}
-
-/// Edits to what the gate runs, conflict markers, and submodules that only their author has.
-fn weakened_files(repository: &Repository, config: &Config, changes: &[PathChange]) -> Vec<String> {
-    let text = |blob: Option<Blob>| {
-        let bytes =
-            blob.and_then(|it| repository.blob(it.id, MAX_FILE_BYTES).ok()).unwrap_or_default();
-        String::from_utf8_lossy(&bytes).into_owned()
-    };
-    let judge = |PathChange { path, before, after }: &PathChange| {
-        let new = text(*after);
-        let is_cargo_config =
-            path.folder().ends_with(".cargo/") && config.land.commands().next().is_some();
-        let has_more_markers = || {
-            marked_conflicts(&new) > 0 && marked_conflicts(&new) > marked_conflicts(&text(*before))
-        };
-        let submodule = after.filter(|it| it.mode == FileMode::Submodule);
-        if submodule
-            .is_some_and(|it| repository.is_unpushed_in_submodule(&format!("{path}/"), it.id))
-        {
-            Some(format!(
-                "{path}: it sets this submodule to a commit that is not pushed, so nobody else \
-                 could check it out. Push that commit first"
-            ))
-        } else if gate_files::is_run(&config.land, path) {
-            Some(format!("{path}: it changes a file that the checks in `land.gate` run"))
-        } else if is_cargo_config
-            && gate_files::cargo_overrides(&new) != gate_files::cargo_overrides(&text(*before))
-        {
-            Some(format!(
-                "{path}: it changes an alias or a runner that the checks in `land.gate` may use"
-            ))
-        } else {
-            has_more_markers().then(|| format!("{path}: it adds conflict markers"))
-        }
-    };
-    changes.iter().filter_map(judge).collect()
-}
-
-fn marked_conflicts(text: &str) -> usize {
-    let is_marker = |line: &&str| {
-        let rest = line.strip_prefix("<<<<<<<").or(line.strip_prefix(">>>>>>>"));
-        rest.is_some_and(|it| it.is_empty() || it.starts_with(' '))
-    };
-    text.lines().filter(is_marker).count()
 }

@@ -38,6 +38,34 @@ impl Submission {
         request: &Land,
         ledger: &LedgerState,
     ) -> Result<Submission, Error> {
+        let submission = Submission::of_task(repository, caller, request, ledger)?;
+        for entry in submission.entries.iter().filter(|_| !request.dry_run) {
+            let actor = Actor { worker: entry.queued_by.clone(), started_for: caller.task };
+            let has_passed = |row: &TaskRow| {
+                row.task.state == TaskState::Landing && row.handed_in_commit() == Some(&entry.tip)
+            };
+            let is_queued = landings::is_current(ledger, entry);
+            if let Some(row) = tasks::on_branch(ledger, &entry.owner)
+                .filter(|row| !has_passed(row) && !is_queued && actor.is_agent(ledger))
+            {
+                let message = format!(
+                    "`{}` has the work of {}, which must pass its checks and its review first: its worker runs `keelson task done`, which also lands it",
+                    entry.branch,
+                    row.task.label()
+                );
+                return Err(Error::new(ErrorCode::NotAccepted, message));
+            }
+        }
+        Ok(submission)
+    }
+
+    /// As [`Submission::new`], for a caller that checks the work of the branch's task itself.
+    pub fn of_task(
+        repository: &Repository,
+        caller: &Caller,
+        request: &Land,
+        ledger: &LedgerState,
+    ) -> Result<Submission, Error> {
         let directory = directory_of(caller)?;
         let (here, base) = (checkout_at(repository, &directory)?, base_of(repository, &directory)?);
         let own = here.as_ref().and_then(|it| it.branch.clone());

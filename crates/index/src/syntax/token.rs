@@ -13,7 +13,8 @@ pub struct Token {
     pub(crate) name: Name,
     pub start: u32,
     pub len: u32,
-    pub(crate) line: u32,
+    /// From 0.
+    pub line: u32,
     pub(crate) column: u32,
 }
 

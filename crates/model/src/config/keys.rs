@@ -39,6 +39,12 @@ keys! {
     "owners" = Some("{}");
     /// A table from [a rule](rules.md) to `error`, `warning`, `info` or `off`
     "rules" = Some("{}");
+    /// A table from a name to [how that agent is started](../guides/review.md#add-lenses)
+    "agents" = Some("{}");
+    /// A table from a role to an agent's name
+    "roles" = Some("{}");
+    /// A table from a model to [its prices](../guides/review.md#see-which-lenses-earn-their-cost)
+    "prices" = Some("{}");
     /// The lines that the [field guide](../guides/agents.md#the-field-guide) may have
     "guide.max-lines" = Some("50");
     /// The shell commands that a merge must pass before it [lands](../guides/landing.md#choose-the-checks)
@@ -57,6 +63,16 @@ keys! {
     "land.env" = Some("[]");
     /// The most lines that a file may have, without its tests
     "megafiles.max-lines" = Some("1500");
+    /// The least urgent priority that [blocks a change](../guides/review.md#priorities), from 0 to 3
+    "review.block-at" = Some("1");
+    /// A table from a name to [a lens](../guides/review.md#add-lenses)
+    "review.lenses" = Some("{}");
+    /// The size at which a lens's input is divided among several prompts
+    "review.max-prompt-bytes" = Some("150000");
+    /// A file that says what each priority means, in place of the default
+    "review.rubric" = None;
+    /// How long a lens may take for each prompt
+    "review.timeout" = Some("\"15min\"");
     /// Whether duplicates in test code are reported
     "split-brain.tests" = Some("false");
     /// How long after its last edit, commit or request a worktree or branch counts for others

@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Done, agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    split::*, swarm::*, tasks::*,
+    review::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Reply: Serialize + DeserializeOwned + Send + 'static {
@@ -46,9 +46,11 @@ with_problems! {
 impl Reply for Board {}
 impl Reply for Health {}
 impl Reply for SwarmStatus {}
+impl Reply for Verdict {}
 
 // These tell of the ledger, of a change that was made or of named files, and claim no absence.
 impl Reply for Availability {}
+impl Reply for Catches {}
 impl Reply for ChangedQuestion {}
 impl Reply for ChangedTask {}
 impl Reply for CheckedTask {}

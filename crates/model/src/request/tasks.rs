@@ -162,6 +162,8 @@ pub struct FinishTask {
     pub no_change: Option<String>,
     /// The reason for any check that the change weakens.
     pub why: Option<String>,
+    /// The worker's log, for review.
+    pub transcript: Option<PathBuf>,
 }
 
 /// The first step of [`FinishTask`], which runs nothing. It is refused if the change has an error.

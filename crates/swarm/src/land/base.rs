@@ -11,7 +11,7 @@ use keelson_workspace::{Checkout, CommitId};
 
 use self::checkout::Updater;
 pub(super) use self::remote::Remote;
-use super::git::Git;
+use crate::git::Git;
 
 pub(super) struct Base {
     pub(super) name: String,

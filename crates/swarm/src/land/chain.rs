@@ -17,7 +17,7 @@ use keelson_workspace::{CommitId, ObjectReader, TreeEntry};
 
 use self::import::{Draft, Edit};
 pub(super) use self::{conflicts::Conflict, import::Committer};
-use super::{
+use crate::{
     git::Git,
     history::{History, PathEdit},
 };
@@ -94,11 +94,17 @@ impl<'a> Chain<'a> {
                     merged: Some(tip),
                     ..Draft::default()
                 },
-                Strategy::Squash | Strategy::Rebase => Draft {
-                    message: messages::of_copy(git, entry, &work.commits),
-                    author: Some(objects.author(work.commits[0])?),
-                    ..Draft::default()
-                },
+                Strategy::Squash | Strategy::Rebase => {
+                    // "Merge branch 'main'" says nothing of the work.
+                    let mut commits = work.commits.clone();
+                    commits.retain(|&it| self.tools.history.parents(it).len() < 2);
+                    let commits = if commits.is_empty() { &work.commits } else { &commits };
+                    Draft {
+                        message: messages::of_copy(git, entry, commits),
+                        author: Some(objects.author(commits[0])?),
+                        ..Draft::default()
+                    }
+                }
             };
             if let Err(conflict) = self.apply(draft, &work.forks, tip)? {
                 return Ok(Err(conflict));

@@ -1,4 +1,6 @@
-//! `keelson task done`: runs a task's `accept` commands on its commit, and queues that for landing.
+//! `keelson task done`: runs a task's `accept` commands and its review on its commit, and queues that for landing.
+
+mod own_work;
 
 use std::{
     sync::mpsc::{self, RecvTimeoutError},
@@ -11,20 +13,23 @@ use keelson_coord::{
     TaskRow, claims, landings,
     tasks::{self, Actor, HandIn},
 };
-use keelson_engine::landing::{Submission, base_of, land_config, open_ledger};
+use keelson_engine::landing::{Submission, base_of, config_at, open_ledger};
 use keelson_ledger::{Ledger, Origin};
 use keelson_model::{
-    Error, ErrorCode, LandConfig, LandingState, QueueEntry, RelPath, Role, Task, TaskResult,
-    TaskState, Timestamp, list,
-    request::{Caller, ChangedTask, CheckedTask, FinishTask, Land},
+    Error, ErrorCode, Finding, LandConfig, LandingState, LensRun, QueueEntry, RelPath, Role, Task,
+    TaskResult, TaskState, Timestamp, list,
+    request::{Caller, ChangedTask, CheckedTask, FinishTask, Land, ReviewBranch, Verdict},
 };
 use keelson_records::shell_command;
 use keelson_workspace::{Checkout, CommitId};
 
-use super::{LandCommand, gate::Gate, git::Git, queue::Queue, reasons};
+use super::{LandCommand, gate::Gate, queue::Queue, reasons};
+use crate::{git::Git, review::Occasion};
 
 /// While its checks run, a lease is renewed this many times in its length.
 const RENEWALS_PER_LEASE: u32 = 4;
+/// In a task's note. `keelson check --changed` has the rest.
+const MAX_FINDINGS: usize = 15;
 
 /// One task on its way from its worker to the queue.
 struct Delivery<'a> {
@@ -58,7 +63,9 @@ impl LandCommand<'_> {
         let mut task = ledger.transact(origin, move |state, now| {
             tasks::hand_in(state, &actor, id, work, note.as_deref(), now)
         })?;
-        for warning in &checked.warnings {
+        for warning in
+            checked.warnings.iter().filter(|it| it.rule == keelson_model::Rule::StalePremise)
+        {
             (self.announce)(&format!("warning[{}]: {}", warning.rule, warning.message));
         }
         if let Some(entry) = entry.filter(|_| task.state == TaskState::Landing) {
@@ -98,7 +105,9 @@ impl Delivery<'_> {
             return Ok(HandIn::NoChange(why.clone()));
         }
         let is_resolver = self.require_resolved(head)?;
+        self.require_same_work(&git, head, here.branch.as_deref())?;
         if !has_change && !is_resolver && !has_moved {
+            self.require_nothing_to_do(&git)?;
             self.accept(&git, None)?;
             return Ok(HandIn::Nothing);
         }
@@ -115,17 +124,70 @@ impl Delivery<'_> {
             }
         };
         if *branch == base || !has_change && !is_resolver {
-            self.accept(&git, None)?;
             let state = self.ledger.latest().state;
-            let own = landings::of_branch(&state, &base, branch)
-                .filter(|it| it.since >= self.row.taken_at);
-            let has_landed = own.is_some_and(|it| it.state == LandingState::Landed);
+            let has_landed = landings::of_branch(&state, &base, branch).is_some_and(|it| {
+                it.state == LandingState::Landed
+                    && it.since >= self.row.taken_at
+                    && it.task.is_none_or(|task| task == self.row.task.id)
+            });
+            if !has_landed {
+                self.require_nothing_to_do(&git)?;
+            }
+            self.accept(&git, None)?;
             return Ok(if has_landed { HandIn::Landed } else { HandIn::Nothing });
         }
+        self.require_no_leftovers(&git, head)?;
         let entry = self.entry(branch, head)?;
         self.accept(&git, Some(head))?;
-        let result = self.measure(&git, &entry)?;
-        Ok(HandIn::Commit(Box::new((entry, result))))
+        let verdict = self.review(branch, head)?;
+        let result = TaskResult {
+            findings: verdict.findings.len(),
+            ..self.measure(&git, &entry, verdict.blocks)?
+        };
+        let work = Box::new((entry, result));
+        let describe = |it: &Finding| {
+            format!("{}: {}", it.locations[0], it.full_message().replace('\n', "\n  "))
+        };
+        if verdict.blocks {
+            let findings = Vec::from_iter(verdict.findings.iter().take(MAX_FINDINGS).map(describe));
+            return Ok(HandIn::Blocked(work, findings.join("\n")));
+        }
+        for finding in &verdict.findings {
+            (self.command.announce)(&format!(
+                "review does not block it, and found {}",
+                describe(finding)
+            ));
+        }
+        Ok(HandIn::Commit(work))
+    }
+
+    fn review(&self, branch: &str, head: CommitId) -> Result<Verdict> {
+        let FinishTask { why, note, transcript, .. } = self.request;
+        let request = ReviewBranch {
+            branch: Some(format!("refs/heads/{branch}")),
+            transcript: transcript.clone(),
+            why: why.clone(),
+            ..ReviewBranch::default()
+        };
+        let occasion = Occasion::HandedIn(&self.row, note.as_deref());
+        let verdict = self.command.reviewer().review_on(&request, &occasion, Some(self.ledger))?;
+        if let Some(LensRun { name, reason, .. }) = verdict.failures().next() {
+            let message = format!(
+                "review could not approve the work, since lens `{name}` failed: {}. You still hold the task: run \
+                 `keelson task done` again, and if that fails too, run `keelson ask TEXT`",
+                reason.as_deref().unwrap_or_default()
+            );
+            return Err(Error::new(ErrorCode::LensFailed, message).into());
+        }
+        anyhow::ensure!(
+            verdict.commit == head.to_string(),
+            "the branch has just moved: run `keelson task done` again"
+        );
+        let skipped = verdict.lenses.iter().filter_map(|it| {
+            Some(format!("lens `{}` was skipped: {}", it.name, it.reason.as_ref()?))
+        });
+        skipped.chain(verdict.problems.iter().cloned()).for_each(|it| (self.command.announce)(&it));
+        Ok(verdict)
     }
 
     /// Returns the untracked files that are plainly not the task's work.
@@ -180,7 +242,7 @@ impl Delivery<'_> {
     fn entry(&self, branch: &str, head: CommitId) -> Result<QueueEntry> {
         let caller =
             Caller { worker: Some(self.checked.worker.clone()), ..self.command.caller.clone() };
-        let submission = Submission::new(
+        let submission = Submission::of_task(
             &self.command.repository,
             &caller,
             &self.landing(branch),
@@ -202,12 +264,12 @@ impl Delivery<'_> {
             return Ok(());
         }
         let base = self.base()?;
-        let tip = self.base_tip(&base)?;
+        let tip = git.base_tip(&base)?;
         let gate = task.accept.clone();
         let config = LandConfig {
             gate,
             hidden_gate: Vec::new(),
-            ..land_config(&self.command.repository, tip)?
+            ..config_at(&self.command.repository, tip)?.land.clone()
         };
         let folder = self.ledger.location().directory().join("accept");
         let subject = if commit.is_some() {
@@ -227,21 +289,9 @@ impl Delivery<'_> {
         }
     }
 
-    /// The newer of the local branch and its upstream.
-    fn base_tip(&self, base: &str) -> Result<CommitId> {
-        let repository = &self.command.repository;
-        let tips = repository
-            .bases(Some(base))?
-            .into_iter()
-            .flat_map(|it| [it.local, it.upstream])
-            .flatten();
-        let newer = |a, b| if repository.is_contained(a, b) { b } else { a };
-        tips.reduce(newer).with_context(|| format!("`{base}` has no commit"))
-    }
-
     /// What a planner needs in order to compare rivals.
-    fn measure(&self, git: &Git, entry: &QueueEntry) -> Result<TaskResult> {
-        let range = format!("{}...{}", self.base_tip(&entry.base)?, entry.tip);
+    fn measure(&self, git: &Git, entry: &QueueEntry, is_blocked: bool) -> Result<TaskResult> {
+        let range = format!("{}...{}", git.base_tip(&entry.base)?, entry.tip);
         let files = git
             .text(&["diff", "--numstat", "--no-ext-diff", "--no-textconv", &range, "--"])
             .unwrap_or_default();
@@ -255,7 +305,7 @@ impl Delivery<'_> {
                 &format!("refs/keelson/tasks/{}", self.row.task.id),
                 &entry.tip,
             ])?;
-            if !self.row.is_picked {
+            if !self.row.is_picked && !is_blocked {
                 let rehearsal = self
                     .command
                     .land(&Land { dry_run: true, ..self.landing(&entry.branch) }, true)?;
@@ -268,7 +318,7 @@ impl Delivery<'_> {
             files: files.lines().count(),
             lines_added: sum(0),
             lines_removed: sum(1),
-            warnings: self.checked.warnings.len(),
+            findings: 0,
             obstacle,
         })
     }

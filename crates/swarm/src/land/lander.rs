@@ -14,9 +14,9 @@ use self::round::{Memory, Round};
 use super::{
     base::{Base, Remote},
     gate::Gate,
-    git::{self, Git},
     queue::Queue,
 };
+use crate::git::{self, Git};
 
 pub(super) struct Lander<'a> {
     pub(super) queue: Queue,

@@ -9,7 +9,8 @@ use keelson_model::{QueueEntry, count, list, one_line};
 use keelson_records::shell_command;
 use keelson_workspace::CommitId;
 
-use super::{chain::Conflict, gate::Failure, git::Git, history::Landed};
+use super::{chain::Conflict, gate::Failure};
+use crate::{git::Git, history::Landed};
 
 // A reason is stored in the ledger and put before an agent, so each part of it is bounded.
 const MAX_FILES: usize = 5;

@@ -7,10 +7,8 @@ use keelson_ledger::Reading;
 use keelson_model::QueueEntry;
 use keelson_workspace::CommitId;
 
-use super::{
-    chain::{Chain, Tools},
-    history::{Diff, PathEdit},
-};
+use super::chain::{Chain, Tools};
+use crate::history::{Diff, PathEdit};
 
 pub(super) struct Unit<'e> {
     /// The one that makes the change comes first.

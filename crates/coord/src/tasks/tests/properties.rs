@@ -88,8 +88,14 @@ impl World {
             17 => tasks::hand(state, &own, None, &taker(rng.choice(WORKERS).unwrap()), None, now)
                 .map(drop),
             18 => questions::ask(state, &own, "Which?", &[], now).map(drop),
-            19 => questions::answer(state, &anyone, &format!("q{}", rng.u8(1..5)), "This", now)
-                .map(drop),
+            19 => questions::answer(
+                state,
+                &anyone,
+                &format!("q{}", rng.u8(1..5)),
+                rng.choice(["This", "land"]).unwrap(),
+                now,
+            )
+            .map(drop),
             20 => tasks::pick(state, &anyone, id, QueueEntry::default(), now).map(drop),
             21 if rng.bool() => tasks::propose(state, &own, ("More", ""), now).map(drop),
             21 => {
@@ -126,13 +132,12 @@ impl World {
             includes: Vec::from_iter(resolved),
             ..QueueEntry::default()
         };
-        let work = match self.rng.u8(..5) {
+        let result = TaskResult { commit, base, ..TaskResult::default() };
+        let work = match self.rng.u8(..9) {
             0 => HandIn::NoChange("It is there".to_owned()),
             1 => HandIn::Nothing,
-            _ => HandIn::Commit(Box::new((
-                entry,
-                TaskResult { commit, base, ..TaskResult::default() },
-            ))),
+            2..5 => HandIn::Blocked(Box::new((entry, result)), "It is wrong".to_owned()),
+            _ => HandIn::Commit(Box::new((entry, result))),
         };
         tasks::hand_in(&mut self.state, &actor(worker), id, work, None, self.now).map(drop)
     }

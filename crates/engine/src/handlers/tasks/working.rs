@@ -2,23 +2,26 @@
 //! its own.
 
 use std::{
-    process::Stdio,
+    ffi::OsString,
     time::{Duration, Instant},
 };
 
 use keelson_analyzers::{Scope, tasks as analyzer};
 use keelson_coord::{landings, tasks};
 use keelson_model::{
-    Error, ErrorCode, Finding, RelPath, Role, Severity, TaskId, WorkerId, count, request::*,
+    Error, ErrorCode, Finding, RelPath, Role, Rule, Severity, TaskId, WorkerId, count, request::*,
 };
-use serde::Deserialize;
 
 use super::reading::detail;
 use crate::{
     analysis::{Analysis, Text},
     command::CommandContext,
     handler::{Command, Policy, Query},
-    handlers::{freezes::freeze_for, workers},
+    handlers::{
+        freezes::freeze_for,
+        own_process::{self, option},
+        workers,
+    },
     landing::start_lander,
     query::QueryContext,
     router::Condition,
@@ -110,8 +113,11 @@ impl Query for CheckTask {
             return Err(Error::new(ErrorCode::NotAccepted, message));
         }
         query.read_within(Text::Saved, Scope::Working(&[]), |cx| {
-            let (errors, mut warnings): (Vec<_>, _) =
-                cx.check().into_iter().partition(|it| it.severity == Severity::Error);
+            let (errors, mut warnings): (Vec<_>, _) = cx
+                .check()
+                .into_iter()
+                .filter(|it| it.rule != Rule::Review)
+                .partition(|it| it.severity == Severity::Error);
             if !errors.is_empty() {
                 return Err(refusal(&errors));
             }
@@ -150,33 +156,14 @@ impl Command for FinishTask {
     const POLICY: Policy = Policy::LEDGER;
 
     fn run(self, command: &mut CommandContext<'_>) -> Result<ChangedTask, Error> {
-        #[derive(Deserialize)]
-        struct Failure {
-            code: ErrorCode,
-            message: String,
-        }
-        #[derive(Deserialize)]
-        #[serde(untagged)]
-        enum Printed {
-            Task(Box<ChangedTask>),
-            Failure { error: Failure },
-        }
-
         command.may_write_ledger()?;
         let id = command.actor().own(command.ledger(), self.id)?.task.id;
-        let mut process =
-            keelson_exec::keelson_in(&command.worktree().root).map_err(Error::failed)?;
-        process.args(["task", "done", &id.to_string(), "--no-wait", "--format=json"]);
-        process.arg(format!("--as={}", command.worker)).stdin(Stdio::null());
-        process.args((!command.setup.is_server).then_some("--no-server"));
-        process.args(self.no_change.is_some().then_some("--no-change"));
-        process.args(self.no_change.or(self.why).map(|why| format!("--why={why}")));
-        process.args(self.note.map(|note| format!("--note={note}")));
-        let output = process.output().map_err(Error::failed)?;
-        match serde_json::from_slice(&output.stdout) {
-            Ok(Printed::Task(changed)) => Ok(*changed),
-            Ok(Printed::Failure { error }) => Err(Error::new(error.code, error.message)),
-            Err(_) => Err(Error::failed(String::from_utf8_lossy(&output.stderr).trim())),
-        }
+        let mut arguments =
+            Vec::from(["task", "done", &id.to_string(), "--no-wait"].map(OsString::from));
+        arguments.extend(self.no_change.is_some().then(|| "--no-change".into()));
+        arguments.extend(option("why", self.no_change.or(self.why)));
+        arguments.extend(option("note", self.note));
+        arguments.extend(option("transcript", self.transcript));
+        own_process::run(command, &arguments)
     }
 }

@@ -17,10 +17,10 @@ use anyhow::{Context, Result, ensure};
 use keelson_exec::Lock;
 use keelson_workspace::{CommitId, TreeEntry};
 
-use crate::land::{
+use crate::{
     git::{self, Git},
     history::{PathEdit, read_diffs},
-    reasons::bounded,
+    land::reasons::bounded,
 };
 
 /// Its arguments are the journal, what to write there, and git's. Git exits 1 when it refuses.

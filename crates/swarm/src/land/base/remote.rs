@@ -7,9 +7,9 @@ use keelson_exec::Lock;
 use keelson_workspace::CommitId;
 
 use super::Advance;
-use crate::land::{
+use crate::{
     git::{self, Git},
-    reasons::bounded,
+    land::reasons::bounded,
 };
 
 /// How GitHub refuses a push to a protected branch, and one that breaks a ruleset.

@@ -8,7 +8,7 @@ use keelson_model::ContentId;
 use keelson_workspace::{CommitId, TreeEntry};
 
 use super::{Committer, Edit, Tools};
-use crate::land::{git, history::read_entry};
+use crate::{git, history::read_entry};
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 /// Git's names for the conflicts that are about a file's text.

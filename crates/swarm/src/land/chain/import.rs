@@ -7,7 +7,7 @@ use imbl::Vector;
 use keelson_model::ContentId;
 use keelson_workspace::{CommitId, TreeEntry};
 
-use crate::land::git::{self, Git};
+use crate::git::{self, Git};
 
 /// The format needs a branch. One that ends with no commit is never written.
 const BRANCH: &str = "refs/keelson/landing";

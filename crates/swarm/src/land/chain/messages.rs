@@ -3,7 +3,7 @@
 use keelson_model::QueueEntry;
 use keelson_workspace::CommitId;
 
-use crate::land::{git::Git, history::TRAILER};
+use crate::{git::Git, history::TRAILER};
 
 pub(super) fn of_merge(entry: &QueueEntry) -> String {
     with_trailers(&format!("Merge branch '{}'", entry.branch), entry)

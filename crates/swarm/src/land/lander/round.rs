@@ -12,16 +12,18 @@ use keelson_model::{LandConfig, LandingState, QueueEntry, list};
 use keelson_workspace::CommitId;
 use rustc_hash::FxHashSet;
 
-use crate::land::{
-    base::{Advance, Base, Remote},
-    batch_size::BatchSize,
-    chain::{Chain, Committer, Conflict, Tools},
-    gate::{Failure, Gate},
+use crate::{
     git::Git,
     history::{History, landed_since},
-    queue::Queue,
-    reasons,
-    units::Unit,
+    land::{
+        base::{Advance, Base, Remote},
+        batch_size::BatchSize,
+        chain::{Chain, Committer, Conflict, Tools},
+        gate::{Failure, Gate},
+        queue::Queue,
+        reasons,
+        units::Unit,
+    },
 };
 
 /// Of the files and the commits that a conflict lies in.

@@ -5,12 +5,14 @@ use keelson_model::{LandingState, list};
 use keelson_workspace::CommitId;
 
 use super::{Round, merge_unit};
-use crate::land::{
-    chain::{Chain, Tools},
-    gate::Failure,
+use crate::{
     history::{History, landed_since},
-    reasons,
-    units::Unit,
+    land::{
+        chain::{Chain, Tools},
+        gate::Failure,
+        reasons,
+        units::Unit,
+    },
 };
 
 /// The search for the other branch costs a run of the gate for each halving of these.

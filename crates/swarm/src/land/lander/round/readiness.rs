@@ -8,11 +8,13 @@ use keelson_workspace::ObjectReader;
 use rustc_hash::FxHashSet;
 
 use super::{Round, landed, outcome};
-use crate::land::{
-    chain::Tools,
+use crate::{
     history::{History, PathEdit},
-    reasons,
-    units::{Grouper, Unit},
+    land::{
+        chain::Tools,
+        reasons,
+        units::{Grouper, Unit},
+    },
 };
 
 /// The uncommitted files in the worktree that has the base.

@@ -7,46 +7,46 @@ use keelson_model::ContentId;
 use keelson_workspace::{CommitId, TreeEntry};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::git::{self, Git};
+use crate::git::{self, Git};
 
 /// Starts the last line of each landing's message. A squash or a rebase leaves no other trace of its source.
-pub(super) const TRAILER: &str = "Keelson-Landed:";
+pub(crate) const TRAILER: &str = "Keelson-Landed:";
 
-pub(super) struct History<'a> {
+pub(crate) struct History<'a> {
     git: &'a Git,
     /// Of each commit that the base lacks and that has not landed as a copy.
     parents: Parents,
     diffs: RefCell<FxHashMap<(CommitId, CommitId), Diff>>,
 }
 
-pub(super) type Diff = Rc<[PathEdit]>;
+pub(crate) type Diff = Rc<[PathEdit]>;
 
 #[derive(PartialEq)]
-pub(super) struct PathEdit {
-    pub(super) path: Vec<u8>,
-    pub(super) before: Option<TreeEntry>,
-    pub(super) after: Option<TreeEntry>,
+pub(crate) struct PathEdit {
+    pub(crate) path: Vec<u8>,
+    pub(crate) before: Option<TreeEntry>,
+    pub(crate) after: Option<TreeEntry>,
 }
 
 /// A branch's commits that have yet to land.
-pub(super) struct Work {
+pub(crate) struct Work {
     /// Parents first. None if it has landed.
-    pub(super) commits: Vec<CommitId>,
+    pub(crate) commits: Vec<CommitId>,
     /// The newest landed commits that it starts from: one, unless merges have crossed or its history
     /// is unrelated.
-    pub(super) forks: Vec<CommitId>,
+    pub(crate) forks: Vec<CommitId>,
 }
 
 /// One of the base's own commits.
-pub(super) struct Landed {
-    pub(super) commit: CommitId,
+pub(crate) struct Landed {
+    pub(crate) commit: CommitId,
     /// The tip and the name of its branch, if Keelson landed it.
-    pub(super) source: Option<(CommitId, String)>,
-    pub(super) subject: String,
+    pub(crate) source: Option<(CommitId, String)>,
+    pub(crate) subject: String,
 }
 
 impl<'a> History<'a> {
-    pub(super) fn read(git: &'a Git, base: CommitId, tips: &[CommitId]) -> Result<History<'a>> {
+    pub(crate) fn read(git: &'a Git, base: CommitId, tips: &[CommitId]) -> Result<History<'a>> {
         let mut parents = unlanded(git, tips, &[base])?;
         let copied = copied_tips(git, &parents, base)?;
         if !copied.is_empty() {
@@ -61,7 +61,7 @@ impl<'a> History<'a> {
     }
 
     /// `is_taken` names the commits that count as landed although the base lacks them.
-    pub(super) fn work(&self, tip: CommitId, is_taken: impl Fn(CommitId) -> bool) -> Work {
+    pub(crate) fn work(&self, tip: CommitId, is_taken: impl Fn(CommitId) -> bool) -> Work {
         let (mut commits, mut forks, mut seen) = (Vec::new(), Vec::new(), FxHashSet::default());
         let mut stack = vec![(tip, false)];
         while let Some((commit, has_parents_listed)) = stack.pop() {
@@ -84,22 +84,22 @@ impl<'a> History<'a> {
         Work { commits, forks: newest.collect() }
     }
 
-    pub(super) fn parents(&self, commit: CommitId) -> &[CommitId] {
+    pub(crate) fn parents(&self, commit: CommitId) -> &[CommitId] {
         self.parents.get(&commit).map_or(&[], Vec::as_slice)
     }
 
     /// What a tip changes since it left the base.
-    pub(super) fn changes(&self, tip: CommitId) -> Result<Diff> {
+    pub(crate) fn changes(&self, tip: CommitId) -> Result<Diff> {
         let fork = self.work(tip, |_| false).forks.first().copied();
         fork.map_or(Ok(Diff::default()), |fork| self.diff(fork, tip))
     }
 
-    pub(super) fn diff(&self, from: CommitId, to: CommitId) -> Result<Diff> {
+    pub(crate) fn diff(&self, from: CommitId, to: CommitId) -> Result<Diff> {
         self.read_diffs(&[(from, to)])?;
         Ok(self.diffs.borrow()[&(from, to)].clone())
     }
 
-    pub(super) fn read_diffs(&self, steps: &[(CommitId, CommitId)]) -> Result<()> {
+    pub(crate) fn read_diffs(&self, steps: &[(CommitId, CommitId)]) -> Result<()> {
         let mut diffs = self.diffs.borrow_mut();
         let missing =
             Vec::from_iter(steps.iter().copied().filter(|step| !diffs.contains_key(step)));
@@ -138,7 +138,7 @@ fn copied_tips(git: &Git, commits: &Parents, base: CommitId) -> Result<Vec<Commi
 
 impl Landed {
     /// As in "`parser`", or "1a2b3c4 (Fix the parser)".
-    pub(super) fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match &self.source {
             Some((_, branch)) => format!("`{branch}`"),
             None => format!("{:.7} ({})", self.commit.to_string(), self.subject),
@@ -147,7 +147,7 @@ impl Landed {
 }
 
 /// Along first parents, newest first. With `paths`, only the commits that change one.
-pub(super) fn landed_since(
+pub(crate) fn landed_since(
     git: &Git,
     fork: CommitId,
     base: CommitId,
@@ -177,7 +177,7 @@ pub(super) fn landed_since(
 }
 
 /// One for each step, from a commit to a commit.
-pub(super) fn read_diffs(git: &Git, steps: &[(CommitId, CommitId)]) -> Result<Vec<Diff>> {
+pub(crate) fn read_diffs(git: &Git, steps: &[(CommitId, CommitId)]) -> Result<Vec<Diff>> {
     if steps.is_empty() {
         return Ok(Vec::new());
     }
@@ -223,6 +223,6 @@ fn read_edit(line: &[u8], path: &[u8]) -> Option<PathEdit> {
     Some(PathEdit { path: path.to_vec(), before: present(before)?, after: present(after)? })
 }
 
-pub(super) fn read_entry(mode: &str, id: &str) -> Option<TreeEntry> {
+pub(crate) fn read_entry(mode: &str, id: &str) -> Option<TreeEntry> {
     Some(TreeEntry { mode: u16::from_str_radix(mode, 8).ok()?, id: id.parse::<ContentId>().ok()? })
 }

@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use keelson_exec::{Deadline, Process};
+use keelson_model::ContentId;
 use keelson_workspace::{CommitId, Repository};
 use rustc_hash::FxHashSet;
 
@@ -15,14 +16,14 @@ use rustc_hash::FxHashSet;
 const TIMEOUT: Duration = Duration::from_mins(30);
 
 #[derive(Clone)]
-pub(super) struct Git {
-    pub(super) repository: Repository,
+pub(crate) struct Git {
+    pub(crate) repository: Repository,
     /// The first worktree, which outlasts the others, or else git's own folder.
     directory: PathBuf,
 }
 
 impl Git {
-    pub(super) fn new(repository: &Repository) -> Result<Git> {
+    pub(crate) fn new(repository: &Repository) -> Result<Git> {
         let first = repository
             .checkouts()?
             .into_iter()
@@ -32,24 +33,24 @@ impl Git {
         Ok(Git { repository: repository.clone(), directory })
     }
 
-    pub(super) fn directory(&self) -> &Path {
+    pub(crate) fn directory(&self) -> &Path {
         &self.directory
     }
 
-    pub(super) fn command(&self, arguments: &[&str]) -> Process {
+    pub(crate) fn command(&self, arguments: &[&str]) -> Process {
         program("git", &self.directory).args(arguments)
     }
 
-    pub(super) fn text(&self, arguments: &[&str]) -> Result<String> {
+    pub(crate) fn text(&self, arguments: &[&str]) -> Result<String> {
         Ok(String::from_utf8_lossy(&stdout(self.command(arguments))?).trim_end().to_owned())
     }
 
-    pub(super) fn setting(&self, key: &str) -> Option<String> {
+    pub(crate) fn setting(&self, key: &str) -> Option<String> {
         self.text(&["config", "--get", key]).ok()
     }
 
     /// Nothing if there is no such ref.
-    pub(super) fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
+    pub(crate) fn resolve(&self, reference: &str) -> Result<Option<CommitId>> {
         let output = output(self.command(&["rev-parse", "--verify", "--quiet", reference]))?;
         output
             .status
@@ -58,8 +59,23 @@ impl Git {
             .transpose()
     }
 
+    /// The newer of the local branch and its upstream.
+    pub(crate) fn base_tip(&self, base: &str) -> Result<CommitId> {
+        let tips =
+            self.repository.bases(Some(base))?.into_iter().flat_map(|it| [it.local, it.upstream]);
+        let newer = |a, b| if self.repository.is_contained(a, b) { b } else { a };
+        tips.flatten().reduce(newer).with_context(|| format!("`{base}` has no commit"))
+    }
+
+    /// The tree of git's own merge. Nothing if it conflicts.
+    pub(crate) fn merge(&self, ours: CommitId, theirs: CommitId) -> Option<ContentId> {
+        let tree =
+            self.text(&["merge-tree", "--write-tree", &ours.to_string(), &theirs.to_string()]);
+        tree.ok()?.parse().ok()
+    }
+
     /// Where a branch has stood, here and on its remotes, as far as the reflogs go back.
-    pub(super) fn earlier_tips(&self, branch: &str) -> Result<FxHashSet<CommitId>> {
+    pub(crate) fn earlier_tips(&self, branch: &str) -> Result<FxHashSet<CommitId>> {
         let patterns = [format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}")];
         let refs =
             self.text(&["for-each-ref", "--format=%(refname)", &patterns[0], &patterns[1]])?;
@@ -71,12 +87,12 @@ impl Git {
     }
 
     /// The files of a worktree that are edited, staged or untracked.
-    pub(super) fn uncommitted_paths(&self, root: &Path) -> Result<Vec<Vec<u8>>> {
+    pub(crate) fn uncommitted_paths(&self, root: &Path) -> Result<Vec<Vec<u8>>> {
         Ok(self.status(root)?.into_iter().map(|(path, _)| path).collect())
     }
 
     /// As [`Git::uncommitted_paths`], each with whether it is untracked.
-    pub(super) fn status(&self, root: &Path) -> Result<Vec<(Vec<u8>, bool)>> {
+    pub(crate) fn status(&self, root: &Path) -> Result<Vec<(Vec<u8>, bool)>> {
         let status = [
             "status",
             "--porcelain",
@@ -94,21 +110,21 @@ impl Git {
 }
 
 /// With messages in English, since some are read here.
-pub(super) fn program(name: &str, directory: &Path) -> Process {
+pub(crate) fn program(name: &str, directory: &Path) -> Process {
     Process::new(name, directory).env("LANGUAGE", "en")
 }
 
-pub(super) fn output(process: Process) -> Result<Output> {
+pub(crate) fn output(process: Process) -> Result<Output> {
     process.run(&Deadline::after(TIMEOUT))
 }
 
 /// Of a process that must succeed.
-pub(super) fn stdout(process: Process) -> Result<Vec<u8>> {
+pub(crate) fn stdout(process: Process) -> Result<Vec<u8>> {
     let output = output(process)?;
     ensure!(output.status.success(), "git failed: {}", stderr(&output));
     Ok(output.stdout)
 }
 
-pub(super) fn stderr(output: &Output) -> String {
+pub(crate) fn stderr(output: &Output) -> String {
     String::from_utf8_lossy(&output.stderr).trim().to_owned()
 }
