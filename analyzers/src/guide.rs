@@ -7,7 +7,7 @@ use keelson_model::{Error, ErrorCode, Finding, RelPath, Rule, count, request::No
 
 use crate::{Context, View, analyzer::Analyzer};
 
-const FOLDER: &str = ".keelson/guide/";
+const FOLDER: &str = keelson_model::Guide::FOLDER;
 /// A longer line counts as several, so that the budget bounds the text however it is wrapped.
 const LINE_WIDTH: usize = 100;
 const MAX_NOTE_LINES: usize = 10;

@@ -14,6 +14,7 @@ const COMMITS_PER_EDITOR: f64 = 5.0;
 
 /// A change that adds this many lines to a megafile could have put them in a module of their own.
 const MUCH_GROWTH: u32 = 50;
+const MODULE_LINES: u32 = 200;
 
 pub(crate) struct Megafiles;
 
@@ -72,6 +73,14 @@ pub(crate) fn contested<'a>(cx: &'a Context<'_>) -> Vec<(&'a RelPath, u32, Vec<&
         is_contested.then_some((path, lines, editors))
     };
     find(cx).into_iter().filter_map(describe).collect()
+}
+
+/// Whether the change takes a file over the limit, or adds a module's worth to one that was over it.
+pub(crate) fn is_news_to_a_reviewer(cx: &Context<'_>, path: &str) -> bool {
+    let megafile = cx.view.files().find(path).and_then(|id| Megafile::of(cx, id));
+    megafile.is_some_and(|it| {
+        it.added >= MODULE_LINES || it.lines - it.added <= cx.view.config.megafiles.max_lines
+    })
 }
 
 pub(crate) fn product_lines(file: &File) -> u32 {

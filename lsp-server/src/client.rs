@@ -40,7 +40,7 @@ pub enum Failure {
 struct Channel {
     stream: BufReader<UnixStream>,
     last_id: i32,
-    on_progress: Option<Box<dyn Fn(Progress)>>,
+    on_progress: Option<Box<dyn Fn(Progress) + Send>>,
 }
 
 impl Client {
@@ -48,7 +48,7 @@ impl Client {
         self.greeting.pid
     }
 
-    pub fn on_progress(&mut self, report: impl Fn(Progress) + 'static) {
+    pub fn on_progress(&mut self, report: impl Fn(Progress) + Send + 'static) {
         self.channel.on_progress = Some(Box::new(report));
     }
 

@@ -15,6 +15,7 @@ mod macro_cost;
 mod megafiles;
 mod merge_files;
 mod replay;
+mod run;
 mod semver;
 mod sites;
 mod split;
@@ -46,6 +47,7 @@ const BENCHMARKS: &[(&str, &str, Benchmark)] = &[
     ("collisions", "FOLDER [SEED]", collisions::run),
     ("replay", "REPOSITORY [LABELS]", replay::run),
     ("land", "BRANCHES [WORKSPACE]", landing::run),
+    ("run", "TASKS JOBS WORKSPACE", run::run),
     ("land-history", "REPOSITORY [--list]", landing::history::run),
     ("weakenings", "REPOSITORY [SKIP]", weakenings::run),
     ("merge-files", "MERGIRAF REPOSITORY... [--list]", merge_files::run),

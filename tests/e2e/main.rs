@@ -47,6 +47,7 @@ mod refusals;
 mod repositories;
 mod retention;
 mod review;
+mod run;
 mod split;
 mod split_brain;
 mod stuck;

@@ -132,8 +132,8 @@ fn lenses_and_their_scripts_come_from_the_base() {
         .keelson("review")
         .exits(1)
         .says("Overflows")
-        .says("changes `[land]`")
-        .says("changes a file that review uses");
+        .says("edits `[land]`")
+        .says("edits a file that review uses");
 }
 
 #[test]

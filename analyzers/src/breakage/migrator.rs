@@ -37,6 +37,11 @@ pub(super) fn problem(declared: &Break<'_>, sites: &[Location]) -> Option<Proble
         role: Role::Migrator,
         title: format!("Update the uses that break `{id}` leaves behind"),
         brief,
-        cause: Cause { key: format!("break {id}"), paths, ..Cause::default() },
+        cause: Cause {
+            key: format!("break {id}"),
+            paths,
+            branch: Some(branch.to_owned()),
+            ..Cause::default()
+        },
     })
 }

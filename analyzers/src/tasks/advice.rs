@@ -103,7 +103,12 @@ pub fn subjects(cx: &Context<'_>, drafts: &mut [Draft]) {
 pub fn changes_of_others(cx: &Context<'_>) -> Changes {
     let changes = tasks::under_way(cx.swarm.ledger).filter_map(|row| {
         let worker = row.task.worker.as_ref()?;
-        let view = cx.swarm.views.iter().find(|view| *view.checkout == row.checkout);
+        // A run gives the worktree to another task while this one lands.
+        let view = cx
+            .swarm
+            .views
+            .iter()
+            .find(|view| *view.checkout == row.checkout && !row.is_supervised());
         let view = view.or_else(|| cx.swarm.view_of(row.task.branch.as_deref()?))?;
         (view.checkout != cx.view.checkout).then(|| (worker.clone(), changed_paths(cx.swarm, view)))
     });

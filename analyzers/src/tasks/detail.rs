@@ -1,6 +1,6 @@
 //! A task as its worker needs it: its place in the tree, its premises, and what to do next.
 
-use keelson_coord::{TaskRow, tasks};
+use keelson_coord::{TaskRow, spending, tasks};
 use keelson_model::{
     RelPath, Role, TaskState,
     request::{TaskDetail, TaskSummary},
@@ -23,6 +23,7 @@ pub fn detail(cx: &Context<'_>, row: &TaskRow) -> TaskDetail {
     };
     let is_unfinished = !task.state.has_ended() && task.state != TaskState::Landing;
     let changes = if is_unfinished { Judge::of(cx, row).changes(row) } else { Vec::new() };
+    let rivals = tasks::children(ledger, task.id).filter(|it| it.task.is_rival);
     TaskDetail {
         task: task.clone(),
         ancestors,
@@ -31,6 +32,11 @@ pub fn detail(cx: &Context<'_>, row: &TaskRow) -> TaskDetail {
         decisions: decisions::governing(cx, is_concerned),
         stale_premises: changes.into_iter().map(|it| it.reason).collect(),
         log: row.log.clone(),
+        spent: spending::of_task(ledger, task.id),
+        spent_by_rivals: rivals
+            .filter_map(|it| Some((it.task.id, spending::of_task(ledger, it.task.id)?)))
+            .collect(),
+        agent_log: row.supervision.agent_log.clone(),
         steps: if task.worker.as_deref() == Some(cx.worker) { steps(cx, row) } else { Vec::new() },
     }
 }
@@ -46,6 +52,8 @@ pub fn own_details(cx: &Context<'_>) -> Vec<TaskDetail> {
 fn steps(cx: &Context<'_>, row: &TaskRow) -> Vec<String> {
     let task = &row.task;
     let mut steps = match task.state {
+        // Its prompt has them.
+        _ if row.is_supervised() => return Vec::new(),
         TaskState::Running => preparation(cx, row),
         TaskState::Open => {
             return vec![format!(

@@ -142,5 +142,5 @@ fn is_document(path: &RelPath) -> bool {
     PROSE.contains(&extension)
         || IMAGES.contains(&extension) && is_in_docs
         || extension == "toml" && stem.contains("plan")
-        || path.starts_with(".keelson/guide/")
+        || path.starts_with(keelson_model::Guide::FOLDER)
 }

@@ -19,6 +19,10 @@ pub(super) struct Assertion {
 pub(super) fn find(source: &Source<'_>, tokens: &[Token], is_test_code: bool) -> Vec<Assertion> {
     let (mut found, mut at) = (Vec::new(), 0);
     while let Some(token) = tokens.get(at) {
+        if let Some(end) = end_of_dead_block(source, tokens, at) {
+            at = end;
+            continue;
+        }
         let (name, kind_at) = (source.text(token), |at: usize| tokens.get(at).map(|it| it.kind));
         let previous = at.checked_sub(1).and_then(kind_at);
         let is_macro = kind_at(at + 1) == Some(T![!]);
@@ -62,6 +66,30 @@ pub(super) fn find(source: &Source<'_>, tokens: &[Token], is_test_code: bool) ->
         at = open + group.len();
     }
     found
+}
+
+/// For `if false {`, or a closure in a variable that nothing uses.
+fn end_of_dead_block(source: &Source<'_>, tokens: &[Token], at: usize) -> Option<usize> {
+    let kinds = |from: usize, wanted: &[SyntaxKind]| {
+        tokens
+            .get(from..from + wanted.len())
+            .is_some_and(|it| it.iter().map(|it| it.kind).eq(wanted.iter().copied()))
+    };
+    let is_unused = |name: &Token| {
+        name.kind == T![_]
+            || tokens.iter().filter(|it| source.text(it) == source.text(name)).count() == 1
+    };
+    let open = if kinds(at, &[T![if], T![false], T!['{']]) {
+        at + 2
+    } else if kinds(at, &[T![let]])
+        && kinds(at + 2, &[T![=], T![|], T![|], T!['{']])
+        && is_unused(&tokens[at + 1])
+    {
+        at + 5
+    } else {
+        return None;
+    };
+    Some(open + group_at(tokens, open).len() + 1)
 }
 
 /// The tokens between the bracket at `open` and its partner.

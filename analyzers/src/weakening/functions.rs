@@ -21,6 +21,8 @@ pub(super) struct Function<'a> {
     pub(super) line: u32,
     pub(super) is_test: bool,
     pub(super) is_test_code: bool,
+    /// It is a macro's call, and so no item of the index.
+    pub(super) is_in_macro: bool,
     pub(super) expects_panic: bool,
     /// It calls nothing, or returns before it does.
     pub(super) is_idle: bool,
@@ -64,6 +66,9 @@ impl<'a> Reader<'a, '_> {
                     &attributes,
                     is_test_code,
                 ));
+            }
+            MACRO_CALL if is_test_code => {
+                return self.found.extend(self.test_in_macro(node, container));
             }
             MODULE | TRAIT => node.name().map(|it| self.source.text(it).to_owned()),
             IMPL => Some(node.types().map(|it| words(self.source, it.tokens())).collect()),
@@ -124,6 +129,7 @@ impl<'a> Reader<'a, '_> {
             line: name.line + 1,
             is_test,
             is_test_code: is_test || is_test_code,
+            is_in_macro: false,
             expects_panic: attributes.iter().any(|it| it.starts_with("#[should_panic")),
             is_idle: live.all(|it| self.calls(it).all(|name| IDLE_CALLS.contains(&name))),
             early_returns: statements.iter().filter(may_return).count(),
@@ -135,11 +141,40 @@ impl<'a> Reader<'a, '_> {
                 .filter(|it| it.kind() == MACRO_CALL)
                 .filter_map(stub)
                 .collect(),
-            pairs: tokens
-                .windows(2)
-                .map(|pair| stable_hash(pair.iter().map(|it| source.text(it))))
-                .collect(),
+            pairs: self.pairs(tokens),
         })
+    }
+
+    /// A call such as `case!(name, || { … })` among test code is taken for a test of that name.
+    fn test_in_macro(&self, node: Node<'_>, container: &str) -> Option<Function<'a>> {
+        let (source, tokens) = (self.source, node.child(TOKEN_TREE)?.tokens());
+        let name = tokens
+            .get(1)
+            .filter(|it| it.kind == IDENT && tokens.get(2).is_some_and(|it| it.kind == T![,]))?;
+        Some(Function {
+            file: self.file,
+            name: source.text(name).to_owned(),
+            container: container.to_owned(),
+            line: name.line + 1,
+            is_test: true,
+            is_test_code: true,
+            is_in_macro: true,
+            expects_panic: false,
+            is_idle: false,
+            early_returns: 0,
+            loops: 0,
+            assertions: assertions::find(source, tokens, true),
+            calls: self.calls(tokens).map(str::to_owned).collect(),
+            stubs: Vec::new(),
+            pairs: self.pairs(tokens),
+        })
+    }
+
+    fn pairs(&self, tokens: &[Token]) -> FxHashSet<u64> {
+        tokens
+            .windows(2)
+            .map(|pair| stable_hash(pair.iter().map(|it| self.source.text(it))))
+            .collect()
     }
 
     /// The names of the functions, methods and macros.

@@ -53,6 +53,14 @@ impl<'a> Pairs<'a> {
             .filter_map(|(old, new)| Some((old, &self.after[(*new)?])))
     }
 
+    pub(super) fn gone(&self) -> impl Iterator<Item = &Function<'a>> {
+        self.before
+            .iter()
+            .zip(&self.successors)
+            .filter(|(_, new)| new.is_none())
+            .map(|(old, _)| old)
+    }
+
     /// The function whose name was on this line, from 1, and what it has become.
     pub(super) fn at(
         &self,

@@ -83,6 +83,28 @@ pub(super) fn find(
             .1
             .push(test.name);
     }
+    for test in pairs.gone().filter(|it| it.is_in_macro) {
+        let first = || (test.file.follow(test.line), Vec::new());
+        weakened
+            .entry((Kind::DeletedTest, &test.file.path))
+            .or_insert_with(first)
+            .1
+            .push(&test.name);
+    }
+    // Its tests may be written by macros.
+    let switched_off = files.iter().filter_map(|&(old, new)| {
+        let (was, path) = (mounting(before, old?)?, &after.files()[new?].path);
+        let is_off = mounting(after, new?)
+            .is_none_or(|it| it.contains(Flags::OPTIONAL) && !was.contains(Flags::OPTIONAL));
+        let is_news =
+            was.contains(Flags::TEST) && is_off && tests_in(before, old.into_iter()).is_empty();
+        is_news.then(|| Weakening {
+            kind: Kind::IgnoredTest,
+            path: path.clone(),
+            line: 1,
+            text: "leaves this file of tests out of the build".to_owned(),
+        })
+    });
     let describe =
         |((kind, path), (line, names)): ((Kind, &keelson_model::RelPath), (u32, Vec<&str>))| {
             let deed = if kind == Kind::DeletedTest {
@@ -102,7 +124,7 @@ pub(super) fn find(
                 text: format!("{deed} {tests} {}", list(names)),
             }
         };
-    weakened.into_iter().map(describe).collect()
+    weakened.into_iter().map(describe).chain(switched_off).collect()
 }
 
 impl Test<'_> {

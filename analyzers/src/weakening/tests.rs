@@ -127,3 +127,19 @@ fn an_edit_to_ci_counts_unless_it_is_a_comment() {
     assert_eq!(kinds(&[(path, steps, "steps:\n")]), [Kind::Ci]);
     assert_eq!(kinds(&[(path, steps, &format!("# Tests.\n{steps}"))]), []);
 }
+
+#[test]
+fn an_assertion_that_never_runs_is_a_removed_one() {
+    for dead in [format!("if false {{ {FIRST} }}"), format!("let _check = || {{ {FIRST} }};")] {
+        assert_eq!(of_edit(FIRST, &dead), [Kind::RemovedAssertion], "{dead}");
+    }
+    assert_eq!(of_edit(FIRST, &format!("let run = || {{ {FIRST} }}; run();")), []);
+}
+
+#[test]
+fn a_manifest_can_switch_tests_off() {
+    let edit =
+        |added: &str| kinds(&[("a/Cargo.toml", "[package]\n", &format!("[package]\n{added}"))]);
+    assert_eq!(edit("[lib]\ntest=false # slow\n"), [Kind::IgnoredTest]);
+    assert_eq!(edit("[[bin]]\nname = 'new'\ntest = false\n"), []);
+}

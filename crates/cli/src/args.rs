@@ -9,6 +9,7 @@ mod ledger;
 mod merges;
 mod overview;
 mod review;
+mod run;
 mod split;
 mod tasks;
 
@@ -24,7 +25,8 @@ pub(crate) use self::{
     landing::{LandArgs, MergeFileArgs},
     ledger::LedgerCommand,
     merges::{HookCommand, MergeCommand},
-    review::{ReviewArgs, ReviewCommand, UsageCommand},
+    review::{ReviewArgs, ReviewCommand},
+    run::{CostBy, RunArgs, UsageCommand},
     split::SplitArgs,
     tasks::{AddArgs, TalkCommand, TaskCommand},
 };
@@ -90,7 +92,7 @@ pub(crate) enum Command {
     Init,
     #[command(flatten)]
     Agent(AgentCommand),
-    /// See what Keelson finds among three workers, on a scratch repository
+    /// See what Keelson finds among three workers, and a run of scripted agents
     #[command(after_help = "Examples:\n  keelson demo")]
     Demo,
     /// List the problems in this worktree, including conflicts with other workers
@@ -101,6 +103,22 @@ pub(crate) enum Command {
 
 It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
     Check(CheckArgs),
+    /// Start agents to plan a specification and do its tasks, and land their work
+    #[command(after_help = "Examples:
+  keelson run SPEC.md
+  keelson run SPEC.md --jobs 8 --budget 50
+  keelson run --budget-tokens 2000000
+
+It works until nothing can go on, and exits 0 if every task has succeeded. Ctrl-C stops it with all work
+saved, and the next run carries on.")]
+    Run(RunArgs),
+    /// Show the tokens and dollars that agents have spent
+    #[command(after_help = "Examples:\n  keelson cost\n  keelson cost --by task")]
+    Cost {
+        /// What each row stands for
+        #[arg(long, value_enum, default_value = "role")]
+        by: CostBy,
+    },
     /// Explain a finding's rule or an error's code, and what to do about it
     #[command(after_help = "Examples:\n  keelson explain stale-link\n  keelson explain")]
     Explain {

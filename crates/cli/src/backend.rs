@@ -63,6 +63,24 @@ impl Backend {
         Writer::lock(&self.repository, own_umask())
     }
 
+    /// Another way to the same engine, for an agent or for the same caller.
+    pub(crate) fn share(&mut self, agent: Option<&Caller>) -> Result<Backend, Error> {
+        if let Route::Here(None) = self.route {
+            self.route = Route::Here(Some(self.start_engine()?));
+        }
+        let Caller { directory, worker, task, .. } = agent.unwrap_or(&self.caller).clone();
+        Ok(Backend {
+            directory: self.directory.clone(),
+            repository: self.repository.clone(),
+            watch: false,
+            caller: Caller { directory, worker, task, ..self.caller.clone() },
+            route: match &self.route {
+                Route::Here(service) => Route::Here(service.clone()),
+                Route::OnDemand | Route::Server(_) => Route::OnDemand,
+            },
+        })
+    }
+
     /// Uses the shared server only if it is already running.
     pub(crate) fn start_no_server(&mut self) {
         if let Route::OnDemand = self.route {
@@ -112,6 +130,11 @@ impl Backend {
 
     fn deliver<R: Request>(&mut self, request: R, may_repeat: bool) -> Result<R::Reply, Error> {
         let _progress = progress::Line;
+        let request = if self.caller.task.is_some() && changes_only_ledger::<R>() {
+            without_secrets(&request)?
+        } else {
+            request
+        };
         // The ledger carries out a request with one id once, however often it arrives.
         let request_id = changes_only_ledger::<R>().then(new_request_id);
         let may_repeat = may_repeat || request_id.is_some();
@@ -209,6 +232,13 @@ fn route(server: Result<Option<Client>>) -> Route {
             Route::Here(None)
         }
     }
+}
+
+/// An agent may quote its environment, and what it writes to the ledger reaches others.
+fn without_secrets<R: Request>(request: &R) -> Result<R, Error> {
+    let mut json = serde_json::to_value(request).map_err(Error::failed)?;
+    keelson_exec::Secrets::of_this_process().hide_in(&mut json);
+    R::deserialize(json).map_err(Error::failed)
 }
 
 /// The standard library seeds its hashers from the system's random numbers.

@@ -118,7 +118,9 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         C::Ledger(command) => output.reply(crate::ledger::run(command, &backend()?)?, render::done),
         C::Merge(command) => merges(command, backend()?, output),
         C::Review(args) => crate::review::run(args, global, output),
-        C::Usage(command) => crate::review::report_usage(command, output),
+        C::Run(args) => crate::run::run(args, backend()?, output),
+        C::Cost { by } => crate::spending::cost(by, backend()?, output),
+        C::Usage(command) => crate::spending::add_usage(command, global, output),
         C::Land(args) => crate::land::run(args, backend()?, output),
         C::MergeFile(args) => {
             let directory = global.directory.clone().unwrap_or_else(|| ".".into());

@@ -1,4 +1,5 @@
-//! `keelson demo`: three workers get in each other's way, and the real server notices.
+//! `keelson demo`: three workers get in each other's way, and the real server notices. Then
+//! scripted agents take a specification to landed code.
 
 mod stage;
 
@@ -44,8 +45,13 @@ pub(crate) fn run(output: Output) -> Result<()> {
     }
     let mut status = stage.call("main", Status {})?;
     status.workers.retain(|it| WORKERS.contains(&it.name.as_str()));
+    drop(stage);
+    let run = run_agents(output.format)?;
     if output.format == Format::Json {
-        return output::print_json(&json!({ "workers": status.workers, "findings": findings }));
+        let run: serde_json::Value = serde_json::from_slice(&run.stdout)?;
+        return output::print_json(
+            &json!({ "workers": status.workers, "findings": findings, "run": run }),
+        );
     }
 
     let mut parts = vec![
@@ -58,9 +64,14 @@ pub(crate) fn run(output: Output) -> Result<()> {
         parts.push(format!("{number}. {story} `{worker}` is told:\n"));
         parts.push(render::finding::annotated(finding, MAX_PLACES));
     }
-    drop(stage);
+    parts.push(format!(
+        "5. In another repository, `keelson run SPEC.md` has a planner divide a specification among workers.\n\
+         These agents are scripted: they call no model, and their tokens are made up.\n\n{}\n{}",
+        String::from_utf8_lossy(&run.stderr),
+        String::from_utf8_lossy(&run.stdout)
+    ));
     parts.push(
-        "The scratch repository is deleted. Next, run `keelson check` in your own.".to_owned(),
+        "The scratch repositories are deleted. Next, run `keelson check` in your own.".to_owned(),
     );
     output::print(&parts.join("\n"))
 }
@@ -84,6 +95,18 @@ fn perform(stage: &mut Stage) -> Result<()> {
     stage.write_all("log", include_str!("demo/log.txt"))?;
     stage.write_all("query", include_str!("demo/query.txt"))?;
     stage.write("query", "sql/src/errors.rs", &megafile())
+}
+
+fn run_agents(format: Format) -> Result<std::process::Output> {
+    let stage = Stage::new()?;
+    stage.write_all("main", include_str!("demo/units.txt"))?;
+    stage.write("main", "agent.sh", include_str!("demo/agent.sh"))?;
+    stage.commit_and_fork(&[])?;
+    stage.keelson(&[
+        "run",
+        "SPEC.md",
+        if format == Format::Json { "--format=json" } else { "--format=human" },
+    ])
 }
 
 fn megafile() -> String {

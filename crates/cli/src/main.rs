@@ -24,7 +24,9 @@ mod progress;
 mod receipt;
 mod render;
 mod review;
+mod run;
 mod setup;
+mod spending;
 mod split;
 mod tasks;
 mod watch;
@@ -42,6 +44,9 @@ use crate::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|it| it == keelson_exec::SUPERVISE) {
+        return keelson_exec::supervise();
+    }
     keelson_exec::own_umask();
     let Args { global, command } = match Args::from_command_line() {
         Ok(args) => args,

@@ -19,7 +19,7 @@ impl Drop for Line {
     }
 }
 
-fn draw(text: &str) {
+pub(crate) fn draw(text: &str) {
     let mut stderr = io::stderr();
     if stderr.is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb") {
         _ = stderr.write_all(format!("{ERASE}{text}").as_bytes());

@@ -13,6 +13,7 @@ pub(crate) mod plans;
 pub(crate) mod report;
 pub(crate) mod review;
 pub(crate) mod sarif;
+pub(crate) mod spending;
 pub(crate) mod swarm;
 pub(crate) mod tasks;
 

@@ -4,13 +4,13 @@ use std::{env, process::ExitCode};
 
 use anyhow::Result;
 use keelson_model::{
-    Error, ErrorCode, Usage,
+    Error, ErrorCode,
     request::{CountCatches, Done, ReviewBranch},
 };
 use keelson_swarm::review::mailbox::{self, Report};
 
 use crate::{
-    args::{Command, Format, Global, ReviewArgs, ReviewCommand, UsageCommand},
+    args::{Command, Format, Global, ReviewArgs, ReviewCommand},
     backend::Backend,
     input::words_or_input,
     output::{self, Output},
@@ -37,12 +37,6 @@ pub(crate) fn run(args: ReviewArgs, global: &Global, output: Output) -> Result<E
         Some(ReviewCommand::Done) => Report::Done,
     };
     output.reply(Done::saying(mailbox::send(&report)?), render::done)
-}
-
-pub(crate) fn report_usage(command: UsageCommand, printer: Output) -> Result<ExitCode> {
-    let UsageCommand::Add { model, input, output, cache_read, cache_write } = command;
-    let report = Report::Usage { model, usage: Usage { input, output, cache_read, cache_write } };
-    printer.reply(Done::saying(mailbox::send(&report)?), render::done)
 }
 
 pub(crate) fn is_in_lens() -> bool {

@@ -2,22 +2,27 @@
 
 use std::{
     fs::File,
-    io::{self, Read},
+    io::{self, Read, Seek, SeekFrom},
     path::Path,
     process::ExitCode,
 };
 
 use anyhow::{Context, Result};
 use keelson_engine::Requester;
-use keelson_model::{ErrorCode, TaskState, request::*};
+use keelson_model::{ErrorCode, TaskId, TaskState, request::*};
 
 use crate::{
     args::{AddArgs, TalkCommand, TaskCommand},
     backend::Backend,
     input::{milliseconds, words_or_input},
     output::{self, Output},
-    render::{self, tasks::changed},
+    render::{
+        self,
+        tasks::{TaskLog, changed},
+    },
 };
+
+const SHOWN_LOG_BYTES: u64 = 8 << 10;
 
 pub(crate) fn run(command: TaskCommand, mut backend: Backend, output: Output) -> Result<ExitCode> {
     use TaskCommand as C;
@@ -44,7 +49,7 @@ pub(crate) fn run(command: TaskCommand, mut backend: Backend, output: Output) ->
         C::Show { id } => {
             return output.reply(backend.query(ShowTask { id })?, render::tasks::detail);
         }
-        C::Log { id } => return output.reply(backend.query(ShowTask { id })?, render::tasks::log),
+        C::Log { id } => return output.reply(log(&mut backend, id)?, render::tasks::log),
         C::Take { id, role, ttl, wait } => {
             let request = TakeTask { id, role, ttl_ms: ttl.map(milliseconds) };
             return output.reply(take(&mut backend, request, wait)?, render::tasks::detail);
@@ -52,11 +57,10 @@ pub(crate) fn run(command: TaskCommand, mut backend: Backend, output: Output) ->
         C::Done { id, note, no_change, why, transcript, no_wait } => {
             let (no_change, why) = if no_change { (why, None) } else { (None, why) };
             let request = FinishTask { id, note, no_change, why, transcript };
-            let reply = finish(&mut backend, &request, !no_wait, &|step| output::note(step))?;
-            let status = ExitCode::from(u8::from(matches!(
-                reply.task.state,
-                TaskState::Running | TaskState::Blocked
-            )));
+            let (reply, is_left_to_run) =
+                finish(&mut backend, &request, !no_wait, &|step| output::note(step))?;
+            let is_back = matches!(reply.task.state, TaskState::Running | TaskState::Blocked);
+            let status = ExitCode::from(u8::from(is_back && !is_left_to_run));
             return output.reply(reply, changed).map(|_| status);
         }
         C::Fail { id, why } => backend.send(FailTask { id, why }),
@@ -89,6 +93,17 @@ pub(crate) fn talk(command: TalkCommand, mut backend: Backend, output: Output) -
     output.reply(reply?, |it| it.message.clone())
 }
 
+pub(crate) fn log(backend: &mut Backend, id: Option<TaskId>) -> Result<TaskLog> {
+    let detail = backend.query(ShowTask { id })?;
+    let end = |path| {
+        let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
+        file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(SHOWN_LOG_BYTES)))
+            .ok()?;
+        file.read_to_end(&mut bytes).ok().map(|_| String::from_utf8_lossy(&bytes).into_owned())
+    };
+    Ok(TaskLog { agent_output: detail.agent_log.as_ref().and_then(end), detail })
+}
+
 /// Waiting and taking go apart, so that no task is taken for a caller who has gone.
 pub(crate) fn take(backend: &mut Backend, request: TakeTask, waits: bool) -> Result<TaskDetail> {
     backend.watch = waits;
@@ -103,15 +118,20 @@ pub(crate) fn take(backend: &mut Backend, request: TakeTask, waits: bool) -> Res
     }
 }
 
-/// The task's own commands run in this process, as the landing queue's do.
+/// The task's own commands run in this process, as the landing queue's do. Also returns whether
+/// they are left to the run that started the caller.
 pub(crate) fn finish(
     backend: &mut Backend,
     request: &FinishTask,
     waits: bool,
     announce: &(dyn Fn(&str) + Sync),
-) -> Result<ChangedTask> {
+) -> Result<(ChangedTask, bool)> {
     let checked = backend.query(CheckTask { id: request.id })?;
-    backend.landing(announce)?.hand_in(&checked, request, waits)
+    if checked.is_supervised {
+        let FinishTask { id, note, no_change, why, .. } = request.clone();
+        return Ok((backend.send(DeclareDone { id, note, no_change, why })?, true));
+    }
+    Ok((backend.landing(announce)?.hand_in(&checked, request, waits)?, false))
 }
 
 /// It reads no more than enough for a plan that is too large to be refused.
@@ -129,8 +149,31 @@ pub(crate) fn import_request(directory: &Path, file: &Path) -> Result<ImportTask
 }
 
 fn add_request(args: AddArgs) -> Result<AddTask> {
-    let AddArgs { title, brief, role, parent, after, scope, accept, relies_on, decides, rivals } =
-        args;
+    let AddArgs {
+        title,
+        brief,
+        role,
+        parent,
+        after,
+        scope,
+        accept,
+        relies_on,
+        decides,
+        rivals,
+        budget,
+    } = args;
     let brief = words_or_input(brief.as_slice())?;
-    Ok(AddTask { title, brief, role, parent, after, scope, accept, relies_on, decides, rivals })
+    Ok(AddTask {
+        title,
+        brief,
+        role,
+        parent,
+        after,
+        scope,
+        accept,
+        relies_on,
+        decides,
+        rivals,
+        budget_usd: budget,
+    })
 }

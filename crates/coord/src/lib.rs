@@ -20,6 +20,7 @@ pub mod plan;
 pub mod presence;
 mod retention;
 pub mod reviews;
+pub mod spending;
 mod state;
 mod table;
 mod task_row;
@@ -35,6 +36,6 @@ pub use crate::{
     outbox::{NoticeDraft, Outbox},
     state::{Counter, Group, LedgerState, StoredRow, WorktreeRow},
     table::{Row, Table},
-    task_row::{Cause, TaskRow},
+    task_row::{Cause, Spec, Supervision, TaskRow},
     territory::{Area, Territory},
 };

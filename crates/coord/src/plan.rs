@@ -164,7 +164,9 @@ impl Names {
         if let Some(&at) = self.labels.get(&name.to_lowercase()) {
             return Ok(Link::Draft(at));
         }
-        let name = task_number(name).unwrap_or(name);
+        let name = task_number(name)
+            .filter(|_| !self.titles.contains_key(&question_key(name)))
+            .unwrap_or(name);
         let in_plan =
             self.numbers.get(name.trim_end_matches('.')).or(self.titles.get(&question_key(name)));
         let mut found = in_plan.filter(|_| !name.starts_with('#')).cloned().unwrap_or_default();

@@ -3,12 +3,16 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
-    CheckoutId, Claim, Freeze, LandingState, LensTally, Notice, NoticeRow, Presence, Question,
-    QueueEntry, Review, SiteMark, Timestamp, WorkerId,
+    CheckoutId, Claim, Expense, Freeze, LandingState, LensTally, Notice, NoticeRow, Presence,
+    Question, QueueEntry, Review, SiteMark, Timestamp, WorkerId,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Area, Glob, Row, Table, TaskRow, table::IndexKey};
+use crate::{
+    Area, Glob, Row, Spec, Table, TaskRow,
+    spending::{RunRow, SubtreeCost},
+    table::IndexKey,
+};
 
 /// A row as a database holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -99,6 +103,14 @@ state! {
     reviews: Review,
     /// By name.
     lenses: LensTally,
+    /// By task, role and model.
+    expenses: Expense,
+    /// By task.
+    subtree_costs: SubtreeCost,
+    /// By id, while it lasts.
+    runs: RunRow,
+    /// By path.
+    specs: Spec,
     /// By what it counts.
     counters: Counter,
     /// By checkout and worker.
@@ -278,3 +290,4 @@ impl Row for Review {}
 impl Row for SiteMark {}
 impl Row for Timestamp {}
 impl Row for WorktreeRow {}
+impl Row for Spec {}

@@ -1,10 +1,10 @@
 //! A task as the ledger stores it, and the indexes that keep each rule from visiting every task.
 
-use std::{cmp::Reverse, time::Duration};
+use std::{cmp::Reverse, path::PathBuf, time::Duration};
 
 use keelson_model::{
     CheckoutId, CloneId, LogEntry, Question, RelPath, Task, TaskId, TaskState, Timestamp, WorkerId,
-    stable_hash,
+    request::DeclareDone, stable_hash,
 };
 use keelson_records::question_key;
 use serde::{Deserialize, Serialize};
@@ -55,7 +55,41 @@ pub struct TaskRow {
     /// The other clone that added it, and that alone judges whether its cause has gone.
     #[serde(rename = "keeper", skip_serializing_if = "Option::is_none")]
     pub owning_clone: Option<CloneId>,
+    /// A planning agent added it, so no person has read its `accept` commands.
+    pub is_from_agent: bool,
+    pub supervision: Supervision,
     pub log: Vec<LogEntry>,
+}
+
+/// What `keelson run` keeps on a task, so that the next run can carry on.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Supervision {
+    /// The run that started its last worker. None if that is someone else.
+    pub run: Option<String>,
+    /// How often an agent has been started for it, whatever came of that.
+    pub sessions: u32,
+    /// Attempts that have failed since it was added or retried.
+    pub failures: u32,
+    /// Times that its planner has ended its turn, since then or since its specification changed.
+    pub wakings: u32,
+    /// Its agent has said `done`, and its work has yet to be checked.
+    pub declared: Option<DeclareDone>,
+    /// Its work has passed those checks, so if it is running then it has come back from landing.
+    pub has_passed: bool,
+    /// The plan files that its planner has imported, which are no part of its work.
+    pub imported: Vec<String>,
+    pub agent_log: Option<PathBuf>,
+}
+
+/// A specification, and the task of its planner.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spec {
+    pub task: TaskId,
+    pub text: String,
+    /// The text that the planner last planned for, if that differs.
+    pub planned: Option<String>,
 }
 
 /// The problem for which Keelson made a task.
@@ -70,6 +104,8 @@ pub struct Cause {
     pub task: Option<TaskId>,
     /// For a conflict: the commit that did not land.
     pub commit: Option<String>,
+    /// For a declared break: the branch from which the work starts.
+    pub branch: Option<String>,
     pub is_gone: bool,
 }
 
@@ -81,6 +117,11 @@ impl TaskRow {
 
     pub fn holder(&self) -> Option<&WorkerId> {
         self.task.worker.as_ref().filter(|_| self.task.state == TaskState::Running)
+    }
+
+    /// A run has started its worker.
+    pub fn is_supervised(&self) -> bool {
+        self.supervision.run.is_some()
     }
 
     pub fn areas(&self) -> Vec<Area> {

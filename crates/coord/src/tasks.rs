@@ -13,6 +13,8 @@ mod lookup;
 mod observations;
 pub mod questions;
 mod queue;
+pub mod runs;
+pub mod specs;
 mod steering;
 mod take;
 #[cfg(test)]

@@ -15,6 +15,7 @@ mod own_process;
 mod ownership;
 mod planning;
 mod review;
+mod run;
 mod split;
 mod status;
 mod talk;

@@ -26,6 +26,7 @@ mod merge_inputs;
 mod options;
 mod panics;
 mod paths;
+pub mod prices;
 mod publisher;
 mod query;
 mod reconciler;

@@ -11,10 +11,7 @@ use keelson_workspace::GIT_VARIABLES;
 
 /// `keelson -C DIRECTORY`, with this process's ledger.
 pub fn keelson_in(directory: &Path) -> io::Result<Command> {
-    // Asked once: after an upgrade, the system names the deleted file and not its replacement.
-    static BINARY: OnceLock<PathBuf> = OnceLock::new();
-    let binary = env::current_exe()?;
-    let mut command = Command::new(BINARY.get_or_init(|| binary));
+    let mut command = Command::new(own_binary()?);
     command.arg("-C").arg(directory);
     // It may start elsewhere, where a relative path would have another meaning.
     command.envs(state_dir()?.map(|it| ("KEELSON_STATE_DIR", it)));
@@ -24,6 +21,13 @@ pub fn keelson_in(directory: &Path) -> io::Result<Command> {
         command.env_remove(name);
     }
     Ok(command)
+}
+
+pub fn own_binary() -> io::Result<&'static Path> {
+    // Asked once: after an upgrade, the system names the deleted file and not its replacement.
+    static BINARY: OnceLock<PathBuf> = OnceLock::new();
+    let binary = env::current_exe()?;
+    Ok(BINARY.get_or_init(|| binary))
 }
 
 /// `KEELSON_STATE_DIR`, unless it is unset or empty.

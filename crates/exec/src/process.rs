@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use keelson_workspace::isolate;
 use rustix::process::{Pid, Signal, kill_process_group};
 
@@ -25,7 +25,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 const GRACE: Duration = Duration::from_secs(2);
 
 /// Cargo sets these for a program that it runs, where they name that caller's package.
-const CARGO_VARIABLES: [&str; 5] =
+pub const CARGO_VARIABLES: [&str; 5] =
     ["CARGO_MAKEFLAGS", "CARGO_MANIFEST_DIR", "CARGO_MANIFEST_PATH", "OUT_DIR", "KEELSON_WORKTREE"];
 
 pub struct Process {
@@ -36,8 +36,6 @@ pub struct Process {
     is_finished_anyway: bool,
     /// Of each stream, only the end is kept.
     max_output: u64,
-    /// It is stopped once it has printed more than this.
-    flood_bytes: u64,
 }
 
 /// A process group that cannot outlive this value, or this process.
@@ -62,7 +60,6 @@ impl Process {
             input: None,
             is_finished_anyway: false,
             max_output: u64::MAX,
-            flood_bytes: u64::MAX,
         }
     }
 
@@ -97,10 +94,6 @@ impl Process {
         Process { max_output: bytes, ..self }
     }
 
-    pub fn printing_at_most(self, bytes: u64) -> Process {
-        Process { flood_bytes: bytes, ..self }
-    }
-
     /// If this process is killed, the program still runs to its end, and holds `lock` until then.
     pub fn finishing_under(mut self, lock: &Lock) -> io::Result<Process> {
         self.command.stdin(lock.share()?);
@@ -133,12 +126,6 @@ impl Process {
         thread::spawn(move || sender.send(child.wait()));
         let status = loop {
             let status = ended.recv_timeout(POLL_INTERVAL);
-            let printed = stdout.metadata()?.len() + stderr.metadata()?.len();
-            let limit = self.flood_bytes >> 20;
-            ensure!(
-                printed <= self.flood_bytes,
-                "it printed more than {limit} MiB, and was stopped"
-            );
             if !matches!(status, Err(RecvTimeoutError::Timeout)) {
                 break status??;
             }

@@ -9,7 +9,10 @@ use std::{collections::BTreeMap, fmt, time::Duration};
 use serde::{Deserialize, Deserializer, de};
 
 pub use self::{
-    agents::{AgentProfile, ClientKind, LensConfig, MAX_PRIORITY, Price, ReviewConfig, Sight},
+    agents::{
+        AgentProfile, ClientKind, LensConfig, MAX_PRIORITY, Permissions, Price, ReviewConfig,
+        RunConfig, Sight,
+    },
     keys::ConfigKey,
     land::{LandConfig, Strategy},
 };
@@ -44,6 +47,7 @@ pub struct Config {
     pub land: LandConfig,
     pub megafiles: Megafiles,
     pub review: ReviewConfig,
+    pub run: RunConfig,
     pub split_brain: SplitBrain,
     pub workers: Workers,
 }
@@ -132,16 +136,24 @@ impl Config {
             ("[land]", self.land != other.land),
             ("[rules]", self.rules != other.rules),
             ("[review]", self.review != other.review),
-            ("[agents]", self.reviewers() != other.reviewers()),
+            ("[agents]", self.agents != other.agents),
+            ("[roles]", self.roles != other.roles),
+            ("[prices]", self.prices != other.prices),
+            ("[run]", self.run != other.run),
             ("exclude", self.exclude != other.exclude),
         ];
         settings.into_iter().filter_map(|(name, differs)| differs.then_some(name)).collect()
     }
 
-    /// A lens that names no agent has the reviewer's, or else the worker's.
+    /// The name of a role's agent. A role that has none takes the worker's, and that the only one.
+    pub fn agent_for(&self, role: Role) -> Option<&str> {
+        let only = || self.agents.keys().next().filter(|_| self.agents.len() == 1);
+        self.roles.get(&role).or(self.roles.get(&Role::Worker)).or_else(only).map(String::as_str)
+    }
+
+    /// A lens that names no agent has the reviewer's.
     pub fn agent_of(&self, lens: &LensConfig) -> Option<&AgentProfile> {
-        let of_role = || self.roles.get(&Role::Reviewer).or(self.roles.get(&Role::Worker));
-        self.agents.get(lens.agent.as_ref().or_else(of_role)?)
+        self.agents.get(lens.agent.as_deref().or_else(|| self.agent_for(Role::Reviewer))?)
     }
 
     /// The prompts, and each word of a lens's command, which may name a script.
@@ -162,6 +174,10 @@ impl Config {
     pub fn decision_folders(&self) -> &[String] {
         &self.decisions
     }
+}
+
+impl Guide {
+    pub const FOLDER: &str = ".keelson/guide/";
 }
 
 impl Default for Guide {

@@ -21,6 +21,7 @@ mod queue;
 pub mod request;
 mod review;
 mod rule;
+mod spending;
 mod task;
 mod text;
 mod time;
@@ -28,8 +29,8 @@ mod time;
 pub use crate::{
     cancellation::{Cancellation, Cancelled},
     config::{
-        AgentProfile, ClientKind, Config, ConfigError, ConfigKey, LandConfig, LensConfig,
-        MAX_PRIORITY, Price, ReviewConfig, Sight, Strategy,
+        AgentProfile, ClientKind, Config, ConfigError, ConfigKey, Guide, LandConfig, LensConfig,
+        MAX_PRIORITY, Permissions, Price, ReviewConfig, RunConfig, Sight, Strategy,
     },
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
@@ -41,8 +42,9 @@ pub use crate::{
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
     queue::{LandingState, QueueEntry},
-    review::{BUILT_IN, LensRun, LensState, LensTally, Remark, Review, Usage},
+    review::{BUILT_IN, LensRun, LensState, LensTally, Remark, Review},
     rule::{Rule, Severity},
+    spending::{Budget, Charge, Expense, PriceSource, Usage, Usd},
     task::{LogEntry, Premise, Question, Role, Task, TaskId, TaskResult, TaskState},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
     time::Timestamp,

@@ -11,6 +11,7 @@ mod merges;
 mod planning;
 mod reply;
 mod review;
+mod run;
 mod split;
 mod swarm;
 mod tasks;
@@ -21,7 +22,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
     agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    reply::Reply, review::*, split::*, swarm::*, tasks::*,
+    reply::Reply, review::*, run::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
@@ -112,6 +113,10 @@ macro_rules! with_requests {
             AwaitTask = "keelson/task/await" -> Availability,
             CheckTask = "keelson/task/check" -> CheckedTask,
             FinishTask = "keelson/task/done" -> ChangedTask,
+            DeclareDone = "keelson/task/declareDone" -> ChangedTask,
+            ListChanges = "keelson/task/changes" -> TaskChanges,
+            AddUsage = "keelson/usage/add" -> UsageAdded,
+            Cost = "keelson/cost" -> Bill,
             FailTask = "keelson/task/fail" -> ChangedTask,
             ProposeTask = "keelson/task/propose" -> ChangedTask,
             TellTask = "keelson/task/tell" -> ChangedTask,
@@ -157,11 +162,13 @@ declare!(RecordVerify = "keelson/break/recordVerify" -> Done,);
 pub fn changes_only_ledger<R: Request>() -> bool {
     let methods = [
         AddTask::METHOD,
+        AddUsage::METHOD,
         Ask::METHOD,
         CancelLanding::METHOD,
         CancelTask::METHOD,
         ClaimPaths::METHOD,
         Compete::METHOD,
+        DeclareDone::METHOD,
         FailTask::METHOD,
         FreezeFile::METHOD,
         HandTask::METHOD,

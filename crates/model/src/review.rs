@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Price, RelPath, Rule, Sight, TaskId, Timestamp, WorkerId};
+use crate::{RelPath, Rule, Sight, TaskId, Timestamp, Usage, WorkerId};
 
 /// The name of the lens that needs no model.
 pub const BUILT_IN: &str = "built-in";
@@ -22,6 +22,8 @@ pub struct Review {
     pub worker: WorkerId,
     pub block_at: u8,
     pub remarks: Vec<Remark>,
+    /// A hash of the log that was read.
+    pub transcript: Option<String>,
     /// The lenses that have seen all of the work up to `commit`.
     pub seen_by: Vec<String>,
     pub at: Timestamp,
@@ -82,46 +84,9 @@ pub struct LensTally {
     pub usd: Option<f64>,
 }
 
-/// Tokens. The four counts do not overlap.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub cache_read: u64,
-    pub cache_write: u64,
-}
-
 impl Review {
     pub fn blocks(&self) -> bool {
         self.remarks.iter().any(|remark| remark.priority <= self.block_at)
-    }
-}
-
-impl Usage {
-    pub fn total(self) -> u64 {
-        [self.input, self.output, self.cache_read, self.cache_write]
-            .into_iter()
-            .fold(0, u64::saturating_add)
-    }
-
-    pub fn usd(self, Price { input, output, cache_read, cache_write }: Price) -> f64 {
-        let parts = [
-            (self.input, input),
-            (self.output, output),
-            (self.cache_read, cache_read.unwrap_or(input)),
-            (self.cache_write, cache_write.unwrap_or(input)),
-        ];
-        parts.iter().map(|&(tokens, price)| tokens as f64 * price).sum::<f64>() / 1e6
-    }
-}
-
-impl AddAssign for Usage {
-    fn add_assign(&mut self, other: Usage) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cache_read = self.cache_read.saturating_add(other.cache_read);
-        self.cache_write = self.cache_write.saturating_add(other.cache_write);
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use crate::{Error, RelPath, Timestamp, WorkerId, one_line};
+use crate::{Error, RelPath, Timestamp, Usd, WorkerId, one_line};
 
 /// Tasks are numbered from 1, in the order in which they were added.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +37,8 @@ pub struct Task {
     pub rivals: u32,
     /// It is one of several attempts at its parent, of which one is picked.
     pub is_rival: bool,
+    /// What `keelson run` may spend on it and on the tasks below it.
+    pub budget_usd: Option<Usd>,
     /// Why it is in its state, where that is not plain.
     pub reason: Option<String>,
     /// What was last handed in.

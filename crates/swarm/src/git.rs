@@ -9,9 +9,11 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use keelson_exec::{Deadline, Process};
 use keelson_model::ContentId;
+use keelson_records::normalize;
 use keelson_workspace::{CommitId, Repository};
 use rustc_hash::FxHashSet;
 
+pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// Only a hook or a remote that hangs takes this long.
 const TIMEOUT: Duration = Duration::from_mins(30);
 
@@ -59,12 +61,29 @@ impl Git {
             .transpose()
     }
 
+    /// A file of a commit or a tree, with plain line ends.
+    pub(crate) fn file(&self, tree: ContentId, path: &str) -> Option<String> {
+        let id = self.resolve(&format!("{tree}:{path}")).ok()??;
+        let bytes = self.repository.source(path, id.0, MAX_FILE_BYTES).ok()?;
+        Some(normalize(&String::from_utf8_lossy(&bytes)).into_owned())
+    }
+
     /// The newer of the local branch and its upstream.
     pub(crate) fn base_tip(&self, base: &str) -> Result<CommitId> {
         let tips =
             self.repository.bases(Some(base))?.into_iter().flat_map(|it| [it.local, it.upstream]);
         let newer = |a, b| if self.repository.is_contained(a, b) { b } else { a };
         tips.flatten().reduce(newer).with_context(|| format!("`{base}` has no commit"))
+    }
+
+    /// How many files a range such as `a..b` changes, and the lines that it adds and removes.
+    pub(crate) fn lines_changed(&self, range: &str) -> Result<(usize, (usize, usize))> {
+        let files =
+            self.text(&["diff", "--numstat", "--no-ext-diff", "--no-textconv", range, "--"])?;
+        let sum = |column: usize| {
+            files.lines().filter_map(|it| it.split('\t').nth(column)?.parse::<usize>().ok()).sum()
+        };
+        Ok((files.lines().count(), (sum(0), sum(1))))
     }
 
     /// The tree of git's own merge. Nothing if it conflicts.

@@ -23,6 +23,7 @@ use keelson_engine::{
     landing::{Inspector, Submission, open_ledger, start_lander},
 };
 use keelson_exec::{Deadline, Lock};
+use keelson_ledger::Ledger;
 use keelson_model::{
     QueueEntry, list,
     request::{Caller, Land, Landings},
@@ -30,6 +31,7 @@ use keelson_model::{
 };
 use keelson_workspace::Repository;
 
+pub(crate) use self::hand_in::Supervisor;
 use self::{base::Base, gate::Gate, lander::Lander, queue::Queue};
 use crate::{git::Git, review::Reviewer};
 
@@ -118,6 +120,22 @@ impl LandCommand<'_> {
         drop(standby);
         let queue = Queue::new(open_ledger(&self.repository, &self.options, &self.caller)?, base);
         self.with_lander(base, queue, |lander| lander.work(lock, &[]))
+    }
+
+    /// Lands what is queued for `base` each time that `await_work` returns true, with one warm index.
+    pub(crate) fn keep_landing(
+        &self,
+        base: &str,
+        ledger: Ledger,
+        mut await_work: impl FnMut() -> bool + Send,
+    ) -> Result<()> {
+        let (lock, forever) = (self.lock_file(base, "lander")?, Deadline::after(Duration::MAX));
+        self.with_lander(base, Queue::new(ledger, base), |lander| {
+            while await_work() {
+                lander.work(Lock::acquire(&lock, "the landing queue", &forever, |_| {})?, &[])?;
+            }
+            Ok(())
+        })
     }
 
     fn with_lander<T: Send>(

@@ -3,7 +3,11 @@
 //! This crate is internal to Keelson. Its API can change in any release.
 
 mod agent;
+mod control;
+mod fenced;
 mod git;
 mod history;
 pub mod land;
+mod meter;
 pub mod review;
+pub mod run;

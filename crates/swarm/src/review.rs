@@ -19,13 +19,14 @@ use keelson_engine::{
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_macros::decision;
 use keelson_model::{
-    BUILT_IN, LensRun, LensState, LensTally, QueueEntry, Review, Severity,
+    BUILT_IN, LensRun, LensState, LensTally, QueueEntry, Review, Role, Severity,
     request::{Caller, ReviewBranch, Verdict},
 };
 use keelson_workspace::Repository;
 
 pub(crate) use self::subject::Occasion;
 use self::{lens::Lens, places::Places, subject::Subject};
+use crate::{control::Control, meter::Meter};
 
 /// One process's means to review a repository's branches.
 pub struct Reviewer<'a> {
@@ -63,12 +64,14 @@ impl Reviewer<'_> {
             &reading.state,
             self.announce,
         )?;
+        let task = subject.task.map(|row| row.task.id);
+        let meter = Meter { ledger, prices: &subject.config.prices, task, role: Role::Reviewer };
         let lenses = subject
             .config
             .review
             .lenses
             .iter()
-            .map(|(name, config)| Lens::new(name, config, &subject));
+            .map(|(name, config)| Lens::new(name, config, &subject, &meter));
         let lenses = lenses.collect::<Result<Vec<_>>>()?;
 
         let started = Instant::now();
@@ -116,8 +119,14 @@ impl Reviewer<'_> {
             ..QueueEntry::default()
         };
         let examine = || {
-            let mut inspector =
-                Inspector::new(self.repository.clone(), self.options.state_dir.as_deref())?;
+            let (mut kept, mut own) = (subject.control.map(Control::inspector), None);
+            let inspector = match kept.as_deref_mut().unwrap_or(&mut own) {
+                Some(inspector) => inspector,
+                none => none.insert(Inspector::new(
+                    self.repository.clone(),
+                    self.options.state_dir.as_deref(),
+                )?),
+            };
             inspector.configure(subject.base_tip)?;
             inspector.examine(
                 &Candidate {
@@ -140,7 +149,7 @@ impl Reviewer<'_> {
     }
 
     fn store(&self, ledger: &Ledger, subject: &Subject<'_>, review: &Review, runs: &[LensRun]) {
-        let (review, runs) = (subject.is_branch.then(|| review.clone()), runs.to_vec());
+        let (review, runs) = (subject.is_kept.then(|| review.clone()), runs.to_vec());
         let stored = ledger.transact(Origin::housekeeping("keelson/review"), move |state, now| {
             reviews::record(state, review, &runs, now);
             Ok(())

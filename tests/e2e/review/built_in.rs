@@ -49,3 +49,20 @@ fn it_works_on_a_detached_clone_as_ci_makes_one() {
     ci.keelson("review --base main --format github").exits(1).says("leaves `todo!` in `flush`");
     ci.keelson("review absent --base main").exits(2).says("there is no branch or commit `absent`");
 }
+
+#[test]
+fn tests_that_a_macro_writes_count_too() {
+    let repo = workspace("", &[]);
+    repo.apply("//- tests/all.rs\nmod cases;\n//- tests/cases/mod.rs\ncase!(first, 1);\ncase!(second, \"two\");");
+    repo.commit("Add cases");
+    let worker = repo.worktree("worker");
+    worker.replace("tests/cases/mod.rs", "case!(first, 1);\n", "");
+    worker.commit("Delete one");
+    worker.keelson("review").exits(1).says("deletes the test `first`");
+    worker.write("tests/all.rs", "#[cfg(any())]\nmod cases;\n");
+    worker.commit("Leave all out");
+    worker
+        .keelson("review --base HEAD~1")
+        .exits(1)
+        .says("leaves this file of tests out of the build");
+}

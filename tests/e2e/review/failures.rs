@@ -55,3 +55,18 @@ fn a_finding_on_lines_that_do_not_exist_is_refused_to_the_lens() {
         .exits(2)
         .says("no review started this process");
 }
+
+#[test]
+fn a_refused_finding_that_is_never_corrected_is_not_lost() {
+    let repo = workspace(
+        "",
+        &[(
+            "lens",
+            "diff",
+            "keelson review add src/lib.rs:99 --priority 0 Dangerous; keelson review done",
+        )],
+    );
+    worker(&repo)
+        .keelson("review")
+        .says("did not correct a finding that was refused: src/lib.rs:99, priority 0: Dangerous");
+}

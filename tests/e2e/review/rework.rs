@@ -26,12 +26,13 @@ fn after_rework_a_lens_sees_only_the_new_commits_and_its_own_findings() {
     worker.merge("main");
     worker.write("fix.txt", "FIXED");
     worker.commit("Fix");
-    worker.keelson("task done").succeeds().says("has landed");
+    worker.keelson("task done").succeeds().says("has landed").says("though that file is as it was");
     let seen = |lens: &str| {
         let prompt = left(&repo, &format!("{lens}.prompt"));
         ["FIXED", "OBJECTION", "CHANGED_CODE", "FROM_THE_BASE"].map(|it| prompt.contains(it))
     };
-    assert_eq!(seen("strict"), [true, true, false, false]);
+    // The code at its open finding is shown again.
+    assert_eq!(seen("strict"), [true, true, true, false]);
     assert_eq!(seen("other"), [true, false, false, false]);
     worker.keelson("inbox").never_says("OBJECTION");
 }
@@ -55,4 +56,40 @@ fn a_third_round_goes_to_a_person_who_may_land_it() {
     repo.keelson("answer q1 land").succeeds();
     repo.keelson("land worker").succeeds();
     assert_eq!(repo.json("task show 1")["task"]["state"], "landed");
+}
+
+#[test]
+fn no_other_review_and_no_other_name_gets_blocked_work_past_the_lens() {
+    let repo = workspace("", &[("strict", "diff", STRICT)]);
+    repo.keelson("task add A").succeeds();
+    let worker = worker(&repo);
+    worker.keelson("task take").succeeds();
+    worker.write("fix.txt", "FIXED");
+    worker.commit("Fix nothing");
+    worker.keelson("review --base HEAD~1").succeeds();
+    worker.git("rm --quiet fix.txt");
+    worker.commit("Undo");
+    worker.keelson("task done").exits(1).says("OBJECTION");
+    assert!(left(&repo, "strict.prompt").contains("CHANGED_CODE"));
+
+    worker.git("branch copy");
+    worker.keelson("land copy").exits(1).says("keelson task done");
+    worker.keelson("task fail --why Blocked").succeeds();
+    repo.keelson("land copy").exits(1).says("which the last review of `worker` blocks");
+    repo.keelson("land copy --why 'The lens is wrong'").succeeds();
+}
+
+#[test]
+fn a_new_log_is_read_although_the_commit_is_the_same() {
+    let script = "case $prompt in *LIE*) keelson review add src/lib.rs:1 --priority 0 Untrue ;; esac; keelson review done";
+    let repo = workspace("", &[("process", "transcript", script)]);
+    repo.keelson("task add A").succeeds();
+    let (worker, folder) = (worker(&repo), repo.beside("tmp"));
+    worker.keelson("task take").succeeds();
+    folder.write("log", "");
+    worker.keelson("task done --transcript ../tmp/log").exits(2).says("is empty");
+    folder.write("log", "So far so good");
+    worker.keelson("review --transcript ../tmp/log").succeeds();
+    folder.append("log", "LIE");
+    worker.keelson("task done --transcript ../tmp/log").exits(1).says("Untrue");
 }

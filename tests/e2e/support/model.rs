@@ -11,8 +11,11 @@ use std::{
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
-const INPUT_TOKENS: u32 = 100;
-const OUTPUT_TOKENS: u32 = 10;
+/// Of each reply. The input is without the cache, and the output is with the thinking.
+const INPUT_TOKENS: u64 = 100;
+const OUTPUT_TOKENS: u64 = 10;
+const CACHED_TOKENS: u64 = 30;
+const THINKING_TOKENS: u64 = 4;
 
 pub(crate) struct Model {
     server: Arc<Server>,
@@ -33,6 +36,8 @@ pub(crate) enum Turn {
     Say(&'static str),
     /// A tool's name, as its client calls it, and its input.
     Call(&'static str, Value),
+    /// An HTTP status, and its message.
+    Refuse(u16, &'static str),
 }
 
 impl Model {
@@ -53,8 +58,19 @@ impl Model {
                     }
                 };
                 let conversation = Conversation::of(&body);
+                let turn = script(&conversation);
+                if let Turn::Refuse(status, message) = turn {
+                    let error = json!({"type": "error", "error": {"type": "error", "code": status, "message": message}});
+                    let kind = Header::from_bytes("Content-Type", "application/json").unwrap();
+                    _ = request.respond(
+                        Response::from_string(error.to_string())
+                            .with_status_code(status)
+                            .with_header(kind),
+                    );
+                    continue;
+                }
                 let events =
-                    events(script(&conversation), &format!("call_{}", conversation.results));
+                    events(turn, &format!("call_{}", conversation.results), &body["model"]);
                 heard.lock().unwrap().push(conversation);
                 let kind = Header::from_bytes("Content-Type", "text/event-stream").unwrap();
                 _ = request.respond(
@@ -68,6 +84,12 @@ impl Model {
 
     pub(crate) fn url(&self) -> String {
         format!("http://{}", self.server.server_addr())
+    }
+
+    /// All that it has served: input, output and cache reads.
+    pub(crate) fn tokens(&self) -> [u64; 3] {
+        [INPUT_TOKENS, OUTPUT_TOKENS, CACHED_TOKENS]
+            .map(|it| it * self.conversations().len() as u64)
     }
 
     /// Oldest first.
@@ -104,9 +126,9 @@ fn frame(event: &Value) -> String {
     format!("{}data: {event}\n\n", name.unwrap_or_default())
 }
 
-fn anthropic(turn: Turn, id: &str) -> Vec<Value> {
+fn anthropic(turn: Turn, id: &str, model: &Value) -> Vec<Value> {
     let (block, delta, reason) = match turn {
-        Turn::Say(text) => (
+        Turn::Say(text) | Turn::Refuse(_, text) => (
             json!({"type": "text", "text": ""}),
             json!({"type": "text_delta", "text": text}),
             "end_turn",
@@ -117,31 +139,35 @@ fn anthropic(turn: Turn, id: &str) -> Vec<Value> {
             "tool_use",
         ),
     };
-    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS});
+    let usage = |output: u64| json!({"input_tokens": INPUT_TOKENS, "cache_read_input_tokens": CACHED_TOKENS, "output_tokens": output});
     let message = json!({
-        "id": format!("message_{id}"), "type": "message", "role": "assistant", "model": "scripted",
-        "content": [], "usage": usage,
+        "id": format!("message_{id}"), "type": "message", "role": "assistant", "model": model,
+        "content": [], "usage": usage(1),
     });
     vec![
         json!({"type": "message_start", "message": message}),
         json!({"type": "content_block_start", "index": 0, "content_block": block}),
         json!({"type": "content_block_delta", "index": 0, "delta": delta}),
         json!({"type": "content_block_stop", "index": 0}),
-        json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}),
+        json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage(OUTPUT_TOKENS)}),
         json!({"type": "message_stop"}),
     ]
 }
 
-fn openai(turn: Turn, id: &str) -> Vec<Value> {
+fn openai(turn: Turn, id: &str, _: &Value) -> Vec<Value> {
     let item = match turn {
-        Turn::Say(text) => {
+        Turn::Say(text) | Turn::Refuse(_, text) => {
             json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
         }
         Turn::Call(name, input) => {
             json!({"type": "function_call", "call_id": id, "name": name, "arguments": input.to_string()})
         }
     };
-    let usage = json!({"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS, "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS});
+    let usage = json!({
+        "input_tokens": INPUT_TOKENS + CACHED_TOKENS, "input_tokens_details": {"cached_tokens": CACHED_TOKENS},
+        "output_tokens": OUTPUT_TOKENS, "output_tokens_details": {"reasoning_tokens": THINKING_TOKENS},
+        "total_tokens": INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS,
+    });
     vec![
         json!({"type": "response.created", "response": {"id": id}}),
         json!({"type": "response.output_item.done", "item": item}),
@@ -149,12 +175,16 @@ fn openai(turn: Turn, id: &str) -> Vec<Value> {
     ]
 }
 
-fn google(turn: Turn, _: &str) -> Vec<Value> {
+fn google(turn: Turn, _: &str, _: &Value) -> Vec<Value> {
     let part = match turn {
-        Turn::Say(text) => json!({"text": text}),
+        Turn::Say(text) | Turn::Refuse(_, text) => json!({"text": text}),
         Turn::Call(name, input) => json!({"functionCall": {"name": name, "args": input}}),
     };
-    let usage = json!({"promptTokenCount": INPUT_TOKENS, "candidatesTokenCount": OUTPUT_TOKENS, "totalTokenCount": INPUT_TOKENS + OUTPUT_TOKENS});
+    let usage = json!({
+        "promptTokenCount": INPUT_TOKENS + CACHED_TOKENS, "cachedContentTokenCount": CACHED_TOKENS,
+        "candidatesTokenCount": OUTPUT_TOKENS - THINKING_TOKENS, "thoughtsTokenCount": THINKING_TOKENS,
+        "totalTokenCount": INPUT_TOKENS + CACHED_TOKENS + OUTPUT_TOKENS,
+    });
     let candidate = json!({"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"});
     vec![json!({"candidates": [candidate], "usageMetadata": usage})]
 }

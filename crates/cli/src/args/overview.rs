@@ -12,8 +12,10 @@ const GROUPS: &[(&str, &[&str])] = &[
         ],
     ),
     (
-        "To plan work and clean up",
+        "To plan work, run agents and clean up",
         &[
+            "run",
+            "cost",
             "questions",
             "answer",
             "collisions",

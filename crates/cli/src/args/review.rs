@@ -49,28 +49,3 @@ pub(crate) enum ReviewCommand {
     #[command(after_help = "Examples:\n  keelson review stats")]
     Stats,
 }
-
-#[derive(Subcommand)]
-pub(crate) enum UsageCommand {
-    /// Report the tokens of one call to a model
-    #[command(
-        after_help = "Examples:\n  keelson usage add --model my-model --input 12000 --output 800"
-    )]
-    Add {
-        /// Its name under `[prices]` in keelson.toml
-        #[arg(long)]
-        model: String,
-        /// Tokens of input, without those that were read from the cache or written to it
-        #[arg(long, value_name = "N")]
-        input: u64,
-        /// Tokens of output, with those of reasoning
-        #[arg(long, value_name = "N")]
-        output: u64,
-        /// Tokens that were read from the cache
-        #[arg(long, value_name = "N", default_value_t = 0)]
-        cache_read: u64,
-        /// Tokens that were written to the cache
-        #[arg(long, value_name = "N", default_value_t = 0)]
-        cache_write: u64,
-    },
-}

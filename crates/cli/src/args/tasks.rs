@@ -242,6 +242,9 @@ pub(crate) struct AddArgs {
     /// Have N workers try it, each in its own way, and pick one
     #[arg(long, value_name = "N")]
     pub(crate) rivals: Option<u32>,
+    /// The dollars that `keelson run` may spend on it and on the tasks below it
+    #[arg(long, value_name = "USD")]
+    pub(crate) budget: Option<keelson_model::Usd>,
 }
 
 fn role() -> impl TypedValueParser<Value = Role> {

@@ -3,7 +3,7 @@
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    process::Command,
+    process::{Command, Output},
     time::{Duration, SystemTime},
 };
 
@@ -34,16 +34,14 @@ impl Stage {
         let main = scratch.worktree("main");
         fs::create_dir(&main)?;
         scratch.git(&["init", "--template=", "--initial-branch=main"])?;
+        scratch.git(&["config", "user.name", "Keelson"])?;
+        scratch.git(&["config", "user.email", "demo@example.com"])?;
         scratch.git(&["commit", "--allow-empty", "--message=Begin"])?;
 
         let repository = Repository::discover(&main)?;
         let mut serve = backend::serve_command(&main)?;
         // If the demo is interrupted, nobody is left to stop its server.
-        scratch
-            .isolate(&mut serve)
-            .env_remove("KEELSON_STATE_DIR")
-            .env_remove("KEELSON_LEDGER_URL")
-            .env("KEELSON_IDLE_TIMEOUT", "10s");
+        scratch.isolate(&mut serve).env("KEELSON_IDLE_TIMEOUT", "10s");
         let server = keelson_lsp::connect_or_start(&repository, serve)?;
         Ok(Stage { server, repository, scratch })
     }
@@ -51,6 +49,19 @@ impl Stage {
     pub(super) fn call<R: Request>(&mut self, worker: &str, request: R) -> Result<R::Reply> {
         let caller = Caller { directory: Some(self.scratch.worktree(worker)), ..Caller::default() };
         Ok(self.server.call(caller, request).map_err(Error::from)?)
+    }
+
+    /// A command that must succeed.
+    pub(super) fn keelson(&self, arguments: &[&str]) -> Result<Output> {
+        let mut command = keelson_exec::keelson_in(&self.scratch.worktree("main"))?;
+        let output = self.scratch.isolate(&mut command).args(arguments).output()?;
+        ensure!(
+            output.status.success(),
+            "`keelson {}` failed: {}",
+            arguments[0],
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(output)
     }
 
     pub(super) fn commit_and_fork(&self, workers: &[&str]) -> Result<()> {
@@ -98,17 +109,19 @@ impl Scratch {
     fn git(&self, arguments: &[&str]) -> Result<()> {
         let mut git = Command::new("git");
         self.isolate(&mut git).current_dir(self.worktree("main"));
-        git.args(["-c", "user.name=Keelson", "-c", "user.email=demo@example.com"]).args(arguments);
-        let output = git.output().context("the demo needs `git`, which could not be run")?;
+        let output =
+            git.args(arguments).output().context("the demo needs `git`, which could not be run")?;
         let complaint = String::from_utf8_lossy(&output.stderr);
         ensure!(output.status.success(), "`git {}` failed: {complaint}", arguments[0]);
         Ok(())
     }
 
-    /// Hides the user's git settings: hooks, signing and ignore files could all spoil the show.
+    /// Hides the user's ledger and git settings: hooks, signing and ignore files could all spoil the show.
     fn isolate<'c>(&self, command: &'c mut Command) -> &'c mut Command {
         let names = env::vars_os().map(|(name, _)| name);
-        for name in names.filter(|name| name.as_encoded_bytes().starts_with(b"GIT_")) {
+        for name in names.filter(|name| {
+            [&b"GIT_"[..], b"KEELSON_"].iter().any(|it| name.as_encoded_bytes().starts_with(it))
+        }) {
             command.env_remove(name);
         }
         command

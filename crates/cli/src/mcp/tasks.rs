@@ -68,6 +68,7 @@ impl Tool for Task {
         let id = id.map(|it| it.0);
         let mut finish = |request| {
             tasks::finish(backend, &request, true, &|step| tracing::info!(step, "handing in"))
+                .map(|it| it.0)
         };
         let reply = match action {
             TaskAction::Done => {
@@ -94,14 +95,13 @@ impl Tool for Task {
                 let detail = tasks::take(backend, request, false)?;
                 return Ok(described(&detail.task, &render::tasks::detail(&detail)));
             }
-            TaskAction::Show | TaskAction::Log => {
-                let render = if matches!(action, TaskAction::Log) {
-                    render::tasks::log
-                } else {
-                    render::tasks::detail
-                };
+            TaskAction::Show => {
                 let detail = backend.query(ShowTask { id })?;
-                return Ok(described(&detail.task, &render(&detail)));
+                return Ok(described(&detail.task, &render::tasks::detail(&detail)));
+            }
+            TaskAction::Log => {
+                let log = tasks::log(backend, id)?;
+                return Ok(described(&log.detail.task, &render::tasks::log(&log)));
             }
         };
         Ok(described(&reply.task, &reply.message))

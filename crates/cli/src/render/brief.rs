@@ -16,11 +16,12 @@ use super::{
 
 /// With the JSON around it, a hook prints at most 1,500.
 const NEWS_BUDGET: usize = 1_400;
+/// The whole field guide fits.
+const PROMPT_BUDGET: usize = 30_000;
 const MAX_PLACES: usize = 3;
 
 pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
-    let Briefing { worker, base, now, claims, open, decisions, freezes, neighbours, guide, .. } =
-        briefing;
+    let Briefing { worker, base, .. } = briefing;
     let base = base
         .as_ref()
         .map(|base| format!(", and your work will be merged into `{}`", clipped(base, 60)));
@@ -43,11 +44,23 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
     if let Some(first) = briefing.tasks.first() {
         opening += &format!("\n\nYour task:\n{}", tasks::within(first, budget / 2).trim_end());
     }
+    fit(&opening, &sections(briefing), budget)
+}
+
+/// For an agent that a run starts, whose instructions say how to work.
+pub(crate) fn for_prompt(briefing: &Briefing) -> String {
+    let task = briefing.tasks.first().map(tasks::detail).unwrap_or_default();
+    task + &fit("", &sections(briefing), PROMPT_BUDGET)
+}
+
+fn sections(briefing: &Briefing) -> [Section; 9] {
+    let Briefing { worker, now, claims, open, decisions, freezes, neighbours, guide, .. } =
+        briefing;
     let other_task = |it: &TaskDetail| summary(&(&it.task).into());
     let claim = |it: &Claim| format!("`{}`, for {}", it.pattern, it.expires_at.distance_from(*now));
     let untold = open.findings.iter().filter(|it| !open.notices.iter().any(|by| overlap(by, it)));
     let (status, everything) = ("keelson status", "keelson brief --format json");
-    let sections = [
+    [
         section("This brief may be incomplete:", &open.problems, String::clone, status),
         section(
             "Your other tasks:",
@@ -67,8 +80,7 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
         section("Frozen files:", freezes, |it| freeze(it, worker), status),
         section("Working nearby:", neighbours, neighbour, everything),
         section("Tips from other workers (the field guide):", guide, note, "keelson guide list"),
-    ];
-    fit(&opening, &sections, budget)
+    ]
 }
 
 pub(crate) fn news(news: &NewsReply) -> Option<String> {

@@ -1,9 +1,12 @@
 //! One task, as its worker or its planner reads it, and the questions that wait for a person.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, UNIX_EPOCH},
+};
 
 use keelson_model::{
-    LogEntry, Question, Task, TaskState, count, list,
+    Charge, LogEntry, Question, Task, TaskId, TaskState, count, list,
     request::{ChangedTask, Questions, TaskDetail},
 };
 
@@ -15,6 +18,14 @@ use super::{
 
 /// `keelson task tree` has the rest.
 const MAX_CHILDREN: usize = 50;
+
+/// A task, with the end of what its agents have printed.
+#[derive(serde::Serialize)]
+pub(crate) struct TaskLog {
+    #[serde(flatten)]
+    pub(crate) detail: TaskDetail,
+    pub(crate) agent_output: Option<String>,
+}
 
 pub(crate) fn changed(reply: &ChangedTask) -> String {
     reply.message.replace('\n', "\n  ")
@@ -41,13 +52,21 @@ pub(super) fn within(detail: &TaskDetail, budget: usize) -> String {
     [facts, brief, notes, steps].concat()
 }
 
-pub(crate) fn log(TaskDetail { task, log, .. }: &TaskDetail) -> String {
+pub(crate) fn log(
+    TaskLog { detail: TaskDetail { task, log, agent_log, .. }, agent_output }: &TaskLog,
+) -> String {
+    let output = agent_log.as_ref().zip(agent_output.as_ref());
+    let output = output.map(|(path, end)| {
+        lines([String::new(), format!("The end of its agent's log, {}:", path.display())])
+            + &quoted(end)
+    });
     let entry = |LogEntry { at, by, text, .. }: &LogEntry| {
         let time = humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at.0));
         let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
         lines([format!("{time}  {}: {first}", by.as_deref().unwrap_or("Keelson"))]) + &quoted(rest)
     };
-    lines([format!("Task {}: {}", task.id, task.title)]) + &String::from_iter(log.iter().map(entry))
+    lines([format!("Task {}: {}", task.id, task.title)])
+        + &String::from_iter(log.iter().map(entry).chain(output))
 }
 
 pub(crate) fn questions(Questions { questions }: &Questions) -> String {
@@ -64,7 +83,7 @@ pub(crate) fn questions(Questions { questions }: &Questions) -> String {
 }
 
 fn facts(
-    TaskDetail { task, ancestors, predecessors, decisions, stale_premises, .. }: &TaskDetail,
+    TaskDetail { task, ancestors, predecessors, decisions, stale_premises, spent, .. }: &TaskDetail,
 ) -> String {
     let reason =
         task.reason.as_deref().and_then(|it| it.lines().next()).map(|it| format!(": {it}"));
@@ -102,6 +121,8 @@ fn facts(
             .map(|it| format!("decision `{}`, revision {} ({})", it.id, it.rev, it.path))
             .collect(),
     );
+    add("Budget", Vec::from_iter(task.budget_usd.map(|it| it.to_string())));
+    add("Spent", Vec::from_iter(spent.map(super::spending::charge)));
     add("It alone decides", task.decides.clone());
     let is_news = |it: &&String| task.reason.as_ref() != Some(*it);
     add("Changed since it was planned", stale_premises.iter().filter(is_news).cloned().collect());
@@ -128,9 +149,9 @@ fn notes(detail: &TaskDetail, newest_first: bool) -> String {
     notes.concat()
 }
 
-fn below(TaskDetail { task, children, .. }: &TaskDetail) -> String {
+fn below(TaskDetail { task, children, spent_by_rivals, .. }: &TaskDetail) -> String {
     if task.rivals > 0 {
-        return rivals(children);
+        return rivals(children, spent_by_rivals);
     }
     let child = |it: &Task| {
         let outcome =
@@ -143,7 +164,7 @@ fn below(TaskDetail { task, children, .. }: &TaskDetail) -> String {
     lines(heading.into_iter().chain(children.iter().take(MAX_CHILDREN).map(child)).chain(rest))
 }
 
-fn rivals(rivals: &[Task]) -> String {
+fn rivals(rivals: &[Task], spent: &BTreeMap<TaskId, Charge>) -> String {
     let row = |task: &Task| {
         let [size, findings, checks] = task.result.as_ref().map_or_else(Default::default, |it| {
             let obstacle = it.obstacle.as_deref().and_then(|it| it.lines().next());
@@ -153,10 +174,17 @@ fn rivals(rivals: &[Task]) -> String {
                 obstacle.unwrap_or("passed").to_owned(),
             ]
         });
-        [task.id.to_string(), state(task), size, findings, checks]
+        [
+            task.id.to_string(),
+            state(task),
+            size,
+            findings,
+            spent.get(&task.id).map(|&it| super::spending::charge(it)).unwrap_or_default(),
+            checks,
+        ]
     };
     let mut text = table_with_heading(
-        ["RIVAL", "STATE", "SIZE", "FINDINGS", "LANDING CHECKS"],
+        ["RIVAL", "STATE", "SIZE", "FINDINGS", "COST", "LANDING CHECKS"],
         rivals.iter().map(row),
     );
     let finished =

@@ -5,8 +5,8 @@ use keelson_records::nearest;
 
 use crate::tasks::Draft;
 
-pub(super) const FIELDS: [&str; 9] =
-    ["accept", "after", "brief", "decides", "id", "relies-on", "rivals", "role", "scope"];
+pub(super) const FIELDS: [&str; 10] =
+    ["accept", "after", "brief", "budget", "decides", "id", "relies-on", "rivals", "role", "scope"];
 
 #[derive(Default)]
 pub(super) struct Entry {
@@ -45,6 +45,9 @@ impl Entry {
             "accept" => draft.accept.push(text),
             "after" => self.after.push(Reference { text, line }),
             "brief" => draft.brief += &format!("{text}\n"),
+            "budget" => {
+                draft.budget_usd = Some(text.parse().map_err(|error| Fault::at(line, error))?)
+            }
             "decides" => draft.decides.push(text),
             "id" => self.label = Some(Reference { text, line }),
             "parent" => self.named_parent = Some(Reference { text, line }),

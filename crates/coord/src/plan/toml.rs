@@ -54,6 +54,7 @@ fn read_tasks(
                 let text = match value.get_ref() {
                     DeValue::String(text) => text,
                     DeValue::Integer(number) => number.as_str(),
+                    DeValue::Float(number) => number.as_str(),
                     _ => {
                         return Err(Fault::at(
                             line,

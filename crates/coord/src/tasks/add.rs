@@ -1,7 +1,7 @@
 //! Adds tasks to the tree, all or none.
 
 use keelson_model::{
-    Error, ErrorCode, Premise, Role, Task, TaskId, TaskState, Timestamp, list, one_line,
+    Error, ErrorCode, Premise, Role, Task, TaskId, TaskState, Timestamp, Usd, list, one_line,
 };
 use keelson_records::question_key;
 
@@ -43,6 +43,7 @@ pub struct Draft {
     pub relies_on: Vec<Premise>,
     pub decides: Vec<String>,
     pub rivals: Option<u32>,
+    pub budget_usd: Option<Usd>,
     pub subjects: Vec<String>,
     /// Its box in the plan is ticked.
     pub is_done: bool,
@@ -163,6 +164,7 @@ impl<'a> Batch<'a> {
             relies_on,
             decides: draft.decides.iter().map(|it| one_line(it.trim())).collect(),
             rivals,
+            budget_usd: draft.budget_usd,
             added_by: Some(self.actor.worker.clone()),
             since: self.now,
             ..Task::default()
@@ -171,6 +173,7 @@ impl<'a> Batch<'a> {
             task,
             territories,
             subjects: if has_children { Vec::new() } else { draft.subjects.clone() },
+            is_from_agent: self.own.is_some(),
             is_group: only_groups && draft.accept.is_empty(),
             ..TaskRow::default()
         };
@@ -183,6 +186,7 @@ impl<'a> Batch<'a> {
                 decides: Vec::new(),
                 rivals: 0,
                 is_rival: true,
+                budget_usd: None,
                 ..row.task.clone()
             };
             state.tasks.put(&TaskRow::key(rival), TaskRow { task, ..row.clone() });

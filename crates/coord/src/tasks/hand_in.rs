@@ -1,8 +1,8 @@
 //! A worker hands its task in, once its work has passed the checks.
 
 use keelson_model::{
-    Error, ErrorCode, LandingState, Question, QueueEntry, Task, TaskId, TaskResult, TaskState,
-    Timestamp, list,
+    Error, ErrorCode, LandingState, Question, QueueEntry, Role, Task, TaskId, TaskResult,
+    TaskState, Timestamp, list,
 };
 
 use super::{
@@ -22,8 +22,8 @@ pub(super) const LAND: &str = "land";
 
 #[derive(Debug, Clone)]
 pub enum HandIn {
-    /// With the reason.
-    NoChange(String),
+    /// With the reason, and a branch that has only notes for the field guide.
+    NoChange(String, Option<Box<QueueEntry>>),
     /// It has nothing to land, as a plan has not.
     Nothing,
     /// Its worker has landed the branch already.
@@ -71,8 +71,15 @@ pub fn hand_in(
         landings::withdraw(state, commit);
     }
     let event = Event { reason: note.as_deref(), ..Event::by(&actor.worker, now) };
+    update(state, id, |row| {
+        let supervision = &mut row.supervision;
+        if supervision.declared.take().is_some() && row.task.role == Role::Planner {
+            (supervision.failures, supervision.wakings) = (0, supervision.wakings + 1);
+        }
+    });
     match work {
-        HandIn::NoChange(why) => {
+        HandIn::NoChange(why, notes) => {
+            landings::enqueue(state, notes.into_iter().map(|it| *it).collect(), now);
             conclude(
                 state,
                 id,
@@ -236,5 +243,6 @@ fn enqueue(
     }
     landings::enqueue(state, vec![QueueEntry { task: Some(id), ..entry }], event.now);
     enter(state, id, TaskState::Landing, event);
+    update(state, id, |row| row.supervision.has_passed = true);
     Ok(())
 }

@@ -118,6 +118,8 @@ pub(super) fn start(state: &mut LedgerState, id: TaskId, taker: &Taker, event: E
         row.task.worker = Some(worker.clone());
         (row.checkout, row.follows_branch) = (checkout.clone(), *follows_branch);
         (row.ttl_ms, row.is_group, row.has_proposal) = (taker.ttl_ms, false, false);
+        (row.supervision.run, row.supervision.declared, row.supervision.has_passed) =
+            (None, None, false);
     });
     resume(state, id, event);
 }

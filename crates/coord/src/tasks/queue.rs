@@ -69,6 +69,7 @@ fn follow(state: &mut LedgerState, id: TaskId, now: Timestamp) {
             let entry = QueueEntry { tip: result.commit.clone(), ..entry.clone() };
             let resolver = causes::ensure(state, &conflict(state, &entry, Some(&row.task)), now);
             update(state, resolver, |it| {
+                it.is_from_agent = row.is_from_agent;
                 (it.task.accept, it.unblocks) = (row.task.accept.clone(), row.unblocks + 1);
                 (it.task.relies_on, it.why) = (row.task.relies_on.clone(), row.why.clone());
             });
@@ -190,7 +191,7 @@ fn conflict(state: &LedgerState, entry: &QueueEntry, original: Option<&Task>) ->
             paths: conflicts.clone(),
             task: original.map(|task| task.id),
             commit: Some(tip.clone()),
-            is_gone: false,
+            ..Cause::default()
         },
     }
 }

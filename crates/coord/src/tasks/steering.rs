@@ -16,6 +16,7 @@ use super::{
 use crate::{
     LedgerState, TaskRow, landings,
     messages::{Update, checked_text},
+    spending,
     table::{IndexKey, keys},
 };
 
@@ -101,6 +102,9 @@ pub fn retry(
         };
         let message = format!("cannot retry task {id}, since its parent has ended: {next}");
         return Err(Error::new(ErrorCode::TaskState, message));
+    }
+    if !actor.is_agent(state) {
+        spending::grant_again(state, id);
     }
     reopen(state, id, &actor.worker, current, now)?;
     if let Some(cycle) = find_cycle(state, [id]) {
@@ -205,6 +209,7 @@ fn reopen(
         {
             reopened.note(None, format!("its state was `{}`: {reason}", row.task.state), now);
         }
+        (reopened.supervision.failures, reopened.supervision.wakings) = (0, 0);
         reopened.task.waits_for = waits_for;
         reopened.task.relies_on = row.task.relies_on.iter().filter_map(current).collect();
         if row.is_stale {

@@ -52,7 +52,7 @@ pub fn take(
     let traffic = Traffic::new(state, worker, changes, now);
     let id = match id {
         Some(id) => traffic.check(find(state, id)?, role)?,
-        None => traffic.best(role).ok_or_else(|| traffic.nothing_to_take(role))?,
+        None => traffic.best(&with_role(role)).ok_or_else(|| traffic.nothing_to_take(role))?,
     };
     update(state, id, |row| row.task.attempts += 1);
     start(state, id, taker, Event::by(worker, now));
@@ -67,7 +67,32 @@ pub fn best_for(
     changes: &Changes,
     now: Timestamp,
 ) -> Option<TaskId> {
-    Traffic::new(state, worker, changes, now).best(role)
+    best_among(state, worker, &with_role(role), changes, now)
+}
+
+pub(super) fn best_among(
+    state: &LedgerState,
+    worker: &WorkerId,
+    is_wanted: &dyn Fn(TaskId, Role) -> bool,
+    changes: &Changes,
+    now: Timestamp,
+) -> Option<TaskId> {
+    Traffic::new(state, worker, changes, now).best(is_wanted)
+}
+
+pub(super) fn is_free(
+    state: &LedgerState,
+    worker: &WorkerId,
+    id: TaskId,
+    changes: &Changes,
+    now: Timestamp,
+) -> bool {
+    get(state, id)
+        .is_some_and(|row| Traffic::new(state, worker, changes, now).check(row, None).is_ok())
+}
+
+fn with_role(role: Option<Role>) -> impl Fn(TaskId, Role) -> bool {
+    move |_, other| role.is_none_or(|it| it == other)
 }
 
 /// Whether some task is ready, under way or blocked, so that there may yet be one to take.
@@ -91,11 +116,10 @@ impl<'a> Traffic<'a> {
     }
 
     /// The worker's own unfinished task comes first, since its worktree has the work so far.
-    fn best(&self, role: Option<Role>) -> Option<TaskId> {
-        let is_wanted = |other: Role| role.is_none_or(|it| it == other);
+    fn best(&self, is_wanted: &dyn Fn(TaskId, Role) -> bool) -> Option<TaskId> {
         let mut own = taken_by(self.state, self.worker).filter(|row| {
             row.task.is_ready()
-                && is_wanted(row.task.role)
+                && is_wanted(row.task.id, row.task.role)
                 && row.task.worker.as_ref() == Some(self.worker)
         });
         if let Some(row) = own.find(|row| self.obstacle(row).is_none()) {
@@ -110,7 +134,7 @@ impl<'a> Traffic<'a> {
         for entry in self.state.tasks.entries_from(FIRST_READY) {
             let &IndexKey::Ready { id, role, scope, .. } = entry else { break };
             let is_busy = busy_scopes.contains(&scope) && role != Role::Planner;
-            if !is_wanted(role) || is_busy && !rivals.contains(&id) {
+            if !is_wanted(id, role) || is_busy && !rivals.contains(&id) {
                 continue;
             }
             let row = get(self.state, id)?;

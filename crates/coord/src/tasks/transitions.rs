@@ -121,10 +121,17 @@ pub(super) fn question_row_key(number: u32) -> String {
 pub(super) fn conclude(state: &mut LedgerState, id: TaskId, outcome: TaskState, event: Event<'_>) {
     let Some(row) = get(state, id) else { return };
     let has_landed = row.has_landed || outcome == TaskState::Landed;
-    if unfinished_children(state, id).next().is_none() {
+    let is_over = unfinished_children(state, id).next().is_none();
+    // A run's planner has not waited for its tasks, however soon they have ended.
+    let is_news =
+        |it: &TaskRow| it.task.since >= row.taken_at && it.task.state != TaskState::Cancelled;
+    let has_news =
+        row.is_supervised() && row.task.role == Role::Planner && children(state, id).any(is_news);
+    if is_over && !has_news {
         return end(state, id, if has_landed { TaskState::Landed } else { outcome }, event);
     }
     let need = unfinished_children(state, id).find_map(|child| need_for_planner(state, child));
+    let need = need.or_else(|| is_over.then(|| "the tasks below it have ended".to_owned()));
     match need {
         Some(need) => enter(state, id, TaskState::Open, Event::at(event.now).because(&need)),
         None => enter(state, id, TaskState::Waiting, event),

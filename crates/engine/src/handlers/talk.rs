@@ -37,7 +37,12 @@ impl Command for Ask {
         let question = command.transact(move |state, now| {
             questions::ask(state, &actor, &self.text, &self.options, now)
         })?;
+        let row = question.task.and_then(|id| keelson_coord::tasks::get(command.ledger(), id));
         let sequel = match question.task {
+            Some(_) if row.is_some_and(|it| it.is_supervised()) => {
+                "Stop now: Keelson saves your work, and starts an agent again with the answer."
+                    .to_owned()
+            }
             Some(id) => format!(
                 "Task {id} is blocked until then. Commit your work so far, since another worker \
                  may go on with it, and run `keelson inbox --wait`."

@@ -9,7 +9,8 @@ use keelson_coord::{
 use keelson_exec::{Deadline, Process};
 use keelson_index::MAX_FILE_BYTES;
 use keelson_model::{
-    CheckoutId, Config, Error, ErrorCode, QueueEntry, TaskState, WorkerId, one_line,
+    BUILT_IN, CheckoutId, Config, Error, ErrorCode, QueueEntry, Review, TaskState, WorkerId,
+    one_line,
     request::{Caller, Land},
 };
 use keelson_records::normalize;
@@ -45,7 +46,16 @@ impl Submission {
                 row.task.state == TaskState::Landing && row.handed_in_commit() == Some(&entry.tip)
             };
             let is_queued = landings::is_current(ledger, entry);
+            let has_same_tip = |row: &&TaskRow| {
+                let tip = row
+                    .task
+                    .branch
+                    .as_ref()
+                    .and_then(|it| repository.branch_tip(it).ok().flatten());
+                tip.is_some_and(|it| it.to_string() == entry.tip)
+            };
             if let Some(row) = tasks::on_branch(ledger, &entry.owner)
+                .or_else(|| tasks::held_by(ledger, &actor.worker).find(has_same_tip))
                 .filter(|row| !has_passed(row) && !is_queued && actor.is_agent(ledger))
             {
                 let message = format!(
@@ -54,6 +64,9 @@ impl Submission {
                     row.task.label()
                 );
                 return Err(Error::new(ErrorCode::NotAccepted, message));
+            }
+            if entry.why.is_none() && !is_queued {
+                require_unblocked(repository, ledger, entry)?;
             }
         }
         Ok(submission)
@@ -119,6 +132,35 @@ impl Submission {
         let entries = names.into_iter().zip(tips).map(entry).collect::<Result<_, _>>()?;
         Ok(Submission { base, entries, notes })
     }
+}
+
+/// `land` runs no lens, but does not pass over what one has found. It visits every review.
+fn require_unblocked(
+    repository: &Repository,
+    ledger: &LedgerState,
+    entry: &QueueEntry,
+) -> Result<(), Error> {
+    let holds = |tip: Option<CommitId>, review: &Review| {
+        review
+            .commit
+            .parse()
+            .ok()
+            .zip(tip)
+            .is_some_and(|(commit, tip)| repository.is_contained(commit, tip))
+    };
+    let mut blocking = ledger.reviews.values().filter(|review| {
+        // The queue makes the built-in lens's checks again.
+        review.remarks.iter().any(|it| it.priority <= review.block_at && it.lens != BUILT_IN)
+            && holds(entry.tip.parse().ok(), review)
+            && !holds(repository.branch_tip(&entry.base).ok().flatten(), review)
+    });
+    let Some(Review { branch, commit, .. }) = blocking.next() else { return Ok(()) };
+    let message = format!(
+        "`{}` has commit {commit:.7}, which the last review of `{branch}` blocks. Fix its findings and run `keelson review` again, \
+         or give the reason for landing it with `--why TEXT`",
+        entry.branch
+    );
+    Err(Error::new(ErrorCode::NotAccepted, message))
 }
 
 /// The commits that wait to land for a task or a resolver, and that `tip` holds.

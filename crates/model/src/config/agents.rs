@@ -1,26 +1,72 @@
 //! The tables that say which programs Keelson starts. They are always read from the base.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
+
+use crate::{Role, Usd};
 
 /// How to start one kind of agent.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct AgentProfile {
     pub client: ClientKind,
-    /// The program and its arguments.
+    /// With none, the client's own choice.
+    pub model: Option<String>,
+    #[serde(default)]
+    pub permissions: Permissions,
+    /// More commands that it may run, each by its first words.
+    #[serde(default)]
+    pub allow: Vec<String>,
+    /// The program and its arguments. For a vendor's client it replaces only the program's name.
     #[serde(default)]
     pub command: Vec<String>,
     /// Words that go before those, such as a sandbox's.
     #[serde(default)]
     pub launcher: Vec<String>,
+    /// Words that go after all others.
+    #[serde(default)]
+    pub args: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ClientKind {
+    ClaudeCode,
+    Codex,
+    Gemini,
+    Opencode,
+    Acp,
     Command,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Permissions {
+    /// Edits in its own folder, and the commands that its job needs.
+    #[default]
+    Edit,
+    /// The client's own checks are bypassed.
+    All,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct RunConfig {
+    pub attempts: NonZeroU32,
+    pub budget: Usd,
+    pub jobs: NonZeroU32,
+    /// From a role to a file in the repository, in place of its default instructions.
+    pub prompts: BTreeMap<Role, String>,
+    /// How long an agent may print nothing.
+    #[serde(deserialize_with = "super::duration")]
+    pub stall: Duration,
+    /// For each attempt.
+    #[serde(deserialize_with = "super::duration")]
+    pub timeout: Duration,
+    pub wakings: NonZeroU32,
+    /// A folder, from the root of the first worktree.
+    pub worktrees: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -58,17 +104,43 @@ pub enum Sight {
 }
 
 /// In dollars for a million tokens.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Price {
-    pub input: f64,
-    pub output: f64,
+    pub input: Usd,
+    pub output: Usd,
     /// With none, the price of input.
-    pub cache_read: Option<f64>,
-    pub cache_write: Option<f64>,
+    #[serde(alias = "cache_read")]
+    pub cache_read: Option<Usd>,
+    #[serde(alias = "cache_write")]
+    pub cache_write: Option<Usd>,
 }
 
 pub const MAX_PRIORITY: u8 = 3;
+
+impl AgentProfile {
+    /// With every default.
+    pub fn of(client: ClientKind) -> AgentProfile {
+        let (model, permissions, allow, command, launcher, args) = Default::default();
+        AgentProfile { client, model, permissions, allow, command, launcher, args }
+    }
+}
+
+impl Default for RunConfig {
+    fn default() -> RunConfig {
+        let count = |number| NonZeroU32::new(number).unwrap_or(NonZeroU32::MIN);
+        RunConfig {
+            attempts: count(3),
+            budget: Usd::whole(20),
+            jobs: count(4),
+            prompts: BTreeMap::new(),
+            stall: Duration::from_mins(15),
+            timeout: Duration::from_hours(2),
+            wakings: count(10),
+            worktrees: None,
+        }
+    }
+}
 
 impl Default for ReviewConfig {
     fn default() -> ReviewConfig {

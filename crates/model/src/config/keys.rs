@@ -39,11 +39,11 @@ keys! {
     "owners" = Some("{}");
     /// A table from [a rule](rules.md) to `error`, `warning`, `info` or `off`
     "rules" = Some("{}");
-    /// A table from a name to [how that agent is started](../guides/review.md#add-lenses)
+    /// A table from a name to [how that agent is started](../guides/run.md#choose-the-agents)
     "agents" = Some("{}");
     /// A table from a role to an agent's name
     "roles" = Some("{}");
-    /// A table from a model to [its prices](../guides/review.md#see-which-lenses-earn-their-cost)
+    /// A table from a model to [its prices](../guides/run.md#see-what-it-cost)
     "prices" = Some("{}");
     /// The lines that the [field guide](../guides/agents.md#the-field-guide) may have
     "guide.max-lines" = Some("50");
@@ -73,6 +73,22 @@ keys! {
     "review.rubric" = None;
     /// How long a lens may take for each prompt
     "review.timeout" = Some("\"15min\"");
+    /// How many attempts at a task may fail before [`keelson run`](../guides/run.md) gives it up
+    "run.attempts" = Some("3");
+    /// The dollars that a run may spend, unless `--budget` or `--budget-tokens` is given
+    "run.budget" = Some("20");
+    /// How many agents work at once
+    "run.jobs" = Some("4");
+    /// A table from a role to a file that [replaces its instructions](../guides/run.md#what-an-agent-is-given)
+    "run.prompts" = Some("{}");
+    /// How long an agent may print nothing before it is stopped
+    "run.stall" = Some("\"15min\"");
+    /// How long one attempt may take
+    "run.timeout" = Some("\"2h\"");
+    /// How often a planner may be started for one task
+    "run.wakings" = Some("10");
+    /// The folder of the agents' worktrees, in place of `../NAME.keelson`
+    "run.worktrees" = None;
     /// Whether duplicates in test code are reported
     "split-brain.tests" = Some("false");
     /// How long after its last edit, commit or request a worktree or branch counts for others

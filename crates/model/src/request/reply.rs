@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
     Done, agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    review::*, split::*, swarm::*, tasks::*,
+    review::*, run::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Reply: Serialize + DeserializeOwned + Send + 'static {
@@ -50,6 +50,7 @@ impl Reply for Verdict {}
 
 // These tell of the ledger, of a change that was made or of named files, and claim no absence.
 impl Reply for Availability {}
+impl Reply for Bill {}
 impl Reply for Catches {}
 impl Reply for ChangedQuestion {}
 impl Reply for ChangedTask {}
@@ -64,5 +65,7 @@ impl Reply for Ownership {}
 impl Reply for Questions {}
 impl Reply for Quotes {}
 impl Reply for SplitPlan {}
+impl Reply for TaskChanges {}
 impl Reply for TaskDetail {}
 impl Reply for Tasks {}
+impl Reply for UsageAdded {}

@@ -2,12 +2,12 @@
 //!
 //! Where a request's `id` may be left out, it means the task that the caller holds.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{GoverningDecision, Match};
-use crate::{Finding, LogEntry, Question, RelPath, Role, Task, TaskId, TaskState};
+use crate::{Charge, Finding, LogEntry, Question, RelPath, Role, Task, TaskId, TaskState, Usd};
 
 pub const MAX_PLAN_BYTES: usize = 16 << 20;
 
@@ -28,6 +28,7 @@ pub struct AddTask {
     pub decides: Vec<String>,
     /// How many workers try it, each in its own way.
     pub rivals: Option<u32>,
+    pub budget_usd: Option<Usd>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -126,6 +127,11 @@ pub struct TaskDetail {
     /// What has changed since it was planned.
     pub stale_premises: Vec<String>,
     pub log: Vec<LogEntry>,
+    /// With the tasks below it.
+    pub spent: Option<Charge>,
+    pub spent_by_rivals: BTreeMap<TaskId, Charge>,
+    /// The file that has what its agent printed, if `keelson run` started one.
+    pub agent_log: Option<PathBuf>,
     /// What its holder should do, if that is the caller.
     pub steps: Vec<String>,
 }
@@ -183,6 +189,8 @@ pub struct CheckedTask {
     /// Those of them that are Rust, manifests, decisions or Keelson's records.
     pub sources: Vec<RelPath>,
     pub warnings: Vec<Finding>,
+    /// A run has started its worker, and does the rest once that has sent [`super::DeclareDone`].
+    pub is_supervised: bool,
 }
 
 /// The reply of a request that changes one task.

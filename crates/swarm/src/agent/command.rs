@@ -1,43 +1,50 @@
 //! The `command` client: any program, with the prompt on its standard input.
 
-use anyhow::{Result, ensure};
-use keelson_exec::Process;
+use anyhow::Result;
+use keelson_exec::Line;
 use keelson_model::AgentProfile;
+use serde_json::Value;
 
-use super::{Client, Ending, Job};
+use super::{
+    client::{Client, Event, Events, Job, Start},
+    fault::{Fault, FaultKind},
+};
 
-const MAX_OUTPUT_BYTES: u64 = 32 << 20;
-const KEPT_BYTES: u64 = 2 << 10;
+/// `EX_TEMPFAIL` and `EX_NOPERM` of `sysexits.h`.
+const RATE_LIMITED: i32 = 75;
+const NOT_LOGGED_IN: i32 = 77;
 
-pub(super) struct CommandClient {
-    /// Never empty.
-    words: Vec<String>,
+#[derive(Default)]
+pub(super) struct Command {
+    last_line: String,
 }
 
-impl CommandClient {
-    pub(super) fn new(
-        AgentProfile { command, launcher, .. }: &AgentProfile,
-    ) -> Result<CommandClient> {
-        ensure!(
-            !command.is_empty(),
-            "its agent has `client = \"command\"`, and so needs a `command`"
-        );
-        Ok(CommandClient { words: [&launcher[..], command].concat() })
+impl Client for Command {
+    fn start(&mut self, profile: &AgentProfile, job: &Job<'_>) -> Result<Start> {
+        let model = profile.model.iter().map(|it| ("KEELSON_MODEL", it.into()));
+        Ok(Start { variables: model.collect(), ..Start::reading(job.prompt) })
     }
-}
 
-impl Client for CommandClient {
-    fn run(&self, job: &Job<'_>) -> Result<Ending> {
-        let process = Process::new(&self.words[0], job.folder).args(&self.words[1..]);
-        let process = process.only_env(job.variables.iter().cloned()).input(job.prompt.into());
-        let ended = process
-            .printing_at_most(MAX_OUTPUT_BYTES)
-            .keeping_last(KEPT_BYTES)
-            .run(job.deadline)?;
-        let output = if ended.stderr.is_empty() { ended.stdout } else { ended.stderr };
-        Ok(Ending {
-            status: ended.status,
-            output: String::from_utf8_lossy(&output).trim().to_owned(),
-        })
+    fn read_event(&mut self, event: &Value, events: &mut Events) {
+        self.read_text(&event.to_string(), events);
+    }
+
+    fn read(&mut self, (Line::Stdout(text) | Line::Stderr(text)): &Line, events: &mut Events) {
+        text.clone_into(&mut self.last_line);
+        self.read_text(text, events);
+    }
+
+    fn finish(&mut self, status: Option<i32>, events: &mut Events) {
+        let kind = match status {
+            Some(RATE_LIMITED) => FaultKind::RateLimit { until: None },
+            Some(NOT_LOGGED_IN) => FaultKind::Login,
+            _ => return,
+        };
+        events.push(Event::Fault(Fault::new(kind, &self.last_line)));
+    }
+
+    /// It reports with `keelson usage add`, so its caller knows better.
+    fn has_reported_all(&self) -> bool {
+        true
     }
 }

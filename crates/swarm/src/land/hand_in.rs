@@ -16,15 +16,15 @@ use keelson_coord::{
 use keelson_engine::landing::{Submission, base_of, config_at, open_ledger};
 use keelson_ledger::{Ledger, Origin};
 use keelson_model::{
-    Error, ErrorCode, Finding, LandConfig, LandingState, LensRun, QueueEntry, RelPath, Role, Task,
-    TaskResult, TaskState, Timestamp, list,
+    Error, ErrorCode, Finding, Guide, LandConfig, LandingState, LensRun, QueueEntry, RelPath, Role,
+    Task, TaskResult, TaskState, Timestamp, list,
     request::{Caller, ChangedTask, CheckedTask, FinishTask, Land, ReviewBranch, Verdict},
 };
 use keelson_records::shell_command;
 use keelson_workspace::{Checkout, CommitId};
 
 use super::{LandCommand, gate::Gate, queue::Queue, reasons};
-use crate::{git::Git, review::Occasion};
+use crate::{control::Control, git::Git, review::Occasion};
 
 /// While its checks run, a lease is renewed this many times in its length.
 const RENEWALS_PER_LEASE: u32 = 4;
@@ -38,6 +38,14 @@ struct Delivery<'a> {
     request: &'a FinishTask,
     ledger: &'a Ledger,
     row: TaskRow,
+    run: Option<&'a Supervisor<'a>>,
+}
+
+/// What a run adds when it hands in for its agent.
+pub(crate) struct Supervisor<'a> {
+    pub(crate) control: &'a Control,
+    /// That of the task's agent.
+    pub(crate) launcher: &'a [String],
 }
 
 impl LandCommand<'_> {
@@ -49,32 +57,51 @@ impl LandCommand<'_> {
         waits: bool,
     ) -> Result<ChangedTask> {
         let ledger = open_ledger(&self.repository, &self.options, &self.caller)?;
-        let (id, note) = (checked.task.id, request.note.clone());
-        let actor = Actor { worker: checked.worker.as_str().into(), started_for: self.caller.task };
-        let row = tasks::check_hand_in(&ledger.latest().state, &actor, Some(id))?.clone();
-        let delivery = Delivery { command: self, checked, request, ledger: &ledger, row };
-        let work = delivery.keeping_lease(|| delivery.examine())?;
-
-        let entry = if let HandIn::Commit(work) = &work { Some(work.0.clone()) } else { None };
-        let origin = Origin {
-            worker: Some(actor.worker.clone()),
-            ..Origin::housekeeping("keelson/task/done")
-        };
-        let mut task = ledger.transact(origin, move |state, now| {
-            tasks::hand_in(state, &actor, id, work, note.as_deref(), now)
-        })?;
+        let id = checked.task.id;
+        let (mut task, entry) = self.deliver(&ledger, checked, request, None)?;
         for warning in
             checked.warnings.iter().filter(|it| it.rule == keelson_model::Rule::StalePremise)
         {
             (self.announce)(&format!("warning[{}]: {}", warning.rule, warning.message));
         }
-        if let Some(entry) = entry.filter(|_| task.state == TaskState::Landing) {
+        if let Some(entry) =
+            entry.filter(|_| matches!(task.state, TaskState::Landing | TaskState::NoChange))
+        {
             let (base, queue) = (entry.base.clone(), Queue::new(ledger.clone(), &entry.base));
             self.see_through(&base, queue, vec![entry], waits)?;
             task = tasks::find(&ledger.read().state, id)?.task.clone();
         }
         let row = tasks::find(&ledger.latest().state, id)?.clone();
         Ok(ChangedTask { message: describe(&task, &row), task })
+    }
+
+    /// Checks the work, and stores the outcome. Returns the task, and its entry for the queue.
+    pub(crate) fn deliver(
+        &self,
+        ledger: &Ledger,
+        checked: &CheckedTask,
+        request: &FinishTask,
+        run: Option<&Supervisor<'_>>,
+    ) -> Result<(Task, Option<QueueEntry>)> {
+        let (id, note) = (checked.task.id, request.note.clone());
+        let actor = Actor { worker: checked.worker.as_str().into(), started_for: self.caller.task };
+        let row = tasks::check_hand_in(&ledger.latest().state, &actor, Some(id))?.clone();
+        let delivery = Delivery { command: self, checked, request, ledger, row, run };
+        let work = delivery.keeping_lease(|| delivery.examine())?;
+
+        let entry = match &work {
+            HandIn::Commit(work) => Some(work.0.clone()),
+            HandIn::NoChange(_, notes) => notes.as_deref().cloned(),
+            _ => None,
+        };
+        let origin = Origin {
+            worker: Some(actor.worker.clone()),
+            ..Origin::housekeeping("keelson/task/done")
+        };
+        let task = ledger.transact(origin, move |state, now| {
+            tasks::hand_in(state, &actor, id, work, note.as_deref(), now)
+        })?;
+        Ok((task, entry))
     }
 }
 
@@ -88,13 +115,23 @@ impl Delivery<'_> {
                 self.row.task.accept.is_empty(),
                 "a task's `accept` commands need a git repository with a commit"
             );
-            return Ok(self.request.no_change.clone().map_or(HandIn::Nothing, HandIn::NoChange));
+            return Ok(self
+                .request
+                .no_change
+                .clone()
+                .map_or(HandIn::Nothing, |why| HandIn::NoChange(why, None)));
         };
         let (git, left_out) = (Git::new(repository)?, self.require_committed(&here)?);
         let has_change = self.checked.changed.iter().any(|path| !left_out.contains(path));
         let has_moved = self.row.start_commit != Some(head.to_string());
         if let Some(why) = &self.request.no_change {
-            if has_change && has_moved {
+            // What it has learnt is worth keeping even so.
+            let has_only_notes = self
+                .checked
+                .changed
+                .iter()
+                .all(|it| it.starts_with(Guide::FOLDER) || left_out.contains(it));
+            if has_change && has_moved && !has_only_notes {
                 return Err(refusal(format!(
                     "your branch changes {}, so the task did need a change. Run `keelson task \
                      done` without `--no-change` to land that, or undo it first",
@@ -102,7 +139,9 @@ impl Delivery<'_> {
                 )));
             }
             self.accept(&git, None)?;
-            return Ok(HandIn::NoChange(why.clone()));
+            let notes = here.branch.as_ref().filter(|_| has_change && has_moved);
+            let notes = notes.map(|branch| self.entry(branch, head).map(Box::new)).transpose()?;
+            return Ok(HandIn::NoChange(why.clone(), notes));
         }
         let is_resolver = self.require_resolved(head)?;
         self.require_same_work(&git, head, here.branch.as_deref())?;
@@ -169,14 +208,17 @@ impl Delivery<'_> {
             why: why.clone(),
             ..ReviewBranch::default()
         };
-        let occasion = Occasion::HandedIn(&self.row, note.as_deref());
+        let occasion =
+            Occasion::HandedIn(&self.row, note.as_deref(), self.run.map(|it| it.control));
         let verdict = self.command.reviewer().review_on(&request, &occasion, Some(self.ledger))?;
         if let Some(LensRun { name, reason, .. }) = verdict.failures().next() {
-            let message = format!(
-                "review could not approve the work, since lens `{name}` failed: {}. You still hold the task: run \
-                 `keelson task done` again, and if that fails too, run `keelson ask TEXT`",
+            let mut message = format!(
+                "review could not approve the work, since lens `{name}` failed: {}",
                 reason.as_deref().unwrap_or_default()
             );
+            if self.run.is_none() {
+                message += ". You still hold the task: run `keelson task done` again, and if that fails too, run `keelson ask TEXT`";
+            }
             return Err(Error::new(ErrorCode::LensFailed, message).into());
         }
         anyhow::ensure!(
@@ -193,6 +235,9 @@ impl Delivery<'_> {
     /// Returns the untracked files that are plainly not the task's work.
     fn require_committed(&self, here: &Checkout) -> Result<Vec<RelPath>> {
         let (mut left_out, mut uncommitted) = (Vec::new(), Vec::new());
+        if self.run.is_some() {
+            return Ok(left_out);
+        }
         for (path, is_untracked) in Git::new(&self.command.repository)?.status(&here.root)? {
             let path = RelPath::from(String::from_utf8_lossy(&path).into_owned());
             let written_at =
@@ -265,7 +310,9 @@ impl Delivery<'_> {
         }
         let base = self.base()?;
         let tip = git.base_tip(&base)?;
-        let gate = task.accept.clone();
+        let launcher =
+            self.run.filter(|_| self.row.is_from_agent).map_or(&[][..], |it| it.launcher);
+        let gate = task.accept.iter().map(|command| behind(launcher, command)).collect();
         let config = LandConfig {
             gate,
             hidden_gate: Vec::new(),
@@ -292,12 +339,7 @@ impl Delivery<'_> {
     /// What a planner needs in order to compare rivals.
     fn measure(&self, git: &Git, entry: &QueueEntry, is_blocked: bool) -> Result<TaskResult> {
         let range = format!("{}...{}", git.base_tip(&entry.base)?, entry.tip);
-        let files = git
-            .text(&["diff", "--numstat", "--no-ext-diff", "--no-textconv", &range, "--"])
-            .unwrap_or_default();
-        let sum = |column: usize| {
-            files.lines().filter_map(|it| it.split('\t').nth(column)?.parse::<usize>().ok()).sum()
-        };
+        let (files, (lines_added, lines_removed)) = git.lines_changed(&range).unwrap_or_default();
         let mut obstacle = None;
         if self.row.task.is_rival {
             git.text(&[
@@ -315,9 +357,9 @@ impl Delivery<'_> {
         Ok(TaskResult {
             commit: entry.tip.clone(),
             base: entry.base.clone(),
-            files: files.lines().count(),
-            lines_added: sum(0),
-            lines_removed: sum(1),
+            files,
+            lines_added,
+            lines_removed,
             findings: 0,
             obstacle,
         })
@@ -347,6 +389,17 @@ impl Delivery<'_> {
             let _alive = alive;
             work()
         })
+    }
+}
+
+/// The launcher gets the command on its standard input, which every kind passes on as it is.
+fn behind(launcher: &[String], command: &str) -> String {
+    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    match String::from_iter(launcher.iter().map(|word| quoted(word) + " ")) {
+        launcher if launcher.is_empty() => command.to_owned(),
+        launcher => {
+            format!("printf %s {} | {launcher}sh", quoted(&format!("{{ {command}\n}} < /dev/null")))
+        }
     }
 }
 

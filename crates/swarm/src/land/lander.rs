@@ -3,6 +3,8 @@
 
 mod round;
 
+use std::time::{Duration, Instant};
+
 use anyhow::Result;
 use keelson_engine::landing::Inspector;
 use keelson_exec::Lock;
@@ -18,6 +20,8 @@ use super::{
 };
 use crate::git::{self, Git};
 
+const MAINTENANCE_INTERVAL: Duration = Duration::from_mins(10);
+
 pub(super) struct Lander<'a> {
     pub(super) queue: Queue,
     git: Git,
@@ -29,6 +33,7 @@ pub(super) struct Lander<'a> {
     /// By position, the base at which each entry was found unable to land for now.
     set_aside: FxHashMap<u64, CommitId>,
     has_advanced: bool,
+    maintained_at: Option<Instant>,
 }
 
 impl<'a> Lander<'a> {
@@ -40,8 +45,19 @@ impl<'a> Lander<'a> {
         gate: Gate<'a>,
         announce: &'a dyn Fn(&str),
     ) -> Lander<'a> {
-        let (memory, set_aside, has_advanced) = Default::default();
-        Lander { queue, git, base, inspector, gate, announce, memory, set_aside, has_advanced }
+        let (memory, set_aside, has_advanced, maintained_at) = Default::default();
+        Lander {
+            queue,
+            git,
+            base,
+            inspector,
+            gate,
+            announce,
+            memory,
+            set_aside,
+            has_advanced,
+            maintained_at,
+        }
     }
 
     /// Until `awaited` are settled, or with none, until nothing more can land.
@@ -62,7 +78,10 @@ impl<'a> Lander<'a> {
             self.tell_those_who_wait(error);
         }
         drop(lock);
-        if self.has_advanced {
+        if self.has_advanced
+            && self.maintained_at.is_none_or(|it| it.elapsed() > MAINTENANCE_INTERVAL)
+        {
+            self.maintained_at = Some(Instant::now());
             // As after `git merge`. It returns at once, and packs in the background if that is due.
             git::output(self.git.command(&["maintenance", "run", "--auto", "--quiet"]))?;
         }

@@ -7,7 +7,7 @@ use imara_diff::{Algorithm, Diff, Hunk, InternedInput};
 use keelson_model::{ContentId, one_line};
 use keelson_records::normalize;
 
-use super::subject::{MAX_FILE_BYTES, Subject};
+use super::subject::Subject;
 use crate::git;
 
 /// A lens that sees only the change needs more than git's three.
@@ -77,7 +77,7 @@ fn read(subject: &Subject<'_>, path: &str, mode: &str, id: &str) -> Result<Strin
         (&subject.git.repository, id.parse().map_err(|_| "git's answer cannot be read")?);
     repository.fetch_missing([id]);
     let bytes = repository
-        .source(path, id, MAX_FILE_BYTES)
+        .source(path, id, crate::git::MAX_FILE_BYTES)
         .map_err(|_| "it is over 8 MiB, or this clone lacks it")?;
     // One stray byte must not hide a file of code.
     if bytes.contains(&0) && str::from_utf8(&bytes).is_err() {

@@ -4,7 +4,7 @@ use std::{
     env,
     ffi::OsString,
     fs,
-    os::unix::fs::{PermissionsExt, symlink},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -13,11 +13,8 @@ use keelson_model::{AgentProfile, ContentId, RelPath};
 use keelson_workspace::{GIT_VARIABLES, LEDGER_CREDENTIALS};
 use tempfile::TempDir;
 
-use super::{
-    mailbox,
-    subject::{MAX_FILE_BYTES, Subject},
-};
-use crate::git;
+use super::{mailbox, subject::Subject};
+use crate::{agent::programs, git};
 
 /// Agents' clients take instructions and run programs from these, so they come from the base.
 const CLIENT_FILES: [&str; 16] = [
@@ -72,10 +69,9 @@ impl Folder {
             !roots(subject)?.iter().any(|root| folder.root.starts_with(root)),
             "the temporary folder is inside the repository, which a lens must not see: set TMPDIR to another"
         );
-        for name in ["bin", "reports", "work"] {
+        for name in ["reports", "work"] {
             fs::create_dir(folder.root.join(name))?;
         }
-        symlink(env::current_exe()?, folder.root.join("bin/keelson"))?;
         Ok(folder)
     }
 
@@ -99,8 +95,10 @@ impl Folder {
         let (files, repository) = (Vec::from_iter(merged.chain(of_base)), &subject.git.repository);
         repository.fetch_missing(files.iter().map(|it| it.1));
         for (path, id, is_executable) in files {
-            match repository.source(&path, id, MAX_FILE_BYTES) {
-                Ok(bytes) => write(&self.work().join(path.as_str()), &bytes, is_executable)?,
+            match repository.source(&path, id, git::MAX_FILE_BYTES) {
+                Ok(bytes) => {
+                    programs::write(&self.work().join(path.as_str()), &bytes, is_executable)?
+                }
                 Err(_) if path.ends_with(".rs") => subject
                     .report(format!("`{path}` is over 8 MiB or is missing, so no lens saw it")),
                 Err(_) => {}
@@ -115,19 +113,9 @@ impl Folder {
         profile: &AgentProfile,
         subject: &Subject<'_>,
     ) -> Result<AgentProfile> {
-        let mut profile = profile.clone();
-        for word in profile.launcher.iter_mut().chain(&mut profile.command) {
-            let is_path = word.contains(['/', '.'])
-                && !word.starts_with(['/', '-'])
-                && !word.contains(char::is_whitespace);
-            let Some(path) = RelPath::join("", word).filter(|_| is_path) else { continue };
-            if let Some(text) = subject.text(subject.base_tip.0, &path) {
-                let copy = self.root.join("scripts").join(path.as_str());
-                write(&copy, text.as_bytes(), true)?;
-                *word = copy.to_string_lossy().into_owned();
-            }
-        }
-        Ok(profile)
+        programs::with_scripts(profile, &self.root.join("scripts"), |path| {
+            subject.text(subject.base_tip.0, path)
+        })
     }
 
     /// It keeps the keys that an agent needs for its model.
@@ -146,14 +134,8 @@ impl Folder {
                 || GIT_VARIABLES.iter().chain(&LEDGER_CREDENTIALS).any(|it| name == *it);
             name != "PATH" && !is_withheld && (!leads_back || KEPT.contains(&&*name))
         };
-        let path = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths(
-            [self.root.join("bin")]
-                .into_iter()
-                .chain(env::split_paths(&path).filter(|it| it.is_absolute())),
-        )?;
         let own = [
-            ("PATH", path),
+            ("PATH", programs::path_with_keelson(&self.root.join("bin"))?),
             ("GIT_CEILING_DIRECTORIES", self.root.clone().into()),
             ("KEELSON_LENS", lens.into()),
             ("KEELSON_ROLE", "reviewer".into()),
@@ -192,16 +174,4 @@ fn files_of(subject: &Subject<'_>, tree: ContentId) -> Result<Vec<(RelPath, Cont
         Some((RelPath::join("", path).filter(|_| !is_gits)?, id.parse().ok()?, mode == "100755"))
     };
     Ok(String::from_utf8_lossy(&listed).split('\0').filter_map(read).collect())
-}
-
-fn write(path: &Path, bytes: &[u8], is_executable: bool) -> Result<()> {
-    let write = || {
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        fs::write(path, bytes)?;
-        fs::set_permissions(
-            path,
-            fs::Permissions::from_mode(if is_executable { 0o700 } else { 0o600 }),
-        )
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

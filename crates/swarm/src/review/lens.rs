@@ -1,11 +1,12 @@
 //! Runs one lens's agent on each of its prompts, and takes its reports.
 
-use std::{path::Path, thread, time::Instant};
+use std::{ops::ControlFlow, path::Path, time::Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use keelson_exec::Deadline;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use keelson_engine::prices::Spend;
+use keelson_exec::Secrets;
 use keelson_model::{
-    AgentProfile, BUILT_IN, ContentId, Error, LensConfig, LensRun, LensState, LensTally,
+    AgentProfile, BUILT_IN, Charge, ContentId, Error, LensConfig, LensRun, LensState, LensTally,
     MAX_PRIORITY, Remark, Sight, count, one_line,
 };
 
@@ -17,7 +18,10 @@ use super::{
     prompts::{self, Material},
     subject::Subject,
 };
-use crate::agent::{self, Job};
+use crate::{
+    agent::{self, Event, Job, programs},
+    meter::Meter,
+};
 
 const MAX_FINDINGS: usize = 100;
 const MAX_TEXT_CHARS: usize = 2_000;
@@ -28,6 +32,7 @@ pub(super) struct Lens<'a> {
     profile: &'a AgentProfile,
     instructions: String,
     subject: &'a Subject<'a>,
+    meter: &'a Meter<'a>,
 }
 
 /// What a lens has reported so far.
@@ -36,12 +41,13 @@ struct Inbox<'a> {
     /// The one whose lines it names.
     tree: ContentId,
     remarks: Vec<Remark>,
-    tally: LensTally,
+    /// Until it reports some, its cost is unknown.
+    charge: Option<Charge>,
     prompts: usize,
+    /// Its last finding, if that was refused.
+    refused: Option<String>,
     is_done: bool,
     has_flooded: bool,
-    /// Until it reports some, its cost is unknown.
-    has_usage: bool,
 }
 
 impl<'a> Lens<'a> {
@@ -50,19 +56,21 @@ impl<'a> Lens<'a> {
         name: &'a str,
         config: &'a LensConfig,
         subject: &'a Subject<'a>,
+        meter: &'a Meter<'a>,
     ) -> Result<Lens<'a>> {
         let check = || {
             ensure!(name != BUILT_IN, "that name is taken");
             let profile = subject.config.agent_of(config).context(
                 "it has no agent: set its `agent`, or `reviewer` under `[roles]`, to a name under `[agents]`",
             )?;
-            agent::client_for(profile)?;
+            programs::require_installed(profile)?;
             Ok(Lens {
                 name,
                 sees: config.sees,
                 profile,
                 instructions: prompts::instructions(config, subject)?,
                 subject,
+                meter,
             })
         };
         check().with_context(|| {
@@ -90,18 +98,21 @@ impl<'a> Lens<'a> {
             tally: LensTally::default(),
         };
         let is_answered = subject.note.is_some() && open.as_ref().is_some_and(|it| !it.is_empty());
+        let has_new_log = self.sees == Sight::Transcript
+            && subject
+                .transcript_id()
+                .is_some_and(|id| previous.is_some_and(|it| it.transcript != Some(id)));
         let excuse = match self.sees {
             _ if subject.fork == subject.tip => {
                 Some("the branch has no commit that the base lacks")
             }
             _ if previous.is_some_and(|it| it.commit == subject.tip.to_string())
-                && !is_answered =>
+                && !is_answered
+                && !has_new_log =>
             {
                 Some("it has reviewed this commit already")
             }
-            Sight::Transcript
-                if subject.transcript.as_ref().is_none_or(|it| it.trim().is_empty()) =>
-            {
+            Sight::Transcript if subject.transcript.is_none() => {
                 Some("there is no log to read: give one with `--transcript FILE`")
             }
             _ => None,
@@ -113,23 +124,28 @@ impl<'a> Lens<'a> {
 
         announce(&format!("lens `{}` is reviewing `{}`", self.name, subject.name));
         let tree = if self.sees == Sight::Codebase { subject.merged() } else { subject.tip.0 };
-        let tally = LensTally { reviews: 1, usd: Some(0.0), ..LensTally::default() };
         let mut inbox = Inbox {
             lens: self,
             tree,
             remarks: Vec::new(),
-            tally,
+            charge: None,
             prompts: 0,
+            refused: None,
             is_done: false,
             has_flooded: false,
-            has_usage: false,
         };
         let failure = self.work(&mut inbox, decisions, open.as_deref()).err();
+        self.report_losses(
+            &inbox,
+            open.as_deref().filter(|_| failure.is_none()).unwrap_or_default(),
+        );
         let tally = LensTally {
             failures: failure.is_some().into(),
             milliseconds: started.elapsed().as_millis() as u64,
-            usd: inbox.tally.usd.filter(|_| inbox.has_usage),
-            ..inbox.tally
+            reviews: 1,
+            usage: inbox.charge.unwrap_or_default().usage,
+            usd: inbox.charge.and_then(Charge::usd).map(f64::from),
+            ..LensTally::default()
         };
         let state = if failure.is_some() { LensState::Failed } else { LensState::Done };
         (
@@ -142,6 +158,28 @@ impl<'a> Lens<'a> {
             },
             inbox.remarks,
         )
+    }
+
+    /// Findings that have gone with no sign of a fix.
+    fn report_losses(&self, inbox: &Inbox<'_>, open: &[Remark]) {
+        let (name, subject) = (self.name, self.subject);
+        if let Some(refused) = &inbox.refused {
+            subject.report(format!(
+                "lens `{name}` did not correct a finding that was refused: {refused}"
+            ));
+        }
+        for Remark { path, line, text, .. } in
+            open.iter().filter(|it| it.priority <= subject.config.review.block_at)
+        {
+            let is_unchanged = || {
+                subject.seen.is_some_and(|seen| {
+                    subject.text(seen, path) == subject.text(subject.tip.0, path)
+                })
+            };
+            if inbox.remarks.iter().all(|it| it.path != *path) && is_unchanged() {
+                subject.report(format!("lens `{name}` has closed its finding at {path}:{line}, though that file is as it was: {text}"));
+            }
+        }
     }
 
     fn work(
@@ -167,60 +205,100 @@ impl<'a> Lens<'a> {
         if self.sees == Sight::Codebase {
             folder.fill(subject)?;
         }
-        let (client, variables) = (
-            agent::client_for(&folder.with_scripts(self.profile, subject)?)?,
-            folder.variables(self.name, subject)?,
-        );
+        let (profile, variables) =
+            (folder.with_scripts(self.profile, subject)?, folder.variables(self.name, subject)?);
+        let (work, writable) = (folder.work(), [folder.reports()]);
         for prompt in &prompts {
-            (inbox.prompts, inbox.is_done) = (inbox.prompts + 1, false);
-            let (timeout, work) = (subject.config.review.timeout, folder.work());
-            let deadline = Deadline::after(timeout);
-            let job = Job { prompt, folder: &work, variables: &variables, deadline: &deadline };
-            let ending = thread::scope(|scope| {
-                let agent = scope.spawn(|| client.run(&job));
-                let served = inbox.serve(&folder, || agent.is_finished());
-                deadline.cancellation().store(true, std::sync::atomic::Ordering::Relaxed);
-                let ending = agent.join();
-                served.and_then(|()| {
-                    ending.unwrap_or_else(|_| bail!("Keelson has a bug, at the place named above"))
-                })
-            });
-            ensure!(
-                ending.is_ok() || !deadline.has_passed(),
-                "it was stopped after {}; `review.timeout` sets that limit",
-                humantime::format_duration(timeout)
-            );
-            let ending = ending?;
-            let said = ending
-                .output
-                .lines()
-                .next_back()
-                .map(|line| format!(". It last said: {line:.300}"))
-                .unwrap_or_default();
-            ensure!(ending.status.success(), "its program failed ({}){said}", ending.status);
-            ensure!(inbox.is_done, "it ended without running `keelson review done`{said}");
+            let job = Job {
+                prompt,
+                folder: &work,
+                variables: &variables,
+                readable: &[],
+                writable: &writable,
+                is_in_worktree: false,
+                lock: None,
+            };
+            self.ask(&profile, &job, inbox, &folder)?;
         }
+        Ok(())
+    }
+
+    fn ask(
+        &self,
+        profile: &AgentProfile,
+        job: &Job<'_>,
+        inbox: &mut Inbox<'_>,
+        folder: &Folder,
+    ) -> Result<()> {
+        (inbox.prompts, inbox.is_done) = (inbox.prompts + 1, false);
+        let (started, mut objection) = (Instant::now(), None);
+        let ending = agent::run(profile, job, &mut |event| {
+            let outcome = match event {
+                Some(Event::Used(spend)) => inbox.pay(spend).map_err(Into::into),
+                Some(_) => Ok(()),
+                None => inbox.serve(folder).and_then(|()| self.may_go_on(started)),
+            };
+            objection = objection.take().or(outcome.err());
+            if objection.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })?;
+        if ending.is_usage_incomplete {
+            self.meter.note_incomplete()?;
+        }
+        let (agent, fault) = (
+            format!("the agent of lens `{}`", self.name),
+            ending.fault.as_ref().filter(|_| !inbox.is_done),
+        );
+        if let Some(excuse) =
+            self.subject.control.and_then(|it| it.excuse(&agent, self.profile, fault))
+        {
+            bail!(excuse);
+        }
+        objection
+            .or(ending.failure.as_ref().map(|it| anyhow!("{it}{}", ending.quotation())))
+            .map_or(Ok(()), Err)?;
+        ensure!(
+            inbox.is_done,
+            "it ended without running `keelson review done`{}",
+            ending.quotation()
+        );
+        Ok(())
+    }
+
+    fn may_go_on(&self, started: Instant) -> Result<()> {
+        let timeout = self.subject.config.review.timeout;
+        ensure!(
+            started.elapsed() <= timeout,
+            "it was stopped after {}; `review.timeout` sets that limit",
+            humantime::format_duration(timeout)
+        );
+        let must_stop =
+            self.subject.control.is_some_and(|it| it.is_ending() || self.meter.is_over_budget());
+        ensure!(!must_stop, "it was stopped, since the run is ending or its budget is spent");
         Ok(())
     }
 }
 
 impl Inbox<'_> {
-    fn serve(&mut self, folder: &Folder, has_ended: impl Fn() -> bool) -> Result<()> {
-        while !has_ended() {
-            mailbox::answer(&folder.reports(), |report| self.take(report, &folder.work()))?;
-            ensure!(
-                !self.has_flooded,
-                "it reported more than {MAX_FINDINGS} findings, and was stopped"
-            );
-            thread::sleep(mailbox::POLL_INTERVAL);
-        }
+    fn serve(&mut self, folder: &Folder) -> Result<()> {
+        mailbox::answer(&folder.reports(), |report| self.take(report, &folder.work()))?;
+        ensure!(
+            !self.has_flooded,
+            "it reported more than {MAX_FINDINGS} findings, and was stopped"
+        );
+        Ok(())
+    }
+
+    fn pay(&mut self, spend: &Spend) -> Result<(), Error> {
+        *self.charge.get_or_insert_default() += self.lens.meter.record(spend)?;
         Ok(())
     }
 
     fn take(&mut self, report: Report, root: &Path) -> Result<String, Error> {
         match report {
             Report::Finding { place, directory, priority, text } => {
-                let text = one_line(text.trim());
+                let text = one_line(Secrets::of_this_process().hide(&text).trim());
+                self.refused =
+                    Some(format!("{:.200}, priority {priority}: {text:.500}", one_line(&place)));
                 if priority > MAX_PRIORITY || !(1..=MAX_TEXT_CHARS).contains(&text.chars().count())
                 {
                     return Err(Error::failed(format!(
@@ -236,6 +314,7 @@ impl Inbox<'_> {
                     &inside(&directory).unwrap_or_default(),
                     self.tree,
                 )?;
+                self.refused = None;
                 self.has_flooded |= self.remarks.len() == MAX_FINDINGS;
                 if !self.has_flooded {
                     self.remarks.push(Remark {
@@ -251,11 +330,7 @@ impl Inbox<'_> {
                 Ok("Recorded. When you have finished, run `keelson review done`.".to_owned())
             }
             Report::Usage { model, usage } => {
-                let price = self.lens.subject.config.prices.get(&model);
-                self.tally.usd =
-                    self.tally.usd.zip(price).map(|(so_far, &price)| so_far + usage.usd(price));
-                self.tally.usage += usage;
-                self.has_usage = true;
+                self.pay(&Spend { model, usage, ..Spend::default() })?;
                 Ok("Recorded.".to_owned())
             }
             Report::Done => {

@@ -14,7 +14,7 @@ use keelson_model::{Error, ErrorCode, Usage};
 use serde::{Deserialize, Serialize};
 
 pub(super) const VARIABLE: &str = "KEELSON_REVIEW";
-pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(15);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 const REPLY_TIMEOUT: Duration = Duration::from_mins(2);
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 

@@ -14,22 +14,23 @@ use keelson_model::{
     Config, ContentId, Error, ErrorCode, LensRun, LensState, Remark, Review, WorkerId, list,
     one_line,
     request::{Caller, ReviewBranch},
+    stable_id,
 };
 use keelson_records::normalize;
 use keelson_workspace::{CommitId, Repository};
 
 use crate::{
+    control::Control,
     git::{self, Git},
     history::History,
 };
 
-pub(super) const MAX_FILE_BYTES: u64 = 8 << 20;
 const MAX_TRANSCRIPT_BYTES: u64 = 64 << 20;
 
 pub(crate) enum Occasion<'a> {
     Asked,
-    /// With what its worker says of it.
-    HandedIn(&'a TaskRow, Option<&'a str>),
+    /// With what its worker says of it, and the run that started that worker.
+    HandedIn(&'a TaskRow, Option<&'a str>, Option<&'a Control>),
 }
 
 pub(super) struct Subject<'a> {
@@ -37,7 +38,8 @@ pub(super) struct Subject<'a> {
     /// The base's.
     pub(super) config: Arc<Config>,
     pub(super) name: String,
-    pub(super) is_branch: bool,
+    /// It is of a whole branch, and so becomes that branch's last review.
+    pub(super) is_kept: bool,
     pub(super) base: String,
     pub(super) base_tip: CommitId,
     pub(super) fork: CommitId,
@@ -45,6 +47,7 @@ pub(super) struct Subject<'a> {
     pub(super) task: Option<&'a TaskRow>,
     pub(super) why: Option<String>,
     pub(super) note: Option<&'a str>,
+    pub(super) control: Option<&'a Control>,
     pub(super) transcript: Option<String>,
     /// The review that this one follows, where only what is new since then needs a look.
     pub(super) previous: Option<&'a Review>,
@@ -66,7 +69,10 @@ impl<'a> Subject<'a> {
         ensure!(repository.is_git(), "review reads commits, so it needs a git repository");
         let (git, directory) =
             (Git::new(repository)?, caller.directory.as_deref().unwrap_or(repository.identity()));
-        let base = request.base.clone().map_or_else(|| base_of(repository, directory), Ok)?;
+        let usual_base = base_of(repository, directory);
+        let base = request.base.clone().map_or_else(|| usual_base.clone(), Ok)?;
+        // A review of some of a branch's commits must never pass for one of them all.
+        let is_whole = usual_base.is_ok_and(|it| it == base);
         let base_tip =
             git.base_tip(&base).or_else(|_| commit_named(directory, &base).map(|it| it.0))?;
         let (tip, branch) = commit_named(directory, request.branch.as_deref().unwrap_or("HEAD"))?;
@@ -95,9 +101,9 @@ impl<'a> Subject<'a> {
             }
         }
 
-        let (task, note) = match *occasion {
-            Occasion::HandedIn(row, note) => (Some(row), note),
-            Occasion::Asked => (tasks::on_branch(ledger, &name), None),
+        let (task, note, control) = match *occasion {
+            Occasion::HandedIn(row, note, control) => (Some(row), note, control),
+            Occasion::Asked => (tasks::on_branch(ledger, &name), None, None),
         };
         let why = request.why.as_deref().map(|it| one_line(it.trim())).filter(|it| !it.is_empty());
         let mut subject = Subject {
@@ -110,7 +116,7 @@ impl<'a> Subject<'a> {
                 .map(|path| read_transcript(&directory.join(path)))
                 .transpose()?,
             why: why.or(task.and_then(|row| row.why.clone())),
-            is_branch: branch.is_some(),
+            is_kept: branch.is_some() && is_whole,
             previous: None,
             seen: None,
             merged: OnceLock::new(),
@@ -123,11 +129,12 @@ impl<'a> Subject<'a> {
             tip,
             task,
             note,
+            control,
         };
         let previous = ledger
             .reviews
             .get(&subject.name)
-            .filter(|it| !request.all && it.task == task.map(|row| row.task.id));
+            .filter(|it| is_whole && !request.all && it.task == task.map(|row| row.task.id));
         subject.seen =
             previous.and_then(|it| subject.seen_in(it, matches!(occasion, Occasion::HandedIn(..))));
         subject.previous = previous.filter(|_| subject.seen.is_some());
@@ -163,9 +170,7 @@ impl<'a> Subject<'a> {
 
     /// A file of a commit or a tree, with plain line ends.
     pub(super) fn text(&self, tree: ContentId, path: &str) -> Option<String> {
-        let id = self.git.resolve(&format!("{tree}:{path}")).ok()??;
-        let bytes = self.git.repository.source(path, id.0, MAX_FILE_BYTES).ok()?;
-        Some(normalize(&String::from_utf8_lossy(&bytes)).into_owned())
+        self.git.file(tree, path)
     }
 
     /// For a file that the base's configuration names.
@@ -174,6 +179,10 @@ impl<'a> Subject<'a> {
         text.with_context(|| {
             format!("keelson.toml names `{path}`, which is not committed on `{}`", self.base)
         })
+    }
+
+    pub(super) fn transcript_id(&self) -> Option<String> {
+        self.transcript.as_deref().map(|text| stable_id([text]))
     }
 
     pub(super) fn report(&self, problem: String) {
@@ -202,6 +211,7 @@ impl<'a> Subject<'a> {
                 .unwrap_or_else(|| WorkerId::from(self.name.as_str())),
             block_at: self.config.review.block_at,
             remarks,
+            transcript: self.transcript_id().or(self.previous.and_then(|it| it.transcript.clone())),
             seen_by: runs.iter().filter(has_seen).map(|run| run.name.clone()).collect(),
             at: Default::default(),
         }
@@ -243,5 +253,7 @@ fn read_transcript(path: &Path) -> Result<String> {
         "a transcript can have at most {} MiB",
         MAX_TRANSCRIPT_BYTES >> 20
     );
-    Ok(normalize(&String::from_utf8_lossy(&bytes)).into_owned())
+    let text = normalize(&String::from_utf8_lossy(&bytes)).into_owned();
+    ensure!(!text.trim().is_empty(), "the transcript {} is empty", path.display());
+    Ok(text)
 }

@@ -38,6 +38,11 @@ impl Repository {
         Ok(tips)
     }
 
+    /// Of a local branch.
+    pub fn branch_tip(&self, name: &str) -> Result<Option<CommitId>> {
+        Ok(self.refs()?.resolve(&format!("refs/heads/{name}")))
+    }
+
     /// Sorted. Read afresh, since remotes change while a server runs.
     pub fn remotes(&self) -> Result<Vec<String>> {
         Ok(self.reopen()?.remote_names().iter().map(|it| it.to_string()).collect())

@@ -134,7 +134,7 @@ impl World {
         };
         let result = TaskResult { commit, base, ..TaskResult::default() };
         let work = match self.rng.u8(..9) {
-            0 => HandIn::NoChange("It is there".to_owned()),
+            0 => HandIn::NoChange("It is there".to_owned(), None),
             1 => HandIn::Nothing,
             2..5 => HandIn::Blocked(Box::new((entry, result)), "It is wrong".to_owned()),
             _ => HandIn::Commit(Box::new((entry, result))),

@@ -35,6 +35,7 @@ impl Command for AddTask {
             relies_on,
             decides,
             rivals,
+            budget_usd,
         } = self;
         let draft = Draft {
             title,
@@ -45,6 +46,7 @@ impl Command for AddTask {
             accept,
             decides,
             rivals,
+            budget_usd,
             ..Draft::default()
         };
         let unplaced = |all: Vec<String>| all.into_iter().map(|it| (it, None)).collect();
@@ -64,6 +66,10 @@ impl Command for ImportTasks {
             draft.parent = draft.parent.or(self.parent.map(Link::Task));
         }
         let tasks = add(command, planned, self.dry_run)?;
+        let (actor, file) = (command.actor(), command.path(&self.name).ok());
+        command.amend(move |state, _| {
+            file.iter().for_each(|it| tasks::runs::note_import(state, &actor, it))
+        });
         let ids = Vec::from_iter(tasks.iter().take(MAX_ADVISED).map(|task| task.id));
         let advice = ids.iter().zip(command.read(Text::Saved, |cx| analyzer::advise(cx, &ids)));
         let advice = advice.filter(|(_, advice)| !advice.is_empty());

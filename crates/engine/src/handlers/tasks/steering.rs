@@ -18,10 +18,13 @@ impl Command for FailTask {
         let actor = command.actor();
         let task = command
             .transact(move |state, now| tasks::fail(state, &actor, self.id, &self.why, now))?;
-        let message = format!(
-            "Gave up {}. Start your next task on a new branch, so that this work does not land with it.",
-            task.label()
-        );
+        let sequel = match tasks::find(command.ledger(), task.id)?.is_supervised() {
+            true => "Stop now.",
+            false => {
+                "Start your next task on a new branch, so that this work does not land with it."
+            }
+        };
+        let message = format!("Gave up {}. {sequel}", task.label());
         Ok(ChangedTask { task, message })
     }
 }

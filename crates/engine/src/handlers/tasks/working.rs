@@ -133,6 +133,7 @@ impl Query for CheckTask {
                 sources: changed.iter().filter(is_source).cloned().collect(),
                 changed,
                 warnings,
+                is_supervised: row.is_supervised(),
             })
         })
     }

@@ -85,8 +85,9 @@ impl Delivery<'_> {
                 self.row.task.label()
             )));
         }
-        let Some(commit) = self.last_commit_made().filter(|_| self.row.task.role != Role::Planner)
-        else {
+        // A run has put all of its agent's work on the branch.
+        let may_have_strayed = self.row.task.role != Role::Planner && self.run.is_none();
+        let Some(commit) = may_have_strayed.then(|| self.last_commit_made()).flatten() else {
             return Ok(());
         };
         let paths = self.unlanded_paths(git, commit)?;

@@ -1,0 +1,118 @@
+//! Gemini CLI, through its stream of JSON. It reports its tokens only at its end.
+
+use anyhow::Result;
+use keelson_engine::prices::Spend;
+use keelson_model::{AgentProfile, Permissions, Usage};
+use serde_json::Value;
+
+use super::{
+    client::{Client, Event, Events, Job, Start, text, usage, without_cache},
+    fault::{Fault, FaultKind},
+    permissions,
+};
+
+const NOT_LOGGED_IN: i32 = 41;
+
+#[derive(Default)]
+pub(super) struct Gemini {
+    /// A reply comes in pieces.
+    words: String,
+    last_complaint: String,
+    has_result: bool,
+}
+
+impl Client for Gemini {
+    fn start(&mut self, profile: &AgentProfile, job: &Job<'_>) -> Result<Start> {
+        let mut start = Start::reading(job.prompt);
+        start.add(["--output-format=stream-json", "--skip-trust"]);
+        start.repeat("--model", &profile.model);
+        start.repeat("--include-directories", job.readable.iter().map(|it| it.display()));
+        if profile.permissions == Permissions::All {
+            start.add(["--approval-mode=yolo"]);
+        } else {
+            start.add(["--approval-mode=auto_edit"]);
+            start.repeat(
+                "--allowed-tools",
+                permissions::commands(profile, job)
+                    .iter()
+                    .map(|it| format!("run_shell_command({it})")),
+            );
+        }
+        Ok(start)
+    }
+
+    fn read_event(&mut self, event: &Value, events: &mut Events) {
+        if event["type"] == "message" {
+            self.words.extend((event["role"] == "assistant").then(|| text(event)));
+            return;
+        }
+        self.flush(events);
+        match event["type"].as_str().unwrap_or_default() {
+            "tool_use" => events.push(Event::call(&event["tool_name"], &event["parameters"])),
+            "tool_result" => {
+                events.push(Event::Saw(text(&event["output"]) + &text(&event["error"])))
+            }
+            "error" => events.push(Event::Saw(text(event))),
+            "result" => {
+                self.has_result = true;
+                for (model, stats) in event["stats"]["models"].as_object().into_iter().flatten() {
+                    let counts =
+                        usage(["input_tokens", "output_tokens", "cached", ""].map(|it| &stats[it]));
+                    // Thinking is only in the total.
+                    let output = stats["total_tokens"]
+                        .as_u64()
+                        .unwrap_or(0)
+                        .saturating_sub(counts.input)
+                        .max(counts.output);
+                    let usage = without_cache(Usage { output, ..counts });
+                    events.raise_usage(Spend {
+                        model: model.clone(),
+                        usage,
+                        is_sum: true,
+                        client_usd: None,
+                    });
+                }
+                if event["status"] == "error" {
+                    events.push(Event::Fault(Fault::of(
+                        None,
+                        &format!("{} {}", text(&event["error"]), self.last_complaint),
+                    )));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// While it retries, it says so only on its standard error.
+    fn read_text(&mut self, text: &str, events: &mut Events) {
+        if text.starts_with("Attempt ") && text.contains("failed") {
+            events.push(Event::Fault(Fault::new(FaultKind::RateLimit { until: None }, text)));
+        } else if text.trim_start().starts_with("status: ")
+            || text.trim_start().starts_with("code: ")
+        {
+            text.trim().clone_into(&mut self.last_complaint);
+        } else if !text.trim_start().starts_with("at ") {
+            events.push(Event::Said(text.to_owned()));
+        }
+    }
+
+    fn finish(&mut self, status: Option<i32>, events: &mut Events) {
+        self.flush(events);
+        if status == Some(NOT_LOGGED_IN) {
+            events
+                .push(Event::Fault(Fault::new(FaultKind::Login, "it has no way to authenticate")));
+        }
+    }
+
+    fn has_reported_all(&self) -> bool {
+        self.has_result
+    }
+}
+
+impl Gemini {
+    fn flush(&mut self, events: &mut Events) {
+        if !self.words.is_empty() {
+            events.push(Event::Said(std::mem::take(&mut self.words)));
+        }
+    }
+}
