@@ -31,6 +31,8 @@ pub fn new_findings(cx: &Context<'_>) -> Vec<Finding> {
     let is_of_change = |finding: &Finding| {
         finding.severity == Severity::Warning
             && !matches!(finding.rule, Rule::Review | Rule::StalePremise)
+            && (finding.rule != Rule::Megafile
+                || crate::megafiles::is_news_to_a_reviewer(cx, &finding.locations[0].path))
             && finding.locations.iter().all(|location| location.worker.is_none())
     };
     let found = own.check_for(Severity::Warning);

@@ -125,7 +125,7 @@ impl Client {
         let repo = self.workspace("");
         for (status, words, advice) in [
             (401, "invalid x-api-key", "cannot log in"),
-            (404, "no such model", "cannot use the model"),
+            (404, "model not found", "cannot use the model"),
         ] {
             let model = Model::start(move |_| Turn::Refuse(status, words));
             Run::of(&mut self.run(&repo, &model)).exits(2).says(advice);

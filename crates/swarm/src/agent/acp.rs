@@ -93,19 +93,25 @@ impl Acp {
         }
     }
 
-    /// Agents disagree on whether input includes the cache, and the total shows which this one means.
+    /// Agents disagree on whether input includes the cache, and output the thinking. The total shows what
+    /// this one means, and where it does not, the higher count is taken.
     fn count(&mut self, counts: &Value, events: &mut Events) {
         let names = ["inputTokens", "outputTokens", "cachedReadTokens", "cachedWriteTokens"];
-        let (mut usage, total) =
-            (usage(names.map(|it| &counts[it])), counts["totalTokens"].as_u64());
-        if total.is_some_and(|total| {
-            total < usage.total() + counts["thoughtTokens"].as_u64().unwrap_or(0)
-        }) && total != Some(usage.total())
-        {
-            usage = without_cache(usage);
+        let (given, total) = (usage(names.map(|it| &counts[it])), counts["totalTokens"].as_u64());
+        let thinking =
+            Usage { output: counts["thoughtTokens"].as_u64().unwrap_or(0), ..Usage::default() };
+        let (has_cache, beyond) = (
+            without_cache(given) != given,
+            total.map(|it| it.saturating_sub(given.input).saturating_sub(given.output)),
+        );
+        let mut usage = if beyond == Some(0) || beyond == Some(thinking.output) {
+            without_cache(given)
+        } else {
+            given
+        };
+        if !has_cache || total != Some(given.total()) {
+            usage += thinking;
         }
-        usage +=
-            Usage { output: total.unwrap_or(0).saturating_sub(usage.total()), ..Usage::default() };
         self.has_usage = usage.total() > 0;
         let model = self.model.clone().unwrap_or_else(|| "acp".to_owned());
         events.add_usage(Spend { model, usage, is_sum: true, client_usd: self.cost });

@@ -27,7 +27,7 @@ const RATE_LIMIT: FaultKind = FaultKind::RateLimit { until: None };
 #[rustfmt::skip]
 const WORDS: [(FaultKind, &[&str]); 3] = [
     (RATE_LIMIT, &["429", "503", "529", "rate limit", "rate_limit", "usage limit", "quota", "resource_exhausted", "overloaded"]),
-    (FaultKind::UnknownModel, &["404", "model not found", "model_not_found", "modelnotfound", "unknown model", "invalid model", "model unavailable"]),
+    (FaultKind::UnknownModel, &["404", "model not found", "is not found", "model_not_found", "modelnotfound", "unknown model", "invalid model", "model unavailable"]),
     (FaultKind::Login, &["401", "403", "unauthorized", "unauthenticated", "authentication", "api key", "not logged in", "credit balance"]),
 ];
 

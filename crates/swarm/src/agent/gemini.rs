@@ -1,9 +1,12 @@
 //! Gemini CLI, through its stream of JSON. It reports its tokens only at its end.
 
+use std::io::Write;
+
 use anyhow::Result;
 use keelson_engine::prices::Spend;
 use keelson_model::{AgentProfile, Permissions, Usage};
-use serde_json::Value;
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
 
 use super::{
     client::{Client, Event, Events, Job, Start, text, usage, without_cache},
@@ -19,6 +22,7 @@ pub(super) struct Gemini {
     words: String,
     last_complaint: String,
     has_result: bool,
+    policy: Option<NamedTempFile>,
 }
 
 impl Client for Gemini {
@@ -31,12 +35,14 @@ impl Client for Gemini {
             start.add(["--approval-mode=yolo"]);
         } else {
             start.add(["--approval-mode=auto_edit"]);
-            start.repeat(
-                "--allowed-tools",
-                permissions::commands(profile, job)
-                    .iter()
-                    .map(|it| format!("run_shell_command({it})")),
+            // This JSON is also TOML. Its `--allowed-tools` would refuse every redirection.
+            let prefixes = json!(permissions::commands(profile, job));
+            let rule = format!(
+                "[[rule]]\ntoolName = 'run_shell_command'\ncommandPrefix = {prefixes}\ndecision = 'allow'\npriority = 100\nallowRedirection = true\n"
             );
+            let policy = self.policy.insert(NamedTempFile::with_suffix(".toml")?);
+            policy.write_all(rule.as_bytes())?;
+            start.repeat("--policy", [policy.path().display()]);
         }
         Ok(start)
     }
