@@ -187,6 +187,24 @@ fn review() {
 }
 
 #[test]
+fn run() {
+    let script = "case $KEELSON_ROLE/$(cat) in
+        planner/*'Tasks below it'*) keelson usage add --model claude-opus-4-5 --input 9000 --output 300 ;;
+        planner/*)
+            keelson usage add --model claude-opus-4-5 --input 24000 --output 3000
+            printf '%s\\n' '- Add a checksum' '- Verify each page' '  after: Add a checksum' | keelson task import - ;;
+        *)
+            keelson usage add --model claude-haiku-4-5 --input 40000 --output 5000 --cache-read 300000
+            echo \"pub const PART_$KEELSON_TASK: u8 = 0;\" >> pager/src/int.rs ;;
+        esac; keelson task done";
+    let main = Repo::new(WORKSPACE);
+    main.write("agent.sh", script);
+    main.write("keelson.toml", "[land]\ngate = []\n[agents.script]\nclient = 'command'\ncommand = ['sh', 'agent.sh']\n");
+    main.commit("Name the agent");
+    examples::check("docs/guides/run.md", &main, Mode::ExamplesWithServer);
+}
+
+#[test]
 fn tasks() {
     let main = Repo::new(WORKSPACE);
     main.write("keelson.toml", "[land]\ngate = []\n");
