@@ -13,8 +13,11 @@ impl Analyzer for OutOfScope {
         let changes = cx.view.own_change().files.iter();
         let changes = changes.filter(|change| !change.path.starts_with(".keelson/"));
         let changes = changes.filter(|change| !is_part_of_a_split(cx, change));
-        let intrusions: Vec<_> =
+        let mut intrusions: Vec<_> =
             changes.filter_map(|it| Some((it, foreign_claim(cx, it)?))).collect();
+        // Every task that adds a module must declare it somewhere, and landing merges such lines.
+        intrusions
+            .retain(|(change, claim)| claim.task.is_none() || !only_adds_declarations(cx, change));
         if intrusions.is_empty() {
             return;
         }
@@ -38,6 +41,24 @@ fn is_part_of_a_split(cx: &Context<'_>, change: &FileChange) -> bool {
             || change.before.is_none() && change.path.starts_with(&children)
             || origins.clone().any(|it| *it == freeze.path)
     })
+}
+
+/// Whether it only adds `mod` and `use` items, each on one line.
+fn only_adds_declarations(cx: &Context<'_>, change: &FileChange) -> bool {
+    let before = change.before.and_then(|id| cx.text_of(&cx.view.start().files()[id]));
+    let Some((before, after)) =
+        before.zip(change.after.and_then(|id| cx.text_of(&cx.view.files()[id])))
+    else {
+        return false;
+    };
+    let mut kept = before.lines().peekable();
+    let is_declaration = |line: &str| {
+        let keyword = line.split_whitespace().find(|word| !word.starts_with("pub"));
+        matches!(keyword, Some("mod" | "use")) && line.trim_end().ends_with(';')
+            || line.trim().is_empty()
+    };
+    after.lines().all(|line| kept.next_if_eq(&line).is_some() || is_declaration(line))
+        && kept.all(|it| it.trim().is_empty())
 }
 
 /// Workers who share a checkout share its change, so a claim of any of them covers it.

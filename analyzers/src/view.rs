@@ -129,7 +129,7 @@ impl<'a> View<'a> {
     }
 
     /// It has the base's own branch checked out.
-    pub(crate) fn is_on_base(&self) -> bool {
+    pub fn is_on_base(&self) -> bool {
         self.base.is_some_and(|base| self.branch == Some(base.branch))
     }
 

@@ -15,6 +15,7 @@ mod confinement;
 mod crate_graphs;
 mod daemon;
 mod damage;
+mod dashboard;
 mod decisions;
 mod demo;
 mod editing;

@@ -184,3 +184,34 @@ fn a_command_that_an_agent_wrote_is_checked_behind_its_launcher() {
     add(&repo, &["Plan --role planner", "B --accept 'test -z \"$BEHIND\"'"]);
     repo.keelson("run").succeeds();
 }
+
+#[test]
+fn a_secret_lands_neither_in_a_file_nor_in_the_history_nor_in_a_tip() {
+    let script = r#"case $n in 1) keelson guide add "Use $API_KEY for tests"; echo "$API_KEY" > key.txt ;; *) echo none > key.txt ;; esac; keelson task done"#;
+    let repo = workspace("", script).with_env("API_KEY", "sk-0123456789abcdef");
+    add(&repo, &["A"]);
+    repo.keelson("run").succeeds().says("`key.txt` would publish the value of a secret variable");
+    let history = repo.git("log --patch main");
+    assert!(
+        history.contains("Use [secret] for tests") && !history.contains("0123456789"),
+        "{history}"
+    );
+}
+
+#[test]
+fn a_conflicting_task_lands_with_its_resolver_when_a_person_approves_that() {
+    let script = "case $KEELSON_ROLE in worker) echo $KEELSON_TASK ;; *) echo both ;; esac > a.txt; keelson task done";
+    let repo = workspace("", script);
+    repo.replace("keelson.toml", "gate = []", "gate = []\napprove = true\nstrategy = 'squash'");
+    repo.commit("Squash");
+    add(&repo, &["A", "B"]);
+    repo.keelson("run").exits(1).says("keelson land --list");
+    repo.keelson("land --approve keelson-task-1 keelson-task-2").exits(1);
+    repo.keelson("run").exits(1);
+    repo.keelson("land --approve keelson-task-3").succeeds();
+    repo.keelson("run").succeeds();
+    assert_eq!(
+        (outcomes(&repo), repo.read("a.txt")),
+        (vec!["landed 1".to_owned(); 3], "both\n".to_owned())
+    );
+}

@@ -16,8 +16,8 @@ struct Test<'a> {
     id: ItemId,
     name: &'a str,
     digest: Digest,
-    /// It is ignored, or is under a `cfg` other than `test`.
-    may_be_skipped: bool,
+    /// Whether it is ignored, and whether it is under a `cfg` other than `test`.
+    skips: Flags,
 }
 
 type Match<'m> = &'m dyn Fn(&Test<'_>, &Test<'_>) -> bool;
@@ -46,7 +46,7 @@ pub(super) fn find(
             successor.is_some_and(|it| (&it.file.path, it.line) == (&new.file.path, new.line()))
         }
         // Its body is inside a macro, so a test that takes its place is taken for the same.
-        None => old.file.path == new.file.path && (old.may_be_skipped || !new.may_be_skipped),
+        None => old.file.path == new.file.path && old.skips.contains(new.skips),
     };
     let kinds_of_match: [Match<'_>; 4] = [
         &|old, new| (old.name, old.digest) == (new.name, new.digest),
@@ -59,7 +59,7 @@ pub(super) fn find(
         old.retain(|test| {
             let Some(at) = new.iter().position(|it| is_match(test, it)) else { return true };
             let now = new.remove(at);
-            if now.may_be_skipped && !test.may_be_skipped {
+            if !test.skips.contains(now.skips) {
                 let entry = weakened.entry((Kind::IgnoredTest, &now.file.path));
                 entry.or_insert((now.line(), Vec::new())).1.push(now.name);
             }
@@ -145,15 +145,8 @@ fn tests_in(tree: Tree<'_>, files: impl Iterator<Item = FileId>) -> Vec<Test<'_>
         let outline = &summary.outline;
         let cases = outline.ids().filter(|&id| outline[id].flags.contains(Flags::TEST_CASE));
         tests.extend(cases.map(|id| {
-            let may_be_skipped =
-                (above | outline[id].flags).intersects(Flags::IGNORED | Flags::OPTIONAL);
-            Test {
-                file,
-                id,
-                name: &outline[id].text,
-                digest: summary.detail(id).digest,
-                may_be_skipped,
-            }
+            let skips = (above | outline[id].flags) & (Flags::IGNORED | Flags::OPTIONAL);
+            Test { file, id, name: &outline[id].text, digest: summary.detail(id).digest, skips }
         }));
     }
     tests

@@ -112,6 +112,21 @@ It reads saved files, compiles nothing, and exits 1 if it finds an error.")]
 It works until nothing can go on, and exits 0 if every task has succeeded. Ctrl-C stops it with all work
 saved, and the next run carries on.")]
     Run(RunArgs),
+    /// Watch and steer every agent, on a live page in your browser
+    #[command(after_help = "Examples:\n  keelson dashboard\n  keelson dashboard --port 7411
+
+It prints the page's address, and serves it on this machine only, until you press Ctrl-C.")]
+    Dashboard {
+        /// [default: the one that it used last, or any that is free]
+        #[arg(long)]
+        port: Option<u16>,
+        /// Make a new token, so that the last address stops working
+        #[arg(long)]
+        new_token: bool,
+    },
+    /// Show how much work waits for an agent, for its checks, and for a person
+    #[command(after_help = "Examples:\n  keelson queues")]
+    Queues,
     /// Show the tokens and dollars that agents have spent
     #[command(after_help = "Examples:\n  keelson cost\n  keelson cost --by task")]
     Cost {

@@ -81,6 +81,20 @@ impl Backend {
         })
     }
 
+    /// As [`Backend::share`]. While no server runs, one engine in this process stands in for it.
+    pub(crate) fn share_without_starting(
+        &mut self,
+        stand_in: &mut Option<Service>,
+    ) -> Result<Backend, Error> {
+        let mut shared = self.share(None)?;
+        shared.start_no_server();
+        if let Route::Here(service @ None) = &mut shared.route {
+            *service = Some(stand_in.clone().map_or_else(|| self.start_engine(), Ok)?);
+            stand_in.clone_from(service);
+        }
+        Ok(shared)
+    }
+
     /// Uses the shared server only if it is already running.
     pub(crate) fn start_no_server(&mut self) {
         if let Route::OnDemand = self.route {
@@ -130,7 +144,7 @@ impl Backend {
 
     fn deliver<R: Request>(&mut self, request: R, may_repeat: bool) -> Result<R::Reply, Error> {
         let _progress = progress::Line;
-        let request = if self.caller.task.is_some() && changes_only_ledger::<R>() {
+        let request = if self.caller.task.is_some() && (!may_repeat || changes_only_ledger::<R>()) {
             without_secrets(&request)?
         } else {
             request
@@ -234,7 +248,7 @@ fn route(server: Result<Option<Client>>) -> Route {
     }
 }
 
-/// An agent may quote its environment, and what it writes to the ledger reaches others.
+/// An agent may quote its environment, and what it has Keelson store reaches others.
 fn without_secrets<R: Request>(request: &R) -> Result<R, Error> {
     let mut json = serde_json::to_value(request).map_err(Error::failed)?;
     keelson_exec::Secrets::of_this_process().hide_in(&mut json);

@@ -119,6 +119,12 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
         C::Merge(command) => merges(command, backend()?, output),
         C::Review(args) => crate::review::run(args, global, output),
         C::Run(args) => crate::run::run(args, backend()?, output),
+        C::Dashboard { port, new_token } => crate::dashboard::serve(backend()?, port, new_token),
+        C::Queues => {
+            let mut backend = backend()?;
+            backend.start_no_server();
+            output.reply(backend.query(Queues {})?, render::board::queues)
+        }
         C::Cost { by } => crate::spending::cost(by, backend()?, output),
         C::Usage(command) => crate::spending::add_usage(command, global, output),
         C::Land(args) => crate::land::run(args, backend()?, output),

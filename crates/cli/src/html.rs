@@ -96,27 +96,38 @@ fn page(backend: &mut Backend) -> Result<String> {
     });
 
     let main = board.status.workers.iter().find_map(|worker| worker.path.as_ref()?.file_name());
-    let mut templates = Environment::new();
-    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
-    templates.set_trim_blocks(true);
-    templates.set_lstrip_blocks(true);
-    templates.add_filter("counted", |number: usize, noun: &str| keelson_model::count(number, noun));
+    let mut templates = templates()?;
     templates.add_template("style.css", include_str!("html/style.css"))?;
-    // The name's ending is what turns escaping on.
     templates.add_template("page.html", include_str!("html/page.html"))?;
     Ok(templates.get_template("page.html")?.render(context! {
         name => main.unwrap_or_default().to_string_lossy(),
         time => render::board::time(board.status.now),
         caveat => codebase.history.caveat(),
-        treemap => treemap::draw(&codebase.files),
-        graph => crate_graph::draw(&codebase.crates, &board.breaks),
         twins => twins.collect::<Vec<_>>(),
         twins_total => duplicates.total,
-        codebase,
         board,
         megafiles,
         ossified,
+        ..pictures(&codebase, &board.breaks)
     })?)
+}
+
+/// With those of the pictures. A name that ends in `.html` is what turns escaping on.
+pub(crate) fn templates() -> Result<Environment<'static>> {
+    let mut templates = Environment::new();
+    templates.set_undefined_behavior(UndefinedBehavior::SemiStrict);
+    templates.set_trim_blocks(true);
+    templates.set_lstrip_blocks(true);
+    templates.add_filter("counted", |number: usize, noun: &str| keelson_model::count(number, noun));
+    templates.add_template("pictures.css", include_str!("html/pictures.css"))?;
+    templates.add_template("treemap.html", include_str!("html/treemap.html"))?;
+    templates.add_template("crates.html", include_str!("html/crates.html"))?;
+    Ok(templates)
+}
+
+/// What the templates of the pictures need.
+pub(crate) fn pictures(codebase: &Codebase, breaks: &[BreakStatus]) -> minijinja::Value {
+    context! { codebase, treemap => treemap::draw(&codebase.files), graph => crate_graph::draw(&codebase.crates, breaks) }
 }
 
 impl<'a> Side<'a> {

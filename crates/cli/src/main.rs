@@ -7,6 +7,7 @@ mod agents;
 mod args;
 mod backend;
 mod commands;
+mod dashboard;
 mod demo;
 mod doctor;
 mod explain;

@@ -67,9 +67,12 @@ pub(crate) fn run(command: TaskCommand, mut backend: Backend, output: Output) ->
         C::Propose { title, brief } => backend.send(ProposeTask { title, brief }),
         C::Hand { id, to, note } => backend.send(HandTask { id, to, note }),
         C::Tell { id, text } => backend.send(TellTask { id, text: words_or_input(&text)? }),
-        C::Retry { id } => backend.send(RetryTask { id }),
-        C::Cancel { id, why } => backend.send(CancelTask { id, why }),
-        C::Pick { id } => backend.send(PickRival { id }),
+        C::Redirect { id, text } => {
+            backend.send(RedirectTask { id, text: words_or_input(&text)?, seen: None })
+        }
+        C::Retry { id } => backend.send(RetryTask { id, seen: None }),
+        C::Cancel { id, why } => backend.send(CancelTask { id, why, seen: None }),
+        C::Pick { id } => backend.send(PickRival { id, seen: None }),
     };
     output.reply(reply?, changed)
 }

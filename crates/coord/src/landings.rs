@@ -26,6 +26,9 @@ pub fn enqueue(
             entry.is_approved |= earlier.is_approved;
             entry.why = entry.why.or(earlier.why.clone());
             entry.task = entry.task.or(earlier.task);
+            entry.includes.extend(earlier.includes.iter().cloned());
+            entry.includes.sort();
+            entry.includes.dedup();
             if earlier.state == LandingState::Queued {
                 (entry.position, entry.since) = (earlier.position, earlier.since);
                 entry.queued_by = earlier.queued_by.clone();
@@ -53,6 +56,23 @@ pub fn cancel(state: &mut LedgerState, branches: &[String]) -> Result<(), Error>
         state.landings.retain(|_, entry| !is_it(entry));
     }
     Ok(())
+}
+
+/// Returns the base. It visits every queued entry.
+pub fn approve(state: &mut LedgerState, branch: &str, tip: &str) -> Result<String, Error> {
+    let refusal = |fact: String| {
+        Error::new(ErrorCode::NotQueued, format!("`{branch}` {fact}, so nothing was approved"))
+    };
+    let entry = queued(state).find(|it| it.branch == branch).cloned();
+    let entry = entry.ok_or_else(|| refusal("is no longer in the landing queue".to_owned()))?;
+    if entry.tip != tip {
+        return Err(refusal(format!(
+            "has been queued again since you looked, at commit {:.7}",
+            entry.tip
+        )));
+    }
+    state.landings.update(&key(&entry), |entry| (entry.is_approved, entry.reason) = (true, None));
+    Ok(entry.base)
 }
 
 /// Takes out the entries whose tip is `commit`, unless they have landed.

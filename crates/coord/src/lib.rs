@@ -18,6 +18,7 @@ pub mod notices;
 mod outbox;
 pub mod plan;
 pub mod presence;
+pub mod queues;
 mod retention;
 pub mod reviews;
 pub mod spending;
@@ -34,7 +35,7 @@ pub use crate::{
     glob::Glob,
     landing_notices::landing_notices,
     outbox::{NoticeDraft, Outbox},
-    state::{Counter, Group, LedgerState, StoredRow, WorktreeRow},
+    state::{Counter, Group, LedgerState, QueueLengths, StoredRow, WorktreeRow},
     table::{Row, Table},
     task_row::{Cause, Spec, Supervision, TaskRow},
     territory::{Area, Territory},

@@ -7,7 +7,7 @@ use std::{
 
 use keelson_model::{
     Budget, Charge, Expense, TaskId, TaskState, Timestamp, Usd,
-    request::{Bill, BillGroup, CostGrouping},
+    request::{Bill, BillGroup, CostGrouping, RunStatus},
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,17 +15,6 @@ use crate::{LedgerState, Row, TaskRow, state::Counter};
 
 const LONGEST_RUN: Duration = Duration::from_hours(365 * 24);
 const INCOMPLETE: &str = "incomplete usage";
-
-/// One `keelson run`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct RunRow {
-    pub budget: Budget,
-    pub spent: Charge,
-    /// How often one of its agents has ended without reporting all that it used.
-    pub incomplete: u32,
-    pub started_at: Timestamp,
-}
 
 /// What a task and all below it have spent.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,8 +59,8 @@ pub fn exhausted(state: &LedgerState, id: TaskId) -> Option<&TaskRow> {
 
 /// Whether the run that holds the task must stop its agent.
 pub fn is_over_budget(state: &LedgerState, id: TaskId) -> bool {
-    let run = run_of(state, id).and_then(|key| state.runs.get(&key));
-    run.is_some_and(|run| run.is_over_budget() || exhausted(state, id).is_some())
+    let run = run_of(state, id).filter(|run| state.runs.get(run).is_some_and(|it| !it.has_ended));
+    run.is_some_and(|run| has_spent_budget(state, &run) || exhausted(state, id).is_some())
 }
 
 /// Grants each budget that stops the task once more.
@@ -127,16 +116,14 @@ pub fn is_landed_change(TaskRow { task, .. }: &TaskRow) -> bool {
     task.state == TaskState::Landed && task.rivals == 0
 }
 
-/// Also removes the rows that killed runs have left.
+/// Also removes the rows of runs that are over.
 pub fn begin_run(state: &mut LedgerState, id: &str, budget: Budget, now: Timestamp) {
-    state.runs.retain(|_, run| now.since(run.started_at) < LONGEST_RUN);
-    state.runs.put(id, RunRow { budget, started_at: now, ..RunRow::default() });
+    state.runs.retain(|_, run| !run.has_ended && now.since(run.started_at) < LONGEST_RUN);
+    state.runs.put(id, RunStatus { budget, started_at: now, ..RunStatus::default() });
 }
 
-impl RunRow {
-    pub fn is_over_budget(&self) -> bool {
-        self.budget.is_spent_by(self.spent)
-    }
+pub fn has_spent_budget(state: &LedgerState, run: &str) -> bool {
+    state.runs.get(run).is_some_and(|run| run.budget.is_spent_by(run.spent))
 }
 
 fn incomplete(state: &LedgerState) -> u32 {
@@ -164,4 +151,4 @@ macro_rules! alters_no_finding {
     )+};
 }
 
-alters_no_finding!(Expense, RunRow, SubtreeCost);
+alters_no_finding!(Expense, RunStatus, SubtreeCost);

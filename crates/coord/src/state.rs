@@ -4,15 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
     CheckoutId, Claim, Expense, Freeze, LandingState, LensTally, Notice, NoticeRow, Presence,
-    Question, QueueEntry, Review, SiteMark, Timestamp, WorkerId,
+    Question, QueueEntry, Review, SiteMark, Timestamp, WorkerId, request::RunStatus,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Area, Glob, Row, Spec, Table, TaskRow,
-    spending::{RunRow, SubtreeCost},
-    table::IndexKey,
-};
+use crate::{Area, Glob, Row, Spec, Table, TaskRow, spending::SubtreeCost, table::IndexKey};
 
 /// A row as a database holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +26,10 @@ pub struct Group(pub Arc<str>);
 /// The last number that was given out.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counter(pub(crate) u32);
+
+/// The lengths of the three queues, at most once a minute, oldest first.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueueLengths(pub(crate) Vec<(Timestamp, [usize; 3])>);
 
 /// Which of the worktrees that have had one name the other rows belong to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,10 +107,12 @@ state! {
     expenses: Expense,
     /// By task.
     subtree_costs: SubtreeCost,
-    /// By id, while it lasts.
-    runs: RunRow,
+    /// By id, until the next begins.
+    runs: RunStatus,
     /// By path.
     specs: Spec,
+    /// It has one row.
+    queue_lengths: QueueLengths,
     /// By what it counts.
     counters: Counter,
     /// By checkout and worker.
@@ -280,6 +282,12 @@ impl Row for QueueEntry {
             .map(|it| IndexKey::Commit(it[..].into()))
             .chain(position.map(IndexKey::Position))
             .collect()
+    }
+}
+
+impl Row for QueueLengths {
+    fn only_renews(&self, _: &QueueLengths) -> bool {
+        true
     }
 }
 

@@ -13,6 +13,7 @@ mod lookup;
 mod observations;
 pub mod questions;
 mod queue;
+mod redirect;
 pub mod runs;
 pub mod specs;
 mod steering;
@@ -35,6 +36,7 @@ pub use self::{
     },
     observations::{Observations, Staleness},
     queue::follow_queue,
+    redirect::{redirect, require_unchanged},
     steering::{cancel, fail, propose, retry, tell},
     take::{Changes, best_for, is_worth_waiting, take},
 };

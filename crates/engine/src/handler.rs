@@ -103,6 +103,10 @@ impl Policy {
     /// It depends only on the ledger and the caller's own worktree.
     pub(crate) const LEDGER: Policy = Policy { timeout: None, needs_queue: false, ..Policy::WORK };
 
+    /// It only reads the ledger, and is no sign that the caller is at work.
+    pub(crate) const GLANCE: Policy =
+        Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
+
     pub(crate) const fn for_anyone(self) -> Policy {
         Policy { needs_worker: false, ..self }
     }

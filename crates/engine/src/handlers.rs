@@ -3,6 +3,7 @@
 mod agents;
 mod breaks;
 mod collisions;
+mod dashboard;
 mod decisions;
 mod doctor;
 mod duplicates;

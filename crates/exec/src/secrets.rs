@@ -38,6 +38,11 @@ impl Secrets {
         Secrets { values }
     }
 
+    /// Those that no code would hold by chance.
+    pub fn long(self) -> Vec<String> {
+        self.values.into_iter().filter(|it| it.len() >= 2 * MIN_BYTES).collect()
+    }
+
     pub fn hide(&self, text: &str) -> String {
         self.values.iter().fold(text.to_owned(), |text, secret| text.replace(secret, HIDDEN))
     }

@@ -14,6 +14,12 @@ pub(crate) const SCHEMA_VERSION: u32 = 2;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Generation(pub(crate) i64);
 
+impl std::fmt::Display for Generation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// What leads from an earlier state to the newest.
 #[derive(Default)]
 pub(crate) struct Changes {

@@ -56,6 +56,15 @@ pub enum LandingState {
 }
 
 impl QueueEntry {
+    /// How its `reason` starts while only approval is missing.
+    pub const UNAPPROVED: &str = "it waits for a person to run";
+
+    pub fn awaits_approval(&self) -> bool {
+        self.state == LandingState::Queued
+            && !self.is_approved
+            && self.reason.as_ref().is_some_and(|it| it.starts_with(Self::UNAPPROVED))
+    }
+
     pub fn holds(&self, commit: &str) -> bool {
         self.tip == commit || self.includes.iter().any(|it| it == commit)
     }

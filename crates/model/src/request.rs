@@ -4,6 +4,7 @@
 
 mod agents;
 mod breaks;
+mod dashboard;
 mod decisions;
 mod findings;
 mod landing;
@@ -21,8 +22,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use self::{
-    agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    reply::Reply, review::*, run::*, split::*, swarm::*, tasks::*,
+    agents::*, breaks::*, dashboard::*, decisions::*, findings::*, landing::*, merges::*,
+    planning::*, reply::Reply, review::*, run::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Request: Serialize + DeserializeOwned + Clone + Send + Sync + 'static {
@@ -117,6 +118,14 @@ macro_rules! with_requests {
             ListChanges = "keelson/task/changes" -> TaskChanges,
             AddUsage = "keelson/usage/add" -> UsageAdded,
             Cost = "keelson/cost" -> Bill,
+            Queues = "keelson/queues" -> QueueReport,
+            Situation = "keelson/situation" -> SwarmSituation,
+            AwaitChange = "keelson/awaitChange" -> LedgerVersion,
+            ListAgents = "keelson/agents" -> Agents,
+            ListReviews = "keelson/review/list" -> Reviews,
+            ApproveLanding = "keelson/land/approve" -> Done,
+            OutlineTasks = "keelson/task/outline" -> TaskOutline,
+            RedirectTask = "keelson/task/redirect" -> ChangedTask,
             FailTask = "keelson/task/fail" -> ChangedTask,
             ProposeTask = "keelson/task/propose" -> ChangedTask,
             TellTask = "keelson/task/tell" -> ChangedTask,
@@ -177,6 +186,7 @@ pub fn changes_only_ledger<R: Request>() -> bool {
         PickRival::METHOD,
         ProposeTask::METHOD,
         RecordVerify::METHOD,
+        RedirectTask::METHOD,
         Release::METHOD,
         RetryTask::METHOD,
         TakeTask::METHOD,

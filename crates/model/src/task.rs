@@ -64,6 +64,8 @@ pub struct Premise {
 pub struct TaskResult {
     pub commit: String,
     pub base: String,
+    /// Where it had left the base.
+    pub fork: String,
     pub files: usize,
     pub lines_added: usize,
     pub lines_removed: usize,

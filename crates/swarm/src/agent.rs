@@ -104,7 +104,11 @@ pub(crate) fn run(
         for event in events.take() {
             let event = event.without(&secrets);
             match &event {
-                Event::Said(text) if !text.trim().is_empty() => ending.last_words = text.clone(),
+                Event::Said(text)
+                    if !text.trim().is_empty() && !text.contains("`keelson explain ") =>
+                {
+                    ending.last_words = text.clone()
+                }
                 Event::Fault(fault) => ending.fault = Some(fault.clone()),
                 Event::Ran(_) => (ending.fault, faulty_since) = (None, None),
                 _ => {}

@@ -14,6 +14,8 @@ use keelson_workspace::{CommitId, Repository};
 use rustc_hash::FxHashSet;
 
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
+/// In a worktree's reflog, it marks what a run has done itself.
+pub(crate) const RUN_ACTION: &str = "keelson run";
 /// Only a hook or a remote that hangs takes this long.
 const TIMEOUT: Duration = Duration::from_mins(30);
 

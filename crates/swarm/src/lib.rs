@@ -9,5 +9,6 @@ mod git;
 mod history;
 pub mod land;
 mod meter;
+pub mod patch;
 pub mod review;
 pub mod run;

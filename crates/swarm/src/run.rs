@@ -117,7 +117,7 @@ impl Run {
         let ended_by = Scheduler::new(shared.clone(), pool).work();
         let summary = outset.summary(&shared, root, ended_by?);
         let id = shared.id.clone();
-        shared.apply(move |state, _| state.runs.remove(&id))?;
+        shared.apply(move |state, _| state.runs.update(&id, |run| run.has_ended = true))?;
         match shared.control.error() {
             Some(error) => bail!("{error}. The run has stopped, and the next carries on from here"),
             None => summary,

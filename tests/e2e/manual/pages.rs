@@ -187,6 +187,16 @@ fn review() {
 }
 
 #[test]
+fn dashboard() {
+    let main = Repo::new(WORKSPACE);
+    main.keelson("task add 'Add a page cache'").succeeds();
+    for question in ["Which checksum?", "How wide is a frame length?"] {
+        main.keelson(&format!("ask '{question}'")).succeeds();
+    }
+    check("guides/dashboard", &main);
+}
+
+#[test]
 fn run() {
     let script = "case $KEELSON_ROLE/$(cat) in
         planner/*'Tasks below it'*) keelson usage add --model claude-opus-4-5 --input 9000 --output 300 ;;
@@ -199,7 +209,10 @@ fn run() {
         esac; keelson task done";
     let main = Repo::new(WORKSPACE);
     main.write("agent.sh", script);
-    main.write("keelson.toml", "[land]\ngate = []\n[agents.script]\nclient = 'command'\ncommand = ['sh', 'agent.sh']\n");
+    main.write(
+        "keelson.toml",
+        "[land]\ngate = []\n[agents.script]\nclient = 'command'\ncommand = ['sh', 'agent.sh']\n",
+    );
     main.commit("Name the agent");
     examples::check("docs/guides/run.md", &main, Mode::ExamplesWithServer);
 }

@@ -66,3 +66,14 @@ fn tests_that_a_macro_writes_count_too() {
         .exits(1)
         .says("leaves this file of tests out of the build");
 }
+
+#[test]
+fn a_test_that_needs_a_feature_can_still_be_ignored() {
+    let repo = workspace("", &[]);
+    repo.replace(LIBRARY, "#[test]", "#[cfg(feature = \"disk\")]\n#[test]");
+    repo.commit("Need a feature");
+    let worker = repo.worktree("worker");
+    worker.replace(LIBRARY, "#[test]", "#[test]\n#[ignore]");
+    worker.commit("Ignore");
+    worker.keelson("review").exits(1).says("to the test `pages_are_even`");
+}

@@ -84,3 +84,25 @@ fn a_migrator_starts_from_the_break_and_lands_with_it() {
     repo.keelson("run").succeeds();
     assert_eq!(outcomes(&repo), ["landed 1", "landed 1"]);
 }
+
+#[test]
+fn a_planner_can_cancel_what_failed_and_a_specification_that_has_moved_on_is_named() {
+    let script = "case $KEELSON_ROLE/$n in planner/1) keelson task add A ;; planner/2) keelson task cancel 2; echo More >> ../../repo/SPEC.md ;;
+        *) exec keelson task fail --why Needless ;; esac; keelson task done";
+    let repo = workspace("", script);
+    repo.write("SPEC.md", "Build it\n");
+    repo.keelson("run SPEC.md").succeeds().says("`SPEC.md` has changed since it was planned for");
+    assert_eq!(outcomes(&repo), ["done 2", "cancelled 1"]);
+}
+
+#[test]
+fn a_rival_that_would_not_land_is_not_picked_over_one_that_would() {
+    let repo = workspace("", "echo $KEELSON_TASK > a.txt; keelson task done");
+    repo.replace("keelson.toml", "gate = []", "gate = ['! grep 3 a.txt']");
+    repo.commit("Add a gate");
+    add(&repo, &["A --rivals 2"]);
+    repo.keelson("run").exits(1).says("keelson task pick");
+    repo.keelson("task pick 3").exits(1).says("would cancel task 2, which would");
+    repo.keelson("task pick 2").succeeds();
+    repo.keelson("run").succeeds();
+}

@@ -93,3 +93,24 @@ fn work_is_saved_wherever_the_agent_has_left_it_and_the_server_that_it_started_l
         serde_json::from_str(&repo.beside("home").read("status")).unwrap();
     assert_eq!(repo.json("status")["server"]["pid"], seen["server"]["pid"]);
 }
+
+#[test]
+fn a_repository_that_an_agent_has_cloned_is_set_aside() {
+    let script = "[ $KEELSON_TASK = 1 ] && git clone --quiet . reference && git init --quiet empty; echo > $KEELSON_TASK.txt; keelson task done";
+    let repo = workspace("", script);
+    add(&repo, &["A", "B"]);
+    repo.keelson("run --jobs 1").succeeds();
+    assert_eq!(repo.git("diff --name-only main~2 main"), "1.txt\n2.txt");
+    repo.run("sh", "-c 'ls ../repo.keelson/set-aside/*/reference'").succeeds().says("Cargo.toml");
+}
+
+#[test]
+fn work_that_an_agent_has_put_elsewhere_is_not_taken_for_none() {
+    let script = "case $KEELSON_TASK/$n in 1/1) echo > a.txt; git stash --quiet -u ;; 1/2) git stash pop ;;
+        2/1) git switch --quiet -c side; echo > b.txt; git add .; git commit --quiet -m Side; git switch --quiet $KEELSON_WORKER ;;
+        2/2) git merge side ;; esac; keelson task done";
+    let repo = workspace("", script);
+    add(&repo, &["A", "B", "C"]);
+    repo.keelson("run --jobs 1").succeeds().says("1 task ended with nothing to land");
+    assert_eq!(outcomes(&repo), ["landed 2", "landed 2", "done 1"]);
+}

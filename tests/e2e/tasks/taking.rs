@@ -126,3 +126,19 @@ fn the_brief_and_the_editor_show_the_task_its_place_and_its_premises() {
     });
     assert_eq!(repo.json("status")["workers"][1]["task"]["title"], "Cache pages");
 }
+
+#[test]
+fn declaring_a_module_in_another_tasks_scope_is_no_intrusion() {
+    let repo = workspace();
+    task(&repo, "add A --scope wal/src/lib.rs");
+    let (_holder, other) = (taking(&repo, "holder", ""), repo.worktree("other"));
+    other.write("wal/src/frame.rs", "pub struct Frame;\n");
+    other.replace(
+        super::WAL,
+        "pub fn replay",
+        "mod frame;\npub use frame::Frame;\n\npub fn replay",
+    );
+    other.check().of("out-of-scope").assert_none();
+    other.append(super::WAL, "pub fn flush() {}\n");
+    other.check().of("out-of-scope").single();
+}

@@ -15,6 +15,8 @@ const GROUPS: &[(&str, &[&str])] = &[
         "To plan work, run agents and clean up",
         &[
             "run",
+            "dashboard",
+            "queues",
             "cost",
             "questions",
             "answer",

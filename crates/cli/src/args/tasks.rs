@@ -186,6 +186,17 @@ It exits 1 if the work is refused or comes back to you.")]
         #[arg(required = true)]
         text: Vec<String>,
     },
+    /// Leave a note, and send the task back to work with it
+    #[command(after_help = "Examples:\n  keelson task redirect 3 'Use the CRC of zlib'
+
+Work that was handed in leaves the landing queue, and an agent that `keelson run` started is started again.")]
+    Redirect {
+        /// The task
+        id: TaskId,
+        /// What is to be done differently; `-` reads standard input
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
     /// Open a task again that has failed, was cancelled or is blocked
     #[command(after_help = "Examples:\n  keelson task retry 3
 

@@ -6,6 +6,7 @@ use keelson_model::request::FileMeasures;
 use serde::Serialize;
 
 const CANVAS: Rect = Rect { x: 0.0, y: 0.0, width: 1200.0, height: 620.0 };
+const LABEL_HEIGHT: f64 = 18.0;
 /// How many shades the style sheet has, above the one for a file that no commit changed.
 const SHADES: f64 = 5.0;
 
@@ -18,7 +19,10 @@ pub(super) struct Treemap<'a> {
 /// A crate, or a folder of a crate that would take up much of the map.
 #[derive(Serialize)]
 struct Group<'a> {
+    name: String,
     rect: Rect,
+    /// The strip at its top that has its name, unless it is too small for one.
+    label: Option<Rect>,
     tiles: Vec<Tile<'a>>,
 }
 
@@ -43,7 +47,12 @@ pub(super) fn draw(files: &[FileMeasures]) -> Treemap<'_> {
     let hottest = files.iter().map(|file| file.churn).fold(1.0, f64::max);
     let groups = grouped(files);
     let sizes: Vec<_> = groups.iter().map(|group| lines(group) as f64).collect();
-    let groups = groups.iter().zip(squarify(&sizes, CANVAS)).map(|(files, rect)| {
+    let groups = groups.iter().zip(squarify(&sizes, CANVAS)).map(|(files, whole)| {
+        let has_label = whole.width > 2.0 * LABEL_HEIGHT && whole.height > 2.0 * LABEL_HEIGHT;
+        let top = if has_label { LABEL_HEIGHT } else { 0.0 };
+        let rect = Rect { y: whole.y + top, height: whole.height - top, ..whole };
+        let is_part = groups.iter().filter(|it| it[0].package == files[0].package).count() > 1;
+        let folder = if is_part { format!(": {}", files[0].path.folder()) } else { String::new() };
         let sizes: Vec<_> = files.iter().map(|file| f64::from(file.lines)).collect();
         let tiles = files.iter().zip(squarify(&sizes, rect)).map(|(&file, rect)| Tile {
             file,
@@ -52,7 +61,12 @@ pub(super) fn draw(files: &[FileMeasures]) -> Treemap<'_> {
             rect: rect.rounded(),
             shade: (SHADES * file.churn / hottest).ceil() as u8,
         });
-        Group { rect: rect.rounded(), tiles: tiles.collect() }
+        Group {
+            name: format!("{}{folder}", files[0].package.as_deref().unwrap_or("no crate")),
+            rect: whole.rounded(),
+            label: has_label.then(|| Rect { height: top, ..whole }.rounded()),
+            tiles: tiles.collect(),
+        }
     });
     Treemap { canvas: CANVAS, groups: groups.collect() }
 }

@@ -175,9 +175,11 @@ impl Tool for Plan {
             PlanAction::Tell => {
                 backend.send(TellTask { id: needed(id, "id")?, text: needed(text, "text")? })
             }
-            PlanAction::Retry => backend.send(RetryTask { id: needed(id, "id")? }),
-            PlanAction::Cancel => backend.send(CancelTask { id: needed(id, "id")?, why: text }),
-            PlanAction::Pick => backend.send(PickRival { id: needed(id, "id")? }),
+            PlanAction::Retry => backend.send(RetryTask { id: needed(id, "id")?, seen: None }),
+            PlanAction::Cancel => {
+                backend.send(CancelTask { id: needed(id, "id")?, why: text, seen: None })
+            }
+            PlanAction::Pick => backend.send(PickRival { id: needed(id, "id")?, seen: None }),
         }?;
         Ok(described(&reply.task, &reply.message))
     }

@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use keelson_model::{
     Timestamp, count, list,
-    request::{Board, BreakStatus, Contested, Wait},
+    request::{Board, BreakStatus, Contested, QueueReport, QueueStatus, Wait},
 };
 
 use super::{swarm, table_with_heading};
@@ -23,6 +23,7 @@ pub(crate) fn board(board: &Board) -> String {
     let crowd = |it: &Contested| [it.path.to_string(), list(&it.workers)];
     let parts = [
         Some(swarm::status(&board.status)),
+        board.queues.scarcest.is_some().then(|| queues(&board.queues)),
         section(["WORKER", "WAITS FOR", ""], &waits, wait),
         section(["WORKER", "NEEDS"], &to_do, own_step),
         section(["BREAK", "AUTHOR", "TO UPDATE"], &board.breaks, in_flight),
@@ -30,6 +31,25 @@ pub(crate) fn board(board: &Board) -> String {
         Some(format!("As of {}. Watching for changes.\n", time(board.status.now))),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn queues(QueueReport { queues, scarcest }: &QueueReport) -> String {
+    let row = |QueueStatus { name, waiting, oldest_seconds, trend, .. }: &QueueStatus| {
+        let oldest = if *waiting == 0 {
+            String::new()
+        } else {
+            Timestamp(oldest_seconds * 1000).distance_from(Timestamp(0))
+        };
+        [name.clone(), waiting.to_string(), oldest, format!("{trend:?}").to_lowercase()]
+    };
+    let verdict = match queues.iter().find(|it| Some(&it.name) == scarcest.as_ref()) {
+        Some(QueueStatus { name, relief, .. }) => format!("Most work waits for {name}. {relief}"),
+        None => "Nothing waits.".to_owned(),
+    };
+    format!(
+        "{}\n{verdict}\n",
+        table_with_heading(["QUEUE", "WAITING", "OLDEST", "TREND"], queues.iter().map(row))
+    )
 }
 
 pub(crate) fn time(at: Timestamp) -> String {

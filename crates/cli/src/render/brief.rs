@@ -50,7 +50,8 @@ pub(crate) fn brief(briefing: &Briefing, budget: usize) -> String {
 /// For an agent that a run starts, whose instructions say how to work.
 pub(crate) fn for_prompt(briefing: &Briefing) -> String {
     let task = briefing.tasks.first().map(tasks::detail).unwrap_or_default();
-    task + &fit("", &sections(briefing), PROMPT_BUDGET)
+    // The run makes and renews its claims.
+    task + &fit("", &sections(&Briefing { claims: Vec::new(), ..briefing.clone() }), PROMPT_BUDGET)
 }
 
 fn sections(briefing: &Briefing) -> [Section; 9] {

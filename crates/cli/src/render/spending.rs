@@ -52,13 +52,34 @@ pub(crate) fn run(summary: &RunSummary) -> String {
             count(*landed, "task")
         ),
         format!("Lines: {net:+} (+{lines_added} -{lines_removed})"),
-        format!("Tokens: {}", summary.tokens),
-    ]) + &total(
-        summary.total_usd,
-        summary.known_usd,
-        summary.usd_per_landed_task,
-        summary.incomplete,
-    );
+    ]);
+    text += &match summary {
+        RunSummary { tokens: 0, incomplete: 0, .. } => {
+            "Cost: no agent has reported any usage\n".to_owned()
+        }
+        _ => {
+            format!("Tokens: {}\n", summary.tokens)
+                + &total(
+                    summary.total_usd,
+                    summary.known_usd,
+                    summary.usd_per_landed_task,
+                    summary.incomplete,
+                )
+        }
+    };
+    if summary.empty > 0 {
+        text += &format!(
+            "\n{} ended with nothing to land, and no reason given.\n",
+            count(summary.empty, "task")
+        );
+    }
+    for name in &summary.changed_specs {
+        let again = keelson_records::shell_command("keelson run", &[name], "");
+        text += &lines([
+            String::new(),
+            format!("`{name}` has changed since it was planned for: run `{again}`."),
+        ]);
+    }
     if unfinished.is_empty() {
         return text + "\nEvery task has succeeded.";
     }
@@ -88,7 +109,7 @@ pub(crate) fn run(summary: &RunSummary) -> String {
     text + &lines(shown.into_iter().take(MAX_UNFINISHED).map(describe).chain([next]))
 }
 
-pub(super) fn charge(charge: Charge) -> String {
+pub(crate) fn charge(charge: Charge) -> String {
     charge.usd().map_or_else(
         || format!("{} tokens, at an unknown price", charge.usage.total()),
         |it| it.to_string(),

@@ -212,6 +212,17 @@ pub fn pick(
     };
     let entry = entry_of(&row, draft).filter(|_| row.task.state == TaskState::Review);
     let entry = entry.ok_or_else(|| wrong_state("pick", &row.task))?;
+    let obstacle = |row: &TaskRow| row.task.result.as_ref().and_then(|it| it.obstacle.clone());
+    let sound = children(state, contest)
+        .find(|it| it.task.state == TaskState::Review && obstacle(it).is_none());
+    if let Some((obstacle, sound)) = obstacle(&row).zip(sound) {
+        let message = format!(
+            "task {id} would not land, and picking it would cancel task {0}, which would. Send it back with `keelson task redirect {id} \
+             TEXT`, or first run `keelson task cancel {0}`. Its obstacle: {obstacle}",
+            sound.task.id
+        );
+        return Err(Error::new(ErrorCode::TaskState, message));
+    }
     let (event, reason) =
         (Event::by(&actor.worker, now), format!("its rival, task {id}, was picked"));
     update(state, id, |row| row.is_picked = true);

@@ -1,6 +1,6 @@
 //! Brings the tasks into line with what the analyzers have seen in the code.
 
-use keelson_model::{TaskId, TaskState, Timestamp};
+use keelson_model::{LandingState, QueueEntry, TaskId, TaskState, Timestamp};
 use rustc_hash::FxHashSet;
 
 use super::{
@@ -9,7 +9,7 @@ use super::{
     queue::{follow_queue, note_merged},
     transitions::{Event, enter, need_for_planner, settle, wake_planner},
 };
-use crate::{LedgerState, TaskRow};
+use crate::{Cause, LedgerState, TaskRow};
 
 #[derive(Default)]
 pub struct Observations {
@@ -43,8 +43,22 @@ impl Observations {
             note_merged(state, commit, now);
         }
         follow_queue(state, now);
+        // While a break's branch moves from its worktree to the queue and on to the base, the files show it late or not at all.
+        let is_break_in = |state: &LedgerState, cause: &Cause, wanted: LandingState| {
+            let is_it =
+                |it: &QueueEntry| it.state == wanted && Some(&it.branch) == cause.branch.as_ref();
+            cause.branch.is_some()
+                && state.landings.values().any(|it| {
+                    is_it(it)
+                        && (wanted == LandingState::Queued
+                            || read_at.is_none_or(|at| it.since >= at))
+                })
+        };
+        let problems = Vec::from_iter(
+            self.problems.iter().filter(|it| !is_break_in(state, &it.cause, LandingState::Landed)),
+        );
         let current =
-            FxHashSet::from_iter(self.problems.iter().map(|it| causes::ensure(state, it, now)));
+            FxHashSet::from_iter(problems.into_iter().map(|it| causes::ensure(state, it, now)));
         self.stale.iter().for_each(|staleness| block(state, staleness, now));
         let Some(read_at) = read_at else { return false };
 
@@ -54,6 +68,10 @@ impl Observations {
             let id = row.task.id;
             is_in_code
                 && row.owning_clone.is_none()
+                && !row
+                    .cause
+                    .as_ref()
+                    .is_some_and(|it| is_break_in(state, it, LandingState::Queued))
                 && !current.contains(&id)
                 && !self.at_work.contains(&id)
         };

@@ -146,6 +146,7 @@ pub fn declare_done(
     specs::note_planned(state, id);
     update(state, id, |row| {
         row.supervision.declared = Some(declared);
+        row.record(Some(&actor.worker), "said that it is done".to_owned(), now);
         row.task.reason = Some("its agent has finished, and its work is to be checked".to_owned());
     });
     Ok(find(state, id)?.task.clone())

@@ -50,12 +50,19 @@ pub fn cancel(
     }
     let unfinished = ids(subtree(state, row).into_iter().filter(|it| !it.task.state.has_ended()));
     let event = Event { reason: why.as_deref(), ..Event::by(&actor.worker, now) };
+    // It says that nobody is to try it again.
+    let (has_failed, parent) = (row.task.state == TaskState::Failed, row.task.parent);
+    if has_failed {
+        enter(state, id, TaskState::Cancelled, event);
+        parent.into_iter().for_each(|parent| settle(state, parent, now));
+        adjust_ranks(state, &[id], -1);
+    }
     for &id in &unfinished {
         abandon(state, id, event);
     }
     adjust_ranks(state, &unfinished, -1);
     follow_queue(state, now);
-    Ok((find(state, id)?.task.clone(), unfinished.len()))
+    Ok((find(state, id)?.task.clone(), unfinished.len() + usize::from(has_failed)))
 }
 
 /// Cancels one task, takes its branch out of the landing queue, and tells its worker.

@@ -8,7 +8,7 @@ use std::{
 use keelson_coord::{LedgerState, landings, tasks};
 use keelson_model::{
     Error, ErrorCode, LandingState, QueueEntry, list,
-    request::{Caller, CancelLanding, Done, Land, Landings, ListLandings},
+    request::{ApproveLanding, Caller, CancelLanding, Done, Land, Landings, ListLandings},
 };
 
 use super::own_process::{self, option};
@@ -62,7 +62,7 @@ fn dry_run(query: &QueryContext, entries: &[QueueEntry]) -> Result<Landings, Err
 }
 
 impl Query for ListLandings {
-    const POLICY: Policy = Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
+    const POLICY: Policy = Policy::GLANCE;
 
     fn answer(self, query: &QueryContext) -> Result<Landings, Error> {
         query.require_ledger()?;
@@ -105,6 +105,23 @@ fn select(state: &LedgerState, branches: &[String]) -> Vec<QueueEntry> {
     ended.sort_by_key(|it| std::cmp::Reverse((it.since, it.position)));
     ended.truncate(ENDED_SHOWN.max(branches.len()));
     landings::queued(state).filter(is_wanted).chain(ended).cloned().collect()
+}
+
+impl Command for ApproveLanding {
+    const POLICY: Policy = Policy::LEDGER;
+
+    fn run(self, command: &mut CommandContext<'_>) -> Result<Done, Error> {
+        let (actor, message) =
+            (command.actor(), format!("Approved `{}`, at {:.7}.", self.branch, self.tip));
+        let base = command.transact(move |state, now| {
+            actor.require_person(state, "approve a landing")?;
+            let base = landings::approve(state, &self.branch, &self.tip)?;
+            tasks::follow_queue(state, now);
+            Ok(base)
+        })?;
+        start_lander(command.repository(), &command.worktree().root, &base)?;
+        Ok(Done::saying(message))
+    }
 }
 
 impl Command for CancelLanding {

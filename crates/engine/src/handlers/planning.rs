@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use keelson_analyzers::{ossified, survey};
-use keelson_coord::{LedgerState, leases};
+use keelson_coord::{LedgerState, leases, queues};
 use keelson_model::{
     Error, Freeze, Location, count,
     request::{
-        Board, BreakStatus, Codebase, Findings, ListBreaks, Ossified, Overview, Quote, Quotes,
-        Status, Survey, Wait, WorkerStatus,
+        Board, BreakStatus, Codebase, Findings, ListBreaks, Ossified, Overview, QueueReport,
+        QueueStatus, Quote, Quotes, Status, Survey, Wait, WorkerStatus,
     },
     stable_id,
 };
@@ -74,9 +74,17 @@ impl Query for Overview {
         let contested = query.read(Text::Saved, |cx| survey::contested(cx.swarm));
 
         let now = std::mem::take(&mut status.now);
-        let mut board = Board { version: String::new(), status, breaks, waits, contested };
+        // Ages and history change with the time alone.
+        let (queues, mut timeless) = (queues::report(query.ledger(), now), QueueReport::default());
+        timeless.queues.extend(queues.queues.iter().map(|it| QueueStatus {
+            oldest_seconds: 0,
+            history: Vec::new(),
+            ..it.clone()
+        }));
+        let mut board =
+            Board { version: String::new(), status, queues: timeless, breaks, waits, contested };
         board.version = stable_id([&*serde_json::to_string(&board).map_err(Error::failed)?]);
-        board.status.now = now;
+        (board.status.now, board.queues) = (now, queues);
         Ok(board)
     }
 

@@ -31,7 +31,7 @@ impl Command for ReviewBranch {
 }
 
 impl Query for CountCatches {
-    const POLICY: Policy = Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
+    const POLICY: Policy = Policy::GLANCE;
 
     fn answer(self, query: &QueryContext) -> Result<Catches, Error> {
         query.require_ledger()?;

@@ -14,7 +14,6 @@ use crate::{
 };
 
 const MAX_MODEL_CHARS: usize = 200;
-const UNOBTRUSIVE: Policy = Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
 
 impl Command for DeclareDone {
     const POLICY: Policy = Policy::LEDGER;
@@ -23,17 +22,23 @@ impl Command for DeclareDone {
         let actor = command.actor();
         let task =
             command.transact(move |state, now| runs::declare_done(state, &actor, self, now))?;
-        let message = format!(
-            "You have finished {}. Stop now: Keelson commits your work, checks it and lands it, and starts an agent again if \
-             it needs more.",
-            task.label()
-        );
+        let is_waiting = keelson_coord::tasks::children(command.ledger(), task.id)
+            .any(|it| !it.task.state.has_ended());
+        let sequel = match is_waiting {
+            true => {
+                "Keelson starts its planner again when the tasks below it have ended, or one needs that"
+            }
+            false => {
+                "Keelson commits your work, checks it, reviews it and lands it, and starts an agent again if it needs more"
+            }
+        };
+        let message = format!("Your turn on {} is over. Stop now: {sequel}.", task.label());
         Ok(ChangedTask { task, message })
     }
 }
 
 impl Query for ListChanges {
-    const POLICY: Policy = UNOBTRUSIVE;
+    const POLICY: Policy = Policy::GLANCE;
 
     fn answer(self, query: &QueryContext) -> Result<TaskChanges, Error> {
         Ok(TaskChanges {
@@ -75,7 +80,7 @@ impl Command for AddUsage {
 }
 
 impl Query for Cost {
-    const POLICY: Policy = UNOBTRUSIVE;
+    const POLICY: Policy = Policy::GLANCE;
 
     fn answer(self, query: &QueryContext) -> Result<Bill, Error> {
         query.require_ledger()?;

@@ -55,7 +55,7 @@ impl Command for Ask {
 }
 
 impl Query for ListQuestions {
-    const POLICY: Policy = Policy { is_activity: false, ..Policy::LEDGER.tolerating_bad_config() };
+    const POLICY: Policy = Policy::GLANCE;
 
     fn answer(self, query: &QueryContext) -> Result<Questions, Error> {
         query.require_ledger()?;

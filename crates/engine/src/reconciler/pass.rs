@@ -8,7 +8,9 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use keelson_coord::{claims, freezes, landing_notices, leases, notices::Derived, presence, tasks};
+use keelson_coord::{
+    claims, freezes, landing_notices, leases, notices::Derived, presence, queues, tasks,
+};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{CheckoutId, Error, Timestamp};
 use rustc_hash::FxHashMap;
@@ -117,6 +119,7 @@ impl Pass {
                 tasks::renew_in_checkout(state, checkout, now);
             }
             is_needed.store(derived.apply(state, now), Ordering::Relaxed);
+            queues::sample(state, now);
         });
         self.needs_recheck = needs_recheck.load(Ordering::Relaxed);
         self.valid_until = leases::next_expiry(&view.reading.state, self.inputs.now);

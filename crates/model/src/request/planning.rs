@@ -61,6 +61,8 @@ pub struct Board {
     pub version: String,
     #[serde(flatten)]
     pub status: SwarmStatus,
+    #[serde(flatten)]
+    pub queues: super::QueueReport,
     /// The open ones.
     pub breaks: Vec<BreakStatus>,
     pub waits: Vec<Wait>,

@@ -3,8 +3,8 @@
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    Done, agents::*, breaks::*, decisions::*, findings::*, landing::*, merges::*, planning::*,
-    review::*, run::*, split::*, swarm::*, tasks::*,
+    Done, agents::*, breaks::*, dashboard::*, decisions::*, findings::*, landing::*, merges::*,
+    planning::*, review::*, run::*, split::*, swarm::*, tasks::*,
 };
 
 pub trait Reply: Serialize + DeserializeOwned + Send + 'static {
@@ -26,6 +26,7 @@ macro_rules! with_problems {
 
 with_problems! {
     AddedTask: problems,
+    Agents: problems,
     Breaks: problems,
     Briefing: open.problems,
     Codebase: problems,
@@ -61,11 +62,16 @@ impl Reply for Done {}
 impl Reply for Explanations {}
 impl Reply for Guide {}
 impl Reply for Landings {}
+impl Reply for LedgerVersion {}
 impl Reply for Ownership {}
 impl Reply for Questions {}
+impl Reply for QueueReport {}
 impl Reply for Quotes {}
+impl Reply for Reviews {}
 impl Reply for SplitPlan {}
+impl Reply for SwarmSituation {}
 impl Reply for TaskChanges {}
 impl Reply for TaskDetail {}
+impl Reply for TaskOutline {}
 impl Reply for Tasks {}
 impl Reply for UsageAdded {}

@@ -90,6 +90,8 @@ pub struct RunSummary {
     pub ended_by: RunEnd,
     pub landed: usize,
     pub no_change: usize,
+    /// Those whose agent said `done` with nothing to land, other than planners.
+    pub empty: usize,
     /// Those that needed a resolver.
     pub conflicts: usize,
     /// On the base branch.
@@ -105,6 +107,8 @@ pub struct RunSummary {
     /// Each task that has not succeeded.
     pub unfinished: Vec<Unfinished>,
     pub questions: Vec<Question>,
+    /// The specifications whose files differ from what was planned for.
+    pub changed_specs: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

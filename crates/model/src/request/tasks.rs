@@ -7,7 +7,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{GoverningDecision, Match};
-use crate::{Charge, Finding, LogEntry, Question, RelPath, Role, Task, TaskId, TaskState, Usd};
+use crate::{
+    Charge, Finding, LogEntry, Question, RelPath, Role, Task, TaskId, TaskState, Timestamp, Usd,
+};
 
 pub const MAX_PLAN_BYTES: usize = 16 << 20;
 
@@ -224,11 +226,15 @@ pub struct TellTask {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RetryTask {
     pub id: TaskId,
+    /// As in [`super::RedirectTask`].
+    pub seen: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CancelTask {
     pub id: TaskId,
+    /// As in [`super::RedirectTask`].
+    pub seen: Option<Timestamp>,
     pub why: Option<String>,
 }
 
@@ -236,6 +242,8 @@ pub struct CancelTask {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PickRival {
     pub id: TaskId,
+    /// As in [`super::RedirectTask`].
+    pub seen: Option<Timestamp>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

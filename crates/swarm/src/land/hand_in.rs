@@ -338,7 +338,9 @@ impl Delivery<'_> {
 
     /// What a planner needs in order to compare rivals.
     fn measure(&self, git: &Git, entry: &QueueEntry, is_blocked: bool) -> Result<TaskResult> {
-        let range = format!("{}...{}", git.base_tip(&entry.base)?, entry.tip);
+        let base = git.base_tip(&entry.base)?;
+        let fork = git.repository.merge_base(base, entry.tip.parse()?).unwrap_or(base);
+        let range = format!("{fork}..{}", entry.tip);
         let (files, (lines_added, lines_removed)) = git.lines_changed(&range).unwrap_or_default();
         let mut obstacle = None;
         if self.row.task.is_rival {
@@ -357,6 +359,7 @@ impl Delivery<'_> {
         Ok(TaskResult {
             commit: entry.tip.clone(),
             base: entry.base.clone(),
+            fork: fork.to_string(),
             files,
             lines_added,
             lines_removed,

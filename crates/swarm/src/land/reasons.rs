@@ -142,7 +142,8 @@ pub(super) fn awaited(Awaited { lines, owners, .. }: &Awaited) -> String {
 
 pub(super) fn unapproved(entry: &QueueEntry) -> String {
     format!(
-        "it waits for a person to run `{}`",
+        "{} `{}`",
+        QueueEntry::UNAPPROVED,
         shell_command("keelson land --approve", &[&entry.branch], "")
     )
 }

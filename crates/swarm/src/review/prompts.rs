@@ -20,7 +20,7 @@ Report each finding with this command, and give the text as one quoted argument:
 
     keelson review add PATH:LINE --priority N 'What is wrong, and why it matters'
 
-With `-` for the text, it reads that from standard input. PATH is from the repository's root, and
+For a text with quotes in it, write `- <<'END'` in its place, and the text on the next lines. PATH is from the repository's root, and
 LINE must exist after the change. For something that is missing, name the nearest changed line. If the command refuses a
 finding, correct it and run it again. Report only what you are sure of: a wrong finding costs the
 author a round of work, and it is right to report nothing for a good change. When you have finished,

@@ -239,15 +239,9 @@ impl<'a> Attempt<'a> {
                 row.supervision.imported.iter().any(|it| it == path.as_str())
                     || !path.ends_with(".md") && !path.starts_with(".keelson/")
             };
-            self.worktree
-                .set_aside(is_scratch, &self.shared.log_of(self.id).with_extension("files"))?;
+            self.worktree.set_aside(is_scratch)?;
         }
-        let title = if row.supervision.declared.is_some() {
-            row.task.title
-        } else {
-            format!("Unfinished: {}", row.task.title)
-        };
-        self.worktree.save(&format!("{title}\n\nKeelson-Task: {}", self.id))
+        self.worktree.save(&commit_message(&row))
     }
 
     fn deliver(
@@ -256,6 +250,13 @@ impl<'a> Attempt<'a> {
         DeclareDone { note, no_change, why, .. }: DeclareDone,
     ) -> Result<TaskState> {
         let shared = self.shared;
+        let leaks =
+            self.worktree.find_secrets(shared.git.base_tip(&shared.base)?, &commit_message(row))?;
+        anyhow::ensure!(
+            leaks.is_empty(),
+            "{} would publish the value of a secret variable: remove that",
+            keelson_model::list(&leaks)
+        );
         let transcript = self.transcript(row)?;
         let request = FinishTask {
             id: Some(self.id),
@@ -303,6 +304,11 @@ impl<'a> Attempt<'a> {
             .cloned()
             .context("the ledger has lost a task")
     }
+}
+
+fn commit_message(TaskRow { task, supervision, .. }: &TaskRow) -> String {
+    let mark = if supervision.declared.is_some() { "" } else { "Unfinished: " };
+    format!("{mark}{}\n\nKeelson-Task: {}", task.title, task.id)
 }
 
 /// Checks that cost nothing go on when the budget is spent.
@@ -361,7 +367,8 @@ impl Watch<'_> {
         } else if spending::is_over_budget(&state, *id) {
             excused("the budget is spent")
         } else if is_over {
-            let has_lingered = self.ended_at.get_or_insert_with(Instant::now).elapsed() > GRACE;
+            let has_lingered =
+                self.ended_at.get_or_insert_with(Instant::now).elapsed() > GRACE.min(config.stall);
             excused("it was taken away").filter(|_| has_lingered || !is_own_doing)
         } else if self.last_sign.elapsed() > config.stall {
             Some(Setback::Failed(format!(

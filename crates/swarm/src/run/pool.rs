@@ -149,8 +149,13 @@ impl Pool {
             };
             let saved = worktree.save("Save work that was interrupted").and_then(|()| {
                 let head = self.git.checkout_at(&worktree.root)?.head;
-                head.filter(|_| is_stray && !self.is_on_a_branch(head))
-                    .map_or(Ok(()), |it| worktree.keep(it))
+                head.filter(|_| is_stray && !self.is_on_a_branch(head)).map_or(Ok(()), |it| {
+                    announce(&format!(
+                        "{} had work of no task, which is now `refs/keelson/saved/{it}`",
+                        worktree.root.display()
+                    ));
+                    worktree.keep(it)
+                })
             });
             match saved {
                 Ok(()) => self.idle.push(worktree),

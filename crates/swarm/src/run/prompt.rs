@@ -46,7 +46,7 @@ pub(super) fn compose(
     prompt.extend(situation.iter().map(|it| format!("\n{it}\n")));
     let Some(&Specification { name, copy, spec, is_own }) = specification else { return prompt };
     prompt += &format!(
-        "\nThe specification is `{}`, and you can read it at {}\n",
+        "\nThe specification is `{}`, and its current text is at {}\n",
         one_line(name),
         one_line(&copy.to_string_lossy())
     );

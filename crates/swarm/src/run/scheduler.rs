@@ -175,7 +175,14 @@ impl Scheduler {
             () if row.supervision.declared.is_some() && !is_exhausted => {
                 return Ok(!self.shared.is_over_budget(state));
             }
-            () if row.supervision.has_passed => Setback::Failed("it did not land".to_owned()),
+            () if row.supervision.has_passed => {
+                let note = row.log.iter().rfind(|it| it.is_note && it.by.is_none());
+                Setback::Failed(
+                    note.and_then(|it| it.text.lines().next())
+                        .unwrap_or("it did not land")
+                        .to_owned(),
+                )
+            }
             () => Setback::Excused("its agent was stopped".to_owned()),
         };
         self.progress.follow(row);

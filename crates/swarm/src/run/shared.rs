@@ -63,7 +63,7 @@ impl Shared {
     }
 
     pub(super) fn is_over_budget(&self, state: &LedgerState) -> bool {
-        state.runs.get(&self.id).is_some_and(|run| run.is_over_budget())
+        keelson_coord::spending::has_spent_budget(state, &self.id)
     }
 
     pub(super) fn log_of(&self, id: TaskId) -> PathBuf {

@@ -67,3 +67,13 @@ pub(super) fn write_copies(shared: &Shared) -> Result<()> {
         programs::write(&copy_of(shared, name, spec.task), spec.text.as_bytes(), false)
     })
 }
+
+pub(super) fn changed(shared: &Shared, state: &keelson_coord::LedgerState) -> Vec<String> {
+    let read =
+        |name: &str| SpecFile::read(&shared.git.directory().join(name), &shared.git.repository);
+    let changed = state
+        .specs
+        .iter()
+        .filter(|(name, spec)| read(name).is_ok_and(|file| file.text != spec.text));
+    changed.map(|(name, _)| name.to_owned()).collect()
+}

@@ -45,6 +45,11 @@ impl Outset {
             ended_by,
             landed,
             no_change: count(|row| row.task.state == TaskState::NoChange && row.task.rivals == 0),
+            empty: count(|row| {
+                row.task.state == TaskState::Done
+                    && row.is_supervised()
+                    && row.task.role != Role::Planner
+            }),
             conflicts: count(|row| row.task.role == Role::Resolver),
             lines_added,
             lines_removed,
@@ -57,6 +62,7 @@ impl Outset {
             unfinished: unfinished
                 .map(|row| Unfinished { task: (&row.task).into(), reason: row.task.reason.clone() })
                 .collect(),
+            changed_specs: super::spec::changed(shared, &state),
             questions: tasks::questions::open(&state).into_iter().cloned().collect(),
         })
     }

@@ -5,12 +5,13 @@ use std::{
     path::{Path, PathBuf},
     process::Output,
     sync::Arc,
+    time::SystemTime,
 };
 
 use anyhow::{Context, Result, ensure};
 use keelson_coord::TaskRow;
-use keelson_exec::Lock;
-use keelson_model::{CheckoutId, RelPath, list};
+use keelson_exec::{Lock, Secrets};
+use keelson_model::{CheckoutId, RelPath, Timestamp, list};
 use keelson_workspace::{Checkout, CommitId};
 
 use crate::{
@@ -48,6 +49,7 @@ impl SafeGit {
         let settings = SETTINGS.iter().flat_map(|it| ["-c", it]);
         git::output(
             git::program("git", folder)
+                .env("GIT_REFLOG_ACTION", git::RUN_ACTION)
                 .args(settings)
                 .args(arguments)
                 .finishing_under(&self.lock)?,
@@ -149,9 +151,11 @@ impl Worktree {
 
     /// Commits all that git does not ignore, and leaves it on the task's branch, wherever the agent has gone.
     pub(super) fn save(&mut self, message: &str) -> Result<()> {
-        // Nothing runs here now, so a lock is a killed command's.
-        if self.run(&["add", "--all"]).is_err() {
+        let added = self.git.try_run(&self.root, &["add", "--all"])?;
+        if !added.status.success() || git::stderr(&added).contains("embedded git repository") {
+            // Nothing runs here now, so a lock is a killed command's.
             self.remove_locks()?;
+            self.set_repositories_aside()?;
             self.run(&["add", "--all"])?;
         }
         let commit = ["commit", "--quiet", "--no-verify", "--no-status", "--message", message];
@@ -178,21 +182,95 @@ impl Worktree {
         }
     }
 
-    /// Moves the untracked files that are no part of the work to `folder`.
-    pub(super) fn set_aside(
-        &self,
-        is_scratch: impl Fn(&RelPath) -> bool,
-        folder: &Path,
-    ) -> Result<()> {
-        for (path, _) in self.git.git.status(&self.root)?.into_iter().filter(|it| it.1) {
-            let path = RelPath::from(String::from_utf8_lossy(&path).into_owned());
-            let (from, to) = (self.root.join(path.as_str()), folder.join(path.as_str()));
-            if is_scratch(&path) && from.symlink_metadata().is_ok_and(|it| it.is_file()) {
-                fs::create_dir_all(to.parent().unwrap_or(folder))?;
-                fs::copy(&from, to).and_then(|_| fs::remove_file(from))?;
-            }
+    /// Moves the untracked files that are no part of the work out of the worktree.
+    pub(super) fn set_aside(&self, is_scratch: impl Fn(&RelPath) -> bool) -> Result<()> {
+        let untracked = self.git.git.status(&self.root)?.into_iter().filter(|it| it.1);
+        let paths =
+            untracked.map(|(path, _)| RelPath::from(String::from_utf8_lossy(&path).into_owned()));
+        let now = Timestamp::from(SystemTime::now());
+        let folder = self.root.with_file_name("set-aside").join(format!(
+            "{}-{}",
+            self.branch.as_deref().unwrap_or("detached"),
+            now.0
+        ));
+        for path in paths.filter(is_scratch) {
+            let to = folder.join(path.as_str());
+            fs::create_dir_all(to.parent().unwrap_or(&folder))?;
+            fs::rename(self.root.join(path.as_str()), to)?;
         }
         Ok(())
+    }
+
+    /// A clone that an agent has made would be committed as a submodule, and would stay for the next task.
+    fn set_repositories_aside(&self) -> Result<()> {
+        let added = self
+            .git
+            .try_run(
+                &self.root,
+                &["diff", "--cached", "--name-only", "--diff-filter=A", "--no-renames", "-z"],
+            )?
+            .stdout;
+        let submodules = fs::read_to_string(self.root.join(".gitmodules")).unwrap_or_default();
+        for path in String::from_utf8_lossy(&added).split_terminator('\0') {
+            if self.root.join(path).join(".git").exists()
+                && !submodules.lines().any(|it| it.ends_with(&format!("= {path}")))
+            {
+                self.run(&["update-index", "--force-remove", "--", path])?;
+            }
+        }
+        self.set_aside(|path| path.ends_with('/'))
+    }
+
+    /// Returns the files in which the work would publish a secret. One that is only in its history is
+    /// dropped from that, by making one commit of it.
+    pub(super) fn find_secrets(&self, base: CommitId, message: &str) -> Result<Vec<String>> {
+        let (git, mut secrets) = (&self.git.git, Secrets::of_this_process().long());
+        let Some(head) = self
+            .branch
+            .as_ref()
+            .filter(|_| !secrets.is_empty())
+            .and_then(|it| git.repository.branch_tip(it).ok()?)
+        else {
+            return Ok(Vec::new());
+        };
+        let history = git.text(&[
+            "log",
+            "--patch",
+            "--text",
+            "--no-ext-diff",
+            "--no-textconv",
+            "--diff-merges=remerge",
+            &format!("{base}..{head}"),
+        ])?;
+        // On standard input, so that no other user can read it in a list of processes.
+        let files_with = |secret: &str, commit: CommitId| {
+            let search = git.command(&[
+                "grep",
+                "--files-with-matches",
+                "--fixed-strings",
+                "-f",
+                "-",
+                &commit.to_string(),
+            ]);
+            let listed =
+                git::output(search.input(secret.into())).map(|it| it.stdout).unwrap_or_default();
+            Vec::from_iter(
+                String::from_utf8_lossy(&listed)
+                    .lines()
+                    .filter_map(|it| Some(it.split_once(':')?.1.to_owned())),
+            )
+        };
+        secrets.retain(|secret| history.contains(secret) && files_with(secret, base).is_empty());
+        let files = Vec::from_iter(secrets.iter().flat_map(|secret| files_with(secret, head)));
+        if let Some(fork) = git
+            .repository
+            .merge_base(base, head)
+            .filter(|_| files.is_empty() && !secrets.is_empty())
+        {
+            self.run(&["reset", "--quiet", "--soft", &fork.to_string()])?;
+            self.run(&["commit", "--quiet", "--no-verify", "--allow-empty", "--message", message])?;
+        }
+        Ok(files)
     }
 
     /// With no task it shows the base, so that others are not warned of work that is over.

@@ -66,10 +66,10 @@ impl Command for ImportTasks {
             draft.parent = draft.parent.or(self.parent.map(Link::Task));
         }
         let tasks = add(command, planned, self.dry_run)?;
-        let (actor, file) = (command.actor(), command.path(&self.name).ok());
-        command.amend(move |state, _| {
-            file.iter().for_each(|it| tasks::runs::note_import(state, &actor, it))
-        });
+        if let Some(file) = command.path(&self.name).ok().filter(|_| !self.dry_run) {
+            let actor = command.actor();
+            command.amend(move |state, _| tasks::runs::note_import(state, &actor, &file));
+        }
         let ids = Vec::from_iter(tasks.iter().take(MAX_ADVISED).map(|task| task.id));
         let advice = ids.iter().zip(command.read(Text::Saved, |cx| analyzer::advise(cx, &ids)));
         let advice = advice.filter(|(_, advice)| !advice.is_empty());

@@ -1,4 +1,4 @@
-//! `task fail`, `propose`, `tell`, `retry`, `cancel` and `pick`.
+//! `task fail`, `propose`, `tell`, `redirect`, `retry`, `cancel` and `pick`.
 
 use keelson_analyzers::tasks as analyzer;
 use keelson_coord::tasks;
@@ -56,6 +56,22 @@ impl Command for TellTask {
     }
 }
 
+impl Command for RedirectTask {
+    const POLICY: Policy = Policy::LEDGER;
+
+    fn run(self, command: &mut CommandContext<'_>) -> Result<ChangedTask, Error> {
+        let actor = command.actor();
+        let task = command.transact(move |state, now| {
+            tasks::require_unchanged(state, self.id, self.seen)?;
+            tasks::redirect(state, &actor, self.id, &self.text, now)
+        })?;
+        Ok(ChangedTask {
+            message: format!("Redirected {}. Whoever works on it gets your note.", task.label()),
+            task,
+        })
+    }
+}
+
 impl Command for RetryTask {
     fn run(self, command: &mut CommandContext<'_>) -> Result<ChangedTask, Error> {
         command.require_ledger()?;
@@ -67,6 +83,7 @@ impl Command for RetryTask {
         });
         let task = command.transact(move |state, now| {
             let current = |old: &Premise| current.iter().find(|it| it.path == old.path).cloned();
+            tasks::require_unchanged(state, self.id, self.seen)?;
             tasks::retry(state, &actor, self.id, &current, now)
         })?;
         Ok(ChangedTask { message: format!("Opened {} again.", task.label()), task })
@@ -79,6 +96,7 @@ impl Command for CancelTask {
     fn run(self, command: &mut CommandContext<'_>) -> Result<ChangedTask, Error> {
         let actor = command.actor();
         let (task, cancelled) = command.transact(move |state, now| {
+            tasks::require_unchanged(state, self.id, self.seen)?;
             tasks::cancel(state, &actor, self.id, self.why.as_deref(), now)
         })?;
         let is_cancelled = task.state == keelson_model::TaskState::Cancelled;
@@ -101,8 +119,10 @@ impl Command for PickRival {
         let (actor, checkout) = (command.actor(), command.worktree().checkout.id.clone());
         let draft =
             QueueEntry { queued_by: actor.worker.clone(), checkout, ..QueueEntry::default() };
-        let task =
-            command.transact(move |state, now| tasks::pick(state, &actor, self.id, draft, now))?;
+        let task = command.transact(move |state, now| {
+            tasks::require_unchanged(state, self.id, self.seen)?;
+            tasks::pick(state, &actor, self.id, draft, now)
+        })?;
         let base = task.result.as_ref().map(|it| it.base.as_str()).unwrap_or_default();
         start_lander(command.repository(), &command.worktree().root, base)?;
         let message = format!(

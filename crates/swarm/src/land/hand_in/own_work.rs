@@ -85,11 +85,24 @@ impl Delivery<'_> {
                 self.row.task.label()
             )));
         }
-        // A run has put all of its agent's work on the branch.
-        let may_have_strayed = self.row.task.role != Role::Planner && self.run.is_none();
-        let Some(commit) = may_have_strayed.then(|| self.last_commit_made()).flatten() else {
+        if self.row.task.role == Role::Planner {
             return Ok(());
+        }
+        let (stashes, branch) = (
+            git.text(&["stash", "list", "--format=%ct %gs"]).unwrap_or_default(),
+            self.row.task.branch.as_deref(),
+        );
+        let is_own = |stash: &str| {
+            let (seconds, subject) = stash.split_once(' ').unwrap_or_default();
+            seconds.parse().is_ok_and(|it: u64| it >= self.row.taken_at.0 / 1000)
+                && branch.is_some_and(|it| subject.contains(&format!("n {it}:")))
         };
+        if stashes.lines().any(is_own) {
+            return Err(refusal(format!(
+                "your branch has no change, but you have stashed one: bring that back with `git stash pop`. {advice}"
+            )));
+        }
+        let Some(commit) = self.last_commit_made() else { return Ok(()) };
         let paths = self.unlanded_paths(git, commit)?;
         if paths.is_empty() {
             return Ok(());
@@ -114,7 +127,8 @@ impl Delivery<'_> {
                 && self.row.start_commit.as_deref() != Some(commit);
             commit.parse().ok().filter(|_| is_new && action.starts_with("commit"))
         };
-        String::from_utf8_lossy(&log).lines().find_map(read)
+        let log = String::from_utf8_lossy(&log);
+        log.lines().take_while(|it| !it.ends_with(git::RUN_ACTION)).find_map(read)
     }
 
     fn unlanded_paths(&self, git: &Git, commit: CommitId) -> Result<Vec<RelPath>> {
