@@ -22,6 +22,7 @@ case "$KEELSON_TASK_TITLE/$prompt" in
   Keep/*) exec sleep 1000 ;;
   Write/*'words.txt:2 ('?second?'): Say it better'*) printf 'first\nbetter\n' > words.txt ;;
   Write/*) printf 'first\nsecond\n' > words.txt ;;
+  Name/*) echo named > "$(printf '%s\n' "$prompt" | sed -n 's/.*NAME=//p' | head -1)" ;;
   Try/*) echo $KEELSON_TASK > rival.txt ;;
   Large/*) seq 1500000 > large.txt; tr -d '\n' < large.txt | fold -w 200; echo; yes $(seq 50) | head -c 1000000; exec sleep 1000 ;;
   Markup*) echo "code $MARKUP" > "path $MARKUP"; echo "log $MARKUP"; keelson usage add --model "model $MARKUP" --input 1 --output 1
@@ -95,11 +96,11 @@ test("an agent is stopped, retried and redirected, and keeps its work", async ()
   await button("Stop").click();
   await page.locator("#state .cancelled").waitFor();
   await button("Retry").click();
+  await page.getByLabel("What to do differently").fill("TURN_LEFT");
   await page.getByRole("link", { name: "Log", exact: true }).click();
   await page.getByText(/Session 2.*Thinking/s).waitFor();
   await page.reload();
   await page.getByRole("link", { name: "Summary" }).click();
-  await page.getByLabel("What to do differently").fill("TURN_LEFT");
   await button("Redirect").click();
   await told("Redirected");
   await land(id);
@@ -116,11 +117,29 @@ test("a comment on a line sends the work back, and an approval is only for the c
   await page.locator(".line.added", { hasText: "better" }).waitFor();
   await scene.until((it) => it.approvals.length === 1 && it.approvals[0].tip !== first.tip);
 
-  const body = new URLSearchParams({ branch: first.branch, tip: first.tip });
-  const late = await fetch(scene.url("/api/approve"), { method: "POST", body, headers: { Origin: scene.address.origin } });
-  assert.match((await late.json()).error.message, /has been queued again since you looked/);
-  await land(id);
+  await button("Approve").click();
+  await told("has been queued again since you looked");
+  await button("Approve").click();
+  await page.locator("#state .landed").waitFor();
   assert.equal(scene.git("show", "main:words.txt"), "first\nbetter");
+});
+
+test("a click does not reach a button that has just taken another's place", async () => {
+  const ids = ["first.txt", "second.txt"].map((it) => add("Name", "--brief", `NAME=${it}`));
+  const { approvals } = await scene.until((it) => it.approvals.length === 2);
+  await page.goto(scene.url("/"));
+  const clock = await page.context().newCDPSession(page);
+  await clock.send("Animation.setPlaybackRate", { playbackRate: 0 });
+  const { x, y } = await button("Approve").first().boundingBox();
+  scene.keelson("land", "--approve", approvals[0].branch);
+  await page.locator(`#approval-${approvals[0].position}`).waitFor({ state: "detached" });
+  const isHit = () => page.evaluate((at) => document.elementFromPoint(...at).matches("button"), [x + 5, y + 5]);
+  assert.equal(await isHit(), false);
+  await clock.send("Animation.setPlaybackRate", { playbackRate: 1 });
+  await page.evaluate(() => Promise.all(document.getAnimations().map((it) => it.finished)));
+  assert.equal(await isHit(), true);
+  await button("Approve").click();
+  await scene.until((it) => ids.every((id) => stateOf(it, id) === "landed"));
 });
 
 test("a note that was written for another state is refused with the reason, and is kept", async () => {

@@ -95,6 +95,12 @@ pub fn is_stuck(state: &LedgerState, row: &TaskRow) -> bool {
         && !tasks::ancestors(state, row).any(is_seen_to)
 }
 
+/// Whether it came back to a run that has ended, and so waits for the next.
+fn has_no_run(state: &LedgerState, row: &TaskRow) -> bool {
+    let run = row.supervision.run.as_ref().filter(|_| row.is_supervised());
+    run.is_some_and(|id| state.runs.get(id).is_none_or(|run| run.has_ended))
+}
+
 fn waiting_since(state: &LedgerState) -> [Vec<Timestamp>; 3] {
     let ready_since = |row: &TaskRow| {
         let before = row.task.after.iter().filter_map(|&id| tasks::get(state, id));
@@ -102,8 +108,10 @@ fn waiting_since(state: &LedgerState) -> [Vec<Timestamp>; 3] {
     };
     let (approvals, landing): (Vec<&QueueEntry>, Vec<_>) =
         landings::queued(state).partition(|it| it.awaits_approval());
+    let running = || tasks::in_state(state, TaskState::Running);
+    let left = running().filter(|row| has_no_run(state, row));
     let checked =
-        tasks::in_state(state, TaskState::Running).filter(|row| row.supervision.declared.is_some());
+        running().filter(|row| row.supervision.declared.is_some() && !has_no_run(state, row));
     let declared_at = |row: &TaskRow| row.log.last().map_or(row.task.since, |it| it.at);
     let stale = tasks::in_state(state, TaskState::Blocked).filter(|row| is_stuck(state, row));
     let finished_at = |row: &TaskRow| {
@@ -113,7 +121,7 @@ fn waiting_since(state: &LedgerState) -> [Vec<Timestamp>; 3] {
     };
     let questions = tasks::questions::open(state).into_iter().map(|it| it.asked_at);
     [
-        tasks::ready(state).map(ready_since).collect(),
+        tasks::ready(state).map(ready_since).chain(left.map(|it| it.task.since)).collect(),
         landing.iter().map(|it| it.since).chain(checked.map(declared_at)).collect(),
         questions
             .chain(approvals.iter().map(|it| it.since))

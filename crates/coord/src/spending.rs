@@ -6,24 +6,17 @@ use std::{
 };
 
 use keelson_model::{
-    Budget, Charge, Expense, TaskId, TaskState, Timestamp, Usd,
+    Budget, Charge, Expense, TaskId, TaskState, Timestamp,
     request::{Bill, BillGroup, CostGrouping, RunStatus},
 };
-use serde::{Deserialize, Serialize};
 
-use crate::{LedgerState, Row, TaskRow, state::Counter};
+use crate::{
+    LedgerState, TaskRow,
+    state::{Counter, SubtreeCost},
+};
 
 const LONGEST_RUN: Duration = Duration::from_hours(365 * 24);
 const INCOMPLETE: &str = "incomplete usage";
-
-/// What a task and all below it have spent.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct SubtreeCost {
-    pub spent: Charge,
-    /// What had been spent when a person last granted its budget again.
-    pub(crate) forgiven: Usd,
-}
 
 /// Charges it to its task, to those above that, and to the run that holds the task.
 pub fn record(state: &mut LedgerState, expense: Expense) {
@@ -139,16 +132,3 @@ fn line(state: &LedgerState, id: Option<TaskId>) -> impl Iterator<Item = &TaskRo
     let row = |id: Option<TaskId>| state.tasks.get(&TaskRow::key(id?));
     std::iter::successors(row(id), move |below| row(below.task.parent))
 }
-
-/// No finding depends on what was spent.
-macro_rules! alters_no_finding {
-    ($($row:ty),+) => {$(
-        impl Row for $row {
-            fn only_renews(&self, _: &Self) -> bool {
-                true
-            }
-        }
-    )+};
-}
-
-alters_no_finding!(Expense, RunStatus, SubtreeCost);

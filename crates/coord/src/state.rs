@@ -3,12 +3,12 @@
 use std::{sync::Arc, time::Duration};
 
 use keelson_model::{
-    CheckoutId, Claim, Expense, Freeze, LandingState, LensTally, Notice, NoticeRow, Presence,
-    Question, QueueEntry, Review, SiteMark, Timestamp, WorkerId, request::RunStatus,
+    Charge, CheckoutId, Claim, Expense, Freeze, LandingState, LensTally, Notice, NoticeRow,
+    Presence, Question, QueueEntry, Review, SiteMark, Timestamp, Usd, WorkerId, request::RunStatus,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Area, Glob, Row, Spec, Table, TaskRow, spending::SubtreeCost, table::IndexKey};
+use crate::{Area, Glob, Row, Spec, Table, TaskRow, table::IndexKey};
 
 /// A row as a database holds it.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -30,6 +30,15 @@ pub struct Counter(pub(crate) u32);
 /// The lengths of the three queues, at most once a minute, oldest first.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QueueLengths(pub(crate) Vec<(Timestamp, [usize; 3])>);
+
+/// What a task and all below it have spent.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SubtreeCost {
+    pub spent: Charge,
+    /// What had been spent when a person last granted its budget again.
+    pub(crate) forgiven: Usd,
+}
 
 /// Which of the worktrees that have had one name the other rows belong to.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -285,11 +294,18 @@ impl Row for QueueEntry {
     }
 }
 
-impl Row for QueueLengths {
-    fn only_renews(&self, _: &QueueLengths) -> bool {
-        true
-    }
+/// No finding depends on these.
+macro_rules! alters_no_finding {
+    ($($row:ty),+) => {$(
+        impl Row for $row {
+            fn only_renews(&self, _: &Self) -> bool {
+                true
+            }
+        }
+    )+};
 }
+
+alters_no_finding!(Expense, QueueLengths, RunStatus, SubtreeCost);
 
 impl Row for Counter {}
 impl Row for Freeze {}

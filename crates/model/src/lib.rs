@@ -10,6 +10,7 @@ mod config;
 mod crate_graph;
 pub mod editor;
 mod error;
+mod expense;
 mod explanation;
 mod finding;
 mod git;
@@ -34,6 +35,7 @@ pub use crate::{
     },
     crate_graph::{CrateGraph, Dependency, Edition, Package, Target, TargetKind},
     error::{Error, ErrorCode, ErrorKind},
+    expense::{Expense, PriceSource},
     explanation::Explanation,
     finding::{Certainty, Edit, FileChange, Finding, Fix, Location, stable_hash, stable_id},
     git::{Blob, FileMode, GitState, MergeStyle, PathChange},
@@ -44,7 +46,7 @@ pub use crate::{
     queue::{LandingState, QueueEntry},
     review::{BUILT_IN, LensRun, LensState, LensTally, Remark, Review},
     rule::{Rule, Severity},
-    spending::{Budget, Charge, Expense, PriceSource, Usage, Usd},
+    spending::{Budget, Charge, Usage, Usd},
     task::{LogEntry, Premise, Question, Role, Task, TaskId, TaskResult, TaskState},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
     time::Timestamp,

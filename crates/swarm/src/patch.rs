@@ -130,6 +130,7 @@ fn of_worktree(root: &Path, fork: &str) -> Result<Vec<u8>> {
 
 fn parse(text: &str, page: Range<usize>) -> Patch {
     let (mut patch, mut path, mut numbers) = (Patch::default(), String::new(), None::<[u32; 2]>);
+    let mut renamed = "";
     for line in text.lines() {
         let (kind, text) = match (&numbers, line.split_at_checked(1).unwrap_or_default()) {
             (Some(_), ("+", text)) => (LineKind::Added, text),
@@ -142,9 +143,13 @@ fn parse(text: &str, page: Range<usize>) -> Patch {
                 patch.total_files += 1;
                 continue;
             }
+            _ if line.starts_with("rename from ") => {
+                renamed = line;
+                continue;
+            }
             _ if let Some(name) = line.strip_prefix("rename to ") => {
                 path = unquoted(name);
-                (LineKind::Note, "renamed")
+                (LineKind::Note, renamed)
             }
             _ if let Some(ranges) = line.strip_prefix("@@ -") => {
                 let start = |range: Option<&str>| {
@@ -153,7 +158,7 @@ fn parse(text: &str, page: Range<usize>) -> Patch {
                 numbers = Some([start(Some(ranges)), start(ranges.split('+').nth(1))]);
                 (LineKind::Note, line)
             }
-            _ if ["index ", "--- ", "+++ ", "similarity ", "rename from "]
+            _ if ["index ", "--- ", "+++ ", "similarity "]
                 .iter()
                 .any(|it| line.starts_with(it)) =>
             {
@@ -221,7 +226,7 @@ mod tests {
                 "a b/c.rs Same 7 same",
                 "a b/c.rs Removed 4 -- old",
                 "a b/c.rs Added 8 ++ new",
-                "newer Note 0 renamed"
+                "newer Note 0 rename from old"
             ]
         );
         assert_eq!(

@@ -17,8 +17,8 @@ fn a_branch_cannot_weaken_its_own_gate() {
     branch(&repo, "typo", "//- keelson.toml\n[lnad]");
     let refused = repo.keelson("land settings script runner typo").exits(1).says("Landed 0 of 4");
     let refused = refused
-        .says("it changes `[land]`")
-        .says("ci/gate.sh: it changes a file that the checks in `land.gate` run");
+        .says("it edits `[land]`")
+        .says("ci/gate.sh: it edits a file that the checks in `land.gate` run");
     refused.says("an alias or a runner").says("did you mean `land`");
 
     // A reason lets the change be tried, and the base's gate still judges it.

@@ -15,7 +15,8 @@ use crate::support::{files_below, project_root};
 fn every_link_has_a_target() {
     let tops = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md"].map(|it| project_root().join(it));
     let mut broken = Vec::new();
-    for page in files_below(&project_root().join("docs")).iter().chain(&tops) {
+    let files = files_below(&project_root().join("docs"));
+    for page in files.iter().chain(&tops).filter(|it| it.extension() == Some("md".as_ref())) {
         for (target, anchor) in links(page) {
             let has_heading = |anchor| Document::parse(&read(&target)).heading(anchor).is_some();
             if !target.exists() || !anchor.as_deref().is_none_or(has_heading) {
@@ -42,7 +43,11 @@ fn links(page: &Path) -> Vec<(PathBuf, Option<String>)> {
     let text = read(page);
     let addresses =
         Parser::new_ext(&text, Options::ENABLE_TABLES).filter_map(|event| match event {
-            Event::Start(Tag::Link { dest_url, .. }) if !dest_url.contains("://") => Some(dest_url),
+            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. })
+                if !dest_url.contains("://") =>
+            {
+                Some(dest_url)
+            }
             _ => None,
         });
     let resolve = |address: &str| {

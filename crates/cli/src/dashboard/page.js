@@ -2,6 +2,7 @@
 
 const RETRY_MS = 1000;
 const SHORTEST_PAUSE_MS = 100;
+const SETTLE_MS = 1000;
 const OUTCOME_MS = 12000;
 const GONE = "The dashboard does not answer, so this is out of date. It catches up when you run keelson dashboard again.";
 
@@ -10,6 +11,8 @@ class Refusal extends Error {}
 const token = new URLSearchParams(location.search).get("token") ?? "";
 const connection = find(document, "#connection", HTMLElement);
 const outcome = find(document, "#outcome", HTMLElement);
+/** @type {Map<string, string>} By branch, the commit that this screen first offered for approval. */
+const seenTips = new Map();
 let refreshes = 0;
 let outcomeTimer = 0;
 
@@ -48,7 +51,52 @@ async function refresh(refused) {
   if (seen) find(refused, "[name=seen]", HTMLInputElement).value = seen;
   if (turn !== refreshes) return;
   document.title = next.title;
+  const before = buttonPlaces();
   for (const part of ["#screens", "#main"]) update(find(document, part, Element), find(next, part, Element));
+  noteTips();
+  // A click that was meant for one button must not reach another that has just taken its place.
+  for (const [button, place] of buttonPlaces()) {
+    if (before.some(([other, was]) => other !== button && overlap(was, place))) {
+      button.animate({ pointerEvents: ["none", "none"], opacity: [0.4, 1] }, SETTLE_MS);
+    }
+  }
+}
+
+/** @returns {[Element, DOMRect][]} */
+function buttonPlaces() {
+  return [...document.querySelectorAll("form[method=post] button")].map((it) => [it, it.getBoundingClientRect()]);
+}
+
+/**
+ * @param {DOMRect} a
+ * @param {DOMRect} b
+ */
+function overlap(a, b) {
+  return a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+}
+
+function noteTips() {
+  for (const form of document.forms) {
+    const { branch, tip } = Object.fromEntries(fieldsOf(form));
+    if (branch && tip && !seenTips.has(branch)) seenTips.set(branch, tip);
+  }
+}
+
+/** @param {HTMLFormElement} form */
+function fieldsOf(form) {
+  return new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+}
+
+/** @param {HTMLFormElement} form The key under which its text outlives the screen. */
+function draftKey(form) {
+  const fields = fieldsOf(form);
+  return [new URL(form.action).pathname, idOf(form), fields.get("id"), fields.get("to")].join(" ");
+}
+
+/** @returns {(HTMLInputElement | HTMLTextAreaElement)[]} */
+function textFields() {
+  const fields = [...document.querySelectorAll("form[method=post] [name=text]")];
+  return fields.filter((it) => it instanceof HTMLInputElement || it instanceof HTMLTextAreaElement);
 }
 
 /**
@@ -118,12 +166,17 @@ function isInUse(node) {
  * @returns {Promise<string>} What to tell the person.
  */
 async function send(form) {
-  const body = new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)]));
+  const body = fieldsOf(form);
+  const branch = body.get("branch") ?? "";
+  const tip = seenTips.get(branch);
+  if (tip) body.set("tip", tip);
   const { message, error } = await (await fetch(form.action, { method: "POST", body })).json();
+  seenTips.delete(branch);
   if (error) {
     await refresh(form);
     return `Not done: ${error.message}`;
   }
+  sessionStorage.removeItem(draftKey(form));
   form.reset();
   form.closest("dialog")?.close();
   return message;
@@ -157,6 +210,11 @@ document.addEventListener("submit", async (event) => {
   await refresh().catch(() => {});
 });
 
+document.addEventListener("input", ({ target }) => {
+  const field = textFields().find((it) => it === target);
+  if (field?.form) sessionStorage.setItem(draftKey(field.form), field.value);
+});
+
 document.addEventListener("click", ({ target }) => {
   const line = target instanceof Element && target.closest(".line > button")?.parentElement;
   if (!line) return;
@@ -179,4 +237,6 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+for (const field of textFields()) field.value ||= (field.form && sessionStorage.getItem(draftKey(field.form))) ?? "";
+noteTips();
 follow();

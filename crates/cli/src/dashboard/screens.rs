@@ -157,6 +157,7 @@ impl Screen<'_> {
                 .contains(&text)
         });
         let total = agents.len();
+        agents.retain(|it| count != GLIMPSE || it.task.is_some() || it.changed_files > 0);
         let rows = Vec::from_iter(
             agents.into_iter().skip(self.range(count).start).take(count).map(with_logged_action),
         );

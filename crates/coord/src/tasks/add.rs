@@ -215,8 +215,14 @@ impl<'a> Batch<'a> {
         {
             return Err(outside(parent, own));
         }
-        if parent.task.state.has_ended() || parent.task.rivals > 0 {
-            let fact = if parent.task.rivals > 0 { "is tried by rivals" } else { "has ended" };
+        let obstacles = [
+            (parent.task.rivals > 0, "is tried by rivals"),
+            (parent.task.state.has_ended(), "has ended"),
+            // A task that waits for it keeps its scope, which one below it might need.
+            (parent.task.is_rival && parent.task.role != Role::Planner, "is one of several rivals"),
+            (parent.cause.as_ref().is_some_and(|it| it.task.is_some()), "holds up a landing"),
+        ];
+        if let Some((_, fact)) = obstacles.into_iter().find(|it| it.0) {
             let message =
                 format!("{label} {fact}, so no task can go below it: choose another parent");
             return Err(Error::new(ErrorCode::TaskState, message));

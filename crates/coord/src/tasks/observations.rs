@@ -7,6 +7,7 @@ use super::{
     causes::{self, Problem},
     lookup::{get, ids, in_state, update, with_causes},
     queue::{follow_queue, note_merged},
+    runs,
     transitions::{Event, enter, need_for_planner, settle, wake_planner},
 };
 use crate::{Cause, LedgerState, TaskRow};
@@ -43,7 +44,8 @@ impl Observations {
             note_merged(state, commit, now);
         }
         follow_queue(state, now);
-        // While a break's branch moves from its worktree to the queue and on to the base, the files show it late or not at all.
+        // While a break's branch moves from a run's worktree to the queue and on to the base, the
+        // files show it late or not at all.
         let is_break_in = |state: &LedgerState, cause: &Cause, wanted: LandingState| {
             let is_it =
                 |it: &QueueEntry| it.state == wanted && Some(&it.branch) == cause.branch.as_ref();
@@ -68,10 +70,10 @@ impl Observations {
             let id = row.task.id;
             is_in_code
                 && row.owning_clone.is_none()
-                && !row
-                    .cause
-                    .as_ref()
-                    .is_some_and(|it| is_break_in(state, it, LandingState::Queued))
+                && !row.cause.as_ref().is_some_and(|it| {
+                    it.branch.as_deref().and_then(runs::task_of).is_some()
+                        && is_break_in(state, it, LandingState::Queued)
+                })
                 && !current.contains(&id)
                 && !self.at_work.contains(&id)
         };

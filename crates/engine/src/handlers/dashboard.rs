@@ -6,8 +6,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-use keelson_analyzers::View;
-use keelson_coord::{LedgerState, TaskRow, landings, queues, spending, tasks};
+use keelson_analyzers::{Swarm, View, tasks::changed_paths};
+use keelson_coord::{TaskRow, landings, queues, spending, tasks};
 use keelson_model::{Error, request::*};
 use rustc_hash::FxHashSet;
 
@@ -117,11 +117,10 @@ impl Query for ListAgents {
 
     fn answer(self, query: &QueryContext) -> Result<Agents, Error> {
         query.require_ledger()?;
-        let state = query.ledger();
         let mut agents = query.read(Text::Saved, |cx| {
             let views = cx.swarm.views.iter();
             Vec::from_iter(views.flat_map(|view| {
-                view.workers.iter().filter_map(move |name| agent(state, view, name))
+                view.workers.iter().filter_map(move |name| agent(cx.swarm, view, name))
             }))
         });
         agents.sort_by_cached_key(|it| {
@@ -132,8 +131,13 @@ impl Query for ListAgents {
 }
 
 /// Nothing for a worktree in which nobody is at work.
-fn agent(state: &LedgerState, view: &View<'_>, name: &str) -> Option<AgentStatus> {
-    let (row, changed_files) = (tasks::held_by(state, name).next(), view.change().files.len());
+fn agent(swarm: &Swarm<'_>, view: &View<'_>, name: &str) -> Option<AgentStatus> {
+    let (state, changed_files) = (swarm.ledger, changed_paths(swarm, view).len());
+    let handed_in = || {
+        let own = tasks::taken_by(state, name).filter(|_| view.root.is_some());
+        own.filter(|row| row.task.state.is_under_way()).last()
+    };
+    let row = tasks::held_by(state, name).next().or_else(handed_in);
     let is_only_queued = view.root.is_none()
         && view.base.zip(view.branch).is_some_and(|(base, it)| {
             landings::of_branch(state, base.branch, it)
