@@ -36,3 +36,11 @@ use_conda_packages() {
     fi
     PATH=$prefix/bin:$PATH
 }
+
+# Debian keeps the server's programs off PATH, in a folder for each version.
+use_postgresql() {
+    command -v initdb >/dev/null && return
+    compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || install_debian_package postgresql
+    local versions=(/usr/lib/postgresql/*/bin)
+    PATH=${versions[-1]}:$PATH
+}

@@ -34,6 +34,7 @@ mod landing;
 mod layouts;
 mod ledger;
 mod limits;
+mod machines;
 mod manual;
 mod megafiles;
 mod migration;

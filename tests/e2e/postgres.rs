@@ -3,6 +3,7 @@
 
 mod outages;
 mod owning_clones;
+mod runners;
 mod settings;
 mod store;
 mod swarm;

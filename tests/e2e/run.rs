@@ -16,7 +16,7 @@ use crate::support::{Checkout, DEADLINE, Repo};
 
 /// Every role is one script, which runs once its prompt is in `$prompt`. Each prompt is also in the home
 /// folder, as `prompt-TASK-N`.
-fn workspace(settings: &str, script: &str) -> Checkout {
+pub(crate) fn workspace(settings: &str, script: &str) -> Checkout {
     let repo = Repo::new("//- src/lib.rs crate\npub fn limit() -> u32 {\n    1\n}\n").served();
     let home = repo.beside("home");
     let opening = "set -e\nprompt=$(cat)\nn=1; while [ -e ~/prompt-$KEELSON_TASK-$n ]; do n=$((n + 1)); done\n\
@@ -50,7 +50,7 @@ fn outcomes(repo: &Checkout) -> Vec<String> {
 }
 
 /// Returns once an agent has opened `~/pipe`. What it returns ends once no process has that open.
-fn await_agent(repo: &Checkout) -> impl FnOnce() -> String + use<> {
+pub(crate) fn await_agent(repo: &Checkout) -> impl FnOnce() -> String + use<> {
     let (path, (sender, steps)) = (repo.beside("home").path("pipe"), mpsc::channel());
     thread::spawn(move || {
         let pipe = File::open(path).unwrap();
@@ -183,6 +183,14 @@ fn a_command_that_an_agent_wrote_is_checked_behind_its_launcher() {
     let repo = workspace("launcher = ['env', \"BEHIND=it's\"]", script);
     add(&repo, &["Plan --role planner", "B --accept 'test -z \"$BEHIND\"'"]);
     repo.keelson("run").succeeds();
+}
+
+#[test]
+fn a_launcher_that_fails_is_one_error_before_any_attempt() {
+    let repo = workspace("launcher = ['sh', '-c', 'echo no route to host; exit 255']", "");
+    add(&repo, &["A"]);
+    repo.keelson("run").exits(2).says("its launcher `sh` fails: no route to host");
+    assert_eq!(outcomes(&repo), ["open 0"]);
 }
 
 #[test]

@@ -97,7 +97,8 @@ pub(crate) fn talk(command: TalkCommand, mut backend: Backend, output: Output) -
 }
 
 pub(crate) fn log(backend: &mut Backend, id: Option<TaskId>) -> Result<TaskLog> {
-    let detail = backend.query(ShowTask { id })?;
+    let mut detail = backend.query(ShowTask { id })?;
+    detail.agent_log = backend.query(FindLog { id: detail.task.id })?.path;
     let end = |path| {
         let (mut file, mut bytes) = (File::open(path).ok()?, Vec::new());
         file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(SHOWN_LOG_BYTES)))

@@ -21,6 +21,7 @@ pub mod presence;
 pub mod queues;
 mod retention;
 pub mod reviews;
+pub mod runners;
 pub mod spending;
 mod state;
 mod table;
@@ -35,7 +36,7 @@ pub use crate::{
     glob::Glob,
     landing_notices::landing_notices,
     outbox::{NoticeDraft, Outbox},
-    state::{Counter, Group, LedgerState, QueueLengths, StoredRow, WorktreeRow},
+    state::{Counter, Group, LedgerState, QueueLengths, Runner, StoredRow, WorktreeRow},
     table::{Row, Table},
     task_row::{Cause, Spec, Supervision, TaskRow},
     territory::{Area, Territory},

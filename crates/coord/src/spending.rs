@@ -1,13 +1,10 @@
 //! What agents have spent, and whether that is within their budgets.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::{
-    Budget, Charge, Expense, TaskId, TaskState, Timestamp,
-    request::{Bill, BillGroup, CostGrouping, RunStatus},
+    Charge, Expense, TaskId, TaskState,
+    request::{Bill, BillGroup, CostGrouping},
 };
 
 use crate::{
@@ -15,7 +12,6 @@ use crate::{
     state::{Counter, SubtreeCost},
 };
 
-const LONGEST_RUN: Duration = Duration::from_hours(365 * 24);
 const INCOMPLETE: &str = "incomplete usage";
 
 /// Charges it to its task, to those above that, and to the run that holds the task.
@@ -107,12 +103,6 @@ pub fn bill(state: &LedgerState, by: CostGrouping) -> Bill {
 /// A task that has rivals lands through the one that is picked, and does not count twice.
 pub fn is_landed_change(TaskRow { task, .. }: &TaskRow) -> bool {
     task.state == TaskState::Landed && task.rivals == 0
-}
-
-/// Also removes the rows of runs that are over.
-pub fn begin_run(state: &mut LedgerState, id: &str, budget: Budget, now: Timestamp) {
-    state.runs.retain(|_, run| !run.has_ended && now.since(run.started_at) < LONGEST_RUN);
-    state.runs.put(id, RunStatus { budget, started_at: now, ..RunStatus::default() });
 }
 
 pub fn has_spent_budget(state: &LedgerState, run: &str) -> bool {

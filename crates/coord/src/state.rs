@@ -1,10 +1,11 @@
 //! All that the ledger holds, and how each kind of row is found.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use keelson_model::{
     Charge, CheckoutId, Claim, Expense, Freeze, LandingState, LensTally, Notice, NoticeRow,
-    Presence, Question, QueueEntry, Review, SiteMark, Timestamp, Usd, WorkerId, request::RunStatus,
+    Presence, Question, QueueEntry, Review, SiteMark, TaskId, Timestamp, Usd, WorkerId,
+    request::{Action, RunStatus},
 };
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,23 @@ pub struct SubtreeCost {
     pub spent: Charge,
     /// What had been spent when a person last granted its budget again.
     pub(crate) forgiven: Usd,
+}
+
+/// One process of `keelson run`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Runner {
+    pub run: String,
+    /// Its host name.
+    pub machine: String,
+    /// Any worktree of its clone.
+    pub checkout: CheckoutId,
+    pub lease_ms: u64,
+    pub expires_at: Timestamp,
+    /// It holds the landing lease.
+    pub is_lander: bool,
+    /// Its tasks, each with what its agent did last.
+    pub agents: BTreeMap<TaskId, Option<Action>>,
 }
 
 /// Which of the worktrees that have had one name the other rows belong to.
@@ -116,8 +134,10 @@ state! {
     expenses: Expense,
     /// By task.
     subtree_costs: SubtreeCost,
-    /// By id, until the next begins.
+    /// By id.
     runs: RunStatus,
+    /// By id.
+    runners: Runner,
     /// By path.
     specs: Spec,
     /// It has one row.
@@ -305,7 +325,7 @@ macro_rules! alters_no_finding {
     )+};
 }
 
-alters_no_finding!(Expense, QueueLengths, RunStatus, SubtreeCost);
+alters_no_finding!(Expense, QueueLengths, Runner, RunStatus, SubtreeCost);
 
 impl Row for Counter {}
 impl Row for Freeze {}

@@ -124,6 +124,11 @@ impl TaskRow {
         self.supervision.run.is_some()
     }
 
+    /// A runner in another clone took it last. Its agents have the same name on every machine.
+    pub fn is_run_elsewhere(&self) -> bool {
+        self.is_supervised() && self.checkout.is_in_another_clone()
+    }
+
     pub fn areas(&self) -> Vec<Area> {
         self.territories.iter().map(Territory::area).collect()
     }

@@ -1,11 +1,11 @@
 //! What a command may do beyond a query: run a transaction on the ledger, and write files.
 
-use std::{collections::BTreeSet, ops::Deref, time::Duration};
+use std::{collections::BTreeSet, ops::Deref, path::Path, time::Duration};
 
 use keelson_coord::{LedgerState, landings};
 use keelson_exec::{Change, Writer, own_umask};
 use keelson_ledger::Origin;
-use keelson_model::{Error, FileChange, RequestId, Timestamp, request::Caller};
+use keelson_model::{Error, FileChange, RequestId, TaskId, Timestamp, request::Caller};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
@@ -116,6 +116,11 @@ impl<'a> CommandContext<'a> {
         self.ledger.write_error = self.ledger.write_error.take().or(unstored.write_error);
         self.show_ledger();
         Ok(())
+    }
+
+    /// As [`keelson_ledger::Ledger::copy_log`].
+    pub(crate) fn copy_log(&self, task: TaskId, copy: &Path) -> Result<bool, Error> {
+        self.engine.ledger.copy_log(task, copy)
     }
 
     /// Waits until no other process writes, and then reads the worktree afresh.

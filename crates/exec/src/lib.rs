@@ -19,7 +19,7 @@ mod write;
 pub use crate::{
     deadline::Deadline,
     lock::{Lock, holder_of},
-    own_program::{keelson_in, own_binary, state_dir},
+    own_program::{host_name, keelson_in, own_binary, state_dir},
     process::{CARGO_VARIABLES, Process, cargo_program},
     scratch::{Conflict, Merged, Part, Scratch},
     secrets::Secrets,

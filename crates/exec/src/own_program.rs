@@ -35,3 +35,7 @@ pub fn state_dir() -> io::Result<Option<PathBuf>> {
     let given = env::var_os("KEELSON_STATE_DIR").filter(|it| !it.is_empty());
     given.map(std::path::absolute).transpose()
 }
+
+pub fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}

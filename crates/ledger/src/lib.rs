@@ -9,6 +9,7 @@
 
 mod event;
 mod location;
+mod logs;
 mod membership;
 mod moving;
 mod place;
@@ -25,24 +26,27 @@ mod worker;
 
 use std::{
     marker::PhantomData,
-    sync::{Arc, mpsc},
+    sync::{Arc, OnceLock, mpsc},
     thread,
 };
 
 use keelson_coord::LedgerState;
-use keelson_model::{Error, Timestamp};
+use keelson_model::{Error, ErrorCode, RequestId, Timestamp};
 use serde::{Serialize, de::DeserializeOwned};
 
 pub use crate::{
     event::{Event, Origin},
     location::{Location, Sharing},
+    logs::LogPart,
     moving::{Moved, migrate, move_to_database},
     postgres::LedgerUrl,
     queue::Reading,
     store::Generation,
 };
 use crate::{
+    membership::random_id,
     queue::{Progress, Queue, STALL_TIMEOUT},
+    route::{Failure, Route},
     worker::Worker,
 };
 
@@ -53,7 +57,10 @@ pub struct Ledger(Arc<Handle>);
 struct Handle {
     location: Arc<Location>,
     queue: Arc<Queue>,
+    keeps_trying: OnceLock<KeepsTrying>,
 }
+
+type KeepsTrying = Box<dyn Fn(&Error) -> bool + Send + Sync>;
 
 /// A transaction that is on its way. Dropping this does not take it back.
 pub struct Pending<T> {
@@ -70,7 +77,7 @@ impl Ledger {
         let (place, work) = (location.clone(), queue.clone());
         let thread = thread::Builder::new().name("ledger".to_owned());
         thread.spawn(move || Worker::new(place, work).run()).map_err(Error::failed)?;
-        Ok(Ledger(Arc::new(Handle { location, queue })))
+        Ok(Ledger(Arc::new(Handle { location, queue, keeps_trying: OnceLock::new() })))
     }
 
     /// Has `on_change` called, from another thread, after each change to [`Ledger::latest`]. Set
@@ -110,6 +117,29 @@ impl Ledger {
         self.submit(origin, change).wait()
     }
 
+    /// Has [`Ledger::insist`] ask `keeps_trying` after each failure of the database. That should pause.
+    pub fn outlast_outages(&self, keeps_trying: impl Fn(&Error) -> bool + Send + Sync + 'static) {
+        self.0.keeps_trying.get_or_init(|| Box::new(keeps_trying));
+    }
+
+    /// As [`Ledger::transact`], but it is sent again while the database is away. It is stored at most once.
+    pub fn insist<T: Serialize + DeserializeOwned>(
+        &self,
+        origin: Origin,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error> + Clone + Send + 'static,
+    ) -> Result<T, Error> {
+        let Some(keeps_trying) = self.0.keeps_trying.get() else {
+            return self.transact(origin, change);
+        };
+        let origin = Origin { request: Some(RequestId::parse(&random_id())?), ..origin };
+        loop {
+            match self.transact(origin.clone(), change.clone()) {
+                Err(error) if is_outage(&error) && keeps_trying(&error) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// Starts what [`Ledger::transact`] does. Transactions run in the order of their submission.
     pub fn submit<T: Serialize + DeserializeOwned>(
         &self,
@@ -125,8 +155,28 @@ impl Ledger {
 
     /// The changes after a [`Reading::generation`], oldest first, as far as they are still kept.
     pub fn events_since(&self, generation: Generation) -> Result<Vec<Event>, Error> {
-        self.0.queue.events_since(generation).recv().unwrap_or_else(|_| Err(thread_ended()))
+        self.ask("read", move |route| Ok(route.store()?.events_since(generation)?))
     }
+
+    /// Runs `errand` on the ledger's thread, outside any transaction. `action` is for the message.
+    fn ask<T: Send + 'static>(
+        &self,
+        action: &'static str,
+        errand: impl FnOnce(&mut Route) -> Result<T, Failure> + Send + 'static,
+    ) -> Result<T, Error> {
+        let (reply, answer) = mpsc::channel();
+        self.0.queue.add_errand(Box::new(move |route| {
+            // A caller that has given up does not listen.
+            _ = reply.send(errand(route).map_err(|it| route.explain(it, action)));
+        }));
+        answer.recv().unwrap_or_else(|_| Err(thread_ended()))
+    }
+}
+
+/// Whether it may pass with no change to the request.
+pub fn is_outage(error: &Error) -> bool {
+    use ErrorCode::{LedgerLocked, LedgerUnavailable, WriteUnconfirmed};
+    matches!(error.code, LedgerLocked | LedgerUnavailable | WriteUnconfirmed)
 }
 
 impl<T: DeserializeOwned> Pending<T> {

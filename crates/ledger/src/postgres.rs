@@ -3,6 +3,7 @@
 mod clones;
 mod connection;
 mod listener;
+mod logs;
 mod sql;
 mod tls;
 mod url;
@@ -89,6 +90,17 @@ impl Postgres {
         self.connection =
             Some(connection).filter(|_| !matches!(outcome, Err(StoreError::Unreachable(_))));
         outcome
+    }
+
+    /// Each part with its key.
+    pub(crate) fn append_logs(&mut self, parts: &[(&str, &str)]) -> Result<(), StoreError> {
+        self.run(Duration::ZERO, async |client, tables| tables.append_logs(client, parts).await)
+    }
+
+    pub(crate) fn read_log(&mut self, prefix: &str, start: u64) -> Result<Vec<u8>, StoreError> {
+        self.run(BULK_ALLOWANCE, async |client, tables| {
+            tables.read_log(client, prefix, start).await
+        })
     }
 
     fn commit_stored(&mut self, rows: &[StoredRow]) -> Result<Generation, StoreError> {

@@ -9,7 +9,7 @@ use keelson_coord::LedgerState;
 use keelson_model::{Error, Timestamp};
 use serde_json::Value;
 
-use crate::{Event, Generation, Origin, replica::Replica};
+use crate::{Generation, Origin, replica::Replica, route::Route};
 
 /// A database that is silent for this long is not waited for, by callers that can do without it.
 pub(crate) const STALL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ pub struct Reading {
 pub(crate) type Change =
     Box<dyn FnOnce(&mut LedgerState, Timestamp) -> Result<Value, Error> + Send>;
 type Listener = Box<dyn Fn() + Send + Sync>;
-pub(crate) type EventsWanted = (Generation, mpsc::Sender<Result<Vec<Event>, Error>>);
+pub(crate) type Errand = Box<dyn FnOnce(&mut Route) + Send>;
 
 pub(crate) struct Write {
     pub(crate) origin: Origin,
@@ -65,7 +65,7 @@ struct Shared {
     reads_asked: u64,
     reads_served: u64,
     writes: Vec<Write>,
-    events_wanted: Vec<EventsWanted>,
+    errands: Vec<Errand>,
     is_closed: bool,
 }
 
@@ -84,7 +84,7 @@ pub(crate) struct Status {
 pub(crate) struct Work {
     pub(crate) last_read: u64,
     pub(crate) writes: Vec<Write>,
-    pub(crate) events_wanted: Vec<EventsWanted>,
+    pub(crate) errands: Vec<Errand>,
 }
 
 impl Reading {
@@ -135,15 +135,8 @@ impl Queue {
         receiver
     }
 
-    pub(crate) fn events_since(
-        &self,
-        generation: Generation,
-    ) -> mpsc::Receiver<Result<Vec<Event>, Error>> {
-        let (sender, receiver) = mpsc::channel();
-        self.post(|shared| {
-            shared.events_wanted.extend((!shared.is_closed).then_some((generation, sender)))
-        });
-        receiver
+    pub(crate) fn add_errand(&self, errand: Errand) {
+        self.post(|shared| shared.errands.extend((!shared.is_closed).then_some(errand)));
     }
 
     pub(crate) fn is_delaying_writes(&self) -> bool {
@@ -160,14 +153,14 @@ impl Queue {
     pub(crate) fn take(&self, is_busy: bool) -> Option<Work> {
         let is_idle = |it: &mut Shared| {
             let has_work = it.reads_asked > it.reads_served || !it.writes.is_empty();
-            !(is_busy || has_work || !it.events_wanted.is_empty() || it.is_closed)
+            !(is_busy || has_work || !it.errands.is_empty() || it.is_closed)
         };
         let shared = self.has_work.wait_while(self.lock(), is_idle);
         let mut shared = shared.unwrap_or_else(PoisonError::into_inner);
         (!shared.is_closed).then(|| Work {
             last_read: shared.reads_asked,
             writes: std::mem::take(&mut shared.writes),
-            events_wanted: std::mem::take(&mut shared.events_wanted),
+            errands: std::mem::take(&mut shared.errands),
         })
     }
 

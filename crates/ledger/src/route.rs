@@ -77,6 +77,12 @@ impl Route {
         Ok(self.current())
     }
 
+    /// Nothing where the ledger is a file.
+    pub(crate) fn database(&mut self) -> Result<Option<&mut Postgres>, Failure> {
+        self.store()?;
+        Ok(self.postgres.as_mut())
+    }
+
     /// The store at this process's URL, if the clone may use it.
     pub(crate) fn join(&mut self) -> Result<Postgres, Error> {
         let recorded = self.recorded()?;

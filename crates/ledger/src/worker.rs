@@ -76,10 +76,7 @@ impl Worker {
             for (progress, reply) in replies.answered {
                 progress.send(Progress::Done(reply)).ok();
             }
-            for (generation, reply) in work.events_wanted {
-                let events = self.route.store().and_then(|it| Ok(it.events_since(generation)?));
-                reply.send(events.map_err(|it| self.route.explain(it, "read"))).ok();
-            }
+            work.errands.into_iter().for_each(|errand| errand(&mut self.route));
         }
     }
 

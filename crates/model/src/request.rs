@@ -122,6 +122,7 @@ macro_rules! with_requests {
             Situation = "keelson/situation" -> SwarmSituation,
             AwaitChange = "keelson/awaitChange" -> LedgerVersion,
             ListAgents = "keelson/agents" -> Agents,
+            FindLog = "keelson/task/log" -> LogFile,
             ListReviews = "keelson/review/list" -> Reviews,
             ApproveLanding = "keelson/land/approve" -> Done,
             OutlineTasks = "keelson/task/outline" -> TaskOutline,

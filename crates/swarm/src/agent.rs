@@ -53,14 +53,15 @@ pub(crate) fn run(
 ) -> Result<Ending> {
     let mut client = client_for(profile, job);
     let start = client.start(profile, job)?;
-    let words = [
-        profile.launcher.clone(),
-        programs::command_of(profile),
-        start.arguments,
-        profile.args.clone(),
-    ]
-    .concat();
-    let launch = Launch { words, input: start.input, lock: job.lock.map(Into::into) };
+    let own = start.variables.iter().map(|(name, _)| name.to_string());
+    let launch = Launch {
+        words: [programs::command_of(profile), start.arguments, profile.args.clone()].concat(),
+        launcher: profile.launcher.clone(),
+        passed: own.chain([programs::TARGET_VARIABLE.to_owned()]).collect(),
+        input: start.input,
+        lock: job.lock.map(Into::into),
+        ..Launch::default()
+    };
     let variables = job
         .variables
         .iter()

@@ -3,6 +3,7 @@
 use std::{
     path::{Path, PathBuf},
     process::Output,
+    sync::{Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -16,6 +17,8 @@ use rustc_hash::FxHashSet;
 pub(crate) const MAX_FILE_BYTES: u64 = 8 << 20;
 /// In a worktree's reflog, it marks what a run has done itself.
 pub(crate) const RUN_ACTION: &str = "keelson run";
+pub(crate) const FETCH: [&str; 5] =
+    ["fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-maintenance"];
 /// Only a hook or a remote that hangs takes this long.
 const TIMEOUT: Duration = Duration::from_mins(30);
 
@@ -51,6 +54,16 @@ impl Git {
 
     pub(crate) fn setting(&self, key: &str) -> Option<String> {
         self.text(&["config", "--get", key]).ok()
+    }
+
+    /// The base's own remote, else `origin`, else the only one.
+    pub(crate) fn remote_of(&self, base: &str) -> Result<String> {
+        let (remotes, configured) =
+            (self.repository.remotes()?, self.setting(&format!("branch.{base}.remote")));
+        let named = |name: &str| remotes.iter().find(|it| *it == name);
+        let only = remotes.first().filter(|_| remotes.len() == 1);
+        let name = configured.as_deref().and_then(named).or(named("origin")).or(only).cloned();
+        name.with_context(|| format!("`land.push` is set, but `{base}` has no remote to push to"))
     }
 
     /// Nothing if there is no such ref.
@@ -128,6 +141,12 @@ impl Git {
             .filter_map(|entry| Some((entry.get(3..)?.to_vec(), entry.starts_with(b"??"))))
             .collect())
     }
+}
+
+/// Two fetches of one ref would fail on each other's lock.
+pub(crate) fn fetch_turn() -> MutexGuard<'static, ()> {
+    static TURN: Mutex<()> = Mutex::new(());
+    TURN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// With messages in English, since some are read here.

@@ -85,7 +85,13 @@ impl LandCommand<'_> {
             let mut has_announced = false;
             while !lander.queue.outcomes(&entries)?.iter().all(QueueEntry::is_settled) {
                 match Lock::try_acquire(&lock)? {
-                    Some(lock) => lander.work(lock, &entries)?,
+                    Some(lock) => {
+                        lander.work(lock, &entries)?;
+                        // A runner on another machine may hold the landing lease.
+                        if !lander.queue.outcomes(&entries)?.iter().all(QueueEntry::is_settled) {
+                            thread::sleep(POLL_INTERVAL);
+                        }
+                    }
                     None if std::mem::replace(&mut has_announced, true) => {
                         thread::sleep(POLL_INTERVAL)
                     }
@@ -123,16 +129,23 @@ impl LandCommand<'_> {
     }
 
     /// Lands what is queued for `base` each time that `await_work` returns true, with one warm index.
+    /// With `may_retry`, that is asked after an error whether to go on.
     pub(crate) fn keep_landing(
         &self,
         base: &str,
         ledger: Ledger,
         mut await_work: impl FnMut() -> bool + Send,
+        may_retry: Option<&(dyn Fn(&anyhow::Error) -> bool + Sync)>,
     ) -> Result<()> {
         let (lock, forever) = (self.lock_file(base, "lander")?, Deadline::after(Duration::MAX));
         self.with_lander(base, Queue::new(ledger, base), |lander| {
+            lander.is_retried = may_retry.is_some();
             while await_work() {
-                lander.work(Lock::acquire(&lock, "the landing queue", &forever, |_| {})?, &[])?;
+                match lander.work(Lock::acquire(&lock, "the landing queue", &forever, |_| {})?, &[])
+                {
+                    Err(error) if may_retry.is_some_and(|it| it(&error)) => {}
+                    outcome => outcome?,
+                }
             }
             Ok(())
         })

@@ -12,3 +12,4 @@ mod meter;
 pub mod patch;
 pub mod review;
 pub mod run;
+mod task_branches;

@@ -37,10 +37,10 @@ impl Meter<'_> {
 
     fn store(
         &self,
-        change: impl FnOnce(&mut keelson_coord::LedgerState) + Send + 'static,
+        change: impl FnOnce(&mut keelson_coord::LedgerState) + Clone + Send + 'static,
     ) -> Result<(), Error> {
         let Some(ledger) = self.ledger else { return Ok(()) };
-        ledger.transact(Origin::housekeeping("usage"), |state, _| {
+        ledger.insist(Origin::housekeeping("usage"), |state, _| {
             change(state);
             Ok(())
         })

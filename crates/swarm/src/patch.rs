@@ -2,7 +2,7 @@
 
 use std::{fs, ops::Range, path::Path};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use keelson_engine::landing::base_of;
 use keelson_workspace::{CommitId, Repository};
 use serde::Serialize;
@@ -87,6 +87,12 @@ pub fn read(
             .map(|it| it.to_string())
             .context("it has no history in common with the base branch")
     };
+    if let Source::Commit { commit, .. } | Source::Tip(commit) = source {
+        ensure!(
+            repository.object_reader()?.has(commit.parse()?),
+            "this clone lacks commit {commit:.7}: run `git fetch`, or set `fetch-every` in keelson.toml"
+        );
+    }
     let printed = match *source {
         Source::Commit { fork, commit } => {
             let [fork, commit] =

@@ -150,7 +150,7 @@ impl Reviewer<'_> {
 
     fn store(&self, ledger: &Ledger, subject: &Subject<'_>, review: &Review, runs: &[LensRun]) {
         let (review, runs) = (subject.is_kept.then(|| review.clone()), runs.to_vec());
-        let stored = ledger.transact(Origin::housekeeping("keelson/review"), move |state, now| {
+        let stored = ledger.insist(Origin::housekeeping("keelson/review"), move |state, now| {
             reviews::record(state, review, &runs, now);
             Ok(())
         });

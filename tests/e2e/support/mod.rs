@@ -20,6 +20,7 @@
 // The tests and the benchmarks each use a part of it.
 #![allow(dead_code, unused_imports)]
 
+mod cable;
 mod checkout;
 mod database;
 mod fixture;
@@ -40,6 +41,7 @@ use std::{
 };
 
 pub(crate) use self::{
+    cable::Cable,
     checkout::Checkout,
     database::{Database, PASSWORD},
     fixture::dedent,

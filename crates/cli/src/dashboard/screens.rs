@@ -120,7 +120,8 @@ impl Screen<'_> {
             "diff" => diff_values(self.diff_of(task, self.range(DIFF_LINES))?),
             "log" => {
                 let end = self.query.optional("end")?;
-                context! { log => detail.agent_log.as_ref().and_then(|path| logs::page(path, end)) }
+                let LogFile { path } = self.backend.query(FindLog { id: task.id })?;
+                context! { log => path.and_then(|path| logs::page(&path, end)) }
             }
             _ => {
                 let rivals = detail.children.iter().filter(|it| it.is_rival);

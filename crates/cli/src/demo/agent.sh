@@ -28,7 +28,7 @@ PLAN
     echo 'pub const GRAMS_PER_POUND: f64 = 453.59237;' >src/mass.rs
     echo 'pub mod mass;' >>src/lib.rs
     ;;
-'Add a version') exec keelson task done --no-change --why 'The manifest has one' ;;
+'Add a version') exec keelson task 'done' --no-change --why 'The manifest has one' ;;
 'Convert a label')
     case $prompt in
     *'review blocked'*) echo 'pub fn grams(pounds: f64) -> f64 { pounds * crate::mass::GRAMS_PER_POUND }' >src/label.rs ;;
@@ -39,4 +39,4 @@ PLAN
     esac
     ;;
 esac
-keelson task done
+keelson task 'done'

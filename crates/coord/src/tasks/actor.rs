@@ -38,7 +38,8 @@ impl Actor {
         id: Option<TaskId>,
     ) -> Result<&'a TaskRow, Error> {
         let row = self.own(state, id)?;
-        if row.holder() == Some(&self.worker) { Ok(row) } else { Err(self.not_holder(row)) }
+        let is_holder = row.holder() == Some(&self.worker) && !row.is_run_elsewhere();
+        if is_holder { Ok(row) } else { Err(self.not_holder(row)) }
     }
 
     /// The task with this id, or with none the one that the caller holds, or else held last.
@@ -63,9 +64,12 @@ impl Actor {
         }
     }
 
-    pub(super) fn not_holder(&self, TaskRow { task, takers, .. }: &TaskRow) -> Error {
+    pub(super) fn not_holder(&self, row @ TaskRow { task, takers, .. }: &TaskRow) -> Error {
         let (id, was_ours) = (task.id, takers.contains(&self.worker));
         let fact = match (task.state, &task.worker) {
+            (TaskState::Running, _) if row.is_run_elsewhere() => {
+                "a runner on another machine has it now. Stop work on it".to_owned()
+            }
             (TaskState::Running, Some(holder)) if was_ours => {
                 format!("it is no longer yours, and `{holder}` has it now. Stop work on it")
             }
@@ -92,7 +96,8 @@ impl Actor {
         if !self.is_agent(state) {
             return Ok(None);
         }
-        if let Some(own) = held_by(state, &self.worker).find(|it| it.task.role == Role::Planner) {
+        let is_plan = |it: &&TaskRow| it.task.role == Role::Planner && !it.is_run_elsewhere();
+        if let Some(own) = held_by(state, &self.worker).find(is_plan) {
             return Ok(Some(own));
         }
         match self.own(state, None)? {

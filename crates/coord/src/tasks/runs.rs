@@ -25,9 +25,7 @@ use crate::{
     table::keys,
 };
 
-const WORKER_PREFIX: &str = "keelson-task-";
-/// A runner renews it, so it runs out only if that has died and none has followed.
-const LEASE_MS: u64 = 10 * 60 * 1000;
+pub const WORKER_PREFIX: &str = "keelson-task-";
 /// For each job, how much work may wait for validation before more is held back, however much is ready.
 const BACKLOG_PER_JOB: usize = 4;
 
@@ -37,6 +35,7 @@ pub struct Seat {
     pub run: String,
     pub checkout: CheckoutId,
     pub agent_log: PathBuf,
+    pub lease_ms: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -67,8 +66,19 @@ pub fn task_of(branch: &str) -> Option<TaskId> {
 
 /// The running tasks that a run in this clone has taken.
 pub fn held(state: &LedgerState) -> impl Iterator<Item = &TaskRow> {
-    let running = in_state(state, TaskState::Running);
-    running.filter(|row| row.is_supervised() && !row.checkout.is_in_another_clone())
+    in_state(state, TaskState::Running).filter(|row| is_held_here(row))
+}
+
+/// Whether runners in other clones hold a task, or one of theirs has yet to land.
+pub fn are_others_busy(state: &LedgerState, base: &str) -> bool {
+    let is_moving =
+        |it: &QueueEntry| it.base == base && !it.is_settled() && task_of(&it.branch).is_some();
+    in_state(state, TaskState::Running).any(TaskRow::is_run_elsewhere)
+        || landings::queued(state).any(is_moving)
+}
+
+fn is_held_here(row: &TaskRow) -> bool {
+    row.holder().is_some() && row.is_supervised() && !row.is_run_elsewhere()
 }
 
 /// The task for a free job. Those that free other work come first, and new work is held back while
@@ -84,8 +94,8 @@ pub fn next(
         let is_wanted = |id, role| (role == Role::Worker) == is_new_work && may_start(id, role);
         best_among(state, &KEELSON.into(), &is_wanted, changes, now)
     };
-    let is_moving = |it: &&QueueEntry| !it.is_settled() && !it.checkout.is_in_another_clone();
-    let validation = landings::queued(state).filter(is_moving).count();
+    let is_own = |it: &&QueueEntry| !it.is_settled() && !it.checkout.is_in_another_clone();
+    let validation = landings::queued(state).filter(is_own).count();
     let execution = ready(state).take(BACKLOG_PER_JOB * jobs).count();
     best(false).or_else(|| (validation <= execution.max(jobs)).then(|| best(true))?)
 }
@@ -108,7 +118,8 @@ pub fn take(
     let worker = worker_of(id);
     let claimant =
         Claimant { worker: worker.clone(), checkout: seat.checkout.clone(), follows_branch: false };
-    let taker = Taker { claimant, branch: Some(worker.to_string()), head: None, ttl_ms: LEASE_MS };
+    let taker =
+        Taker { claimant, branch: Some(worker.to_string()), head: None, ttl_ms: seat.lease_ms };
     update(state, id, |row| row.task.result = None);
     start(state, id, &taker, Event::by(&worker, now));
     update(state, id, |row| {
@@ -123,6 +134,9 @@ pub fn take(
 
 /// For work that was declared done, and whose checks a run has yet to finish.
 pub fn resume_checks(state: &mut LedgerState, id: TaskId, seat: &Seat, now: Timestamp) {
+    if !get(state, id).is_some_and(is_held_here) {
+        return;
+    }
     update(state, id, |row| {
         (row.supervision.run, row.checkout) = (Some(seat.run.clone()), seat.checkout.clone());
         row.task.expires_at = row.task.expires_at.map(|_| now.after(row.ttl()));
@@ -171,7 +185,7 @@ pub fn give_back(
     limits: Limits,
     now: Timestamp,
 ) {
-    if get(state, id).is_none_or(|row| row.holder().is_none() || !row.is_supervised()) {
+    if !get(state, id).is_some_and(is_held_here) {
         return;
     }
     let mut reason = "review blocked it";
@@ -202,6 +216,9 @@ pub fn note_failed_review(
     limits: Limits,
     now: Timestamp,
 ) {
+    if !get(state, id).is_some_and(is_held_here) {
+        return;
+    }
     update(state, id, |row| {
         row.supervision.failures += 1;
         row.task.reason = Some(cause.to_owned());
@@ -212,6 +229,9 @@ pub fn note_failed_review(
 
 /// Its worktree goes to another task, which must inherit nothing.
 pub fn leave_worktree(state: &mut LedgerState, id: TaskId, now: Timestamp) -> Result<(), Error> {
+    if find(state, id)?.is_run_elsewhere() {
+        return Ok(());
+    }
     let worker = worker_of(id);
     let own = state.claims_of(&worker, now).filter(|claim| claim.task.is_none());
     let own = Vec::from_iter(own.map(|claim| vec![claim.pattern.clone()]));

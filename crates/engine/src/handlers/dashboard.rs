@@ -7,13 +7,14 @@ use std::{
 };
 
 use keelson_analyzers::{Swarm, View, tasks::changed_paths};
-use keelson_coord::{TaskRow, landings, queues, spending, tasks};
+use keelson_coord::{TaskRow, landings, queues, runners, spending, tasks};
 use keelson_model::{Error, request::*};
 use rustc_hash::FxHashSet;
 
 use crate::{
     analysis::{Analysis, Text},
-    handler::{Policy, Query},
+    command::CommandContext,
+    handler::{Command, Policy, Query},
     query::QueryContext,
     router::Condition,
 };
@@ -123,6 +124,21 @@ impl Query for ListAgents {
                 view.workers.iter().filter_map(move |name| agent(cx.swarm, view, name))
             }))
         });
+        let (state, elsewhere) =
+            (query.ledger(), runners::agents_elsewhere(query.ledger(), query.now()));
+        agents.retain(|it| it.task.as_ref().is_none_or(|task| !elsewhere.contains_key(&task.id)));
+        agents.extend(elsewhere.into_iter().filter_map(|(id, (machine, action))| {
+            let row = tasks::get(state, id).filter(|row| row.holder().is_some())?;
+            Some(AgentStatus {
+                name: row.task.worker.as_ref()?.to_string(),
+                machine: Some(machine.to_owned()),
+                branch: row.task.branch.clone(),
+                task: Some((&row.task).into()),
+                last_action: action.cloned(),
+                spent: spending::of_task(state, id),
+                ..AgentStatus::default()
+            })
+        }));
         agents.sort_by_cached_key(|it| {
             (it.task.as_ref().map(|task| task.id).ok_or(()), Reverse(it.last_action.clone()))
         });
@@ -159,16 +175,35 @@ fn agent(swarm: &Swarm<'_>, view: &View<'_>, name: &str) -> Option<AgentStatus> 
     });
     Some(AgentStatus {
         name: name.to_owned(),
+        machine: None,
         path: view.root.map(|root| root.to_path_buf()),
         branch: view.branch.map(str::to_owned),
         task: row.map(|row| (&row.task).into()),
         changed_files,
         last_action: edits.chain(step).max(),
         agent_log: row
-            .filter(|row| row.is_supervised())
+            .filter(|row| row.is_supervised() && !row.is_run_elsewhere())
             .and_then(|row| row.supervision.agent_log.clone()),
         spent: row.and_then(|row| spending::of_task(state, row.task.id)),
     })
+}
+
+impl Command for FindLog {
+    const POLICY: Policy = Policy::GLANCE.for_anyone();
+
+    fn run(self, command: &mut CommandContext<'_>) -> Result<LogFile, Error> {
+        command.require_ledger()?;
+        let (state, id) = (command.ledger(), self.id);
+        let row = tasks::find(state, id)?;
+        let own = row.supervision.agent_log.clone();
+        let may_span_machines = row.checkout.is_in_another_clone() || row.supervision.sessions > 1;
+        let copy = command.setup.state_dir.join(format!("logs/shared-task-{id}.log"));
+        let is_copied =
+            state.is_shared && own.is_some() && may_span_machines && command.copy_log(id, &copy)?;
+        Ok(LogFile {
+            path: is_copied.then_some(copy).or(own.filter(|_| !row.checkout.is_in_another_clone())),
+        })
+    }
 }
 
 impl Query for ListReviews {

@@ -91,12 +91,13 @@ const COMMIT: &str = "
     SELECT generation, pg_notify($6, $7) FROM ledger
 ";
 
-/// Drops what was deleted up to a generation, old events, and the private rows of clones that nobody
+/// Drops what was deleted up to a generation, old events, logs after 30 days, and the private rows of clones that nobody
 /// works in.
 const SWEEP: &str = "
     WITH swept AS (
         DELETE FROM keelson_entries WHERE ledger = $1 AND generation <= $2 AND (
-            body IS NULL OR kind = 'events' AND generation <= $4 OR kind = ANY($3) AND split_part(key, '/', 1) NOT IN (
+            kind = 'logs' AND -generation < extract(epoch FROM now() - interval '30 days') * 1000000
+            OR body IS NULL OR kind = 'events' AND generation <= $4 OR kind = ANY($3) AND split_part(key, '/', 1) NOT IN (
                 SELECT split_part(key, '/', 1) FROM keelson_entries
                 WHERE ledger = $1 AND kind = 'presences' AND body IS NOT NULL
             )
@@ -108,7 +109,7 @@ const SWEEP: &str = "
 /// One repository's part of the tables.
 #[derive(Clone)]
 pub(super) struct Tables {
-    name: String,
+    pub(super) name: String,
     lock: i32,
     /// Where commits are announced. It is a plain identifier.
     pub(super) channel: String,

@@ -56,6 +56,9 @@ pub struct RunConfig {
     pub attempts: NonZeroU32,
     pub budget: Usd,
     pub jobs: NonZeroU32,
+    /// How long a runner may be silent before others take over its tasks and its landing.
+    #[serde(deserialize_with = "super::duration")]
+    pub lease: Duration,
     /// From a role to a file in the repository, in place of its default instructions.
     pub prompts: BTreeMap<Role, String>,
     /// How long an agent may print nothing.
@@ -133,6 +136,7 @@ impl Default for RunConfig {
             attempts: count(3),
             budget: Usd::whole(20),
             jobs: count(4),
+            lease: Duration::from_mins(2),
             prompts: BTreeMap::new(),
             stall: Duration::from_mins(15),
             timeout: Duration::from_hours(2),

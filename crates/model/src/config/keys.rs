@@ -79,6 +79,8 @@ keys! {
     "run.budget" = Some("20");
     /// How many agents work at once
     "run.jobs" = Some("4");
+    /// How long a [runner](../guides/runners.md) may be silent before others take over its tasks
+    "run.lease" = Some("\"2min\"");
     /// A table from a role to a file that [replaces its instructions](../guides/run.md#what-an-agent-is-given)
     "run.prompts" = Some("{}");
     /// How long an agent may print nothing before it is stopped

@@ -128,9 +128,12 @@ pub struct Agents {
     pub problems: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct AgentStatus {
     pub name: String,
+    /// The host name of its runner, if that works in another clone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<String>,
     pub path: Option<PathBuf>,
     pub branch: Option<String>,
     pub task: Option<TaskSummary>,
@@ -145,6 +148,18 @@ pub struct AgentStatus {
 pub struct Action {
     pub at: Timestamp,
     pub text: String,
+}
+
+/// Where runners share a ledger, it first copies the log to this machine.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct FindLog {
+    pub id: TaskId,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct LogFile {
+    /// Null if no run has started an agent for the task.
+    pub path: Option<PathBuf>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -63,6 +63,7 @@ impl Reply for Explanations {}
 impl Reply for Guide {}
 impl Reply for Landings {}
 impl Reply for LedgerVersion {}
+impl Reply for LogFile {}
 impl Reply for Ownership {}
 impl Reply for Questions {}
 impl Reply for QueueReport {}

@@ -2,13 +2,15 @@
 
 use std::{
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs,
     os::unix::fs::{PermissionsExt, symlink},
     path::Path,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
+use keelson_exec::{Deadline, Launch, Process, SUPERVISE, own_binary};
 use keelson_model::{AgentProfile, ClientKind, RelPath};
 
 /// Each vendor's client with its program and its package in npm, in the order of preference.
@@ -18,6 +20,9 @@ const VENDORS: [(ClientKind, &str, &str); 4] = [
     (ClientKind::Gemini, "gemini", "@google/gemini-cli"),
     (ClientKind::Opencode, "opencode", "opencode-ai"),
 ];
+
+pub(crate) const TARGET_VARIABLE: &str = "CARGO_TARGET_DIR";
+const LAUNCHER_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub(super) fn command_of(profile: &AgentProfile) -> Vec<String> {
     let vendor = VENDORS.iter().find(|it| it.0 == profile.client && profile.command.is_empty());
@@ -43,6 +48,48 @@ pub(crate) fn require_installed(profile: &AgentProfile) -> Result<()> {
     let advice = package.map(|it| format!(": install it with `npm install --global {}`", it.2));
     ensure!(is_installed(program), "there is no program `{program}`{}", advice.unwrap_or_default());
     Ok(())
+}
+
+/// Tries the launcher in `folder`, so that a host that is down costs no task an attempt. `path` is agents' `PATH`.
+pub(crate) fn require_reachable(profile: &AgentProfile, folder: &Path, path: &OsStr) -> Result<()> {
+    let Some(launcher) = profile.launcher.first() else { return Ok(()) };
+    let script = r#"command -v "$0" >/dev/null || { echo "there is no program \`$0\`"; exit 1; }"#;
+    let words = ["sh", "-c", script].map(str::to_owned).into_iter();
+    let launch = Launch {
+        words: words.chain(command_of(profile).into_iter().take(1)).collect(),
+        launcher: profile.launcher.clone(),
+        is_unattended: true,
+        ..Launch::default()
+    };
+    let probe = Process::new(own_binary()?, folder).args([SUPERVISE]).env("PATH", path);
+    let output =
+        probe.input(serde_json::to_vec(&launch)?).run(&Deadline::after(LAUNCHER_TIMEOUT))?;
+    ensure!(
+        output.status.success(),
+        "its launcher `{launcher}` fails: {}\nBehind it, `keelson` and the agent's program must be on `PATH`",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).trim()
+    );
+    Ok(())
+}
+
+/// A shell command that runs `command` behind `launcher`, in the folder in which it is itself run.
+pub(crate) fn behind(launcher: &[String], command: &str) -> Result<String> {
+    if launcher.is_empty() {
+        return Ok(command.to_owned());
+    }
+    let launch = Launch {
+        words: ["sh", "-c", command].map(str::to_owned).into(),
+        launcher: launcher.to_vec(),
+        passed: vec![TARGET_VARIABLE.to_owned()],
+        input: Some(String::new()),
+        is_unattended: true,
+        ..Launch::default()
+    };
+    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
+    let (launch, binary) = (serde_json::to_string(&launch)?, own_binary()?);
+    let folder = quoted(&binary.parent().unwrap_or(binary).to_string_lossy());
+    let binary = quoted(&binary.to_string_lossy());
+    Ok(format!("printf %s {} | PATH=\"$PATH\":{folder} {binary} {SUPERVISE}", quoted(&launch)))
 }
 
 /// The profile, with a copy in `folder` of each script that it names by a relative path. `read`
@@ -72,7 +119,7 @@ pub(crate) fn path_with_keelson(folder: &Path) -> Result<OsString> {
     let link = folder.join("keelson");
     fs::create_dir_all(folder)?;
     _ = fs::remove_file(&link);
-    symlink(keelson_exec::own_binary()?, link)?;
+    symlink(own_binary()?, link)?;
     let path = env::var_os("PATH").unwrap_or_default();
     Ok(env::join_paths(
         [folder.to_owned()]

@@ -35,6 +35,7 @@ pub(super) struct Gate<'a> {
     state: PathBuf,
     host: PathBuf,
     announce: &'a dyn Fn(&str),
+    names: &'a [String],
 }
 
 pub(super) enum Failure {
@@ -53,7 +54,12 @@ pub(super) enum Failure {
 
 impl<'a> Gate<'a> {
     pub(super) fn new(state: PathBuf, host: PathBuf, announce: &'a dyn Fn(&str)) -> Gate<'a> {
-        Gate { state, host, announce }
+        Gate { state, host, announce, names: &[] }
+    }
+
+    /// Messages give these in place of the commands that are run.
+    pub(super) fn named(self, names: &'a [String]) -> Gate<'a> {
+        Gate { names, ..self }
     }
 
     /// `base` is the branch's name and tip, and `subject` says for a person what `commit` is.
@@ -81,14 +87,11 @@ impl<'a> Gate<'a> {
         });
         for (at, command) in config.commands().enumerate() {
             let is_hidden = at >= config.gate.len();
-            let name = if is_hidden {
-                "a hidden check".to_owned()
-            } else {
-                format!("`{}`", one_line(command))
-            };
+            let shown = one_line(self.names.get(at).map_or(command, |it| it));
+            let name = if is_hidden { "a hidden check".to_owned() } else { format!("`{shown}`") };
             (self.announce)(&format!("running {name} on {subject}"));
             let shell = scratch.shell(&format!("exec 2>&1\n{command}"), variables.clone());
-            let (command, deadline) = (one_line(command), Deadline::after(config.timeout));
+            let (command, deadline) = (shown, Deadline::after(config.timeout));
             let failure = match shell.keeping_last(OUTPUT_BYTES).run(&deadline) {
                 Ok(output) if output.status.success() => continue,
                 Ok(ended) => {

@@ -24,7 +24,7 @@ use keelson_records::shell_command;
 use keelson_workspace::{Checkout, CommitId};
 
 use super::{LandCommand, gate::Gate, queue::Queue, reasons};
-use crate::{control::Control, git::Git, review::Occasion};
+use crate::{agent::programs::behind, control::Control, git::Git, review::Occasion};
 
 /// While its checks run, a lease is renewed this many times in its length.
 const RENEWALS_PER_LEASE: u32 = 4;
@@ -98,7 +98,7 @@ impl LandCommand<'_> {
             worker: Some(actor.worker.clone()),
             ..Origin::housekeeping("keelson/task/done")
         };
-        let task = ledger.transact(origin, move |state, now| {
+        let task = ledger.insist(origin, move |state, now| {
             tasks::hand_in(state, &actor, id, work, note.as_deref(), now)
         })?;
         Ok((task, entry))
@@ -312,7 +312,8 @@ impl Delivery<'_> {
         let tip = git.base_tip(&base)?;
         let launcher =
             self.run.filter(|_| self.row.is_from_agent).map_or(&[][..], |it| it.launcher);
-        let gate = task.accept.iter().map(|command| behind(launcher, command)).collect();
+        let gate =
+            task.accept.iter().map(|command| behind(launcher, command)).collect::<Result<_>>()?;
         let config = LandConfig {
             gate,
             hidden_gate: Vec::new(),
@@ -325,7 +326,12 @@ impl Delivery<'_> {
             format!("`{base}`")
         };
         let gate = Gate::new(folder, git.directory().to_owned(), self.command.announce);
-        match gate.run(&config, commit.unwrap_or(tip), (&base, tip), &subject)? {
+        match gate.named(&task.accept).run(
+            &config,
+            commit.unwrap_or(tip),
+            (&base, tip),
+            &subject,
+        )? {
             None => Ok(()),
             Some(failure) => Err(refusal(format!(
                 "{} is not done, since on {subject} its check {}\nFix that, commit, and run \
@@ -392,17 +398,6 @@ impl Delivery<'_> {
             let _alive = alive;
             work()
         })
-    }
-}
-
-/// The launcher gets the command on its standard input, which every kind passes on as it is.
-fn behind(launcher: &[String], command: &str) -> String {
-    let quoted = |word: &str| format!("'{}'", word.replace('\'', r"'\''"));
-    match String::from_iter(launcher.iter().map(|word| quoted(word) + " ")) {
-        launcher if launcher.is_empty() => command.to_owned(),
-        launcher => {
-            format!("printf %s {} | {launcher}sh", quoted(&format!("{{ {command}\n}} < /dev/null")))
-        }
     }
 }
 

@@ -6,6 +6,7 @@ mod round;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use keelson_coord::landings;
 use keelson_engine::landing::Inspector;
 use keelson_exec::Lock;
 use keelson_model::{LandingState, QueueEntry, list};
@@ -18,12 +19,17 @@ use super::{
     gate::Gate,
     queue::Queue,
 };
-use crate::git::{self, Git};
+use crate::{
+    git::{self, Git},
+    task_branches::TaskBranches,
+};
 
 const MAINTENANCE_INTERVAL: Duration = Duration::from_mins(10);
 
 pub(super) struct Lander<'a> {
     pub(super) queue: Queue,
+    /// After an error it is run again, so no entry is marked as stopped.
+    pub(super) is_retried: bool,
     git: Git,
     base: Base,
     inspector: Inspector,
@@ -48,6 +54,7 @@ impl<'a> Lander<'a> {
         let (memory, set_aside, has_advanced, maintained_at) = Default::default();
         Lander {
             queue,
+            is_retried: false,
             git,
             base,
             inspector,
@@ -74,7 +81,7 @@ impl<'a> Lander<'a> {
             Ok(())
         };
         let outcome = run();
-        if let Err(error) = &outcome {
+        if let Some(error) = outcome.as_ref().err().filter(|_| !self.is_retried) {
             self.tell_those_who_wait(error);
         }
         drop(lock);
@@ -115,16 +122,21 @@ impl<'a> Lander<'a> {
     /// Returns whether anything was ready. With no lock, it is a dry run of `only`.
     fn round(&mut self, lock: Option<&Lock>, only: &[QueueEntry]) -> Result<bool> {
         let ledger = self.queue.read()?;
-        let entries = self.queue.queued(&ledger);
-        if entries.is_empty() {
+        if landings::queued(&ledger.state).next().is_none() {
             return Ok(false);
         }
         let (mut tip, mut is_published) = (self.base.tip()?, true);
         let mut config = self.inspector.configure(tip)?;
+        self.queue.pushes = config.push;
+        let entries = self.queue.queued(&ledger);
+        if entries.is_empty() {
+            return Ok(false);
+        }
         let remote = config.push.then(|| Remote::of(&self.git, &self.base.name)).transpose()?;
         if let Some(remote) = &remote {
             (tip, is_published) = self.base.tip_with(remote, lock)?;
             config = self.inspector.configure(tip)?;
+            TaskBranches::of(&self.git, &self.base.name)?.fetch_for(&entries)?;
         }
 
         let git = &self.git;

@@ -3,20 +3,22 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Result;
-use keelson_coord::{LedgerState, landings, tasks};
+use keelson_coord::{LedgerState, landings, runners, tasks};
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{LandingState, QueueEntry, Timestamp};
 
 pub(super) struct Queue {
     ledger: Ledger,
     base: String,
+    /// `land.push`, as of the last round.
+    pub(super) pushes: bool,
     /// In a dry run, this takes the writes.
     copy: Option<Reading>,
 }
 
 impl Queue {
     pub(super) fn new(ledger: Ledger, base: &str) -> Queue {
-        Queue { ledger, base: base.to_owned(), copy: None }
+        Queue { ledger, base: base.to_owned(), pushes: false, copy: None }
     }
 
     pub(super) fn pretend(&mut self) {
@@ -32,10 +34,13 @@ impl Queue {
         Ok(reading.error.clone().map_or(Ok(reading), Err)?)
     }
 
-    /// In order. Another clone's are left to a process there, which has their commits.
-    pub(super) fn queued(&self, reading: &Reading) -> Vec<QueueEntry> {
-        let is_ours = |it: &&QueueEntry| it.base == self.base && !it.checkout.is_in_another_clone();
-        landings::queued(&reading.state).filter(is_ours).cloned().collect()
+    /// In order, those that this clone is to land.
+    pub(super) fn queued(&self, Reading { state, now, .. }: &Reading) -> Vec<QueueEntry> {
+        let lands_here = runners::lands_here(state, self.pushes, *now);
+        landings::queued(state)
+            .filter(|it| it.base == self.base && lands_here(it))
+            .cloned()
+            .collect()
     }
 
     /// What has become of some entries.
@@ -70,7 +75,7 @@ impl Queue {
     fn write(
         &mut self,
         origin: Origin,
-        change: impl FnOnce(&mut LedgerState, Timestamp) -> Vec<QueueEntry> + Send + 'static,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Vec<QueueEntry> + Clone + Send + 'static,
     ) -> Result<Vec<QueueEntry>> {
         let change = |state: &mut LedgerState, now| {
             let entries = change(state, now);
@@ -79,7 +84,7 @@ impl Queue {
         };
         match &mut self.copy {
             Some(copy) => Ok(change(Arc::make_mut(&mut copy.state), copy.now)),
-            None => Ok(self.ledger.transact(origin, |state, now| Ok(change(state, now)))?),
+            None => Ok(self.ledger.insist(origin, |state, now| Ok(change(state, now)))?),
         }
     }
 }

@@ -26,6 +26,7 @@ use keelson_model::{
 use keelson_workspace::GIT_VARIABLES;
 
 use super::{
+    branches,
     crew::{self, Member},
     log::{self, Log},
     prompt::{self, Specification},
@@ -34,7 +35,7 @@ use super::{
     worktree::Worktree,
 };
 use crate::{
-    agent::{self, Event, Job},
+    agent::{self, Event, Job, programs},
     land::Supervisor,
     meter::Meter,
 };
@@ -49,13 +50,14 @@ pub(super) struct Attempt<'a> {
     worker: WorkerId,
     role: Role,
     member: &'a Member,
+    started: Instant,
 }
 
 /// What is known of an agent while it runs.
 struct Watch<'a> {
     attempt: &'a Attempt<'a>,
     meter: Meter<'a>,
-    log: Log,
+    log: Log<'a>,
     started: Instant,
     last_sign: Instant,
     /// What the task had spent at that time.
@@ -78,6 +80,7 @@ impl<'a> Attempt<'a> {
             worker: runs::worker_of(id),
             role,
             member: shared.crew.of(role),
+            started: Instant::now(),
         }
     }
 
@@ -87,18 +90,24 @@ impl<'a> Attempt<'a> {
         if row.supervision.declared.is_some() {
             return self.worktree.check_out(&self.worker);
         }
+        if let Err(error) = branches::fetch_for(self.shared, &row) {
+            return self.give_back(self.stop_run(&error));
+        }
         let situation = self.worktree.prepare(
             &row,
             &self.worker,
             self.shared.git.base_tip(&self.shared.base)?,
+            self.shared.remote.as_ref(),
         )?;
-        let setback = self.run_agent(&row, &situation).unwrap_or_else(|error| {
-            self.shared.control.fail(format!("{error:#}"));
-            Setback::Excused("the run has stopped".to_owned())
-        });
-        self.shared.ledger.read();
+        let setback =
+            self.run_agent(&row, &situation).unwrap_or_else(|error| self.stop_run(&error));
+        // The work is saved even if the ledger never returns.
+        _ = self.shared.patiently(|| self.shared.ledger.read().error.map_or(Ok(()), Err));
         self.save()?;
         if self.row()?.supervision.declared.is_none() {
+            if self.shared.remote.is_some() && self.find_secrets()?.is_empty() {
+                self.publish();
+            }
             self.give_back(setback)?;
         }
         Ok(())
@@ -107,12 +116,9 @@ impl<'a> Attempt<'a> {
     /// Does for the agent what `keelson task done` does for any other worker.
     pub(super) fn hand_in(&mut self) -> Result<()> {
         let (row, shared) = (self.row()?, self.shared);
-        let Some(declared) = row
-            .supervision
-            .declared
-            .clone()
-            .filter(|_| row.holder().is_some() && may_check(shared, &row))
-        else {
+        let Some(declared) = row.supervision.declared.clone().filter(|_| {
+            row.holder().is_some() && !row.is_run_elsewhere() && may_check(shared, &row)
+        }) else {
             return Ok(());
         };
         let setback = match self.deliver(&row, declared).map_err(Error::from) {
@@ -125,6 +131,8 @@ impl<'a> Attempt<'a> {
             {
                 return Ok(());
             }
+            // It is checked again once the ledger is back.
+            Err(error) if shared.may_retry(&error.clone().into()) => return Ok(()),
             Err(Error { code: ErrorCode::LensFailed, message }) => {
                 let (id, limits) = (self.id, shared.limits());
                 return shared.apply(move |state, now| {
@@ -138,7 +146,28 @@ impl<'a> Attempt<'a> {
 
     pub(super) fn give_back(&self, setback: Setback) -> Result<()> {
         let (id, limits) = (self.id, self.shared.limits());
+        let setback = match setback {
+            Setback::Failed(cause) if self.shared.outages.any_since(self.started) => {
+                Setback::Excused(format!("its machine was cut off for a while, and {cause:.1000}"))
+            }
+            other => other,
+        };
         self.shared.apply(move |state, now| runs::give_back(state, id, &setback, limits, now))
+    }
+
+    fn stop_run(&self, error: &anyhow::Error) -> Setback {
+        self.shared.control.fail(format!("{error:#}"));
+        Setback::Excused("the run has stopped".to_owned())
+    }
+
+    /// Returns false if the run must stop, since other runners cannot get the work.
+    fn publish(&self) -> bool {
+        branches::publish(self.shared, self.id).map_err(|error| self.stop_run(&error)).is_ok()
+    }
+
+    fn find_secrets(&self) -> Result<Vec<String>> {
+        let base = self.shared.git.base_tip(&self.shared.base)?;
+        self.worktree.find_secrets(base, &commit_message(&self.row()?))
     }
 
     /// Returns why the task is unfinished, should it be.
@@ -174,7 +203,7 @@ impl<'a> Attempt<'a> {
                 task: Some(self.id),
                 role: self.role,
             },
-            log: Log::begin(&shared.log_of(self.id), row.supervision.sessions, name)?,
+            log: Log::begin(shared, self.id, row.supervision.sessions, name)?,
             started: Instant::now(),
             last_sign: Instant::now(),
             tokens: 0,
@@ -200,8 +229,10 @@ impl<'a> Attempt<'a> {
     }
 
     fn prompt(&self, row: &TaskRow, situation: &[String]) -> Result<String> {
-        let (brief, state) =
-            (self.shared.front.brief(&self.caller())?, self.shared.ledger.latest().state);
+        let (brief, state) = (
+            self.shared.patiently(|| self.shared.front.brief(&self.caller()))?,
+            self.shared.ledger.latest().state,
+        );
         let root = tasks::ancestors(&state, row).last().unwrap_or(row).task.id;
         let found = specs::of_task(&state, root)
             .map(|(name, spec)| (name, spec, spec::copy_of(self.shared, name, root)));
@@ -220,7 +251,7 @@ impl<'a> Attempt<'a> {
         let inherited = env::vars_os().filter(|(name, _)| withheld.clone().all(|it| name != it));
         let own = [
             ("PATH", self.shared.path.clone()),
-            ("CARGO_TARGET_DIR", self.worktree.target().into()),
+            (programs::TARGET_VARIABLE, self.worktree.target().into()),
             ("KEELSON_TASK", self.id.to_string().into()),
             ("KEELSON_TASK_TITLE", row.task.title.clone().into()),
             ("KEELSON_ROLE", self.role.name().into()),
@@ -250,13 +281,13 @@ impl<'a> Attempt<'a> {
         DeclareDone { note, no_change, why, .. }: DeclareDone,
     ) -> Result<TaskState> {
         let shared = self.shared;
-        let leaks =
-            self.worktree.find_secrets(shared.git.base_tip(&shared.base)?, &commit_message(row))?;
+        let leaks = self.find_secrets()?;
         anyhow::ensure!(
             leaks.is_empty(),
             "{} would publish the value of a secret variable: remove that",
             keelson_model::list(&leaks)
         );
+        anyhow::ensure!(self.publish(), "its branch could not be pushed");
         let transcript = self.transcript(row)?;
         let request = FinishTask {
             id: Some(self.id),
@@ -282,10 +313,12 @@ impl<'a> Attempt<'a> {
         if self.shared.config.review.lenses.values().all(|lens| lens.sees != Sight::Transcript) {
             return Ok(None);
         }
-        let (whole, file) = (
-            fs::read_to_string(self.shared.log_of(self.id)).unwrap_or_default(),
-            tempfile::NamedTempFile::new()?,
-        );
+        let (shared, file) = (self.shared, tempfile::NamedTempFile::new()?);
+        // Earlier sessions may have run on other machines.
+        shared.heartbeat.send_logs()?;
+        let is_shared = shared.ledger.copy_log(self.id, file.path())?;
+        let log = if is_shared { file.path().to_owned() } else { shared.log_of(self.id) };
+        let whole = fs::read_to_string(log).unwrap_or_default();
         fs::write(&file, if row.blocked_reviews > 0 { log::last_session(&whole) } else { &whole })?;
         Ok(Some(file))
     }
@@ -325,9 +358,9 @@ impl Watch<'_> {
     fn hear(&mut self, event: Option<&Event>) -> ControlFlow<()> {
         match event {
             Some(event) => {
-                self.last_sign = Instant::now();
                 self.record(event)
                     .unwrap_or_else(|error| self.attempt.shared.control.fail(format!("{error:#}")));
+                self.last_sign = Instant::now();
             }
             None if self.stopped_for.is_none() => self.stopped_for = self.reason_to_stop(),
             None => {}
@@ -364,6 +397,8 @@ impl Watch<'_> {
         let excused = |reason: &str| Some(Setback::Excused(reason.to_owned()));
         if shared.control.is_ending() {
             excused("the run has stopped")
+        } else if row.is_run_elsewhere() {
+            excused("another runner has taken it")
         } else if spending::is_over_budget(&state, *id) {
             excused("the budget is spent")
         } else if is_over {

@@ -1,6 +1,6 @@
 //! Each role's agent and instructions. A mistake in either is found before any agent starts.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, ffi::OsStr, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use keelson_engine::{prices, read_inside};
@@ -83,6 +83,19 @@ impl Crew {
                 .with_context(|| format!("the agent of lens `{name}` cannot run"))?;
         }
         Ok(Crew { members, is_found: found.is_some() })
+    }
+
+    pub(super) fn require_reachable(&self, folder: &Path, path: &OsStr) -> Result<()> {
+        let by_name = BTreeMap::from_iter(self.members.values().map(|it| (&it.name, &it.profile)));
+        // A script of the repository's is looked for in the agent's worktree.
+        let is_script = |word: &String| word.contains('/') && !word.starts_with('/');
+        for (name, profile) in by_name {
+            if !profile.launcher.iter().chain(profile.command.first()).any(is_script) {
+                programs::require_reachable(profile, folder, path)
+                    .with_context(|| format!("agent `{name}` cannot run"))?;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn of(&self, role: Role) -> &Member {

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Result, anyhow};
 use keelson_coord::{
-    LedgerState, TaskRow, claims, landings, spending,
+    LedgerState, TaskRow, landings, runners, spending,
     tasks::{
         self, Changes,
         runs::{self, Seat, Setback},
@@ -34,6 +34,7 @@ use super::{
 /// How soon what other processes write to the ledger is seen.
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(2);
+const TIDYING_INTERVAL: Duration = Duration::from_mins(1);
 /// When the run is ending, checks that are under way get this long. The next run repeats them.
 const CHECK_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -91,6 +92,7 @@ impl Scheduler {
             match step {
                 Ok(true) => break,
                 Ok(false) => {}
+                Err(error) if self.shared.may_retry(&error) => {}
                 Err(error) => self.shared.control.fail(format!("{error:#}")),
             }
         }
@@ -105,6 +107,12 @@ impl Scheduler {
         let state = self.shared.ledger.read().state;
         self.progress.report(&self.shared, &state);
         self.shared.front.show("");
+        if let Some(remote) =
+            self.shared.remote.as_ref().filter(|_| !self.shared.control.is_ending())
+        {
+            self.shared.outages.outlast(|| remote.fetch(None))?;
+            branches::remove_pushed(&self.shared)?;
+        }
         self.pool.park(self.shared.git.base_tip(&self.shared.base)?)?;
         branches::remove_finished(&self.shared, &self.pool.git, &state, &|id| {
             self.jobs.contains_key(&id)
@@ -120,7 +128,10 @@ impl Scheduler {
         let first = self.messages.recv_timeout(POLL_INTERVAL).ok();
         for message in first.into_iter().chain(self.messages.try_iter()) {
             match message {
-                Message::Saved(id) => drop(self.jobs.insert(id, true)),
+                Message::Saved(id) => {
+                    self.jobs.insert(id, true);
+                    self.shared.outages.note_progress();
+                }
                 Message::Ended(id, worktree) => {
                     self.jobs.remove(&id);
                     worktree.into_iter().for_each(|it| self.pool.put_back(it));
@@ -133,15 +144,12 @@ impl Scheduler {
     /// Returns whether anything is under way, or only waits for a provider.
     fn step(&mut self) -> Result<bool> {
         let shared = self.shared.clone();
-        let Reading { state, error, is_unreachable, .. } = shared.ledger.read();
-        match error {
-            Some(_) if is_unreachable => return Ok(true),
-            Some(error) => return Err(error.into()),
-            None => self.progress.report(&shared, &state),
-        }
-        let is_ours =
-            |it: &&QueueEntry| it.base == shared.base && !it.checkout.is_in_another_clone();
-        if !self.is_landing && landings::queued(&state).filter(is_ours).any(|it| !it.is_settled()) {
+        let Reading { state, error, now, .. } = shared.ledger.read();
+        error.map_or(Ok(()), Err)?;
+        self.progress.report(&shared, &state);
+        let lands_here = runners::lands_here(&state, shared.remote.is_some(), now);
+        let is_due = |it: &QueueEntry| it.base == shared.base && !it.is_settled() && lands_here(it);
+        if !self.is_landing && landings::queued(&state).any(is_due) {
             self.is_landing = self.lander.send(()).is_ok();
         }
         let mut is_waiting = false;
@@ -151,6 +159,10 @@ impl Scheduler {
             is_waiting |= self.take_up(row, &state)?;
         }
         is_waiting |= !shared.is_over_budget(&state) && self.fill_jobs()?;
+        // What another runner finishes may free more tasks, and what it drops must be taken over.
+        is_waiting |= shared.remote.is_some()
+            && !shared.is_over_budget(&state)
+            && runs::are_others_busy(&state, &shared.base);
         if self.pool.needs_parking() {
             self.pool.park(shared.git.base_tip(&shared.base)?)?;
         }
@@ -201,7 +213,9 @@ impl Scheduler {
                     .filter(|&&role| shared.control.is_paused(&shared.crew.of(role).profile)),
             );
             let is_free = |id: TaskId, role: Role| {
-                !(self.jobs.contains_key(&id) || role == Role::Migrator && awaits_break(&state, id))
+                !(self.jobs.contains_key(&id)
+                    || role == Role::Migrator && awaits_break(&state, id)
+                    || role != Role::Worker && needs_another_clone(&state, id))
             };
             let known = changes.clone().unwrap_or_default();
             let Some(id) = runs::next(
@@ -244,6 +258,7 @@ impl Scheduler {
             run: shared.id.clone(),
             checkout: worktree.id.clone(),
             agent_log: shared.log_of(id),
+            lease_ms: shared.config.run.lease.as_millis() as u64,
         };
         Ok((worktree, seat))
     }
@@ -273,18 +288,6 @@ impl Scheduler {
 
     fn keep_up(&mut self) -> Result<()> {
         let state = self.shared.ledger.latest().state;
-        let workers = Vec::from_iter(runs::held(&state).map(|row| runs::worker_of(row.task.id)));
-        // It writes only the leases that are due, and a database that is away is asked again soon.
-        drop(self.shared.ledger.submit(
-            keelson_ledger::Origin::housekeeping("renew"),
-            move |state, now| {
-                for worker in &workers {
-                    claims::renew_for_worker(state, worker, now);
-                    tasks::renew_for_worker(state, worker, now);
-                }
-                Ok(())
-            },
-        ));
         branches::remove_finished(&self.shared, &self.pool.git, &state, &|id| {
             self.jobs.contains_key(&id)
         })
@@ -300,12 +303,28 @@ fn awaits_break(state: &LedgerState, migrator: TaskId) -> bool {
         .is_some_and(|row| row.task.state != TaskState::Landing)
 }
 
+/// The branch that it is about was never pushed, since no run has made it.
+fn needs_another_clone(state: &LedgerState, id: TaskId) -> bool {
+    let row = tasks::get(state, id).filter(|row| row.owning_clone.is_some());
+    row.and_then(|row| row.cause.as_ref()).is_some_and(|cause| {
+        let original = cause.task.and_then(|id| tasks::get(state, id));
+        cause.branch.as_deref().is_some_and(|it| runs::task_of(it).is_none())
+            || cause.commit.is_some() && !original.is_some_and(TaskRow::is_supervised)
+    })
+}
+
 /// Its first round also completes what a killed lander left.
 fn start_lander(shared: Arc<Shared>, scheduler: Sender<Message>) -> Sender<()> {
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        let mut is_first = true;
+        let (mut is_first, mut tidied_at, shared) = (true, Instant::now(), &*shared);
         let await_work = move || {
+            if tidied_at.elapsed() > TIDYING_INTERVAL {
+                tidied_at = Instant::now();
+                if let Err(error) = branches::remove_pushed(shared) {
+                    tracing::warn!("cannot delete the branches of finished tasks: {error:#}");
+                }
+            }
             std::mem::take(&mut is_first)
                 || scheduler.send(Message::LanderIsIdle).is_ok() && requests.recv().is_ok()
         };
@@ -315,11 +334,16 @@ fn start_lander(shared: Arc<Shared>, scheduler: Sender<Message>) -> Sender<()> {
                 shared.front.tell(step)
             }
         };
+        let may_retry = |error: &anyhow::Error| {
+            shared.heartbeat.pass_on_landing();
+            shared.outages.wait_after(error)
+        };
         let outcome = catch_panic(|| {
             shared.front.landing(&announce)?.keep_landing(
                 &shared.base,
                 shared.ledger.clone(),
                 await_work,
+                shared.ledger.latest().state.is_shared.then_some(&may_retry),
             )
         });
         outcome.unwrap_or_else(|error| {

@@ -4,15 +4,15 @@ use std::{ffi::OsString, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 use keelson_coord::{LedgerState, tasks::runs::Limits};
-use keelson_ledger::{Ledger, Origin};
+use keelson_ledger::{Ledger, Origin, is_outage};
 use keelson_model::{
     Budget, Config, Error, RelPath, TaskId, Timestamp,
     request::{Caller, CheckedTask, TaskChanges},
 };
 use serde::{Serialize, de::DeserializeOwned};
 
-use super::crew::Crew;
-use crate::{control::Control, git::Git, land::LandCommand};
+use super::{crew::Crew, heartbeat::Heartbeat, outages::Outages};
+use crate::{control::Control, git::Git, land::LandCommand, task_branches::TaskBranches};
 
 /// The command that started the run: its way to the server, and to the person who watches.
 pub trait Front: Send + Sync {
@@ -39,9 +39,14 @@ pub trait Front: Send + Sync {
 }
 
 pub(super) struct Shared {
+    /// The run's, which every runner shares.
     pub(super) id: String,
     pub(super) front: Arc<dyn Front>,
-    pub(super) control: Control,
+    pub(super) control: Arc<Control>,
+    pub(super) heartbeat: Heartbeat,
+    pub(super) outages: Arc<Outages>,
+    /// Where runners in other clones may take part.
+    pub(super) remote: Option<TaskBranches>,
     pub(super) git: Git,
     pub(super) ledger: Ledger,
     pub(super) base: String,
@@ -70,10 +75,27 @@ impl Shared {
         self.ledger.location().directory().join(format!("logs/task-{id}.log"))
     }
 
+    /// Whether `error` comes from a database that is away, and may return. It pauses if so.
+    pub(super) fn may_retry(&self, error: &anyhow::Error) -> bool {
+        let reading = self.ledger.read();
+        let is_outage = reading.is_unreachable || error.downcast_ref().is_some_and(is_outage);
+        reading.state.is_shared && is_outage && self.outages.wait_after(error)
+    }
+
+    /// Runs `ask` again for as long as [`Shared::may_retry`].
+    pub(super) fn patiently<T>(&self, ask: impl Fn() -> Result<T, Error>) -> Result<T> {
+        loop {
+            match ask().map_err(anyhow::Error::from) {
+                Err(error) if self.may_retry(&error) => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     /// A transaction that cannot be refused.
     pub(super) fn apply(
         &self,
-        change: impl FnOnce(&mut LedgerState, Timestamp) + Send + 'static,
+        change: impl FnOnce(&mut LedgerState, Timestamp) + Clone + Send + 'static,
     ) -> Result<()> {
         Ok(self.transact(|state, now| {
             change(state, now);
@@ -83,8 +105,8 @@ impl Shared {
 
     pub(super) fn transact<T: Serialize + DeserializeOwned>(
         &self,
-        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error> + Send + 'static,
+        change: impl FnOnce(&mut LedgerState, Timestamp) -> Result<T, Error> + Clone + Send + 'static,
     ) -> Result<T, Error> {
-        self.ledger.transact(Origin::housekeeping("run"), change)
+        self.ledger.insist(Origin::housekeeping("run"), change)
     }
 }

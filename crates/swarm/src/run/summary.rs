@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use keelson_coord::{LedgerState, TaskRow, spending, tasks};
-use keelson_ledger::Reading;
 use keelson_model::{
     Role, TaskId, TaskState, Timestamp,
     request::{RunEnd, RunSummary, Unfinished},
@@ -13,14 +12,10 @@ use super::shared::Shared;
 
 pub(super) struct Outset {
     pub(super) at: Timestamp,
-    base: CommitId,
+    pub(super) base: CommitId,
 }
 
 impl Outset {
-    pub(super) fn new(reading: &Reading, base: CommitId) -> Outset {
-        Outset { at: reading.now, base }
-    }
-
     /// `root` is the planner of the specification that was given.
     pub(super) fn summary(
         &self,

@@ -17,6 +17,7 @@ use keelson_workspace::{Checkout, CommitId};
 use crate::{
     git::{self, Git},
     history::History,
+    task_branches::TaskBranches,
 };
 
 /// Saving work must not depend on a hook, a key or a merge driver's memory, nor start maintenance.
@@ -93,9 +94,22 @@ impl Worktree {
         row: &TaskRow,
         branch: &str,
         base: CommitId,
+        remote: Option<&TaskBranches>,
     ) -> Result<Vec<String>> {
         let (git, mut situation) = (self.git.git.clone(), Vec::new());
-        let mut earlier = git.repository.branch_tip(branch)?;
+        // A tip that was pushed is the later, unless the local one goes on from it.
+        let latest = |branch: &str| {
+            let pushed = remote.map(|it| it.tip(branch)).transpose()?.flatten();
+            anyhow::Ok(match (git.repository.branch_tip(branch)?, pushed) {
+                (Some(local), Some(pushed)) if !git.repository.is_contained(pushed, local) => (
+                    Some(pushed),
+                    Some(local).filter(|&it| !git.repository.is_contained(it, pushed)),
+                ),
+                (local, pushed) => (local.or(pushed), None),
+            })
+        };
+        let (mut earlier, superseded) = latest(branch)?;
+        superseded.into_iter().try_for_each(|it| self.keep(it))?;
         if let Some(tip) = earlier.take_if(|_| row.supervision.sessions == 1) {
             self.keep(tip)?;
         }
@@ -123,11 +137,8 @@ impl Worktree {
         }
 
         let cause = row.cause.as_ref();
-        let of_break = cause
-            .and_then(|it| it.branch.as_deref())
-            .map(|it| git.repository.branch_tip(it))
-            .transpose()?
-            .flatten();
+        let of_break =
+            cause.and_then(|it| it.branch.as_deref()).map(latest).transpose()?.and_then(|it| it.0);
         let of_conflict = cause.and_then(|it| it.commit.as_deref()).map(str::parse).transpose()?;
         for commit in [Some(base), of_break, of_conflict]
             .into_iter()

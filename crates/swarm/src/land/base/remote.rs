@@ -2,7 +2,7 @@
 
 use std::process::Output;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use keelson_exec::Lock;
 use keelson_workspace::CommitId;
 
@@ -22,37 +22,21 @@ pub(in crate::land) struct Remote<'a> {
 }
 
 impl<'a> Remote<'a> {
-    /// The base's own remote, else `origin`, else the only one.
     pub(in crate::land) fn of(git: &'a Git, base: &str) -> Result<Remote<'a>> {
-        let (remotes, configured) =
-            (git.repository.remotes()?, git.setting(&format!("branch.{base}.remote")));
-        let named = |name: &str| remotes.iter().find(|it| *it == name);
-        let name = configured
-            .as_deref()
-            .and_then(named)
-            .or(named("origin"))
-            .or(remotes.first().filter(|_| remotes.len() == 1));
-        let name = name.with_context(|| {
-            format!("`land.push` is set, but `{base}` has no remote to push to")
-        })?;
-        Ok(Remote { name: name.clone(), git, base: base.to_owned() })
+        Ok(Remote { name: git.remote_of(base)?, git, base: base.to_owned() })
     }
 
     /// Nothing if it has no such branch yet.
     pub(super) fn fetch(&self, lock: Option<&Lock>) -> Result<Option<CommitId>> {
         let Remote { name, base, .. } = self;
         let tracking = format!("refs/remotes/{name}/{base}");
-        let options = [
-            "fetch",
-            "--quiet",
-            "--no-tags",
-            "--no-prune",
-            "--no-write-fetch-head",
-            "--no-auto-maintenance",
-            "--",
-        ];
+        let _turn = git::fetch_turn();
         let output = self.run(
-            &[&options[..], &[name, &format!("+refs/heads/{base}:{tracking}")]].concat(),
+            &[
+                &git::FETCH[..],
+                &["--no-prune", "--", name, &format!("+refs/heads/{base}:{tracking}")],
+            ]
+            .concat(),
             lock,
         )?;
         match git::stderr(&output) {
