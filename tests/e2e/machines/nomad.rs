@@ -23,7 +23,7 @@ const AGENT: &str = r#"cat >/dev/null; stage=${KEELSON_TASK_TITLE%% *}
     echo "runner $NOMAD_ALLOC_INDEX has $KEELSON_TASK"; touch ~/at-$stage-$NOMAD_ALLOC_INDEX
     flock --shared ~/stage-$stage true
     echo $KEELSON_TASK > $KEELSON_TASK.txt
-    keelson usage add --model m --input 1000000 && keelson task done"#;
+    keelson usage add --model m --input 1000000 --output 0 && keelson task done"#;
 
 const SETTINGS: &str = r#"
 [agents.script]

@@ -30,7 +30,7 @@ fn await_task(clone: &Checkout, id: u32, state: &str) {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn work_passes_between_machines_through_a_conflict_with_one_bill_and_every_log() {
-    let script = r#"keelson usage add --model m --input 1000000
+    let script = r#"keelson usage add --model m --input 1000000 --output 0
         case $KEELSON_ROLE/$KEELSON_TASK in
         worker/1) echo a > same.txt; cat ~/gate ;;
         worker/2) echo b > same.txt ;;
