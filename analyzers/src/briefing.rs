@@ -78,7 +78,7 @@ fn neighbours(cx: &Context<'_>) -> Vec<Neighbour> {
         let nearness = (neighbour.shared_files.len(), ours.intersection(&theirs).count());
         (is_near || nearness.0 > 0).then_some((Reverse(nearness), neighbour))
     };
-    let mut found: Vec<_> = cx.peers().filter(|it| !it.is_base).filter_map(describe).collect();
+    let mut found: Vec<_> = cx.workers().filter_map(describe).collect();
     found.sort_by_key(|&(nearness, _)| nearness);
     found.into_iter().map(|(_, neighbour)| neighbour).collect()
 }

@@ -83,18 +83,31 @@ impl<'a> Context<'a> {
         &'s self,
         views: impl Iterator<Item = &'s View<'s>>,
     ) -> impl Iterator<Item = Peer<'s>> {
+        self.base.iter().map(|view| self.peer(view, true)).chain(self.workers_among(views))
+    }
+
+    /// Likewise without the base, whose change is the dearest to work out.
+    pub(crate) fn workers_among<'s>(
+        &'s self,
+        views: impl Iterator<Item = &'s View<'s>>,
+    ) -> impl Iterator<Item = Peer<'s>> {
         let is_peer = |other: &&View<'_>| {
             other.checkout != self.view.checkout && !self.swarm.are_rivals(self.view, other)
         };
-        let workers = views.filter(is_peer).map(|view| (view, false));
-        self.base.iter().map(|view| (view, true)).chain(workers).map(|(view, is_base)| {
-            self.swarm.cancellation.unwind_if_cancelled();
-            let (their_start, our_start) =
-                (view.start_apart_from(self.view), self.view.start_apart_from(view));
-            let (theirs, ours) =
-                (view.tree.change_since(their_start), self.view.tree.change_since(our_start));
-            Peer { view, is_base, their_start, theirs, our_start, ours }
-        })
+        views.filter(is_peer).map(|view| self.peer(view, false))
+    }
+
+    pub(crate) fn workers(&self) -> impl Iterator<Item = Peer<'_>> {
+        self.workers_among(self.swarm.live_views())
+    }
+
+    fn peer<'s>(&'s self, view: &'s View<'s>, is_base: bool) -> Peer<'s> {
+        self.swarm.cancellation.unwind_if_cancelled();
+        let (their_start, our_start) =
+            (view.start_apart_from(self.view), self.view.start_apart_from(view));
+        let (theirs, ours) =
+            (view.tree.change_since(their_start), self.view.tree.change_since(our_start));
+        Peer { view, is_base, their_start, theirs, our_start, ours }
     }
 
     /// The files worth looking into: all of them, or those that are open or changed.

@@ -12,7 +12,7 @@ pub fn find(cx: &Context<'_>) -> Vec<Finding> {
     let mut changed = ours.change().files.iter().filter_map(|it| it.before);
     let has_decided = changed.any(|id| ours.fork.files()[id].decision().is_some());
     let mut findings = Vec::new();
-    for peer in cx.peers().filter(|it| !it.is_base) {
+    for peer in cx.workers() {
         let theirs = Context::of(cx.swarm, peer.view, Scope::Working(&[]));
         let broken = breaks.iter().flat_map(|it| breakage::declared(&theirs, it));
         let outdated = has_decided.then(|| decisions::outdated_by(&theirs, ours));

@@ -101,7 +101,8 @@ impl<'a> Megafile<'a> {
         }
         let before = before_change(cx.view, file);
         let is_editing = |peer: &crate::Peer<'_>| peer.theirs.file(&file.path).is_some();
-        let editing = cx.peers().filter(|peer| !peer.is_base && is_editing(peer));
+        let editing =
+            cx.workers_among(cx.swarm.live_views_changing([file.path.as_str()])).filter(is_editing);
         let mut editors: Vec<_> = editing.map(|peer| peer.view.name()).collect();
         editors.dedup();
         Some(Megafile {

@@ -68,8 +68,11 @@ pub(crate) fn position(text: &str, point: Point, encoding: Encoding) -> lsp::Pos
 
 /// Each without its end.
 fn lines(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let from =
-        |start: usize| start..text[start..].find(['\r', '\n']).map_or(text.len(), |at| start + at);
+    let from = |start: usize| {
+        start
+            ..memchr::memchr2(b'\r', b'\n', &text.as_bytes()[start..])
+                .map_or(text.len(), |at| start + at)
+    };
     std::iter::successors(Some(from(0)), move |line| {
         let end = if text[line.end..].starts_with("\r\n") { 2 } else { 1 };
         (line.end < text.len()).then(|| from(line.end + end))

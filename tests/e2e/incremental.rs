@@ -1,13 +1,17 @@
 //! After any edits and git operations, a long-lived server says what a fresh process does.
 
+mod base_line;
+
 use std::{collections::BTreeMap, fs, ops::Range};
 
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::support::{Checkout, Client, Findings, Repo, constants, varint_reader};
+use crate::support::{Checkout, Client, Findings, Repo, Running, binary, constants, varint_reader};
 
 const STEPS: usize = 40;
+/// With so many more worktrees, the server reads them in slices.
+const ONLOOKERS: usize = 32;
 const FILES: [&str; 4] = ["pager/src/a.rs", "pager/src/b.rs", "wal/src/c.rs", "wal/src/new/d.rs"];
 const LIB: &str = "pager/src/lib.rs";
 const DECISION: &str = "docs/decisions/pages.md";
@@ -25,6 +29,7 @@ const FIXTURE: &str = "
     They are small.
     //- keelson.toml
     megafiles.max-lines = 20
+    land.gate = []
 ";
 
 struct Worker {
@@ -36,19 +41,51 @@ struct Worker {
 
 #[test]
 fn the_server_agrees_with_a_fresh_process() {
-    play(0..1);
+    play(0..1, 0);
+}
+
+#[test]
+fn so_it_does_among_many_worktrees() {
+    play(1..2, ONLOOKERS);
+}
+
+#[test]
+fn among_many_worktrees_a_hook_tells_of_its_own_edit_at_once_and_a_stop_sees_every_worker() {
+    let repo = Repo::new(FIXTURE).served();
+    let workers = Vec::from_iter((0..=ONLOOKERS).map(|at| repo.worktree(&format!("worker-{at}"))));
+    let hook = |worker: &Checkout, event: &str| {
+        let event = json!({"session_id": "s", "cwd": worker.root(), "hook_event_name": event});
+        Running::fed(worker.command(binary()).args(["hook", "claude-code"]), &event.to_string())
+            .finish()
+            .stdout
+    };
+    repo.keelson("check").succeeds();
+    workers[0].write(FILES[0], constants(30));
+    assert!(hook(&workers[0], "PostToolUse").contains("megafile"));
+
+    // The base's new commit is no part of the change of a worker who has just rebased onto it.
+    repo.write(FILES[1], constants(30));
+    repo.commit("Grow");
+    workers[1].git("rebase --quiet main");
+    assert!(!hook(&workers[1], "PostToolUse").contains("megafile"));
+
+    workers[2].write(FILES[2], "fn user() { pager::open() }\n");
+    workers[3].replace(LIB, "open()", "open(id: u32)");
+    assert!(hook(&workers[3], "Stop").contains("worker-2"));
 }
 
 #[test]
 #[ignore = "long"]
 fn soak_the_server_agrees_with_a_fresh_process() {
-    play(1..31);
+    play(2..22, 0);
+    play(22..32, ONLOOKERS);
 }
 
-fn play(seeds: Range<u64>) {
+fn play(seeds: Range<u64>, onlookers: usize) {
     let (mut comparisons, mut findings) = (0, 0);
     for seed in seeds.clone() {
         let (repo, mut rng) = (Repo::new(FIXTURE), Rng::with_seed(seed));
+        (0..onlookers).for_each(|at| _ = repo.worktree(&format!("onlooker-{at}")));
         let mut workers = vec![Worker::new(&repo, "first"), Worker::new(&repo, "second")];
         for step in 1..=STEPS {
             print!("seed {seed}, step {step}: ");
@@ -205,7 +242,12 @@ fn act(main: &Checkout, worker: &Checkout, branch: &str, rng: &mut Rng) -> &'sta
             committed();
             merge(worker, "main");
         }),
-        ("land", &|| merge(main, &committed())),
+        ("merge", &|| merge(main, &committed())),
+        ("land", &|| _ = main.keelson(&format!("land {}", committed()))),
+        ("commit on the base", &|| {
+            main.write(file, &text);
+            main.commit("Direct");
+        }),
         ("squash", &|| {
             merge(main, &format!("--squash {}", committed()));
             main.commit("Squash");

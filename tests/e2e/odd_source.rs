@@ -139,6 +139,7 @@ fn a_limit_names_the_line_that_passes_it() {
     assert_eq!(limit(grown("\n\nfn f() { «(»‹)› }", 300)), Some(Limit::Nesting { line: 2 }));
     assert_eq!(limit(grown("\nfn f() { «!»x }", 30_000)), Some(Limit::Chain { line: 1 }));
     assert_eq!(limit(" ".repeat(9 << 20)), Some(Limit::Size));
+    assert_eq!(limit("1,".repeat(1_000_001)), Some(Limit::Tokens));
 }
 
 #[test]

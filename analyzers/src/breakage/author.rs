@@ -93,7 +93,7 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     }
     let changes: Vec<_> = differences.iter().map(|it| &it.change).collect();
     let mut broken = FxHashMap::<*const ApiChange, Vec<(String, Location)>>::default();
-    for peer in cx.peers().filter(|it| !it.is_base) {
+    for peer in cx.workers() {
         let (files, work) = (uses::territory(swarm, peer.view), [peer.view.own_change()]);
         let mut theirs = uses::find_written(peer.view.tree, &changes, &files, &work);
         theirs.retain(|it| {

@@ -1,11 +1,13 @@
 //! One tree's decisions, and the ways to name one: from a link, a document or a command.
 
-use keelson_index::{Change, Decision, File, Tree};
+use std::cell::OnceCell;
+
+use keelson_index::{Change, Decision, File, FileId, Tree};
 use keelson_model::{Location, Point, RelPath, Span};
 use keelson_records::{
     Document, Folders, Link, LinkStatus, Reference, Stale, judge, nearest, number_of,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::site::Site;
 use crate::View;
@@ -13,6 +15,7 @@ use crate::View;
 pub(super) struct Catalogue<'a> {
     tree: Tree<'a>,
     by_id: FxHashMap<&'a str, Vec<Record<'a>>>,
+    by_number: OnceCell<FxHashMap<u32, Vec<FileId>>>,
     /// Every link in the tree, in order of place.
     pub(super) sites: Vec<Site<'a>>,
 }
@@ -40,13 +43,13 @@ impl<'a> Catalogue<'a> {
                 by_id.entry(record.id()).or_default().push(record);
             }
         }
-        Catalogue { tree, by_id, sites }
+        Catalogue { tree, by_id, by_number: OnceCell::new(), sites }
     }
 
     /// In order of path, without the stubs that only say where a record went.
     pub(super) fn records(&self) -> impl Iterator<Item = Record<'a>> + use<'a> {
         let records = self.tree.files().notable().filter_map(|(_, file)| Record::of(file));
-        records.filter(|record| !record.document().is_some_and(|it| it.is_redirect))
+        records.filter(|record| !record.is_redirect())
     }
 
     /// The decisions that code in `path` can link to.
@@ -90,11 +93,12 @@ impl<'a> Catalogue<'a> {
         if let Some(records) = self.by_id.get(name) {
             return records.clone();
         }
-        let number = short_number(name);
-        let is_meant = |record: &Record<'_>| {
-            record.path().as_str() == name || number.is_some() && number_of(record.id()) == number
-        };
-        let mut records: Vec<_> = self.records().filter(is_meant).collect();
+        let numbered = short_number(name).and_then(|it| self.by_number().get(&it));
+        let numbered = numbered.into_iter().flatten().map(|&id| &self.tree.files()[id]);
+        let mut records = Vec::from_iter(numbered.filter_map(|file| Record::of(file)));
+        records.extend(
+            Record::at(self.tree, name).filter(|it| !it.is_redirect() && !records.contains(it)),
+        );
         let series = name.trim_end_matches(|c: char| !c.is_alphabetic()).to_lowercase();
         let is_in_series = |record: &Record<'_>| record.id().to_lowercase().starts_with(&series);
         if records.iter().any(is_in_series) {
@@ -133,13 +137,9 @@ impl<'a> Catalogue<'a> {
 
     /// `record`, then each successor in turn, ending before any comes twice.
     pub(super) fn succession(&self, record: Record<'a>) -> Vec<Record<'a>> {
-        let mut chain = vec![record];
-        while let Some(next) =
-            self.successor(chain[chain.len() - 1]).filter(|it| !chain.contains(it))
-        {
-            chain.push(next);
-        }
-        chain
+        let (all, mut seen) =
+            (std::iter::successors(Some(record), |&it| self.successor(it)), FxHashSet::default());
+        all.take_while(|it| seen.insert(it.path())).collect()
     }
 
     /// What a link becomes once its author has read the current revision, or the live successor.
@@ -155,6 +155,17 @@ impl<'a> Catalogue<'a> {
         let link = Link { id: record.id().to_owned(), heading, rev: document.rev() };
         let is_reachable = self.linked(&link.id, &site.file.path) == Some(record);
         (is_reachable && !matches!(judge(&link, document), LinkStatus::Stale(_))).then_some(link)
+    }
+
+    fn by_number(&self) -> &FxHashMap<u32, Vec<FileId>> {
+        self.by_number.get_or_init(|| {
+            let mut by_number = FxHashMap::<_, Vec<_>>::default();
+            for (number, record) in self.records().filter_map(|it| Some((number_of(it.id())?, it)))
+            {
+                by_number.entry(number).or_default().push(record.file.file_id);
+            }
+            by_number
+        })
     }
 
     /// Where the macro starts its search.
@@ -183,6 +194,10 @@ impl<'a> Record<'a> {
 
     pub(super) fn document(self) -> Option<&'a Document> {
         self.decision.document.as_ref().ok()
+    }
+
+    fn is_redirect(self) -> bool {
+        self.document().is_some_and(|it| it.is_redirect)
     }
 
     pub(super) fn is_retired(self) -> bool {

@@ -9,6 +9,7 @@ mod unique_keys;
 use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::{Finding, Rule, Severity};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) use self::across::across_workers;
 use self::unique_keys::UniqueKey;
@@ -39,8 +40,17 @@ pub(super) fn in_view<'a>(cx: &Context<'a>, catalogue: &Catalogue<'a>) -> Vec<Fi
     let conflicts = if is_wanted { among(catalogue) } else { Vec::new() };
     // A conflict is new unless the base has it among the same documents, or more.
     let on_base = (is_changed && !conflicts.is_empty()).then(|| among(&Catalogue::of(view.fork)));
+    let mut old_by_id = FxHashMap::<&str, Vec<_>>::default();
+    for old in on_base.iter().flatten() {
+        old.records.iter().for_each(|it| old_by_id.entry(it.id()).or_default().push(old));
+    }
     for conflict in conflicts {
-        let is_new = on_base.as_ref().is_some_and(|old| !old.iter().any(|it| it.covers(&conflict)));
+        let old = conflict
+            .records
+            .iter()
+            .filter_map(|it| old_by_id.get(it.id()))
+            .min_by_key(|it| it.len());
+        let is_new = on_base.is_some() && !old.into_iter().flatten().any(|it| it.covers(&conflict));
         let is_mine = is_new && conflict.records.iter().any(|record| cx.has_changed(record.path()));
         let finding = conflict.finding();
         let severity = if is_new { finding.severity } else { Severity::Info };
@@ -61,12 +71,12 @@ fn among<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
             .into_iter()
             .for_each(|key| holders.entry(key).or_default().push(record));
     }
-    let mut conflicts: Vec<Conflict<'a>> = Vec::new();
+    let (mut conflicts, mut reported) = (Vec::new(), FxHashSet::default());
     for (key, all) in holders.iter().filter(|(_, records)| records.len() > 1) {
         let has_rival = |&a: &Record<'a>| all.iter().any(|&b| a != b && key.is_contested(a, b));
         let records: Vec<_> = all.iter().copied().filter(has_rival).collect();
-        let is_known = |known: &Conflict<'a>| key.is_inferred() && known.records == records;
-        if !records.is_empty() && !conflicts.iter().any(is_known) {
+        let is_first = reported.insert(Vec::from_iter(records.iter().map(|it| it.path())));
+        if !records.is_empty() && (is_first || !key.is_inferred()) {
             conflicts.push(key.conflict(records));
         }
     }

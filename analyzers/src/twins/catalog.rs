@@ -36,8 +36,10 @@ const NEW_LISTS_PER_ENTRY: usize = 8;
 #[derive(Clone)]
 pub(crate) struct Catalog {
     pub(crate) has_tests: bool,
-    pub(crate) weights: Arc<Weights>,
+    pub(crate) weights: Weights,
     slots: Chunks<Slot>,
+    /// For each slot.
+    scores: Chunks<Scores>,
     /// How many slots have ever been used.
     used: u32,
     free: imbl::Vector<EntryId>,
@@ -51,29 +53,24 @@ pub(crate) struct Catalog {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct EntryId(u32);
 
-/// Copies of a catalogue share a slot, and what a query fills in, until an update could alter that.
 #[derive(Clone)]
 struct Slot {
     entry: Entry,
     /// How many files have it.
     holders: u32,
+}
+
+/// Copies of a catalogue share what a query fills in, until an update could alter that.
+#[derive(Clone, Default)]
+struct Scores {
     profile: OnceLock<Profile>,
     twins: OnceLock<Box<[(EntryId, f32)]>>,
 }
 
 impl Catalog {
-    pub(crate) fn new(weights: Weights, has_tests: bool) -> Catalog {
-        let (slots, free, by_version, files, postings) = Default::default();
-        Catalog {
-            has_tests,
-            weights: Arc::new(weights),
-            used: 0,
-            slots,
-            free,
-            by_version,
-            files,
-            postings,
-        }
+    pub(crate) fn new(has_tests: bool) -> Catalog {
+        let (weights, slots, scores, used, free, by_version, files, postings) = Default::default();
+        Catalog { has_tests, weights, slots, scores, used, free, by_version, files, postings }
     }
 
     pub(crate) fn entries_in(&self, tree: Tree<'_>, file: FileId) -> &[(ItemId, EntryId)] {
@@ -82,13 +79,13 @@ impl Catalog {
 
     /// What it matches in all trees, each with the most that the pair can score.
     pub(crate) fn twins(&self, id: EntryId) -> &[(EntryId, f32)] {
-        self.slot(id).twins.get_or_init(|| self.twins_among(id, |_| true).into())
+        self.scores(id).twins.get_or_init(|| self.twins_among(id, |_| true).into())
     }
 
     /// Finds the twins of many entries ahead of need, and scores each pair only once.
     pub(crate) fn prepare(&self, ids: &[EntryId], cancellation: &Cancellation) {
         let mut due: Vec<_> =
-            ids.iter().filter(|&&it| self.slot(it).twins.get().is_none()).collect();
+            ids.iter().filter(|&&it| self.scores(it).twins.get().is_none()).collect();
         if due.len() < BULK {
             return;
         }
@@ -98,7 +95,7 @@ impl Catalog {
         // Other queries fill slots meanwhile, so what is known is read only once.
         let is_due: FxHashSet<_> = due.iter().map(|id| id.0).collect();
         let known = (0..self.used).filter(|at| !is_due.contains(at)).filter_map(|at| {
-            Some((EntryId(at), &**self.slots[at as usize].as_ref()?.twins.get()?))
+            Some((EntryId(at), &**self.scores[at as usize].as_ref()?.twins.get()?))
         });
         let known: Vec<_> = known.collect();
         let mut turns = vec![usize::MAX; self.used as usize];
@@ -121,7 +118,9 @@ impl Catalog {
                 }
             }
         }
-        due.into_iter().zip(lists).for_each(|(&id, list)| _ = self.slot(id).twins.set(list.into()));
+        due.into_iter()
+            .zip(lists)
+            .for_each(|(&id, list)| _ = self.scores(id).twins.set(list.into()));
     }
 
     /// Its near copies, itself among them, if they are too many to have been compared in pairs.
@@ -134,25 +133,17 @@ impl Catalog {
     }
 
     pub(crate) fn profiled(&self, id: EntryId) -> (&Entry, &Profile) {
-        let Slot { entry, profile, .. } = self.slot(id);
-        (entry, profile.get_or_init(|| Profile::of(entry, &self.weights)))
+        let entry = &self[id];
+        (entry, self.scores(id).profile.get_or_init(|| Profile::of(entry, &self.weights)))
     }
 
-    pub(crate) fn reweigh(&mut self, weights: Weights) {
-        self.weights = Arc::new(weights);
-        for at in 0..self.used as usize {
-            if let Some(slot) = self.slots.get_mut(at) {
-                (slot.profile, slot.twins) = Default::default();
-            }
-        }
-    }
-
-    /// Forgets the twins of only those entries whose twins the change can alter.
-    pub(crate) fn update(&mut self, added: &[Source], removed: &[SourceKey]) {
+    /// Forgets the twins of only those entries whose twins the change can alter. That is all of them
+    /// if `is_reweighed`, and then [`Catalog::weights`] may change too.
+    pub(crate) fn update(&mut self, added: &[Source], removed: &[SourceKey], is_reweighed: bool) {
         let mut new = Vec::new();
         added.iter().for_each(|source| self.hold(source, &mut new));
         let gone: FxHashSet<_> = removed.iter().flat_map(|key| self.release(key)).collect();
-        let is_bulk = new.len() + gone.len() >= BULK;
+        let is_bulk = is_reweighed || new.len() + gone.len() >= BULK;
         let mut stale = Vec::new();
         if !is_bulk {
             stale.extend(gone.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
@@ -161,13 +152,17 @@ impl Catalog {
         self.postings.reserve(new.len() * NEW_LISTS_PER_ENTRY);
         new.iter().for_each(|&id| self.file(id, &mut stale));
         if is_bulk {
-            stale = (0..self.used).map(EntryId).collect();
-        } else {
-            stale.extend(new.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
+            self.scores = Chunks::default();
+            for at in (0..self.used as usize).filter(|&at| self.slots[at].is_some()) {
+                *self.scores.get_mut(at) = Some(Scores::default());
+            }
+            self.scores.get_mut(self.used as usize);
+            return;
         }
+        stale.extend(new.iter().flat_map(|&id| self.twins(id)).map(|&(id, _)| id));
         for id in stale {
-            if let Some(slot) = self.slots.get_mut(id.0 as usize) {
-                slot.twins.take();
+            if let Some(scores) = self.scores.get_mut(id.0 as usize) {
+                scores.twins.take();
             }
         }
     }
@@ -227,9 +222,8 @@ impl Catalog {
                     self.used += 1;
                     EntryId(self.used - 1)
                 });
-                let (profile, twins) = Default::default();
-                *self.slots.get_mut(id.0 as usize) =
-                    Some(Slot { entry, holders: 0, profile, twins });
+                *self.slots.get_mut(id.0 as usize) = Some(Slot { entry, holders: 0 });
+                *self.scores.get_mut(id.0 as usize) = Some(Scores::default());
                 new.push(id);
                 id
             });
@@ -267,6 +261,7 @@ impl Catalog {
             touched.extend(keys(&slot.entry).map(|(key, _)| key));
             self.by_version.remove(&(slot.entry.path.clone(), slot.entry.version()));
         }
+        gone.iter().for_each(|id| *self.scores.get_mut(id.0 as usize) = None);
         self.free.extend(gone.iter().copied());
         for key in touched {
             let list = self.postings.get_or_insert_with(key, Vec::new);
@@ -282,6 +277,10 @@ impl Catalog {
 
     fn slot(&self, id: EntryId) -> &Slot {
         self.slots[id.0 as usize].as_ref().expect("an entry is unfiled before its slot is freed")
+    }
+
+    fn scores(&self, id: EntryId) -> &Scores {
+        self.scores[id.0 as usize].as_ref().expect("each slot has its scores")
     }
 
     fn slot_mut(&mut self, id: EntryId) -> &mut Slot {

@@ -3,12 +3,11 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
 use keelson_index::{FileId, Files, SharedTree, Tree, TreeId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     catalog::Catalog,
     source::{Source, SourceKey},
-    weights::Weights,
 };
 
 /// Arrays here hold one value without test code, and one with it.
@@ -74,39 +73,60 @@ impl TwinCache {
 impl Builder {
     fn follow(&mut self, base: Tree<'_>, trees: &[SharedTree], has_tests: bool) -> &Catalog {
         let (mut added, mut released) = (Vec::new(), Vec::new());
-        let mut previous = std::mem::take(&mut self.trees);
-        let has_base_moved = !self.base_files.is_same(base.files());
-        if has_base_moved {
+        let (mut moved, mut recounted) = (Vec::new(), Vec::new());
+        if !self.base_files.is_same(base.files()) {
             let sources = self.hold(base, base.files().iter().map(|(id, _)| id), &mut added);
+            recounted.extend(only_in(&sources, &self.base).map(|it| (it.clone(), 1)));
+            recounted.extend(only_in(&self.base, &sources).map(|it| (it.clone(), -1)));
             released.append(&mut std::mem::replace(&mut self.base, sources));
-            released.extend(previous.drain().flat_map(|(_, sources)| sources));
+            let differences = self.base_files.differences(base.files()).into_iter();
+            moved.extend(differences.filter_map(|(old, new)| old.or(new)));
         }
         self.base_files = base.files().clone();
+        let (moved_ids, mut previous) =
+            (FxHashSet::from_iter(&moved), std::mem::take(&mut self.trees));
         for tree in trees.iter().map(SharedTree::get) {
-            if !self.trees.contains_key(&tree.id()) {
-                let sources = previous.remove(&tree.id()).unwrap_or_else(|| {
+            if self.trees.contains_key(&tree.id()) {
+                continue;
+            }
+            let sources = match previous.remove(&tree.id()) {
+                Some(sources) if moved.is_empty() => sources,
+                Some(mut sources) => {
+                    released
+                        .extend(sources.extract_if(.., |it| moved_ids.contains(&it.file.file_id)));
+                    let version =
+                        |tree: Tree<'_>, id: FileId| tree.files().by_id(id).map(|it| it.id);
+                    let differs = |&id: &FileId| {
+                        version(tree, id).is_some_and(|it| Some(it) != version(base, id))
+                    };
+                    sources.extend(self.hold(
+                        tree,
+                        moved.iter().copied().filter(differs),
+                        &mut added,
+                    ));
+                    sources
+                }
+                None => {
                     let differences = base.files().differences(tree.files()).into_iter();
                     self.hold(tree, differences.filter_map(|(_, id)| id), &mut added)
-                });
-                self.trees.insert(tree.id(), sources);
-            }
+                }
+            };
+            self.trees.insert(tree.id(), sources);
         }
         released.extend(previous.into_values().flatten());
         let removed: Vec<_> = released.iter().filter_map(|source| self.release(source)).collect();
 
-        let weigh = || Weights::of(&self.base, has_tests);
-        if let Some(catalog) = &mut self.catalog {
-            if has_base_moved {
-                catalog.reweigh(weigh());
-            }
-            catalog.update(&added, &removed);
+        let catalog = self.catalog.get_or_insert_with(|| Catalog::new(has_tests));
+        if recounted.is_empty() {
+            catalog.update(&added, &removed, false);
+            return catalog;
         }
-        self.catalog.get_or_insert_with(|| {
-            let mut catalog = Catalog::new(Weights::of(&[], has_tests), has_tests);
-            let ((), weights) = rayon::join(|| catalog.update(&added, &[]), weigh);
-            catalog.reweigh(weights);
-            catalog
-        })
+        let mut weights = std::mem::take(&mut catalog.weights);
+        let recount =
+            || recounted.iter().for_each(|(it, step)| weights.count(it, has_tests, *step));
+        rayon::join(|| catalog.update(&added, &removed, true), recount);
+        catalog.weights = weights;
+        catalog
     }
 
     fn hold(
@@ -131,4 +151,9 @@ impl Builder {
         *holders -= 1;
         (*holders == 0).then(|| self.holders.remove(&key)).map(|_| key)
     }
+}
+
+fn only_in<'a>(sources: &'a [Source], others: &[Source]) -> impl Iterator<Item = &'a Source> {
+    let others = FxHashSet::from_iter(others.iter().map(Source::key));
+    sources.iter().filter(move |it| !others.contains(&it.key()))
 }

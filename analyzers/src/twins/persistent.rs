@@ -74,6 +74,18 @@ impl<K: Hash + Eq + Clone, V: Clone> LayeredMap<K, V> {
     }
 }
 
+impl<K: Hash + Eq + Copy> LayeredMap<K, u32> {
+    /// Returns the new count. One of zero takes no room.
+    pub(super) fn add(&mut self, key: K, step: i32) -> u32 {
+        let count = self.get_or_insert_with(key, || 0);
+        *count = count.wrapping_add_signed(step);
+        match *count {
+            0 => self.remove(&key).unwrap_or_default(),
+            count => count,
+        }
+    }
+}
+
 impl<T: Clone> Chunks<T> {
     /// No position from here on holds a value.
     fn end(&self) -> usize {

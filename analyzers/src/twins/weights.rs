@@ -5,10 +5,10 @@
 
 use std::sync::LazyLock;
 
-use keelson_index::{Fingerprint, ItemKind, Name, Term, TermKind, words};
-use rustc_hash::{FxHashMap, FxHashSet};
+use keelson_index::{Digest, Fingerprint, ItemKind, Name, Term, TermKind, words};
+use rustc_hash::FxHashSet;
 
-use super::source::Source;
+use super::{persistent::LayeredMap, source::Source};
 
 const IMAGINED_ITEMS: u32 = 1_000;
 /// How many of those use each everyday term.
@@ -16,7 +16,7 @@ const IMAGINED_USES: u32 = 150;
 /// The share of a swarm's long functions that are copies of one in another file.
 const USUAL_COPIES: f32 = 0.01;
 const MAX_REPETITIVENESS: f32 = 0.5;
-const RARE_RUN_USES: usize = 3;
+const RARE_RUN_USES: u32 = 3;
 /// A shorter function can equal another by chance.
 pub(crate) const LONG_FUNCTION_TOKENS: u32 = 40;
 
@@ -33,12 +33,18 @@ const EVERYDAY: &str = "\
     a b c e f i j k n s t v x y it id idx index item value val name key data input out output result \
     res err buf text count total size kind state config ctx args path inner other";
 
+/// A copy is cheap.
+#[derive(Clone, Default)]
 pub(crate) struct Weights {
-    uses: FxHashMap<Term, u32>,
     items: u32,
-    /// The runs of tokens that more than [`RARE_RUN_USES`] items have.
-    common_runs: FxHashSet<u32>,
-    repetitiveness: f32,
+    long_functions: u32,
+    /// How many of those have their shape in an earlier file.
+    copies: u32,
+    /// How many items have each.
+    uses: LayeredMap<Term, u32>,
+    runs: LayeredMap<u32, u32>,
+    /// How many files have a long function of each.
+    shapes: LayeredMap<Digest, u32>,
 }
 
 /// An item's terms, weighed.
@@ -54,28 +60,23 @@ pub(crate) struct Vector {
 pub(crate) struct SquaredWeights([f32; TermKind::COUNT]);
 
 impl Weights {
-    pub(crate) fn of(base: &[Source], with_tests: bool) -> Weights {
-        let (mut uses, mut items) = (FxHashMap::default(), IMAGINED_ITEMS);
-        let (mut functions, mut homes) = (IMAGINED_ITEMS, FxHashSet::default());
-        let mut runs = Vec::new();
-        for (file, source) in base.iter().enumerate() {
-            for (summary, id, print) in source.items(with_tests) {
-                items += 1;
-                print.terms.iter().for_each(|&term| *uses.entry(term).or_default() += 1);
-                runs.extend_from_slice(&print.grams);
-                let is_function = summary.outline[id].kind == ItemKind::Function;
-                if is_function && print.size >= LONG_FUNCTION_TOKENS {
-                    functions += 1;
-                    homes.insert((print.shape, file));
-                }
+    /// Counts in a file of the base with a `step` of 1, and counts it out with -1.
+    pub(crate) fn count(&mut self, source: &Source, with_tests: bool, step: i32) {
+        let mut shapes = FxHashSet::default();
+        for (summary, id, print) in source.items(with_tests) {
+            self.items = self.items.wrapping_add_signed(step);
+            print.terms.iter().for_each(|&term| _ = self.uses.add(term, step));
+            print.grams.iter().for_each(|&run| _ = self.runs.add(run, step));
+            let is_function = summary.outline[id].kind == ItemKind::Function;
+            if is_function && print.size >= LONG_FUNCTION_TOKENS {
+                self.long_functions = self.long_functions.wrapping_add_signed(step);
+                shapes.insert(print.shape);
             }
         }
-        let copies = homes.len() - homes.iter().map(|it| it.0).collect::<FxHashSet<_>>().len();
-        let share = (copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32) / functions as f32;
-        let repetitiveness = (share / USUAL_COPIES).ln().clamp(-1.2, MAX_REPETITIVENESS);
-        runs.sort_unstable();
-        let common_runs = runs.chunk_by(u32::eq).filter(|it| it.len() > RARE_RUN_USES);
-        Weights { uses, items, common_runs: common_runs.map(|it| it[0]).collect(), repetitiveness }
+        for shape in shapes {
+            let is_alone = self.shapes.add(shape, step) == u32::from(step > 0);
+            self.copies = self.copies.wrapping_add_signed(if is_alone { 0 } else { step });
+        }
     }
 
     /// From near 0, for a term that every item has, to 1, for one that only two have.
@@ -87,11 +88,13 @@ impl Weights {
     /// How freely the base copies functions from file to file: 0 as swarms do, and below that
     /// where people share them. In a tidy base a mere likeness is more often meant.
     pub(crate) fn repetitiveness(&self) -> f32 {
-        self.repetitiveness
+        let copies = self.copies as f32 + USUAL_COPIES * IMAGINED_ITEMS as f32;
+        let share = copies / (IMAGINED_ITEMS + self.long_functions) as f32;
+        (share / USUAL_COPIES).ln().clamp(-1.2, MAX_REPETITIVENESS)
     }
 
     pub(crate) fn is_rare_run(&self, run: u32) -> bool {
-        !self.common_runs.contains(&run)
+        self.runs.get(&run).is_none_or(|&uses| uses <= RARE_RUN_USES)
     }
 
     pub(crate) fn vector(&self, print: &Fingerprint) -> Vector {
@@ -102,7 +105,7 @@ impl Weights {
     }
 
     fn of_uses(&self, uses: u32) -> f32 {
-        let rarity = |uses: u32| (self.items as f32 / uses as f32).ln();
+        let rarity = |uses: u32| ((IMAGINED_ITEMS + self.items) as f32 / uses as f32).ln();
         rarity(uses.max(2)) / rarity(2)
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     options::Options,
     paths::canonical,
     query::QueryContext,
-    world::{BaseComparison, World},
+    world::{BaseComparison, Extent, World},
 };
 
 const FULL_HISTORY: &str = "in GitHub Actions, give the checkout `fetch-depth: 0`";
@@ -41,7 +41,7 @@ pub fn check_base(
         let mut world =
             World::new(repository, options.state_dir.as_deref(), options.progress, None)?;
         world.branches.comparison = Some(comparison);
-        world.refresh()?;
+        world.refresh(Extent::All)?;
         let snapshot = Arc::new(world.snapshot(BTreeMap::new(), world.troubles()));
         let analysis = Analysis::new(snapshot, Reading::empty(SystemTime::now().into()));
         let caller = Caller { worker: Some(name), ..caller.clone() };

@@ -38,12 +38,11 @@ impl<'a> CommandContext<'a> {
         client: ClientId,
         caller: &Caller,
         method: &str,
-        timeout: Duration,
+        (freshness, timeout): (Freshness, Duration),
     ) -> Result<CommandContext<'a>, Error> {
         let (client, path) = (Some(client), Some(directory_of(caller)?));
         let request = caller.request_id.as_deref().map(RequestId::parse).transpose()?;
-        let current =
-            engine.host.sync(SyncRequest { client, path, freshness: Freshness::All, timeout })?;
+        let current = engine.host.sync(SyncRequest { client, path, freshness, timeout })?;
         let ledger = LedgerView::new(&engine.ledger, engine.ledger.read());
 
         let mut query =

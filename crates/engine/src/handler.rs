@@ -8,13 +8,17 @@ use keelson_model::{
 };
 
 use crate::{
-    client::ClientId, command::CommandContext, engine::Engine, query::QueryContext,
-    router::Condition,
+    client::ClientId, command::CommandContext, engine::Engine, host::Freshness,
+    query::QueryContext, router::Condition, snapshot::CROWD,
 };
 
 /// It changes nothing, so it can run beside anything else and be cancelled at any point.
 pub(crate) trait Query: Request {
     const POLICY: Policy = Policy::WORK;
+
+    fn policy(&self) -> Policy {
+        Self::POLICY
+    }
 
     fn answer(self, query: &QueryContext) -> Result<Self::Reply, Error>;
 
@@ -45,6 +49,8 @@ pub(crate) struct Policy {
     /// How long it waits for other workers' changes to be read, and then for the notices that follow.
     /// With none, it needs neither.
     pub(crate) timeout: Option<Duration>,
+    /// In a crowd of worktrees, it waits for neither.
+    pub(crate) is_prompt: bool,
     /// It fails, rather than go on without a worktree that is still being read by then.
     pub(crate) needs_every_worktree: bool,
     /// It waits for the branches that have joined the landing queue to be read.
@@ -78,6 +84,7 @@ impl Policy {
         is_activity: true,
         tolerates_bad_config: false,
         timeout: Some(Duration::from_secs(3)),
+        is_prompt: false,
         needs_every_worktree: false,
         needs_queue: true,
         needs_worker: true,
@@ -89,6 +96,7 @@ impl Policy {
     /// An agent's every edit waits for it. A mistake in `keelson.toml` is one of its findings.
     pub(crate) const HOOK: Policy = Policy {
         timeout: Some(Duration::from_secs(1)),
+        is_prompt: true,
         needs_queue: false,
         ..Policy::WORK.tolerating_bad_config()
     };
@@ -101,7 +109,8 @@ impl Policy {
     };
 
     /// It depends only on the ledger and the caller's own worktree.
-    pub(crate) const LEDGER: Policy = Policy { timeout: None, needs_queue: false, ..Policy::WORK };
+    pub(crate) const LEDGER: Policy =
+        Policy { timeout: None, is_prompt: true, needs_queue: false, ..Policy::WORK };
 
     /// It only reads the ledger, and is no sign that the caller is at work.
     pub(crate) const GLANCE: Policy =
@@ -118,7 +127,7 @@ impl Policy {
 
 impl<R: Query> Serve<AsQuery> for R {
     fn serve(self, incoming: Incoming<'_>) -> Result<Outcome<R>, Error> {
-        let mut query = prepare(&incoming, R::METHOD, R::POLICY)?.query;
+        let mut query = prepare(&incoming, R::METHOD, self.policy())?.query;
         query.analysis.cancellation = incoming.cancellation.clone();
         let mut reply = self.clone().answer(&query)?;
         reply.problems().into_iter().for_each(|it| *it = query.problems());
@@ -158,7 +167,8 @@ fn prepare<'a>(
     policy: Policy,
 ) -> Result<CommandContext<'a>, Error> {
     let timeout = policy.timeout.unwrap_or_default();
-    let mut command = CommandContext::open(engine, client, caller, method, timeout)?;
+    let freshness = if policy.is_prompt { Freshness::Prompt } else { Freshness::All };
+    let mut command = CommandContext::open(engine, client, caller, method, (freshness, timeout))?;
     let overdue = command.saved().loading.iter().find(|it| it.since.elapsed() >= timeout);
     if let Some(loading) = overdue.filter(|_| policy.needs_every_worktree) {
         let message = format!("{}; this command needs them, so try again later", loading.message);
@@ -176,7 +186,8 @@ fn prepare<'a>(
     if policy.is_activity {
         command.arrive();
     }
-    if policy.timeout.is_some() {
+    let is_crowded = command.saved().worktrees.len() > CROWD;
+    if policy.timeout.is_some() && !(policy.is_prompt && is_crowded && engine.is_watching) {
         command.wait_for_notices(policy.timeout)?;
     }
     Ok(command)

@@ -6,6 +6,7 @@
 mod editors;
 mod mailbox;
 mod main_loop;
+mod sweeps;
 mod typing;
 mod watching;
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use keelson_index::{MAX_FILE_BYTES, MergeInputs, Summary, Tree};
-use keelson_model::{ContentId, Edition, GitState, MergeStyle, PathChange, RelPath};
-use keelson_workspace::{Repository, read_version};
+use keelson_model::{Blob, ContentId, Edition, GitState, MergeStyle, PathChange, RelPath};
+use keelson_workspace::{CommitId, Repository, read_version};
 
 use crate::store;
 
@@ -42,6 +42,11 @@ impl MergeInputs for Inputs<'_> {
             tracing::warn!("cannot compare two trees: {error:#}");
             Vec::new()
         })
+    }
+
+    fn blob_at(&self, tree: &GitState, path: &RelPath) -> Option<Blob> {
+        let committed = || self.repository.entry(CommitId(tree.commit?), path);
+        tree.uncommitted.get(path).map_or_else(committed, |&blob| blob)
     }
 
     fn has_files_in(&self, tree: &GitState, folder: &str) -> bool {

@@ -28,6 +28,9 @@ use crate::{
 const REST_FACTOR: u32 = 4;
 const MAX_REST: Duration = Duration::from_secs(1);
 
+/// An editor that has typed within this time will most likely be checked for its next edit.
+const TYPING_PAUSE: Duration = Duration::from_millis(500);
+
 /// A check that has run this long no longer keeps another editor's from starting. Nor does
 /// that editor's next one.
 const SLOW: Duration = Duration::from_millis(500);
@@ -37,7 +40,7 @@ pub(crate) struct Publisher {
     engine: Engine,
     threads: ThreadPool,
     wakeup: Wakeup,
-    /// How many typists are checked at once. Parsing needs the other cores.
+    /// How many typists are checked at once.
     typist_threads: usize,
     subscribers: Arc<Mutex<BTreeMap<ClientId, Subscriber>>>,
 }
@@ -49,6 +52,8 @@ struct Subscriber {
     answered: (u64, Option<Revision>),
     /// From when it may be sent what others have changed.
     rests_until: Instant,
+    /// Until then, not even an edit whose findings name it ends that rest.
+    types_until: Option<Instant>,
     /// With the time until which it counts against its role's threads.
     running: Option<(Role, Instant)>,
     was_slow: bool,
@@ -63,15 +68,21 @@ enum Role {
 
 impl Publisher {
     pub(crate) fn new(engine: Engine, threads: ThreadPool, wakeup: Wakeup) -> Publisher {
-        let cores = thread::available_parallelism().map_or(1, usize::from);
-        let typist_threads = cores.div_ceil(2);
+        let typist_threads = thread::available_parallelism().map_or(1, usize::from);
         Publisher { engine, threads, wakeup, typist_threads, subscribers: Arc::default() }
     }
 
     pub(crate) fn subscribe(&self, client: ClientId, publish: Box<dyn Fn(Published) + Send>) {
-        let (last, answered, running, was_slow) = Default::default();
-        let subscriber =
-            Subscriber { publish, last, answered, rests_until: Instant::now(), running, was_slow };
+        let (last, answered, types_until, running, was_slow) = Default::default();
+        let subscriber = Subscriber {
+            publish,
+            last,
+            answered,
+            rests_until: Instant::now(),
+            types_until,
+            running,
+            was_slow,
+        };
         lock(&self.subscribers).insert(client, subscriber);
     }
 
@@ -138,6 +149,7 @@ impl Publisher {
             subscriber.answered = (*edits, Some(latest.revision));
             subscriber.rests_until = started + rest;
             let has_typed = *edits > answered;
+            subscriber.types_until = has_typed.then(|| started + TYPING_PAUSE);
             if let Some(published) = published.filter(|it| has_typed || *it != subscriber.last) {
                 (subscriber.publish)(published.clone());
                 let before = std::mem::replace(&mut subscriber.last, published.clone());
@@ -225,7 +237,8 @@ fn end_rest_of_those_named(
     };
     for subscriber in subscribers.values_mut() {
         if subscriber.last.worktrees.iter().any(|(root, _)| roots.contains(root.as_os_str())) {
-            subscriber.rests_until = subscriber.rests_until.min(long_ago);
+            subscriber.rests_until =
+                subscriber.rests_until.min(subscriber.types_until.unwrap_or(long_ago));
         }
     }
 }

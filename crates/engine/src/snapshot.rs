@@ -25,6 +25,9 @@ use crate::{
     store::{Kind, Store, Wanted, text_of},
 };
 
+/// Among more worktrees than this, some are always changing, so a hook waits for none but its own.
+pub(crate) const CROWD: usize = 32;
+
 pub(crate) struct Snapshot {
     pub(crate) saved: Arc<Saved>,
     /// Editors' unsaved text, by position in [`Saved::worktrees`].

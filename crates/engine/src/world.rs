@@ -8,6 +8,7 @@ mod landed;
 mod overlay;
 mod past;
 mod position;
+mod refresh;
 mod settings;
 mod snapshots;
 mod trees;
@@ -19,15 +20,14 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use keelson_analyzers::TwinCache;
 use keelson_index::ChangeIndex;
 use keelson_model::{Error, RelPath};
-use keelson_workspace::{CommitId, Manifests, Repository, StaleGit};
-use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use keelson_workspace::{Manifests, Repository, StaleGit};
 
 pub(crate) use self::{
     background::Finished,
     branches::{BaseComparison, Branches},
     commits::CommitReader,
     overlay::Overlay,
+    refresh::Extent,
 };
 use self::{
     background::{Background, OnFinished},
@@ -40,8 +40,6 @@ use crate::{
     store::Store,
 };
 
-const MAX_PARKED: usize = 64;
-
 pub(crate) struct World {
     /// The main one first.
     pub(crate) worktrees: Vec<Worktree>,
@@ -52,6 +50,7 @@ pub(crate) struct World {
     /// The unsaved text in worktrees that have gone, in case they return. The latest come last.
     parked: Vec<(Arc<Path>, BTreeMap<ClientId, Overlay>)>,
     trees: Trees,
+    bases: Bases,
     /// With none, everything is loaded on the calling thread.
     background: Option<Background>,
     has_background_finished: bool,
@@ -91,6 +90,7 @@ impl World {
                 Store::new(repository, summaries, on_progress)?,
                 manifests,
             ),
+            bases: Bases::default(),
             background: on_finished.map(Background::new),
             has_background_finished: false,
             record_bases: Vec::new(),
@@ -150,145 +150,8 @@ impl World {
         }
     }
 
-    /// Brings the index up to date with whatever has been marked stale. Returns whether that changed
-    /// anything.
-    pub(crate) fn refresh(&mut self) -> Result<bool, Error> {
-        // A refresh that fails may have changed something first.
-        let saved = self.saved.take();
-        let has_saved_changed = self.refresh_saved()?;
-        self.saved = saved.filter(|_| !has_saved_changed);
-        Ok(unsaved::refresh(&mut self.worktrees, &mut self.trees) || has_saved_changed)
-    }
-
-    fn refresh_saved(&mut self) -> Result<bool, Error> {
-        let is_git_stale = !self.stale_git.is_empty();
-        let mut has_moved = is_git_stale && self.follow_checkouts()?;
-        self.stale_git = StaleGit::default();
-
-        // Holding the old trees until the new ones are made spares parsing their files again.
-        let is_retry = std::mem::take(&mut self.has_background_finished);
-        let guessed = is_retry.then(|| self.trees.take_guessed()).flatten();
-        let guessed = guessed.or_else(|| is_git_stale.then(|| self.trees.take_completed())?);
-        let _old_branches = guessed.as_ref().map(|_| self.branches.take_all());
-
-        let mut has_changed = has_moved || guessed.is_some();
-        let mut bases = Bases::new(
-            self.worktrees.first().and_then(|it| it.checkout.branch.clone()),
-            self.branches.comparison.as_ref().map(|it| it.base.clone()),
-        );
-        // Until something is loaded, there is no request that the wait could be spared.
-        let is_first_load = self.worktrees.iter().all(|it| it.published.is_none());
-        let scans = self.rescan();
-        for (worktree, has_scan_changed) in self.worktrees.iter_mut().zip(scans) {
-            let background = self.background.as_mut().filter(|_| !is_first_load);
-            let is_due = has_scan_changed || is_retry && worktree.loading.is_some();
-            if is_due {
-                worktree.load(&mut self.trees, background);
-                has_changed = true;
-            }
-            if worktree.loading.is_none() {
-                let moved = (is_git_stale || is_due)
-                    && worktree.reposition(&self.trees.repository, &mut bases);
-                if is_due || moved || guessed.is_some() {
-                    worktree.rebuild(&mut self.trees);
-                }
-                has_moved |= moved;
-            }
-        }
-
-        let World { worktrees, branches, trees, .. } = self;
-        has_moved |= branches.follow(worktrees, trees, &mut bases, is_git_stale, has_moved)?;
-        if has_moved {
-            let worktrees =
-                worktrees.iter_mut().map(|it| (Some(it.checkout.added_at), &mut it.position));
-            let views = worktrees.chain(branches.positions().map(|it| (None, it)));
-            position::find_shared_commits(views.collect(), &trees.repository);
-        }
-        if has_changed || has_moved {
-            self.keep_commits();
-        }
-        if let Some(guessed) = guessed {
-            self.trees.keep_start_of_wait(&guessed);
-        }
-        if let Some(background) = &mut self.background
-            && self.worktrees.iter().all(|it| it.loading.is_none())
-        {
-            background.release_files();
-        }
-        Ok(has_changed || has_moved)
-    }
-
-    /// For each worktree, whether its scan differs from the last.
-    fn rescan(&mut self) -> Vec<bool> {
-        match self.worktrees.iter().filter(|it| it.is_stale).count() {
-            0 | 1 => self.worktrees.iter_mut().map(Worktree::rescan).collect(),
-            _ => self.worktrees.par_iter_mut().map(Worktree::rescan).collect(),
-        }
-    }
-
-    /// Returns whether a worktree came, went or moved.
-    fn follow_checkouts(&mut self) -> Result<bool, Error> {
-        let before: Vec<_> = self.worktrees.iter().map(|it| &it.checkout).collect();
-        let checkouts = self.repository().checkouts_since(&before, &self.stale_git);
-        let checkouts = checkouts.map_err(Error::failed)?;
-        self.missing_worktrees = self.trees.repository.missing_worktrees(&checkouts);
-        if checkouts.iter().eq(before) {
-            return Ok(false);
-        }
-        let mut known = std::mem::take(&mut self.worktrees);
-        let branches: FxHashSet<_> = checkouts.iter().filter_map(|it| it.branch.clone()).collect();
-        for checkout in checkouts {
-            let default_name = match (&checkout.branch, checkout.id.as_str()) {
-                (Some(branch), _) => branch.clone(),
-                // That name is another worker's. No branch's name has a colon.
-                (None, id) if branches.contains(id) => format!("detached:{id}"),
-                (None, id) => id.to_owned(),
-            };
-            let mut worktree = match known.iter().position(|it| it.is_same(&checkout)) {
-                Some(at) => known.swap_remove(at).with_checkout(checkout),
-                None => Worktree::new(checkout, &mut self.trees),
-            };
-            worktree.default_name = default_name;
-            self.worktrees.push(worktree);
-        }
-        self.parked.extend(known.into_iter().map(|gone| (gone.root, gone.overlays)));
-        self.parked.iter_mut().flat_map(|it| it.1.values_mut()).for_each(Overlay::forget_tree);
-        for worktree in &mut self.worktrees {
-            let returned = self.parked.extract_if(.., |(root, _)| *root == worktree.root);
-            worktree.overlays.extend(returned.flat_map(|(_, overlays)| overlays));
-        }
-        self.parked.drain(..self.parked.len().saturating_sub(MAX_PARKED));
-        Ok(true)
-    }
-
-    /// Loads the commits that something refers to, and lets go of the rest.
-    fn keep_commits(&mut self) {
-        let mut kept = FxHashSet::default();
-        self.record_bases.clear();
-        let host = Branches::host(&self.worktrees);
-        let branches =
-            self.branches.open().filter_map(|(it, tree)| Some((&it.position, tree, host?)));
-        let views = self.worktrees.iter().map(|it| (&it.position, &it.tree, it)).chain(branches);
-        for (position, tree, worktree) in views {
-            for commit in position.commits_needed() {
-                kept.extend(self.trees.load_commit(commit, worktree.commit_rules()));
-            }
-            let tip = position.base.as_ref().map(|it| it.tip);
-            let base = self.trees.of_commit(tip, &worktree.settings);
-            let records = [base, tree].into_iter().flat_map(|tree| tree.get().files().breaks());
-            let open = records.filter(|(_, _, it)| !it.closed);
-            let named: Vec<CommitId> =
-                open.filter_map(|(_, _, it)| it.base.as_ref()?.parse().ok()).collect();
-            for commit in named {
-                self.record_bases.extend(self.trees.load_commit(commit, worktree.commit_rules()));
-            }
-        }
-        self.record_bases.sort();
-        self.record_bases.dedup();
-        kept.extend(self.record_bases.iter().copied());
-        self.trees.retain_commits(&kept);
-        let common = self.common_tree().clone();
-        self.trees.share_files_of(&common);
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.worktrees.len() > snapshot::CROWD
     }
 
     /// The tree that all others are likely to be closest to: the tip of the main worktree's base.

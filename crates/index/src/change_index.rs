@@ -37,7 +37,7 @@ impl ChangeIndex {
     ) {
         let mut current = FxHashSet::default();
         for (work, base) in changes {
-            let base = base.filter(|&it| may_have_renamed(merger, work, it));
+            let base = base.filter(|&it| merger.may_have_renamed(work, it));
             let span = (work.tree.id(), work.start.id(), base.map(Tree::id));
             if current.insert(span) && !self.by_span.contains_key(&span) {
                 let touched = touched(merger, work, base);
@@ -66,7 +66,7 @@ impl ChangeIndex {
         work: Work<'a>,
         base: Option<Tree<'a>>,
     ) -> impl Iterator<Item = TreeId> + use<'_> {
-        let base = base.filter(|&it| may_have_renamed(merger, work, it));
+        let base = base.filter(|&it| merger.may_have_renamed(work, it));
         let counterparts = touched(merger, work, base).into_iter().flat_map(|it| match it {
             Touched::Path(path) => [Some(it), Some(Touched::Needed(path))],
             Touched::Needed(path) => [Some(Touched::Path(path)), None],
@@ -79,17 +79,6 @@ impl ChangeIndex {
         let rest = self.entries.range((touched, Span::default())..);
         rest.take_while(move |(it, _)| *it == touched).map(|&(_, (tree, ..))| tree)
     }
-}
-
-/// Whether the base has deleted a path that the work changes.
-fn may_have_renamed<'a>(merger: Merger<'a>, work: Work<'a>, base: Tree<'a>) -> bool {
-    let landed =
-        if base == work.start { &[] } else { merger.edits(Work { start: work.start, tree: base }) };
-    merger.edits(work).iter().any(|edit| {
-        landed
-            .binary_search_by(|it| it.path.cmp(&edit.path))
-            .is_ok_and(|at| landed[at].after.is_none())
-    })
 }
 
 fn touched<'a>(merger: Merger<'a>, work: Work<'a>, base: Option<Tree<'a>>) -> Vec<Touched> {

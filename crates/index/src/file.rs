@@ -12,7 +12,7 @@ pub struct File {
     pub path: RelPath,
     pub id: ContentId,
     pub content: Content,
-    pub(crate) file_id: FileId,
+    pub file_id: FileId,
 }
 
 #[derive(Debug)]

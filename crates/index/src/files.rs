@@ -210,7 +210,7 @@ impl Files {
         Files(Arc::new(Layers { base, delta, by_index, digests, notable: OnceLock::new() }))
     }
 
-    fn by_id(&self, id: FileId) -> Option<&Arc<File>> {
+    pub fn by_id(&self, id: FileId) -> Option<&Arc<File>> {
         let Layers { base, delta, by_index, .. } = &*self.0;
         match by_index.binary_search_by_key(&id.index(), |&(index, _)| index) {
             Ok(at) => delta[by_index[at].1].file.as_ref(),

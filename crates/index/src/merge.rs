@@ -78,16 +78,36 @@ impl<'a> Merger<'a> {
     /// The work as it would be on top of `onto`, less what has landed. Where it conflicts with the
     /// commits in between, its own lines are kept.
     pub fn rebased(self, work: Work<'a>, onto: Tree<'a>) -> &'a [FileEdit] {
-        work.tree.edits_or_insert((work.start.id(), onto.id()), || {
+        work.tree.edits_or_insert(work.start, onto, || {
             if work.start == onto {
                 let [from, to] = [work.start, work.tree].map(|it| &it.contents().git);
                 return self.inputs.path_changes(from, to).into_iter().map(FileEdit::new).collect();
             }
             let mut ours = self.edits(work).to_vec();
             ours.retain(|it| !work.change().has_landed(&it.path));
-            let upstream = self.edits(Work { start: work.start, tree: onto });
-            paths::rebase(self, (work.tree, &ours), (onto, upstream))
+            let upstream = match self.may_have_renamed(work, onto) {
+                true => self.edits(Work { start: work.start, tree: onto }).to_vec(),
+                false => ours.iter().filter_map(|it| self.upstream_edit(it, onto)).collect(),
+            };
+            paths::rebase(self, (work.tree, &ours), (onto, &upstream))
         })
+    }
+
+    /// Whether `base` has deleted a path that the work changes.
+    pub(crate) fn may_have_renamed(self, work: Work<'a>, base: Tree<'a>) -> bool {
+        let is_gone = |edit: &FileEdit| {
+            edit.before.is_some()
+                && base.files().get(&edit.path).is_none()
+                && self.inputs.blob_at(&base.contents().git, &edit.path).is_none()
+        };
+        base != work.start && self.edits(work).iter().any(is_gone)
+    }
+
+    /// What has become of the same path by `onto`. It spares comparing the two commits as a whole.
+    fn upstream_edit(self, ours: &FileEdit, onto: Tree<'a>) -> Option<FileEdit> {
+        let PathChange { path, before, .. } = ours.written.clone();
+        let after = self.inputs.blob_at(&onto.contents().git, &path);
+        (before != after).then(|| FileEdit::new(PathChange { path, before, after }))
     }
 }
 

@@ -16,7 +16,7 @@ use std::{
 
 use elsa::sync::FrozenMap;
 use keelson_macros::decision;
-use keelson_model::CrateGraph;
+use keelson_model::{CrateGraph, Recent};
 use keelson_records::ChangeKind;
 use rustc_hash::FxHashMap;
 
@@ -58,8 +58,10 @@ struct Data {
     changes: FrozenMap<TreeId, Box<Change>>,
     /// Likewise.
     declared: FrozenMap<TreeId, Box<[Declaration]>>,
-    /// By the earlier tree, and the one that they were rebased onto.
-    edits: FrozenMap<(TreeId, TreeId), Box<[FileEdit]>>,
+    /// Likewise.
+    breaks: FrozenMap<TreeId, Arc<[Difference]>>,
+    /// By the changed tree, the earlier one, and the one that they were rebased onto.
+    edits: FrozenMap<[TreeId; 3], Box<[FileEdit]>>,
 }
 
 /// For the trees with one crate graph, and the same paths and `mod` declarations.
@@ -76,7 +78,7 @@ struct Declarations {
     outlines: OnceLock<Box<[Arc<Outline>]>>,
     renames: OnceLock<Box<[(Name, Name)]>>,
     /// By the earlier declarations.
-    differences: FrozenMap<TreeId, Box<[Difference]>>,
+    differences: Recent<TreeId, Arc<[Difference]>, 8>,
     baselines: Arc<RecentBaselines>,
 }
 
@@ -95,7 +97,7 @@ impl Index {
             let layout = self.layouts.get_or_insert(graph, digests.layout, || Layout::new(graph));
             Declarations::new(layout, self.baselines.clone())
         });
-        SharedTree::new(contents, declarations)
+        SharedTree::new(TreeId::next(), contents, declarations)
     }
 }
 
@@ -119,13 +121,18 @@ impl SharedTree {
                 Arc::new(Declarations::new(layout, Arc::default()))
             }
         };
-        SharedTree::new(contents, declarations)
+        SharedTree::new(TreeId::next(), contents, declarations)
     }
 
-    fn new(contents: Contents, declarations: Arc<Declarations>) -> SharedTree {
-        let (changes, declared, edits) = (FrozenMap::new(), FrozenMap::new(), FrozenMap::new());
-        let id = TreeId::next();
-        SharedTree(Arc::new(Data { id, contents, declarations, changes, declared, edits }))
+    /// The same tree, without its comparisons with others.
+    #[must_use]
+    pub fn without_comparisons(&self) -> SharedTree {
+        SharedTree::new(self.0.id, self.0.contents.clone(), self.0.declarations.clone())
+    }
+
+    fn new(id: TreeId, contents: Contents, declarations: Arc<Declarations>) -> SharedTree {
+        let (changes, declared, breaks, edits) = Default::default();
+        SharedTree(Arc::new(Data { id, contents, declarations, changes, declared, breaks, edits }))
     }
 }
 
@@ -144,7 +151,7 @@ impl Layout {
 
 impl Declarations {
     fn new(layout: Arc<Layout>, baselines: Arc<RecentBaselines>) -> Declarations {
-        let (outlines, renames, differences) = (OnceLock::new(), OnceLock::new(), FrozenMap::new());
+        let (outlines, renames, differences) = Default::default();
         Declarations { id: TreeId::next(), layout, outlines, renames, differences, baselines }
     }
 }
@@ -189,12 +196,16 @@ impl<'a> Tree<'a> {
         })
     }
 
+    /// The younger tree keeps them, so an idle worker gathers none for each tip that the base has had.
     pub(crate) fn edits_or_insert(
         self,
-        key: (TreeId, TreeId),
+        start: Tree<'a>,
+        onto: Tree<'a>,
         compute: impl FnOnce() -> Vec<FileEdit>,
     ) -> &'a [FileEdit] {
-        self.0.edits.get(&key).unwrap_or_else(|| self.0.edits.insert(key, compute().into()))
+        let key = [self, start, onto].map(Tree::id);
+        let edits = &if onto != start && onto.id() > self.id() { onto } else { self }.0.edits;
+        edits.get(&key).unwrap_or_else(|| edits.insert(key, compute().into()))
     }
 
     /// What this tree breaks of an earlier one.
@@ -203,11 +214,15 @@ impl<'a> Tree<'a> {
         if old.id == new.id {
             return &[];
         }
-        new.differences.get(&old.id).unwrap_or_else(|| {
+        let compare = || {
             let baselines = old.baselines.of(old);
             let mut found = api::compare(earlier.resolver(), self.resolver(), Some(&baselines));
             found.retain(|it| !self.may_be_unread(it));
-            new.differences.insert(old.id, found.into())
+            Some(found.into())
+        };
+        self.0.breaks.get(&earlier.id()).unwrap_or_else(|| {
+            let found = new.differences.get_or(old.id, compare).unwrap_or_default();
+            self.0.breaks.insert(earlier.id(), found)
         })
     }
 

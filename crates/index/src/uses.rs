@@ -75,7 +75,7 @@ impl Uses<'_> {
         let names: FxHashSet<_> = counts.keys().filter_map(name).collect();
         let is_path =
             |it: &Ref| !matches!(it.op, Op::Method | Op::Field) && names.contains(&it.name);
-        for (file, summary) in self.files.summaries() {
+        for (file, summary) in self.files.summaries().take_while(|_| !names.is_empty()) {
             if names.iter().any(|&it| summary.mentions(it)) {
                 let named: FxHashSet<_> = self.referents(file, is_path, |all| all.collect());
                 for item in named.into_iter().filter(|it| it.file != file) {

@@ -19,6 +19,7 @@ mod ids;
 mod ledger;
 mod path;
 mod queue;
+mod recent;
 pub mod request;
 mod review;
 mod rule;
@@ -44,6 +45,7 @@ pub use crate::{
     ledger::{Claim, Freeze, Notice, NoticeRow, Presence, SiteMark},
     path::{ContentId, PathSet, RelPath},
     queue::{LandingState, QueueEntry},
+    recent::Recent,
     review::{BUILT_IN, LensRun, LensState, LensTally, Remark, Review},
     rule::{Rule, Severity},
     spending::{Budget, Charge, Usage, Usd},

@@ -26,7 +26,7 @@ pub use crate::{
     listing::{Exclusions, Listing, is_listed},
     manifests::{Graph, Manifests},
     repository::{
-        Base, BranchTip, Checkout, CommitId, Landings, ObjectReader, Repository, StaleGit,
+        Advance, Base, BranchTip, Checkout, CommitId, Landings, ObjectReader, Repository, StaleGit,
         TreeEntry,
     },
     scanner::{Scanner, is_ignored, read_version},

@@ -1,6 +1,7 @@
 //! A git repository with all its worktrees, or a plain folder that stands in for one.
 
 mod attributes;
+mod base_line;
 mod branches;
 mod checkouts;
 mod commit_id;
@@ -27,10 +28,11 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use gix::hash::Kind;
-use keelson_model::{ContentId, RelPath};
+use keelson_model::{Blob, ContentId, PathChange, Recent, RelPath};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
+    base_line::Advance,
     branches::BranchTip,
     checkouts::Checkout,
     commit_id::CommitId,
@@ -41,8 +43,8 @@ pub use self::{
 };
 use crate::files::blob_id;
 
-/// How many entries a cache may hold before it starts afresh.
-const CACHE_LIMIT: usize = 200_000;
+/// How many paths are shared before that starts afresh.
+const MAX_PATHS: usize = 200_000;
 
 #[derive(Clone)]
 pub struct Repository(Arc<Shared>);
@@ -62,10 +64,13 @@ struct Shared {
     failed_fetch: Mutex<Option<(Instant, String)>>,
     /// By where each was opened.
     submodules: Mutex<FxHashMap<PathBuf, gix::ThreadSafeRepository>>,
-    merge_bases: Mutex<FxHashMap<(CommitId, CommitId), CommitId>>,
+    base_line: Mutex<base_line::BaseLine>,
+    merge_bases: Recent<(CommitId, CommitId), CommitId, 32_768>,
     trees: Mutex<trees::Cache>,
-    /// Every view asks what the same paths held in the base's same commits.
-    blobs: Mutex<FxHashMap<(CommitId, RelPath), Option<ContentId>>>,
+    /// Every view asks these three of the base's same commits.
+    first_parents: Recent<CommitId, CommitId, 4_096>,
+    commit_changes: Recent<CommitId, Arc<[PathChange]>, 2_048>,
+    blobs: Recent<(CommitId, RelPath), Option<Blob>, 8_192>,
     /// A hundred worktrees name the same files, so they share each path's text.
     paths: Mutex<FxHashSet<RelPath>>,
 }
@@ -166,7 +171,7 @@ impl Repository {
         if let Some(known) = paths.get(path) {
             return known.clone();
         }
-        if paths.len() >= CACHE_LIMIT {
+        if paths.len() >= MAX_PATHS {
             paths.clear();
         }
         let path = RelPath::from(path);

@@ -21,7 +21,7 @@ use rustc_hash::FxHashMap;
 
 use self::{
     disk::Disk,
-    index::Index,
+    index::{Index, Tracked},
     stat::Stat,
     unlisted::{Found, Unlisted},
 };
@@ -37,6 +37,8 @@ pub struct Scanner {
     max_bytes: u64,
     index: Index,
     seen: FxHashMap<RelPath, Seen>,
+    /// The symbolic links that may lead to Rust code, each with its target.
+    links: Vec<(RelPath, Box<str>)>,
     unlisted: Unlisted,
     /// The files of each submodule's commit, by its folder and that commit.
     submodules: BTreeMap<(RelPath, ContentId), Listing>,
@@ -60,6 +62,7 @@ impl Scanner {
             max_bytes,
             index: Index::new(checkout.git_dir.as_ref().map(|it| it.join("index"))),
             seen: FxHashMap::default(),
+            links: Vec::new(),
             unlisted: Unlisted::default(),
             submodules: BTreeMap::new(),
             folders: BTreeSet::new(),
@@ -75,11 +78,7 @@ impl Scanner {
             self.index.load(index_file.as_ref(), head, &self.repository);
         }
         self.read_submodules();
-        let with_crates = self.submodules.iter().filter(|(_, it)| !it.files.is_empty());
-        let (present, absent): (Vec<_>, Vec<_>) = with_crates
-            .map(|((folder, _), it)| (folder, it))
-            .partition(|(folder, _)| has_git_entry(&self.root.join(&***folder)));
-        let present = Vec::from_iter(present.into_iter().map(|(folder, _)| folder.clone()));
+        let present = self.present_submodules();
         let visits_all = self.repository.is_git() && (is_index_stale || !self.unlisted.can_skip);
         let (repository, root) = (&self.repository, &*self.root);
         let disk = Disk {
@@ -107,35 +106,66 @@ impl Scanner {
             self.unlisted.compare(&unlisted, index_file.as_ref(), &disk);
         }
 
-        let mut files = Vec::new();
-        for (path, tracked) in self.index.files() {
-            if seen.contains_key(path) {
-                continue;
-            }
-            if let Some(metadata) = self.metadata_without_links(path) {
+        for (path, _) in self.index.files() {
+            if !seen.contains_key(path)
+                && let Some(metadata) = self.metadata_without_links(path)
+            {
                 seen.extend(self.identify(path, &metadata, &disk).map(|it| (path.clone(), it)));
                 folders.insert(self.root.join(path.folder().trim_end_matches('/')));
-            } else if tracked.is_sparse {
-                files.push((path.clone(), tracked.id));
             }
         }
-        files.extend(seen.iter().map(|(path, file)| (path.clone(), file.id)));
-        files.sort_unstable();
-        (self.seen, self.folders) = (seen, folders);
-        let mut listing = Listing {
-            files,
-            links: links.into_iter().collect(),
-            submodules: present,
-            ..Listing::default()
+        (self.seen, self.links, self.folders) = (seen, links.into_iter().collect(), folders);
+        Ok(self.listing(head, present))
+    }
+
+    /// As [`Scanner::scan`], where only `saved` have been written since. It looks at no other file
+    /// unless one of them is new or gone.
+    pub fn scan_saved(&mut self, head: Option<CommitId>, saved: &[RelPath]) -> Result<Listing> {
+        let Scanner { repository, root, max_bytes, .. } = &*self;
+        let disk =
+            Disk { repository, root, head, max_bytes: *max_bytes, scan_started: SystemTime::now() };
+        let look_again = |path: &RelPath| {
+            let (path, _) = self.seen.get_key_value(path)?;
+            Some((path.clone(), self.identify(path, &self.metadata_without_links(path)?, &disk)?))
         };
-        absent
-            .into_iter()
-            .for_each(|(folder, it)| listing.add_submodule(folder.clone(), it.clone()));
+        match self
+            .index
+            .is_current(head)
+            .then(|| saved.iter().map(look_again).collect::<Option<Vec<_>>>())
+            .flatten()
+        {
+            Some(found) => self.seen.extend(found),
+            None => return self.scan(head),
+        }
+        Ok(self.listing(head, self.present_submodules()))
+    }
+
+    fn listing(&self, head: Option<CommitId>, submodules: Vec<RelPath>) -> Listing {
+        let is_left_out =
+            |(path, it): &(&RelPath, &Tracked)| it.is_sparse && !self.seen.contains_key(*path);
+        let sparse = self.index.files().filter(is_left_out).map(|(path, it)| (path.clone(), it.id));
+        let mut files =
+            Vec::from_iter(sparse.chain(self.seen.iter().map(|(path, it)| (path.clone(), it.id))));
+        files.sort_unstable();
+        let mut listing =
+            Listing { files, links: self.links.clone(), submodules, ..Listing::default() };
+        for ((folder, _), inner) in &self.submodules {
+            if !inner.files.is_empty() && !listing.submodules.contains(folder) {
+                listing.add_submodule(folder.clone(), inner.clone());
+            }
+        }
         if self.repository.is_git() {
             let (commit, uncommitted) = (head.map(|it| it.0), self.uncommitted(&listing));
             listing.git = GitState { commit, uncommitted: Arc::new(uncommitted) };
         }
-        Ok(listing)
+        listing
+    }
+
+    /// Those that have crates, and are checked out.
+    fn present_submodules(&self) -> Vec<RelPath> {
+        let with_crates = self.submodules.iter().filter(|(_, it)| !it.files.is_empty());
+        let folders = with_crates.map(|((folder, _), _)| folder);
+        folders.filter(|it| has_git_entry(&self.root.join(it.as_str()))).cloned().collect()
     }
 
     /// False for a file that git ignores and does not track, such as a log.

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::{
     editor::Editor,
@@ -37,10 +37,6 @@ impl<'a> Crowd<'a> {
         let files = sample.small_files.iter().cycle().step_by(5);
         let typists = roots.iter().zip(files).map(join).collect::<Result<_>>()?;
         Ok(Crowd { typists, edits_made: 0 })
-    }
-
-    pub(super) fn last_editor(&mut self) -> Result<&mut Editor> {
-        Ok(&mut self.typists.last_mut().context("the crowd is empty")?.0)
     }
 
     /// Each editor in turn redoes or undoes its edit, at `rate` edits a second in all.

@@ -43,3 +43,11 @@ pub(crate) fn resident(pid: u32) -> Result<u64> {
         fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).unwrap_or_default();
     children.split_whitespace().try_fold(own, |most, child| Ok(most.max(resident(child.parse()?)?)))
 }
+
+/// User and system time of a running process, without its children.
+pub(super) fn cpu_time(pid: u32) -> Result<Duration> {
+    const TICK: Duration = Duration::from_millis(10);
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
+    let fields = stat.rsplit_once(')').context("no name")?.1.split_whitespace();
+    fields.skip(11).take(2).map(|ticks| Ok(TICK * ticks.parse()?)).sum()
+}

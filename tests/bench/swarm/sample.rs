@@ -2,6 +2,7 @@
 
 use std::{
     fs,
+    io::Write,
     path::{Path, PathBuf},
     process::Command,
 };
@@ -46,6 +47,11 @@ impl Sample {
             &["sparse-checkout", "set", "--no-cone", "*.rs", "*.toml", "*.md", "Cargo.lock"],
         )?;
         git(&root, &["checkout", "-q"])?;
+        for [key, value] in
+            [["user.name", "bench"], ["user.email", "bench@example.invalid"], ["gc.auto", "0"]]
+        {
+            git(&root, &["config", key, value])?;
+        }
 
         let mut edited = edited_files(&root)?;
         edited.retain(|file| !file.path.contains("vendor/"));
@@ -108,10 +114,19 @@ impl Sample {
     /// A worktree that has undone the last edit to five files, each in a way of its own.
     pub(super) fn busy_worktree(&self, number: usize) -> Result<PathBuf> {
         let root = self.worktree(&format!("worker-{number}"))?;
-        for History { path, versions } in self.small_files.iter().cycle().skip(number * 5).take(5) {
-            fs::write(root.join(path), format!("{}// Worker {number}.\n", versions[1]))?;
-        }
+        self.make_busy(&root, number)?;
         Ok(root)
+    }
+
+    pub(super) fn make_busy(&self, root: &Path, number: usize) -> Result<()> {
+        self.files_of(number).try_for_each(|History { path, versions }| {
+            save(&root.join(path), &format!("{}// Worker {number}.\n", versions[1]))
+        })
+    }
+
+    /// The five that a worker changes.
+    pub(super) fn files_of(&self, number: usize) -> impl Iterator<Item = &History> {
+        self.small_files.iter().cycle().skip(number * 5).take(5)
     }
 
     /// A repository of one commit, with the code in each of `count` folders. No two files are
@@ -177,7 +192,14 @@ fn edited_files(root: &Path) -> Result<Vec<Edited>> {
     Ok(files)
 }
 
-fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
+/// By a rename, since the old file may be a hard link that other worktrees share.
+pub(super) fn save(path: &Path, text: &str) -> Result<()> {
+    let mut new = tempfile::NamedTempFile::new()?;
+    new.write_all(text.as_bytes())?;
+    Ok(new.persist(path).map(drop)?)
+}
+
+pub(super) fn git(directory: &Path, arguments: &[&str]) -> Result<String> {
     let output = Command::new("git").args(arguments).current_dir(directory).output()?;
     ensure!(
         output.status.success(),

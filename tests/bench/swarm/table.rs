@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use super::load::Typed;
-
 const MIB: f64 = 1024.0 * 1024.0;
 
 pub(super) fn header() {
@@ -18,12 +16,8 @@ pub(crate) fn memory_row(measure: &str, ours: u64, theirs: u64, target: &str) {
     row(measure, ours as f64 / MIB, theirs as f64 / MIB, "MiB", target);
 }
 
-pub(super) fn rates(runs: impl Iterator<Item = (u32, Typed)>) {
-    println!("\n| Edits a second | Answered one by one | p95 |\n|---|---|---|");
-    for (rate, Typed { latencies, answered_alone }) in runs {
-        let share = 100 * answered_alone / latencies.len();
-        println!("| {rate} | {share}% | {} ms |", p95(latencies).as_millis());
-    }
+pub(super) fn median(times: &[Duration]) -> Duration {
+    crate::cpu::median(times.to_vec())
 }
 
 pub(super) fn p95(mut latencies: Vec<Duration>) -> Duration {

@@ -2,28 +2,53 @@
 
 use keelson_model::{Severity, list};
 use keelson_records::{Status, shell_command, shell_option};
+use rustc_hash::FxHashSet;
 
 use super::Conflict;
 use crate::decisions::catalogue::{Catalogue, Record};
 
 pub(super) fn conflicts<'a>(catalogue: &Catalogue<'a>) -> Vec<Conflict<'a>> {
-    let mut conflicts = Vec::new();
+    let cycles = cycles(catalogue);
+    let in_cycles = FxHashSet::from_iter(cycles.iter().flatten().map(|it| it.path()));
+    let acknowledged = catalogue
+        .records()
+        .flat_map(|new| catalogue.predecessors(new).map(move |old| (old.path(), new.path())));
+    let (acknowledged, mut conflicts) = (FxHashSet::from_iter(acknowledged), Vec::new());
     for record in catalogue.records() {
         if is_in_force(record) {
             let unaware = catalogue.predecessors(record).filter(|old| !old.is_retired());
             conflicts.extend(unaware.map(|old| one_sided(old, record, record)));
         }
-        let Some(new) = catalogue.successor(record) else { continue };
-        let chain = catalogue.succession(record);
-        if chain.last().and_then(|&last| catalogue.successor(last)) == Some(record) {
-            // Each member finds the cycle, and the first reports it.
-            conflicts
-                .extend(chain.iter().all(|it| it.path() >= record.path()).then(|| cycle(chain)));
-        } else if !catalogue.predecessors(new).any(|old| old == record) {
-            conflicts.push(one_sided(record, new, record));
+        let is_unaware = |new: &Record<'_>| {
+            !in_cycles.contains(record.path())
+                && !acknowledged.contains(&(record.path(), new.path()))
+        };
+        conflicts.extend(
+            catalogue
+                .successor(record)
+                .filter(is_unaware)
+                .map(|new| one_sided(record, new, record)),
+        );
+    }
+    conflicts.extend(cycles.into_iter().map(cycle));
+    conflicts
+}
+
+/// Each starts with the first of its paths.
+fn cycles<'a>(catalogue: &Catalogue<'a>) -> Vec<Vec<Record<'a>>> {
+    let (mut cycles, mut seen) = (Vec::new(), FxHashSet::default());
+    for record in catalogue.records() {
+        let chain = std::iter::successors(Some(record), |&it| catalogue.successor(it));
+        let mut chain = Vec::from_iter(chain.take_while(|it| seen.insert(it.path())));
+        let next = chain.last().and_then(|&last| catalogue.successor(last));
+        if let Some(start) = chain.iter().position(|&it| Some(it) == next) {
+            chain.drain(..start);
+            let first = (0..chain.len()).min_by_key(|&at| chain[at].path()).unwrap_or_default();
+            chain.rotate_left(first);
+            cycles.push(chain);
         }
     }
-    conflicts
+    cycles
 }
 
 /// A successor that is only proposed, or was turned down, retires nothing.

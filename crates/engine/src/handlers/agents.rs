@@ -27,6 +27,11 @@ impl Query for Brief {
 impl Query for News {
     const POLICY: Policy = Policy::HOOK;
 
+    /// An agent that is about to stop has no next hook.
+    fn policy(&self) -> Policy {
+        Policy { is_prompt: !self.errors, ..Self::POLICY }
+    }
+
     fn answer(self, query: &QueryContext) -> Result<NewsReply, Error> {
         Ok(query.read_within(Text::Saved, Scope::Working(&[]), |cx| briefing::news(cx, &self)))
     }

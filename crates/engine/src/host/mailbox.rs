@@ -46,6 +46,8 @@ pub(crate) struct SyncRequest {
 pub(crate) enum Freshness {
     /// Every worktree is current, and the caller's is read again whether or not it is watched.
     All,
+    /// Likewise, unless there is a crowd of worktrees. Then it is as `Own`.
+    Prompt,
     /// Only the caller's worktree is read again.
     Own,
     /// What the watcher has seen is enough.
@@ -115,8 +117,9 @@ impl Mailbox {
             let waited = self.arrived.wait_timeout_while(mail, limit, is_idle);
             waited.unwrap_or_else(PoisonError::into_inner).0
         };
-        let mail = wait(lock(&self.mail), timeout.unwrap_or(Duration::MAX), |it| it.is_empty());
-        let mut mail = wait(mail, DEBOUNCE, |mail| !mail.is_urgent());
+        let timeout = timeout.unwrap_or(Duration::MAX);
+        let mail = wait(lock(&self.mail), timeout, |it| it.is_empty());
+        let mut mail = wait(mail, DEBOUNCE.min(timeout), |mail| !mail.is_urgent());
         (!mail.is_closed).then(|| std::mem::take(&mut *mail))
     }
 

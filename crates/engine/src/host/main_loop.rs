@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, Mutex},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use keelson_macros::decision;
@@ -12,6 +12,7 @@ use keelson_workspace::Fetcher;
 use super::{
     editors::{Editors, lay_over},
     mailbox::{Current, Disk, Freshness, Mail, Mailbox, SyncReply, SyncRequest},
+    sweeps::Sweeps,
     typing::{Rounds, Typing},
     watching::Watching,
 };
@@ -20,7 +21,7 @@ use crate::{
     panics::{catch_panic, lock},
     snapshot::{Snapshot, Troubles},
     threads::{IDLE_AFTER, Wakeup},
-    world::{Branches, World},
+    world::{Branches, Extent, World},
 };
 
 pub(super) struct MainLoop {
@@ -28,6 +29,8 @@ pub(super) struct MainLoop {
     watching: Watching,
     editors: Editors,
     typing: Typing,
+    sweeps: Sweeps,
+    mail_taken_at: Instant,
     /// Only a server fetches.
     is_server: bool,
     fetcher: Option<Fetcher>,
@@ -46,6 +49,8 @@ struct WaitingSync {
     edits: Vec<Rounds>,
     /// What starts to load after this was written after the request.
     known_by: Instant,
+    /// It must see every write before this, in any worktree.
+    needs_writes_before: Option<Instant>,
 }
 
 impl MainLoop {
@@ -63,6 +68,8 @@ impl MainLoop {
             watching,
             editors,
             typing: Typing::new(mailbox.clone()),
+            sweeps: Sweeps::default(),
+            mail_taken_at: Instant::now(),
             is_server,
             fetcher: None,
             mailbox,
@@ -81,7 +88,10 @@ impl MainLoop {
     pub(super) fn run(mut self, release_memory: Option<fn()>) {
         let (mut release_at, mut retry_at) = (None::<Instant>, None::<Instant>);
         loop {
-            let deadline = [release_at, retry_at].into_iter().flatten().min();
+            let deadline = [release_at, retry_at, self.next_slice_at(), self.typing.has_room_at]
+                .into_iter()
+                .flatten()
+                .min();
             let timeout = deadline.map(|at| at.saturating_duration_since(Instant::now()));
             let timeout = timeout.into_iter().chain(self.watching.poll_interval()).min();
             let Some(mail) = self.mailbox.take(timeout) else { return };
@@ -89,6 +99,10 @@ impl MainLoop {
             let (had_mail, revision) = (!mail.is_empty(), self.latest().snapshot.revision);
             let applied = self.apply(mail);
             retry_at = self.answer_syncs(&applied);
+            if self.next_slice_at().is_some_and(|at| at <= Instant::now()) {
+                let swept = self.sweep();
+                retry_at = self.answer_syncs(&swept);
+            }
             if had_mail || self.latest().snapshot.revision != revision {
                 release_at = release_memory.map(|_| Instant::now() + IDLE_AFTER);
             } else if release_at.take_if(|at| *at <= Instant::now()).is_some() {
@@ -98,8 +112,14 @@ impl MainLoop {
     }
 
     fn apply(&mut self, mut mail: Mail) -> Result<(), Error> {
-        let read_at = Instant::now();
-        let (syncs, disk) = (std::mem::take(&mut mail.syncs), std::mem::take(&mut mail.disk));
+        self.mail_taken_at = Instant::now();
+        let (mut syncs, disk) = (std::mem::take(&mut mail.syncs), std::mem::take(&mut mail.disk));
+        for (request, _) in syncs.iter_mut().filter(|(it, _)| it.freshness == Freshness::Prompt) {
+            (request.freshness, request.timeout) = match self.world.is_crowded() {
+                true => (Freshness::Own, Duration::ZERO),
+                false => (Freshness::All, request.timeout),
+            };
+        }
         mail.finished.drain(..).for_each(|finished| self.world.take_in(finished));
         if let Some(queued) = mail.queued.take() {
             self.is_snapshot_stale |= self.world.follow_queue(queued);
@@ -107,18 +127,54 @@ impl MainLoop {
         let has_connections = !mail.connections.is_empty();
         let followed = catch_panic(|| self.follow_disk(disk, &syncs, has_connections));
         let applied = catch_panic(|| self.follow_editors(mail)).and(followed);
-        let published = catch_panic(|| {
-            self.publish(read_at);
-            Ok(())
-        });
+        let is_current = !self.world.is_crowded() || !self.world.is_behind();
+        let outcome = self.conclude(applied, is_current.then_some(self.mail_taken_at));
 
         for (request, reply) in syncs {
             let own = request.path.as_deref().filter(|_| request.freshness == Freshness::All);
             let here = own.and_then(|path| self.world.locate(path));
             let root = here.map(|(at, _)| &*self.world.worktrees[at].root);
-            let edits = self.typing.unapplied(request.client, root);
-            self.waiting.push(WaitingSync { request, reply, edits, known_by: Instant::now() });
+            self.waiting.push(WaitingSync {
+                edits: self.typing.unapplied(request.client, root),
+                known_by: Instant::now(),
+                needs_writes_before: (request.freshness != Freshness::Own)
+                    .then_some(self.mail_taken_at),
+                request,
+                reply,
+            });
         }
+        outcome
+    }
+
+    fn next_slice_at(&self) -> Option<Instant> {
+        let read_at = Some(lock(&self.current).read_at);
+        let is_awaited = self.waiting.iter().any(|it| it.needs_writes_before > read_at);
+        self.sweeps.due_at(&self.world, is_awaited)
+    }
+
+    fn sweep(&mut self) -> Result<(), Error> {
+        let (started, extent) = (Instant::now(), self.sweeps.next_extent());
+        let swept = catch_panic(|| self.refresh(extent));
+        let swept = self.conclude(swept, None).inspect_err(|_| self.sweeps.note_failure());
+        if swept.is_ok()
+            && let Some(read_at) =
+                self.sweeps.note_slice(&mut self.world, self.mail_taken_at, started.elapsed())
+        {
+            self.publish(Some(read_at));
+        }
+        swept
+    }
+
+    /// Publishes what has been applied, even if that was not all.
+    fn conclude(
+        &mut self,
+        applied: Result<(), Error>,
+        read_at: Option<Instant>,
+    ) -> Result<(), Error> {
+        let published = catch_panic(|| {
+            self.publish(read_at);
+            Ok(())
+        });
         applied.and(published).inspect_err(|error| {
             tracing::warn!(%error, "cannot read the repository");
             self.watching.invalidate_all(&mut self.world);
@@ -143,16 +199,19 @@ impl MainLoop {
             }
         }
         watching.poll(world, needs_all);
+        let mut has_stranger = has_connections;
         for (SyncRequest { path, freshness, .. }, _) in syncs {
             if let (Some(path), Freshness::All | Freshness::Own) = (path, freshness) {
-                watching.invalidate_caller(world, path);
+                let is_thorough = *freshness == Freshness::All || !world.is_crowded();
+                has_stranger |= !watching.invalidate_caller(world, path, is_thorough);
             }
         }
-        if has_connections {
+        if has_stranger {
             watching.invalidate_git(world);
         }
         // A buffer can only be placed once its worktree is known.
-        if world.stale_git.is_empty() { Ok(()) } else { self.refresh() }
+        let is_due = !world.stale_git.is_empty() && (has_stranger || !world.is_crowded());
+        if is_due { self.refresh(Extent::Git) } else { Ok(()) }
     }
 
     fn follow_editors(&mut self, mail: Mail) -> Result<(), Error> {
@@ -174,23 +233,27 @@ impl MainLoop {
             typing.finish_round(client, world, editors);
         }
         typing.start_rounds(world, editors);
-        self.refresh()
+        self.refresh(Extent::Urgent)
     }
 
-    /// Applies everything that has been marked stale.
-    fn refresh(&mut self) -> Result<(), Error> {
+    /// Where the worktrees are few, it applies everything that has been marked stale.
+    fn refresh(&mut self, in_a_crowd: Extent) -> Result<(), Error> {
+        let extent = if self.world.is_crowded() { in_a_crowd } else { Extent::All };
         loop {
-            self.is_snapshot_stale |= self.world.refresh()?;
+            self.is_snapshot_stale |= self.world.refresh(extent)?;
             // What changed in a folder before its watch began shows only in another scan.
-            if !self.watching.extend(&mut self.world) {
+            if !self.watching.extend(&mut self.world) || extent != Extent::All {
                 return Ok(());
             }
         }
     }
 
-    fn publish(&mut self, read_at: Instant) {
+    /// `read_at` is the time before which every write is now known, if that has moved on.
+    fn publish(&mut self, read_at: Option<Instant>) {
         self.follow_fetch_interval();
-        let (troubles, mut snapshot) = (self.troubles(), self.latest().snapshot);
+        let (troubles, Current { mut snapshot, read_at: earlier }) =
+            (self.troubles(), self.latest());
+        let read_at = read_at.map_or(earlier, |it| it.max(earlier));
         let is_stale = std::mem::take(&mut self.is_snapshot_stale)
             | self.editors.take_has_changed()
             || troubles != snapshot.saved.troubles;
@@ -213,6 +276,7 @@ impl MainLoop {
             let earlier = saved.loading.iter().filter(|it| it.since <= sync.known_by);
             let others_until = earlier.map(|it| it.since + *timeout).max().filter(|&at| at > now);
             let is_ready = others_until.is_none()
+                && sync.needs_writes_before <= Some(current.read_at)
                 && !path.as_deref().is_some_and(|path| saved.is_loading(path))
                 && sync.edits.iter().all(|rounds| self.typing.has_applied(rounds));
             if applied.is_ok() && !is_ready {
@@ -237,10 +301,11 @@ impl MainLoop {
         }
         behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, Some(file)));
         let troubles = self.troubles();
-        let snapshot =
-            self.refresh().map(|()| self.world.snapshot(self.editors.states(), troubles));
+        let snapshot = self
+            .refresh(Extent::Urgent)
+            .map(|()| self.world.snapshot(self.editors.states(), troubles));
         behind.iter().for_each(|file| lay_over(&mut self.world, client, &file.real, None));
-        self.refresh().and(snapshot).map(Arc::new)
+        self.refresh(Extent::Urgent).and(snapshot).map(Arc::new)
     }
 
     /// Keeps a server fetching as often as `keelson.toml` says. The watcher sees what a fetch brings.

@@ -2,13 +2,15 @@
 //!
 //! They are parsed beside the host, so typing in a huge file delays only the typist. An editor has
 //! one round of edits under way until that is answered, and what it types meanwhile merges into
-//! the next.
+//! the next. Few rounds are under way at once, so that a text does not age in a queue once it is parsed.
 
 use std::{
     cell::LazyCell,
     collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
+    thread,
+    time::{Duration, Instant},
 };
 
 use keelson_model::RelPath;
@@ -25,7 +27,14 @@ use crate::{
     world::World,
 };
 
+const ROUNDS_PER_CORE: usize = 3;
+/// A round that has taken this long no longer keeps another from starting.
+const SLOW: Duration = Duration::from_millis(100);
+
 pub(super) struct Typing {
+    max_rounds: usize,
+    /// When a round may start though none has ended.
+    pub(super) has_room_at: Option<Instant>,
     typists: BTreeMap<ClientId, Typist>,
     /// Its own, so that the host never queues behind it. With none, the host parses.
     parsers: LazyCell<Option<ThreadPool>>,
@@ -39,19 +48,24 @@ pub(super) struct Rounds(ClientId, u64);
 struct Typist {
     /// By the path that the editor gave, each with its canonical one.
     waiting: BTreeMap<PathBuf, (PathBuf, Option<Buffer>)>,
+    waiting_since: Option<Instant>,
     parsing: Vec<Edit>,
+    round_began_at: Option<Instant>,
     rounds_applied: u64,
 }
 
 impl Typing {
     pub(super) fn new(mailbox: Arc<Mailbox>) -> Typing {
         let parsers: LazyCell<_> = LazyCell::new(|| store::parsers().ok());
-        Typing { typists: BTreeMap::new(), parsers, mailbox }
+        let max_rounds = ROUNDS_PER_CORE * thread::available_parallelism().map_or(1, usize::from);
+        Typing { max_rounds, has_room_at: None, typists: BTreeMap::new(), parsers, mailbox }
     }
 
     pub(super) fn receive(&mut self, client: ClientId, path: PathBuf, buffer: Option<Buffer>) {
-        let real = canonical(&path);
-        self.typists.entry(client).or_default().waiting.insert(path, (real, buffer));
+        let typist = self.typists.entry(client).or_default();
+        let real = typist.waiting.remove(&path).map_or_else(|| canonical(&path), |(real, _)| real);
+        typist.waiting.insert(path, (real, buffer));
+        typist.waiting_since.get_or_insert_with(Instant::now);
     }
 
     pub(super) fn forget(&mut self, client: ClientId) {
@@ -70,13 +84,20 @@ impl Typing {
         }
     }
 
-    /// A round that needs no parsing is applied at once.
+    /// Whoever has waited longest comes first. A round that needs no parsing is applied at once.
     pub(super) fn start_rounds(&mut self, world: &mut World, editors: &mut Editors) {
-        for (&client, typist) in &mut self.typists {
-            if typist.waiting.is_empty() || !typist.parsing.is_empty() || editors.is_waiting(client)
-            {
-                continue;
-            }
+        let now = Instant::now();
+        let (busy, mut ready): (Vec<_>, Vec<_>) = (self.typists.iter_mut())
+            .partition(|(client, it)| !it.parsing.is_empty() || editors.is_waiting(**client));
+        let slow_from = busy.iter().filter_map(|(_, it)| Some(it.round_began_at? + SLOW));
+        let quick = Vec::from_iter(slow_from.filter(|&at| at > now));
+        ready.retain(|(_, it)| !it.waiting.is_empty());
+        ready.sort_by_key(|(_, it)| it.waiting_since);
+        let room = self.max_rounds.saturating_sub(quick.len());
+        self.has_room_at =
+            (ready.len() > room).then(|| quick.into_iter().min().unwrap_or(now + SLOW));
+        for (&client, typist) in ready.into_iter().take(room) {
+            (typist.waiting_since, typist.round_began_at) = (None, Some(now));
             let texts = typist.start(world);
             let Some(parsers) = (!texts.is_empty()).then(|| self.parsers.as_ref()).flatten() else {
                 typist.apply(client, world, editors);

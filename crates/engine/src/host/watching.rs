@@ -7,10 +7,10 @@ use std::{
 };
 
 use keelson_ledger::Ledger;
-use keelson_workspace::{StaleGit, Watcher, is_listed};
+use keelson_workspace::{Checkout, StaleGit, Watcher, is_listed};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::world::World;
+use crate::{snapshot::CROWD, world::World};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// No checkout's id holds a `/`.
@@ -75,11 +75,15 @@ impl Watching {
             .locate(path)
             .filter(|&(at, _)| !path.starts_with(git) || world.worktrees[at].root.starts_with(git));
         let Some((at, inside)) = located else {
-            self.outdated.insert(GIT_AND_LEDGER.to_owned());
-            for at in 0..world.worktrees.len() {
-                if world.worktrees[at].checkout.listing_depends_on(path, git) {
-                    self.invalidate(world, at);
-                }
+            if path.is_dir() || ledger.starts_with(path) {
+                self.outdated.insert(GIT_AND_LEDGER.to_owned());
+            }
+            for at in Checkout::whose_listings_depend_on(
+                world.worktrees.iter().map(|it| &it.checkout),
+                path,
+                git,
+            ) {
+                self.invalidate(world, at);
             }
             // The ledger says nothing of git, unless it was put among git's own files.
             if path.parent() != Some(ledger) || ledger == git {
@@ -88,10 +92,12 @@ impl Watching {
             return;
         };
         if matches!(inside.as_str(), "" | ".git") {
-            self.invalidate_git(world);
+            world.stale_git.add_checkout(&world.worktrees[at].checkout);
         }
         let worktree = &mut world.worktrees[at];
-        if is_listed(&inside) && !path.is_symlink() {
+        if is_listed(&inside) && path.symlink_metadata().is_ok_and(|it| it.is_file()) {
+            worktree.saved_paths.insert(inside);
+        } else if is_listed(&inside) && !path.is_symlink() {
             self.invalidate(world, at);
         } else if !path.is_file() || worktree.scanner.would_commit(&inside) {
             worktree.scanner.invalidate_unlisted();
@@ -111,12 +117,21 @@ impl Watching {
     }
 
     /// No event tells of what another machine writes to a shared disk. So a caller's own worktree is
-    /// always read again, and the other heads once in each interval.
-    pub(super) fn invalidate_caller(&mut self, world: &mut World, directory: &Path) {
+    /// always read again, and the other heads once in each interval. Returns whether its worktree is known.
+    pub(super) fn invalidate_caller(
+        &mut self,
+        world: &mut World,
+        directory: &Path,
+        is_thorough: bool,
+    ) -> bool {
         let own = world.locate(directory).map(|(at, _)| at);
         if let Some(at) = own {
             self.invalidate(world, at);
-            world.stale_git.add_checkout(&world.worktrees[at].checkout);
+            world.worktrees[at].is_urgent = true;
+            if is_thorough {
+                world.stale_git.add_checkout(&world.worktrees[at].checkout);
+                world.stale_git.doubt_folders();
+            }
         }
         let root = own.map(|at| &*world.worktrees[at].root);
         let mut inner = directory.ancestors().take_while(|&it| Some(it) != root);
@@ -124,9 +139,11 @@ impl Watching {
         if is_unknown {
             world.repository().learn_of(directory);
         }
-        if is_unknown || self.git_read_at.elapsed() >= POLL_INTERVAL {
+        let interval = POLL_INTERVAL * world.worktrees.len().div_ceil(CROWD) as u32;
+        if self.git_read_at.elapsed() >= interval {
             self.invalidate_git(world);
         }
+        !is_unknown
     }
 
     pub(super) fn invalidate_all(&mut self, world: &mut World) {
@@ -170,12 +187,12 @@ impl Watching {
     /// Watches the folders that have appeared. Returns whether there were any, which are then stale.
     pub(super) fn extend(&mut self, world: &mut World) -> bool {
         let Some(watcher) = &mut self.watcher else { return false };
-        let is_gone = |group: &String, _: &mut bool| {
-            group != GIT_AND_LEDGER
-                && world.worktrees.iter().all(|it| it.checkout.id.as_str() != group)
-        };
-        if self.outdated.contains(GIT_AND_LEDGER) {
-            self.groups.extract_if(is_gone).for_each(|(group, _)| drop(watcher.watch(&group, &[])));
+        if self.outdated.contains(GIT_AND_LEDGER) || self.groups.len() != world.worktrees.len() + 1
+        {
+            let ids = world.worktrees.iter().map(|it| it.checkout.id.as_str());
+            let wanted = FxHashSet::from_iter(ids.chain([GIT_AND_LEDGER]));
+            let gone = self.groups.extract_if(|group, _| !wanted.contains(&**group));
+            gone.for_each(|(group, _)| drop(watcher.watch(&group, &[])));
         }
         let mut watch = |group: &str, folders: &dyn Fn() -> Vec<PathBuf>| {
             if !self.outdated.remove(group) && self.groups.contains_key(group) {
@@ -199,8 +216,8 @@ impl Watching {
             self.ledger.invalidate();
             world.stale_git = StaleGit::all();
         }
-        for worktree in &mut world.worktrees {
-            worktree.is_stale |=
+        for worktree in world.worktrees.iter_mut().filter(|it| !it.is_stale) {
+            worktree.is_stale =
                 watch(worktree.checkout.id.as_str(), &|| worktree.scanner.folders());
         }
         !world.stale_git.is_empty() || world.worktrees.iter().any(|it| it.is_stale)

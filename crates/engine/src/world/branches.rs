@@ -14,7 +14,7 @@ pub(crate) use self::choice::BaseComparison;
 use self::choice::{Chosen, Criteria};
 use super::{
     landed,
-    position::{Bases, Position},
+    position::{Bases, Moved, Position},
     trees::Trees,
     worktree::Worktree,
 };
@@ -147,7 +147,9 @@ impl Branches {
         let mut moved: Vec<_> = self.all.iter_mut().collect();
         moved.retain_mut(|it| {
             let is_placed = it.position.fork.is_some() && criteria == self.criteria;
-            !is_placed && it.position.update(Some(it.tip), None, &host.settings, &repository, bases)
+            !is_placed
+                && it.position.update(Some(it.tip), None, &host.settings, &repository, bases)
+                    >= Moved::BaseInOwnPaths
         });
         rebuild(moved, host, trees);
         (self.tips, self.criteria) = (tips, criteria);

@@ -6,7 +6,7 @@ use keelson_index::{MAX_FILE_BYTES, SharedTree};
 use keelson_model::{Config, ConfigError, CrateGraph, Error};
 use keelson_workspace::{CommitId, Repository, StaleGit};
 
-use super::{World, settings::Settings, trees::CommitRules};
+use super::{Extent, World, settings::Settings, trees::CommitRules};
 
 /// It keeps the last few trees, so that the next costs only what differs.
 #[derive(Default)]
@@ -65,6 +65,6 @@ impl World {
     pub(crate) fn read_everything_again(&mut self) -> Result<(), Error> {
         self.stale_git = StaleGit::all();
         self.worktrees.iter_mut().for_each(|worktree| worktree.is_stale = true);
-        self.refresh().map(drop)
+        self.refresh(Extent::All).map(drop)
     }
 }

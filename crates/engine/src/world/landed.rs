@@ -29,6 +29,7 @@ pub(super) fn versions(
     for (before, after) in fork.differences(&contents.files) {
         let (before, after) = (before.map(|id| &fork[id]), after.map(|id| &contents.files[id]));
         let Some(path) = after.or(before).map(|file| &file.path) else { continue };
+        position.own_paths.insert(path.clone());
         let (original, ours) = (before.map(|file| file.id), after.map(|file| file.id));
         let Some(kind) = Kind::of(path, &contents.graph, folders) else { continue };
         if original.is_some() && original == base.get(path).map(|file| file.id) {
@@ -59,10 +60,9 @@ pub(super) fn paths(
     repository: &Repository,
 ) -> Vec<RelPath> {
     let tip = position.base.as_ref().map(|base| base.tip);
-    let Some((fork, tip)) = position.fork.zip(tip).filter(|(fork, tip)| fork != tip) else {
-        return Vec::new();
-    };
+    let Some((fork, tip)) = position.fork.zip(tip) else { return Vec::new() };
     let mut changes = repository.path_changes(&fork.into(), tree).unwrap_or_default();
+    position.own_paths.extend(changes.iter().map(|it| it.path.clone()));
     changes.retain(|PathChange { path, before, after }| {
         let [original, ours] = [before, after].map(|it| it.map(|blob| blob.id));
         let is_untouched = original.is_some() && original == repository.blob_at(tip, path);

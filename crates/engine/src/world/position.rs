@@ -1,8 +1,8 @@
 //! Where each worktree stands in history: its base, its fork, and the branches it is stacked on.
 
 use keelson_model::{CheckoutId, ConfigError, ContentId, RelPath, Timestamp};
-use keelson_workspace::{Base, CommitId, Repository};
-use rustc_hash::FxHashMap;
+use keelson_workspace::{Advance, Base, CommitId, Repository};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::settings::Settings;
 
@@ -26,10 +26,23 @@ pub(super) struct Position {
     commits: Vec<CommitId>,
     /// The unmerged commits of others that its merges brought in.
     merged: Vec<CommitId>,
-    /// The base's commits since the fork, newest first.
-    pub(super) landed: Vec<CommitId>,
+    /// How many commits the base has gained since the fork.
+    pub(super) commits_behind: usize,
     /// Each path's versions in those, oldest first.
     versions: FxHashMap<RelPath, Vec<Option<ContentId>>>,
+    /// The paths that the view has been found to change.
+    pub(super) own_paths: FxHashSet<RelPath>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Moved {
+    #[default]
+    Nothing,
+    BaseElsewhere,
+    /// Some of the view's work may have landed.
+    BaseInOwnPaths,
+    /// Or its fork, or which branch is its base.
+    Head,
 }
 
 #[derive(PartialEq)]
@@ -46,18 +59,20 @@ pub(super) struct SharedCommit {
     pub(super) is_behind_fork: bool,
 }
 
-/// The base for each setting of `base`, looked up once in a refresh.
+/// The base for each setting of `base`, looked up once each time that git is followed.
+#[derive(Default)]
 pub(super) struct Bases {
     /// The base of a repository whose branches have none of the usual names.
     main_branch: Option<String>,
     /// Stands in for every setting.
     pinned: Option<Base>,
     found: FxHashMap<Option<String>, Option<Base>>,
+    advances: FxHashMap<(CommitId, CommitId), Option<Advance>>,
 }
 
 impl Bases {
     pub(super) fn new(main_branch: Option<String>, pinned: Option<Base>) -> Bases {
-        Bases { main_branch, pinned, found: FxHashMap::default() }
+        Bases { main_branch, pinned, ..Bases::default() }
     }
 
     pub(super) fn get(
@@ -75,10 +90,23 @@ impl Bases {
                 .filter(|_| configured.is_none())
                 .and_then(|it| find(Some(it)))
         };
-        self.found
-            .entry(configured.map(str::to_owned))
-            .or_insert_with(|| find(configured).or_else(fallback))
-            .as_ref()
+        let is_first = self.found.is_empty();
+        let look_up = || {
+            let base = find(configured).or_else(fallback);
+            base.iter().filter(|_| is_first).for_each(|it| repository.follow_base(it));
+            base
+        };
+        self.found.entry(configured.map(str::to_owned)).or_insert_with(look_up).as_ref()
+    }
+
+    fn advance(
+        &mut self,
+        old: &BaseTip,
+        new: &BaseTip,
+        repository: &Repository,
+    ) -> Option<&Advance> {
+        let tips = (old.branch == new.branch).then_some((old.tip, new.tip))?;
+        self.advances.entry(tips).or_insert_with(|| repository.advance(old.tip, new.tip)).as_ref()
     }
 }
 
@@ -90,7 +118,7 @@ impl Position {
         settings: &Settings,
         repository: &Repository,
         bases: &mut Bases,
-    ) -> bool {
+    ) -> Moved {
         let configured = settings.config.base.as_deref();
         let found = bases.get(configured, repository);
         let error = configured
@@ -116,17 +144,15 @@ impl Position {
         let (fork, base) = chosen.map_or((head, None), |(fork, base)| (Some(fork), Some(base)));
         let unrelated_base =
             found.filter(|_| head.is_some() && base.is_none()).map(|it| it.name.clone());
-        if (head, fork, &base, &error, &unrelated_base, is_on_base)
-            == (
-                self.head,
-                self.fork,
-                &self.base,
-                &self.error,
-                &self.unrelated_base,
-                self.is_on_base,
-            )
-        {
-            return false;
+        let is_in_place = (head, fork, is_on_base) == (self.head, self.fork, self.is_on_base)
+            && (&error, &unrelated_base) == (&self.error, &self.unrelated_base);
+        if is_in_place && base == self.base {
+            return Moved::Nothing;
+        }
+        let tips = self.base.as_ref().zip(base.as_ref()).filter(|_| is_in_place);
+        if let Some(advance) = tips.and_then(|(old, new)| bases.advance(old, new, repository)) {
+            self.base = base;
+            return self.fall_behind(advance);
         }
         let commits =
             fork.zip(head).map(|(fork, head)| repository.commits(fork, head, MAX_COMMITS));
@@ -138,7 +164,7 @@ impl Position {
             .map(|(fork, line)| repository.merged_commits(fork, line, MAX_COMMITS));
         *self = Position {
             merged: merged.unwrap_or_default(),
-            landed: landed.unwrap_or_default(),
+            commits_behind: landed.map_or(0, |it| it.len()),
             fork,
             base,
             error,
@@ -148,7 +174,16 @@ impl Position {
             commits: commits.unwrap_or_default(),
             ..Position::default()
         };
-        true
+        Moved::Head
+    }
+
+    fn fall_behind(&mut self, Advance { commits, paths }: &Advance) -> Moved {
+        self.commits_behind = MAX_COMMITS.min(self.commits_behind + commits);
+        if self.own_paths.is_disjoint(paths) {
+            return Moved::BaseElsewhere;
+        }
+        self.versions.retain(|path, _| !paths.contains(path));
+        Moved::BaseInOwnPaths
     }
 
     /// The commits whose trees a view at this position needs.
@@ -169,10 +204,9 @@ impl Position {
         original: Option<ContentId>,
         repository: &Repository,
     ) -> &[Option<ContentId>] {
-        let commits = &self.landed;
+        let Some(base) = &self.base else { return &[] };
         self.versions.entry(path.clone()).or_insert_with(|| {
-            let mut versions: Vec<_> =
-                commits.iter().rev().map(|&it| repository.blob_at(it, path)).collect();
+            let mut versions = repository.versions(base.tip, self.commits_behind, path);
             versions.retain(|&version| version != original);
             versions.dedup();
             versions

@@ -69,8 +69,10 @@ impl World {
 
     fn saved(&mut self, troubles: Troubles) -> Saved {
         let trees = &self.trees;
-        for worktree in self.worktrees.iter_mut().filter(|it| it.loading.is_none()) {
-            worktree.published = Some(Arc::new(saved_worktree(worktree, trees)));
+        for it in self.worktrees.iter_mut().filter(|it| it.needs_publishing && it.loading.is_none())
+        {
+            it.published = Some(Arc::new(saved_worktree(it, trees)));
+            it.needs_publishing = false;
         }
         let host = Branches::host(&self.worktrees);
         let branches = self.branches.open().filter_map(|(branch, tree)| {
@@ -163,7 +165,7 @@ fn position(position: &Position, worktree: &Worktree, trees: &Trees) -> snapshot
             branch: base.branch.clone(),
             id: base.id.clone(),
             tip: commit(base.tip)?.clone(),
-            commits_ahead: position.landed.len(),
+            commits_ahead: position.commits_behind,
         })
     });
     let shared_commits = position.shared_commits.iter().filter_map(|it| {

@@ -28,6 +28,10 @@ pub(super) struct Trees {
     index: Index,
     manifests: Manifests,
     commits: FxHashMap<CommitKey, Commit>,
+    /// Those that were loaded since then.
+    guessed: FxHashSet<CommitKey>,
+    /// Those that are some view's base.
+    tips: FxHashSet<CommitKey>,
     /// How many objects git lacked of each commit that it did not have whole.
     incomplete: FxHashMap<CommitId, usize>,
     empty: SharedTree,
@@ -60,7 +64,8 @@ impl Trees {
     pub(super) fn new(repository: Repository, store: Store, manifests: Manifests) -> Trees {
         let mut index = Index::default();
         let empty = index.tree(Contents::default());
-        let (commits, incomplete, common, guessing_since, merges) = Default::default();
+        let (commits, guessed, tips, incomplete, common, guessing_since, merges) =
+            Default::default();
         Trees {
             repository,
             store,
@@ -69,6 +74,8 @@ impl Trees {
             index,
             manifests,
             commits,
+            guessed,
+            tips,
             incomplete,
             empty,
             common,
@@ -134,17 +141,25 @@ impl Trees {
         if graph.is_provisional {
             self.guessing_since.get_or_insert_with(Instant::now);
         }
-        Some(Contents { git: listing.git, ..self.load(wanted, graph.crates, read) })
+        Some(Contents { git: listing.git, ..self.load(wanted, graph.crates, read, false) })
     }
 
     pub(super) fn insert_commit(&mut self, key: CommitKey, contents: Contents) {
         let commit = Commit { id: key.0.to_string().into(), tree: self.make(contents) };
         self.commits.insert(key, commit);
+        self.guessed.extend(self.guessing_since.map(|_| key));
     }
 
     pub(super) fn retain_commits(&mut self, kept: &FxHashSet<CommitKey>) {
         for (key, _) in self.commits.extract_if(|key, _| !kept.contains(key)) {
             self.incomplete.remove(&key.0);
+        }
+    }
+
+    /// A tip is compared with every worker. One that stays as somebody's fork must not keep all that.
+    pub(super) fn set_tips(&mut self, tips: FxHashSet<CommitKey>) {
+        for key in std::mem::replace(&mut self.tips, tips).difference(&self.tips) {
+            self.commits.entry(*key).and_modify(|it| it.tree = it.tree.without_comparisons());
         }
     }
 
@@ -160,10 +175,12 @@ impl Trees {
         })
     }
 
-    /// Forgets every commit if some crate graph was guessed: others may be derived from that one.
+    /// Forgets the commits whose crate graphs were guessed, and the later ones, which may be derived from those.
     pub(super) fn take_guessed(&mut self) -> Option<Guessed> {
         let since = self.guessing_since.take()?;
-        Some(Guessed { since, _commits: std::mem::take(&mut self.commits) })
+        let _commits =
+            self.guessed.drain().filter_map(|it| self.commits.remove_entry(&it)).collect();
+        Some(Guessed { since, _commits })
     }
 
     /// If Cargo is still running, that is the same wait as before.
@@ -202,13 +219,18 @@ impl Trees {
         Plan { wanted: wanted.chain(links).collect(), graph, folders }
     }
 
+    /// With `saves_memory`, edited files are kept as their differences, which are slower to read.
     pub(super) fn load(
         &mut self,
         wanted: Vec<Wanted>,
         graph: Arc<CrateGraph>,
         read: Read<'_>,
+        saves_memory: bool,
     ) -> Contents {
-        let files = self.common.sharing_base(self.store.load(wanted, read));
+        let common = &self.common;
+        let original =
+            |it: &Wanted| common.get(&it.path).filter(|_| saves_memory)?.summary().cloned();
+        let files = common.sharing_base(self.store.load_edits(wanted, read, &original));
         if self.common.iter().next().is_none() {
             self.common = files.clone();
         }

@@ -6,14 +6,14 @@ use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, SharedTree};
 use keelson_model::{ContentId, RelPath};
 use keelson_records::Folders;
 use keelson_workspace::{Checkout, Listing, Repository, Scanner};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{
     background::Background,
     landed,
     overlay::Overlay,
     past::PastDecisions,
-    position::{Bases, Position},
+    position::{Bases, Moved, Position},
     settings::Settings,
     trees::{CommitRules, Plan, Trees},
 };
@@ -27,8 +27,17 @@ pub(crate) struct Worktree {
     pub(crate) checkout: Checkout,
     pub(crate) root: Arc<Path>,
     pub(crate) scanner: Scanner,
-    /// Its files may have changed.
+    /// Any of its files may have changed.
     pub(crate) is_stale: bool,
+    /// These have been written since the last scan.
+    pub(crate) saved_paths: FxHashSet<RelPath>,
+    /// It is new, or a caller there waits for it to be read.
+    pub(crate) is_urgent: bool,
+    /// The sweep that is under way has yet to read it.
+    pub(super) is_queued: bool,
+    /// Its files or its position have changed since its tree was made.
+    pub(super) needs_rebuild: bool,
+    pub(super) needs_publishing: bool,
     pub(crate) settings: Settings,
     pub(crate) tree: SharedTree,
     pub(crate) overlays: BTreeMap<ClientId, Overlay>,
@@ -58,6 +67,11 @@ impl Worktree {
             scanner: Scanner::new(&trees.repository, &checkout, MAX_FILE_BYTES),
             checkout,
             is_stale: true,
+            saved_paths: FxHashSet::default(),
+            is_urgent: true,
+            is_queued: false,
+            needs_rebuild: false,
+            needs_publishing: false,
             settings: Settings::default(),
             tree: trees.make(Contents::default()),
             overlays: BTreeMap::new(),
@@ -81,7 +95,23 @@ impl Worktree {
     }
 
     pub(super) fn with_checkout(self, checkout: Checkout) -> Worktree {
-        Worktree { is_stale: self.is_stale || checkout != self.checkout, checkout, ..self }
+        let has_moved = checkout != self.checkout;
+        let (is_stale, needs_publishing) =
+            (self.is_stale || has_moved, self.needs_publishing || has_moved);
+        Worktree { is_stale, needs_publishing, checkout, ..self }
+    }
+
+    pub(super) fn needs_scan(&self) -> bool {
+        self.is_stale || !self.saved_paths.is_empty()
+    }
+
+    /// Its tree has its files, as far as is known.
+    pub(super) fn is_read(&self) -> bool {
+        !self.needs_scan() && self.loading.is_none()
+    }
+
+    pub(super) fn is_behind(&self) -> bool {
+        self.needs_scan() || self.needs_rebuild && self.loading.is_none()
     }
 
     pub(super) fn commit_rules(&self) -> CommitRules<'_> {
@@ -106,10 +136,15 @@ impl Worktree {
 
     /// Returns whether the outcome differs from the last scan's.
     pub(super) fn rescan(&mut self) -> bool {
-        if !std::mem::take(&mut self.is_stale) {
+        if !self.needs_scan() {
             return false;
         }
-        let scanned = self.scanner.scan(self.checkout.head);
+        let (head, saved) =
+            (self.checkout.head, Vec::from_iter(std::mem::take(&mut self.saved_paths)));
+        let scanned = match std::mem::take(&mut self.is_stale) || self.scan_error.is_some() {
+            true => self.scanner.scan(head),
+            false => self.scanner.scan_saved(head, &saved),
+        };
         let error = scanned.as_ref().err().map(|error| format!("{error:#}"));
         let has_error_changed = std::mem::replace(&mut self.scan_error, error) != self.scan_error;
         let Ok(listing) = scanned else { return has_error_changed };
@@ -124,7 +159,13 @@ impl Worktree {
     }
 
     /// Reads the files of the last scan, unless that must wait for work on another thread.
-    pub(super) fn load(&mut self, trees: &mut Trees, background: Option<&mut Background>) {
+    pub(super) fn load(
+        &mut self,
+        trees: &mut Trees,
+        background: Option<&mut Background>,
+        is_crowded: bool,
+    ) {
+        self.needs_rebuild = true;
         let Some(listing) = &self.listing else { return };
         let read: Read<'_> = &|path, id| self.scanner.read(path, id);
         let (exclusions, fallback) = (&self.settings.exclusions, self.tree.get().graph());
@@ -139,17 +180,21 @@ impl Worktree {
             return self.wait_for("Keelson is still parsing the files");
         }
         let git = listing.git.clone();
-        self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read) });
+        self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read, is_crowded) });
         (self.folders, self.listing, self.loading) = (Arc::new(folders), None, None);
     }
 
-    /// Returns whether its head, its fork or its base has moved.
-    pub(super) fn reposition(&mut self, repository: &Repository, bases: &mut Bases) -> bool {
+    pub(super) fn reposition(&mut self, repository: &Repository, bases: &mut Bases) -> Moved {
         let Checkout { head, branch, .. } = &self.checkout;
-        self.position.update(*head, branch.as_deref(), &self.settings, repository, bases)
+        let moved =
+            self.position.update(*head, branch.as_deref(), &self.settings, repository, bases);
+        self.needs_rebuild |= moved >= Moved::BaseInOwnPaths;
+        self.needs_publishing |= moved > Moved::Nothing;
+        moved
     }
 
     pub(super) fn rebuild(&mut self, trees: &mut Trees) {
+        (self.needs_rebuild, self.needs_publishing) = (false, true);
         let mut contents = self.loaded.take().unwrap_or_else(|| self.tree.get().contents().clone());
         for commit in self.position.commits_needed() {
             let rules = CommitRules { settings: &self.settings, fallback: &contents.graph };

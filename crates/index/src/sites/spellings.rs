@@ -28,8 +28,13 @@ pub(super) fn may_occur(change: &ApiChange, renames: &[(Name, Name)], files: &[&
     // For each path, its last segment or one before it, and whatever that is also called.
     let any_spelling = |from_end: usize, is_in: &dyn Fn(&Summary, Name) -> bool| {
         let is_met = |name| files.iter().any(|file| is_in(file, name));
-        let names = change.paths.iter().filter_map(|path| segment(path, from_end)).map(Name::of);
-        with_aliases(names.collect(), renames).into_iter().any(is_met)
+        let has_alias = |name| renames.binary_search_by_key(&name, |&(it, _)| it).is_ok();
+        let mut names =
+            change.paths.iter().filter_map(|path| segment(path, from_end)).map(Name::of);
+        names.any(|name| {
+            is_met(name)
+                || has_alias(name) && with_aliases(vec![name], renames).into_iter().any(is_met)
+        })
     };
     let is_mentioned = |from_end| any_spelling(from_end, &|file, name| file.mentions(name));
     let is_implemented = |file: &Summary, name| file.outline.implementing(name).next().is_some();
@@ -50,7 +55,7 @@ pub(super) fn may_occur(change: &ApiChange, renames: &[(Name, Name)], files: &[&
 }
 
 fn segment(path: &str, from_end: usize) -> Option<&str> {
-    path.rsplit([':']).step_by(2).nth(from_end)
+    path.rsplit(':').step_by(2).nth(from_end)
 }
 
 fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Vec<Name> {

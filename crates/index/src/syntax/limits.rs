@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::Token;
 
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
+/// Parsing takes memory for each, and a table of numbers has four times as many for its size as code does.
+pub(super) const MAX_TOKENS: usize = 2_000_000;
 const MAX_NESTING: usize = 256;
 /// Bounds the parser's recursion. It is judged from tokens, so it also counts some flat text.
 const MAX_OPERATORS: u32 = 20_000;
@@ -20,6 +22,7 @@ pub(super) const MAX_MACRO_DEPTH: usize = 1_000;
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Limit {
     Size,
+    Tokens,
     Nesting { line: u32 },
     Chain { line: u32 },
 }
@@ -103,7 +106,7 @@ impl Limit {
     /// Where the file passes it, from 0.
     pub fn line(self) -> u32 {
         match self {
-            Limit::Size => 0,
+            Limit::Size | Limit::Tokens => 0,
             Limit::Nesting { line } | Limit::Chain { line } => line,
         }
     }
@@ -113,6 +116,7 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Limit::Size => write!(f, "it is over {} MiB", MAX_FILE_BYTES >> 20),
+            Limit::Tokens => write!(f, "it has over {} million tokens", MAX_TOKENS / 1_000_000),
             Limit::Nesting { .. } => write!(f, "its brackets nest more than {MAX_NESTING} deep"),
             Limit::Chain { .. } => write!(f, "it chains thousands of operators in one place"),
         }

@@ -35,7 +35,11 @@ impl<'a> Source<'a> {
         // The repaired text has every token where `text` has it.
         let repaired = repair::without_unclosed_opener(&lexed, edition);
         let lexed = repaired.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
-        let tokens = Vec::with_capacity(lexed.len() * 2 / 3);
+        let count = (0..lexed.len()).filter(|&at| lexed.kind(at) != SyntaxKind::WHITESPACE).count();
+        if count > limits::MAX_TOKENS {
+            return Err(Limit::Tokens);
+        }
+        let tokens = Vec::with_capacity(count);
         let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
         let (mut line, mut line_start) = (0, 0);
         for at in 0..lexed.len() {

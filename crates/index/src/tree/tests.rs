@@ -58,6 +58,10 @@ fn what_was_derived_from_a_tree_goes_with_it() {
 struct NoGit;
 
 impl MergeInputs for NoGit {
+    fn blob_at(&self, _: &GitState, _: &RelPath) -> Option<keelson_model::Blob> {
+        None
+    }
+
     fn path_changes(&self, _: &GitState, _: &GitState) -> Vec<PathChange> {
         Vec::new()
     }

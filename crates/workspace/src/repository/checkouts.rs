@@ -41,21 +41,30 @@ impl Repository {
             return Ok(vec![Checkout::headless(CheckoutId::worktree(MAIN), common.to_owned())]);
         }
         let refs = self.refs()?;
-        let main_root = self.0.main_root.get().filter(|root| root.join(".git").exists());
-        let main =
-            main_root.map(|root| (CheckoutId::worktree(MAIN), root.clone(), common.to_owned()));
-        let linked = subfolders(&common.join("worktrees")).into_iter().filter_map(|git_dir| {
-            let name = git_dir.file_name()?.to_string_lossy();
-            let is_taken = name == MAIN && main_root.is_some();
-            let id = if is_taken { format!("worktrees/{name}") } else { name.into_owned() };
-            Some((CheckoutId::worktree(&id), self.linked_root(&git_dir)?, git_dir))
-        });
-        let read = |(id, root, git_dir)| Checkout::read(&refs, id, root, git_dir);
-        let all = Vec::from_iter(
-            main.map(read).into_iter().chain(linked.map(read).filter(Checkout::is_filled)),
-        );
+        let git_dirs = [common.to_owned()].into_iter().chain(subfolders(&common.join("worktrees")));
+        let all = Vec::from_iter(git_dirs.filter_map(|it| self.checkout_of(&refs, &it)));
         self.take_filters_from(&all);
         Ok(all)
+    }
+
+    /// Whether its head is no longer where it was, or it has gone.
+    pub fn has_moved(&self, checkout: &Checkout) -> bool {
+        let now = |git_dir| self.checkout_of(&self.refs().ok()?, git_dir);
+        checkout.git_dir.as_deref().is_some_and(|it| now(it).as_ref() != Some(checkout))
+    }
+
+    pub(super) fn checkout_of(&self, refs: &Refs<'_>, git_dir: &Path) -> Option<Checkout> {
+        let main_root = || self.0.main_root.get().filter(|root| root.join(".git").exists());
+        let read = |id: &str, root| {
+            Checkout::read(refs, CheckoutId::worktree(id), root, git_dir.to_owned())
+        };
+        if git_dir == self.identity() {
+            return Some(read(MAIN, main_root()?.clone()));
+        }
+        let name = git_dir.file_name()?.to_string_lossy();
+        let is_taken = name == MAIN && main_root().is_some();
+        let id = if is_taken { format!("worktrees/{name}") } else { name.into_owned() };
+        Some(read(&id, self.linked_root(git_dir)?)).filter(Checkout::is_filled)
     }
 
     /// The names of the worktrees that git lists and whose folders cannot be found.
@@ -105,27 +114,28 @@ impl Repository {
 }
 
 impl Checkout {
-    /// Whether a write to this one of git's files can change which of its files count.
-    pub fn listing_depends_on(&self, path: &Path, common: &Path) -> bool {
-        let is_index =
-            |git_dir: &PathBuf| path.parent() == Some(git_dir) && path.ends_with("index");
-        self.git_dir.as_ref().is_some_and(is_index)
-            || path.strip_prefix(common).is_ok_and(|it| it == Path::new("info/exclude"))
+    /// The positions of those in which a write to this one of git's files can change which files count.
+    pub fn whose_listings_depend_on<'a>(
+        all: impl Iterator<Item = &'a Checkout>,
+        path: &Path,
+        common: &Path,
+    ) -> Vec<usize> {
+        if path == common.join("info/exclude") {
+            return (0..all.count()).collect();
+        }
+        let Some(git_dir) = path.parent().filter(|_| path.ends_with("index")) else {
+            return Vec::new();
+        };
+        all.enumerate()
+            .filter(|(_, it)| it.git_dir.as_deref() == Some(git_dir))
+            .map(|(at, _)| at)
+            .collect()
     }
 
     /// `git worktree add` writes the index last. Until then, every file would seem deleted.
     fn is_filled(&self) -> bool {
         let has = |file| self.git_dir.as_ref().is_some_and(|it| it.join(file).exists());
         has("index") || self.head.is_none() && !has("locked")
-    }
-
-    /// Nothing if it no longer stands where it did.
-    pub(super) fn read_again(&self, repository: &Repository, refs: &Refs<'_>) -> Option<Checkout> {
-        let git_dir = self.git_dir.clone()?;
-        let is_linked = git_dir != repository.identity();
-        (!is_linked || repository.linked_root(&git_dir)? == self.root).then_some(())?;
-        let checkout = Checkout::read(refs, self.id.clone(), self.root.clone(), git_dir);
-        (!is_linked || checkout.is_filled()).then_some(checkout)
     }
 
     fn headless(id: CheckoutId, root: PathBuf) -> Checkout {

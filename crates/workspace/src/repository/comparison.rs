@@ -22,12 +22,8 @@ pub(super) struct Comparer<'a> {
 impl Repository {
     /// Sorted by path.
     pub fn path_changes(&self, old: &GitState, new: &GitState) -> Result<Vec<PathChange>> {
-        let mut comparer = Comparer::new(self).context("this folder is not in a git repository")?;
         let [old_commit, new_commit] = [old, new].map(|it| it.commit.map(CommitId));
-        for commit in [old_commit, new_commit].into_iter().flatten() {
-            self.fetched_tree(&comparer.git, commit)?;
-        }
-        let committed = comparer.between(old_commit, new_commit, |_| true)?.into_iter();
+        let committed = self.changes_between(old_commit, new_commit)?.into_iter();
         let mut sides: BTreeMap<_, _> =
             committed.map(|it| (it.path, [it.before, it.after])).collect();
         for (side, state) in [old, new].into_iter().enumerate() {
@@ -43,6 +39,21 @@ impl Repository {
         }
         let changed = sides.into_iter().filter(|(_, [before, after])| before != after);
         Ok(changed.map(|(path, [before, after])| PathChange { path, before, after }).collect())
+    }
+
+    fn changes_between(
+        &self,
+        old: Option<CommitId>,
+        new: Option<CommitId>,
+    ) -> Result<Vec<PathChange>> {
+        if old == new && self.is_git() {
+            return Ok(Vec::new());
+        }
+        let mut comparer = Comparer::new(self).context("this folder is not in a git repository")?;
+        for commit in [old, new].into_iter().flatten() {
+            self.fetched_tree(&comparer.git, commit)?;
+        }
+        comparer.between(old, new, |_| true)
     }
 
     /// `folder` ends with `/`.

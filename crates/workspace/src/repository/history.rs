@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use gix::{bstr::ByteSlice, refs::FullName, remote::Direction};
 use keelson_model::Timestamp;
 
-use super::{CACHE_LIMIT, CommitId, Repository, lock, refs::Refs};
+use super::{CommitId, Repository, refs::Refs};
 use crate::files::id_of;
 
 const USUAL_BASES: [&str; 2] = ["main", "master"];
@@ -62,32 +62,20 @@ impl Repository {
 
     /// Nothing comes back for unrelated histories, or where a shallow clone cut the link.
     pub fn merge_base(&self, a: CommitId, b: CommitId) -> Option<CommitId> {
+        let (a, b) = if a == b { (a, b) } else { self.steady_pair(a, b).unwrap_or((a, b)) };
         if a == b {
             return Some(a);
         }
-        let key = (a.min(b), a.max(b));
-        if let Some(&known) = lock(&self.0.merge_bases).get(&key) {
-            return Some(known);
-        }
-        let found = CommitId(id_of(&self.git()?.merge_base(key.0.oid(), key.1.oid()).ok()??));
-        let mut cache = lock(&self.0.merge_bases);
-        if cache.len() >= CACHE_LIMIT {
-            cache.clear();
-        }
-        cache.insert(key, found);
-        Some(found)
+        let (a, b) = (a.min(b), a.max(b));
+        let find = || Some(CommitId(id_of(&self.git()?.merge_base(a.oid(), b.oid()).ok()??)));
+        self.0.merge_bases.get_or((a, b), find)
     }
 
     /// The commits of `from..to` along first parents, newest first.
     pub fn commits(&self, from: CommitId, to: CommitId, limit: usize) -> Vec<CommitId> {
-        let Some(git) = self.git() else { return Vec::new() };
-        let parent = |commit: &CommitId| {
-            let parent = git.find_commit(commit.oid()).ok()?.parent_ids().next()?;
-            git.has_object(parent).then(|| CommitId(id_of(&parent)))
-        };
-        let line = std::iter::successors(Some(to), parent).take_while(|&commit| commit != from);
+        let line = self.first_parents(to).take_while(|&commit| commit != from);
         let mut line: Vec<_> = line.take(limit).collect();
-        if line.last().and_then(parent) != Some(from) {
+        if line.last().and_then(|&it| self.first_parent(it)) != Some(from) {
             // `from` is off this line, so the walk may have run on into its ancestors.
             line.truncate(line.partition_point(|&it| self.merge_base(it, from) != Some(it)));
         }
@@ -112,9 +100,13 @@ impl Repository {
         commits.take(limit).filter(|it| !line.contains(it)).collect()
     }
 
+    /// Nothing where a shallow clone lacks it.
     pub fn first_parent(&self, commit: CommitId) -> Option<CommitId> {
-        let parent = self.git()?.find_commit(commit.oid()).ok()?.parent_ids().next()?.detach();
-        Some(CommitId(id_of(&parent)))
+        self.0.first_parents.get_or(commit, || {
+            let git = self.git()?;
+            let parent = git.find_commit(commit.oid()).ok()?.parent_ids().next()?.detach();
+            git.has_object(parent).then(|| CommitId(id_of(&parent)))
+        })
     }
 
     /// Where the base's line of first parents starts. A shallow clone does not have it.

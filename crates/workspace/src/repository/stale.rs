@@ -9,9 +9,12 @@ use super::{Checkout, Repository, subfolders};
 
 #[derive(Default)]
 pub struct StaleGit {
-    /// Worktrees may have come or gone.
     is_all: bool,
-    refs_may_have_moved: bool,
+    /// A worktree's folder may have gone or come back, with no sign in git's own.
+    doubts_folders: bool,
+    may_any_ref_have_moved: bool,
+    /// The refs that were written, and the folders of refs, as in `refs/heads/main`.
+    refs: FxHashSet<PathBuf>,
     git_dirs: FxHashSet<PathBuf>,
 }
 
@@ -21,11 +24,18 @@ impl StaleGit {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.is_all && !self.refs_may_have_moved && self.git_dirs.is_empty()
+        !(self.is_all || self.doubts_folders || self.may_any_ref_have_moved)
+            && self.refs.is_empty()
+            && self.git_dirs.is_empty()
     }
 
     pub fn add_checkout(&mut self, checkout: &Checkout) {
         self.git_dirs.extend(checkout.git_dir.clone());
+    }
+
+    /// It costs a look at each worktree's folder.
+    pub fn doubt_folders(&mut self) {
+        self.doubts_folders = true;
     }
 
     /// For a path that was written in one of [`Repository::watched_folders`].
@@ -33,41 +43,45 @@ impl StaleGit {
         let common = repository.identity();
         let parts: Vec<_> = path.strip_prefix(common).into_iter().flatten().collect();
         match parts[..] {
-            [folder, name, _, ..] if folder == "worktrees" => {
+            [folder, name, ..] if folder == "worktrees" => {
                 self.git_dirs.insert(common.join(folder).join(name));
             }
-            [folder, _, ..] if folder != "worktrees" && folder != "reftable" => {
-                self.refs_may_have_moved = true;
-            }
+            [folder, ..] if folder == "refs" => _ = self.refs.insert(PathBuf::from_iter(parts)),
             // Beside the main worktree's head stand the packed refs of all, or their tables.
             [file, ..] if file != "worktrees" => {
-                self.refs_may_have_moved = true;
+                self.may_any_ref_have_moved |= file == "packed-refs" || file == "reftable";
                 self.git_dirs.insert(common.to_owned());
             }
             _ => self.is_all = true,
         }
+    }
+
+    fn may_have_moved(&self, name: &str) -> bool {
+        self.may_any_ref_have_moved || Path::new(name).ancestors().any(|it| self.refs.contains(it))
     }
 }
 
 impl Repository {
     /// As [`Repository::checkouts`], where they were `known` before some became `stale`.
     pub fn checkouts_since(&self, known: &[&Checkout], stale: &StaleGit) -> Result<Vec<Checkout>> {
-        let is_stale =
-            |it: &Checkout| it.git_dir.as_ref().is_some_and(|it| stale.git_dirs.contains(it));
-        let are_known = known.iter().filter(|it| is_stale(it)).count() == stale.git_dirs.len();
-        let is_same_set = are_known && !stale.is_all && self.has_same_worktrees(known);
-        let followed = self.refs().ok().filter(|_| is_same_set).and_then(|refs| {
-            let has_moved = |it: &Checkout| {
-                let branch = it.branch.as_ref().filter(|_| stale.refs_may_have_moved);
-                branch.is_some_and(|name| refs.resolve(&format!("refs/heads/{name}")) != it.head)
-            };
-            let follow = |&it: &&Checkout| match is_stale(it) || has_moved(it) {
-                true => it.read_again(self, &refs),
-                false => Some(it.clone()),
-            };
-            known.iter().map(follow).collect::<Option<Vec<_>>>()
-        });
-        followed.inspect(|all| self.take_filters_from(all)).map_or_else(|| self.checkouts(), Ok)
+        if stale.is_all || !self.is_git() || stale.doubts_folders && !self.has_same_worktrees(known)
+        {
+            return self.checkouts();
+        }
+        let refs = self.refs()?;
+        let has_moved = |it: &&&Checkout| {
+            let branch = it.branch.as_ref().map(|name| format!("refs/heads/{name}"));
+            branch.is_some_and(|name| stale.may_have_moved(&name) && refs.resolve(&name) != it.head)
+        };
+        let moved = known.iter().filter(has_moved).flat_map(|it| &it.git_dir);
+        let git_dirs = FxHashSet::from_iter(moved.chain(&stale.git_dirs));
+        let kept =
+            known.iter().filter(|it| it.git_dir.as_ref().is_none_or(|it| !git_dirs.contains(it)));
+        let read = git_dirs.iter().filter_map(|it| self.checkout_of(&refs, it));
+        let mut all = Vec::from_iter(kept.map(|&it| it.clone()).chain(read));
+        all.sort_by(|a, b| a.git_dir.cmp(&b.git_dir));
+        self.take_filters_from(&all);
+        Ok(all)
     }
 
     /// No watch sees a worktree's folder come back, or the one above it move.

@@ -1,6 +1,9 @@
 //! Lists and reads the files of commits.
 
-use std::sync::Arc;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Weak},
+};
 
 use anyhow::{Context, Result};
 use gix::{
@@ -11,7 +14,7 @@ use gix::{
 use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath};
 use rustc_hash::FxHashMap;
 
-use super::{CACHE_LIMIT, CommitId, Repository, lock};
+use super::{CommitId, Repository, lock};
 use crate::{
     Listing, ReadError,
     files::{id_of, oid},
@@ -22,9 +25,15 @@ use crate::{
 /// Deeper than any path that a file system can hold.
 pub(crate) const MAX_DEPTH: usize = 512;
 const MAX_LINK_BYTES: u64 = 4096;
+const LISTINGS_KEPT: usize = 32;
 
-/// By place and tree, so that a new commit costs only the folders that it changed.
-pub(super) type Cache = FxHashMap<(String, ObjectId), Arc<Folder>>;
+/// The folders of the last listings, so that a new commit costs only those that it changed.
+#[derive(Default)]
+pub(super) struct Cache {
+    /// By place and tree.
+    folders: FxHashMap<(String, ObjectId), Weak<Folder>>,
+    roots: VecDeque<Arc<Folder>>,
+}
 
 #[derive(Default)]
 pub(super) struct Folder {
@@ -58,24 +67,22 @@ impl Repository {
     }
 
     pub fn blob_at(&self, commit: CommitId, path: &str) -> Option<ContentId> {
-        let key = (commit, self.intern(path));
-        if let Some(&known) = lock(&self.0.blobs).get(&key) {
-            return known;
-        }
-        let found = self.entry_at(commit, path).ok()?.filter(|it| it.mode.is_file());
-        let found = found.map(|it| it.id);
-        let mut cache = lock(&self.0.blobs);
-        if cache.len() >= CACHE_LIMIT {
-            cache.clear();
-        }
-        cache.insert(key, found);
-        found
+        self.entry(commit, path).filter(|it| it.mode.is_file()).map(|it| it.id)
+    }
+
+    /// A file, a link or a submodule.
+    pub fn entry(&self, commit: CommitId, path: &str) -> Option<Blob> {
+        self.entry_at(commit, path).ok()?
     }
 
     pub(super) fn entry_at(&self, commit: CommitId, path: &str) -> Result<Option<Blob>> {
-        let git = self.git().context("this folder is not in a git repository")?;
-        let entry = git.find_commit(commit.oid())?.tree()?.lookup_entry_by_path(path)?;
-        Ok(entry.and_then(|it| blob_of(it.mode(), it.oid())))
+        let look_up = || {
+            let git = self.git()?;
+            let tree = git.find_commit(commit.oid()).ok()?.tree().ok()?;
+            Some(tree.lookup_entry_by_path(path).ok()?.and_then(|it| blob_of(it.mode(), it.oid())))
+        };
+        let entry = self.0.blobs.get_or((commit, self.intern(path)), look_up);
+        entry.with_context(|| format!("cannot read commit {commit}"))
     }
 
     pub(crate) fn link_target(&self, id: ContentId) -> Option<Box<str>> {
@@ -117,10 +124,9 @@ impl Repository {
         tree: ObjectId,
     ) -> Result<(Listing, Vec<(RelPath, ContentId)>)> {
         let mut cache = lock(&self.0.trees);
-        if cache.len() >= CACHE_LIMIT {
-            cache.clear();
-        }
         let root = self.folder(git, &mut cache, prefix.to_owned(), tree)?;
+        cache.roots.truncate(LISTINGS_KEPT);
+        cache.roots.push_front(root.clone());
         drop(cache);
         let (mut files, mut links, mut submodules) = (Vec::new(), Vec::new(), Vec::new());
         let mut queue = vec![&root];
@@ -149,8 +155,8 @@ impl Repository {
         tree: ObjectId,
     ) -> Result<Arc<Folder>> {
         let key = (prefix, tree);
-        if let Some(known) = cache.get(&key) {
-            return Ok(known.clone());
+        if let Some(known) = cache.folders.get(&key).and_then(Weak::upgrade) {
+            return Ok(known);
         }
         let mut folder = Folder::default();
         for entry in git.find_tree(tree)?.decode()?.entries {
@@ -168,7 +174,13 @@ impl Repository {
                 folder.submodules.push((self.intern(&(path + "/")), id_of(entry.oid)));
             }
         }
-        Ok(cache.entry(key).or_insert(Arc::new(folder)).clone())
+        if cache.folders.len() == cache.folders.capacity() {
+            cache.folders.retain(|_, it| it.strong_count() > 0);
+            cache.folders.reserve(cache.folders.len());
+        }
+        let folder = Arc::new(folder);
+        cache.folders.insert(key, Arc::downgrade(&folder));
+        Ok(folder)
     }
 }
 

@@ -14,9 +14,10 @@ const TICK: Duration = Duration::from_secs(2);
 /// Each field is cut to 32 bits, as in git's index.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Stat {
-    modified: Duration,
+    /// In nanoseconds.
+    modified: u64,
     /// No program can set this time back.
-    changed: Duration,
+    changed: u64,
     size: u32,
     inode: u32,
 }
@@ -41,7 +42,7 @@ impl Stat {
     }
 
     pub(super) fn modified(self) -> Timestamp {
-        Timestamp(0).after(self.modified)
+        Timestamp(0).after(Duration::from_nanos(self.modified))
     }
 
     pub(super) fn size(self) -> u64 {
@@ -50,7 +51,7 @@ impl Stat {
 
     /// A file that is written twice within one tick keeps its stat, so a young one proves nothing.
     pub(super) fn is_settled_at(self, now: SystemTime) -> bool {
-        SystemTime::UNIX_EPOCH + self.changed + TICK < now
+        SystemTime::UNIX_EPOCH + Duration::from_nanos(self.changed) + TICK < now
     }
 
     /// Whether the clock ticked between this file's last change and the writing of `other`.
@@ -59,6 +60,6 @@ impl Stat {
     }
 }
 
-fn time(seconds: u32, nanoseconds: u32) -> Duration {
-    Duration::new(seconds.into(), nanoseconds)
+fn time(seconds: u32, nanoseconds: u32) -> u64 {
+    u64::from(seconds) * 1_000_000_000 + u64::from(nanoseconds)
 }

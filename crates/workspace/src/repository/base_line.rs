@@ -1,0 +1,175 @@
+//! Follows the base's line of first parents as it grows, so that its commits are walked once, and
+//! not once for each worker and each move.
+
+use std::sync::Arc;
+
+use keelson_model::{ContentId, PathChange, Recent, RelPath};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Base, CommitId, Repository, comparison::Comparer, lock};
+use crate::files::id_of;
+
+/// A longer line starts afresh, and so does one whose tip has jumped further.
+const MAX_LENGTH: usize = 65_536;
+const MAX_JUMP: usize = 1_000;
+/// A branch that has not reached the line after so many commits probably left the base before its start.
+const MAX_DESCENT: usize = 64;
+
+#[derive(Default)]
+pub(super) struct BaseLine {
+    /// Oldest first, from the tip that was seen first.
+    commits: Vec<CommitId>,
+    /// For each of those and all that their merges brought in, the position of the first that contains it.
+    heights: FxHashMap<CommitId, u32>,
+    /// For a commit, its ancestors that had no height, and the highest that had one.
+    descents: Recent<CommitId, Arc<[CommitId]>, 16_384>,
+}
+
+/// What the base has gained from one tip to a later one.
+pub struct Advance {
+    pub commits: usize,
+    /// Each that any of them changed.
+    pub paths: FxHashSet<RelPath>,
+}
+
+impl Repository {
+    /// It changes no answer, and makes those about this base quick however fast that moves.
+    pub fn follow_base(&self, Base { local, upstream, .. }: &Base) {
+        local.iter().for_each(|&tip| self.follow_tip(tip, true));
+        upstream.iter().for_each(|&tip| self.follow_tip(tip, local.is_none()));
+    }
+
+    /// Nothing unless [`Repository::follow_base`] has seen the base go from one to the other.
+    pub fn advance(&self, old: CommitId, new: CommitId) -> Option<Advance> {
+        let line = lock(&self.0.base_line);
+        let gained = line.commits.get(line.position(old)? + 1..=line.position(new)?)?;
+        let gained = Some(gained).filter(|it| it.len() <= MAX_JUMP)?.to_vec();
+        drop(line);
+        let mut paths = FxHashSet::default();
+        for &commit in &gained {
+            paths.extend(self.changes_of(commit)?.iter().map(|it| it.path.clone()));
+        }
+        Some(Advance { commits: gained.len(), paths })
+    }
+
+    /// What `path` has held in the last `commits` up to `tip`, oldest first. Some come twice in a row.
+    pub fn versions(&self, tip: CommitId, commits: usize, path: &str) -> Vec<Option<ContentId>> {
+        let line = Vec::from_iter(self.first_parents(tip).take(commits));
+        let version = |(age, &commit): (usize, &CommitId)| {
+            let Some(changes) = (age + 1 < line.len()).then(|| self.changes_of(commit)).flatten()
+            else {
+                return Some(self.blob_at(commit, path));
+            };
+            let at = changes.binary_search_by(|it| it.path.as_str().cmp(path)).ok()?;
+            Some(changes[at].after.filter(|it| it.mode.is_file()).map(|it| it.id))
+        };
+        line.iter().enumerate().rev().filter_map(version).collect()
+    }
+
+    /// Two commits with the same merge base, which stay the same while the base moves on.
+    pub(super) fn steady_pair(&self, a: CommitId, b: CommitId) -> Option<(CommitId, CommitId)> {
+        let line = Some(lock(&self.0.base_line)).filter(|it| it.commits.len() > 1)?;
+        let on_line = |commit, other| Some((line.position(commit)?, other));
+        let (position, other) = on_line(b, a).or_else(|| on_line(a, b))?;
+        if let Some(own) = line.position(other) {
+            return Some((line.commits[position.min(own)], line.commits[position.min(own)]));
+        }
+        let descent = line.descent(self, other)?;
+        let highest = descent.iter().filter_map(|it| line.heights.get(it)).max();
+        Some((other, line.commits[position.min(highest.map_or(0, |&it| it as usize))]))
+    }
+
+    /// With `leads`, a tip that has parted from the line starts a new one.
+    fn follow_tip(&self, tip: CommitId, leads: bool) {
+        let line = lock(&self.0.base_line);
+        let (top, is_known) = (line.commits.last().copied(), line.heights.contains_key(&tip));
+        drop(line);
+        if is_known {
+            return;
+        }
+        let shared = top.and_then(|top| self.merge_base(top, tip));
+        let is_ahead = shared.is_some() && shared == top;
+        if !is_ahead && (!leads || shared == Some(tip)) {
+            return;
+        }
+        let mut line = lock(&self.0.base_line);
+        if !is_ahead || line.extend(self, tip).is_none() {
+            let heights = FxHashMap::from_iter([(tip, 0)]);
+            *line = BaseLine { commits: vec![tip], heights, ..BaseLine::default() };
+        }
+    }
+
+    /// Since its first parent. Sorted by path.
+    fn changes_of(&self, commit: CommitId) -> Option<Arc<[PathChange]>> {
+        self.0.commit_changes.get_or(commit, || {
+            let parent = Some(self.first_parent(commit)?);
+            let mut changes = Comparer::new(self)?.between(parent, Some(commit), |_| true).ok()?;
+            changes.sort_by(|a, b| a.path.cmp(&b.path));
+            Some(changes.into())
+        })
+    }
+}
+
+impl BaseLine {
+    fn position(&self, commit: CommitId) -> Option<usize> {
+        Some(*self.heights.get(&commit)? as usize).filter(|&at| self.commits[at] == commit)
+    }
+
+    /// After a failure the line is of no use.
+    fn extend(&mut self, repository: &Repository, tip: CommitId) -> Option<()> {
+        let top = self.commits.last().copied().filter(|_| self.commits.len() < MAX_LENGTH)?;
+        let gained = repository.first_parents(tip).take_while(|&it| it != top).take(MAX_JUMP);
+        let gained = Vec::from_iter(gained);
+        repository.first_parent(*gained.last()?).filter(|&it| it == top)?;
+        let git = repository.git()?;
+        for commit in gained.into_iter().rev() {
+            let height = self.commits.len() as u32;
+            for merged in parents(&git, commit)?.into_iter().skip(1) {
+                for &ancestor in &*self.descent(repository, merged)? {
+                    self.heights.entry(ancestor).or_insert(height);
+                }
+            }
+            self.heights.insert(commit, height);
+            self.commits.push(commit);
+        }
+        Some(())
+    }
+
+    /// It leaves out what the line's first commit contains.
+    fn descent(&self, repository: &Repository, head: CommitId) -> Option<Arc<[CommitId]>> {
+        self.descents.get_or(head, || {
+            let git = repository.git()?;
+            let since_start = || {
+                let walk = git.rev_walk([head.oid()]).with_hidden([self.commits[0].oid()]);
+                walk.all().ok()?.map(|it| Some(CommitId(id_of(&it.ok()?.id)))).collect()
+            };
+            let ancestors = self.down_to_line(&git, head).or_else(since_start)?;
+            let (known, own): (Vec<_>, Vec<_>) =
+                ancestors.into_iter().partition(|it| self.heights.contains_key(it));
+            Some(
+                own.into_iter()
+                    .chain(known.into_iter().max_by_key(|it| self.heights[it]))
+                    .collect(),
+            )
+        })
+    }
+
+    /// Nothing unless every way down from `head` soon reaches a commit that has a height.
+    fn down_to_line(&self, git: &gix::Repository, head: CommitId) -> Option<Vec<CommitId>> {
+        let (mut ancestors, mut visited) = (vec![head], 0);
+        while let Some(&commit) = ancestors.get(visited) {
+            visited += 1;
+            if !self.heights.contains_key(&commit) {
+                let mut found =
+                    parents(git, commit).filter(|it| !it.is_empty() && visited < MAX_DESCENT)?;
+                found.retain(|it| !ancestors.contains(it));
+                ancestors.extend(found);
+            }
+        }
+        Some(ancestors)
+    }
+}
+
+fn parents(git: &gix::Repository, commit: CommitId) -> Option<Vec<CommitId>> {
+    Some(git.find_commit(commit.oid()).ok()?.parent_ids().map(|it| CommitId(id_of(&it))).collect())
+}
