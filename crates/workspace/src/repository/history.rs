@@ -67,8 +67,7 @@ impl Repository {
             return Some(a);
         }
         let (a, b) = (a.min(b), a.max(b));
-        let find = || Some(CommitId(id_of(&self.git()?.merge_base(a.oid(), b.oid()).ok()??)));
-        self.0.merge_bases.get_or((a, b), find)
+        self.0.merge_bases.get_or((a, b), || best_merge_base(&self.git()?, a, b))
     }
 
     /// The commits of `from..to` along first parents, newest first.
@@ -129,6 +128,19 @@ impl Repository {
         let seconds = self.git()?.find_commit(commit.oid()).ok()?.time().ok()?.seconds;
         Some(Timestamp(u64::try_from(seconds).ok()?.saturating_mul(1000)))
     }
+}
+
+/// Among commits of one second, the library can list an ancestor of the best too, and list it first.
+fn best_merge_base(git: &gix::Repository, a: CommitId, b: CommitId) -> Option<CommitId> {
+    let all = |a, b| git.merge_bases_many(a, &[b]).unwrap_or_default();
+    let found = all(a.oid(), b.oid());
+    let is_below = |one: &gix::Id<'_>, other: &gix::Id<'_>| {
+        one != other && all(one.detach(), other.detach()).contains(one)
+    };
+    found
+        .iter()
+        .find(|one| !found.iter().any(|other| is_below(one, other)))
+        .map(|it| CommitId(id_of(it)))
 }
 
 fn base(git: &gix::Repository, refs: &Refs<'_>, name: &str, remotes: &[String]) -> Option<Base> {
