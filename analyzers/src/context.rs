@@ -83,7 +83,15 @@ impl<'a> Context<'a> {
         &'s self,
         views: impl Iterator<Item = &'s View<'s>>,
     ) -> impl Iterator<Item = Peer<'s>> {
-        self.base.iter().map(|view| self.peer(view, true)).chain(self.workers_among(views))
+        self.base_if(|_| true).into_iter().chain(self.workers_among(views))
+    }
+
+    /// Nothing unless it has moved.
+    pub(crate) fn base_if<'s>(
+        &'s self,
+        may_matter: impl Fn(&'s View<'s>) -> bool,
+    ) -> Option<Peer<'s>> {
+        self.base.as_ref().filter(|it| may_matter(it)).map(|view| self.peer(view, true))
     }
 
     /// Likewise without the base, whose change is the dearest to work out.

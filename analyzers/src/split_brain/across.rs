@@ -36,7 +36,15 @@ pub(super) fn twins<'a>(cx: &'a Context<'a>, catalog: &'a Catalog) -> Vec<Twin<'
     }
     let (mut twins, mut seen_versions, mut seen_items) =
         (Vec::new(), FxHashSet::default(), FxHashSet::default());
-    for peer in cx.peers_among(cx.swarm.live_views_changing(suspects.keys().copied())) {
+    let base = cx.base_if(|base| {
+        suspects.values().flatten().any(|&(ours, entry, _)| {
+            Member::find(catalog, base, entry).is_some()
+                && Member::find(catalog, cx.view, entry).is_none()
+                && !ours.is_known_to(base.tree)
+        })
+    });
+    let workers = cx.workers_among(cx.swarm.live_views_changing(suspects.keys().copied()));
+    for peer in base.into_iter().chain(workers) {
         for &(ours, entry, most) in
             peer.theirs.files.iter().filter_map(|it| suspects.get(it.path.as_str())).flatten()
         {

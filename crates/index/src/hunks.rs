@@ -28,6 +28,7 @@ pub(crate) fn between(before: Option<&File>, after: Option<&File>) -> Vec<Hunk> 
 /// Git merges with the histogram algorithm, and without the heuristics that prettify `git diff`.
 pub(crate) fn between_lines(before: &[u32], after: &[u32]) -> Vec<Hunk> {
     let mut input = InternedInput::default();
+    input.reserve(before.len() as u32, after.len() as u32);
     input.update_before(before.iter().copied());
     input.update_after(after.iter().copied());
     let mut diff = Diff::compute(Algorithm::Histogram, &input);

@@ -13,7 +13,17 @@ const UNSEEN: usize = 30;
 
 #[test]
 fn every_merge_base_is_one_of_gits_while_the_base_moves_merges_and_is_rewound() {
-    let (repo, mut rng) = (Repo::new("//- src/lib.rs crate\n"), Rng::with_seed(5));
+    (0..3).for_each(play);
+}
+
+#[test]
+#[ignore = "long"]
+fn soak_every_merge_base_is_one_of_gits() {
+    (3..40).for_each(play);
+}
+
+fn play(seed: u64) {
+    let (repo, mut rng) = (Repo::new("//- src/lib.rs crate\n"), Rng::with_seed(seed));
     let repository = Repository::discover(repo.root()).unwrap();
     let mut commits: Vec<CommitId> = vec![repo.git("rev-parse HEAD").parse().unwrap()];
     // Each commit's, itself included. The first head is the base.
@@ -49,7 +59,7 @@ fn every_merge_base_is_one_of_gits_while_the_base_moves_merges_and_is_rewound() 
             let found = repository.merge_base(commits[a], commits[b]);
             let found = commits.iter().position(|&it| Some(it) == found).unwrap();
             let newer = shared.iter().filter(|&&it| ancestors[it].contains(&found));
-            assert_eq!(Vec::from_iter(newer), [&found], "of {a} and {b}, after {new}");
+            assert_eq!(Vec::from_iter(newer), [&found], "seed {seed}: of {a} and {b}, after {new}");
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::files::id_of;
 const MAX_LENGTH: usize = 65_536;
 const MAX_JUMP: usize = 1_000;
 /// A branch that has not reached the line after so many commits probably left the base before its start.
-const MAX_DESCENT: usize = 64;
+const MAX_DESCENT: usize = 256;
 
 #[derive(Default)]
 pub(super) struct BaseLine {
@@ -69,14 +69,32 @@ impl Repository {
     /// Two commits with the same merge base, which stay the same while the base moves on.
     pub(super) fn steady_pair(&self, a: CommitId, b: CommitId) -> Option<(CommitId, CommitId)> {
         let line = Some(lock(&self.0.base_line)).filter(|it| it.commits.len() > 1)?;
-        let on_line = |commit, other| Some((line.position(commit)?, other));
-        let (position, other) = on_line(b, a).or_else(|| on_line(a, b))?;
+        let (position, other) = line.place(a, b)?;
         if let Some(own) = line.position(other) {
             return Some((line.commits[position.min(own)], line.commits[position.min(own)]));
         }
         let descent = line.descent(self, other)?;
         let highest = descent.iter().filter_map(|it| line.heights.get(it)).max();
         Some((other, line.commits[position.min(highest.map_or(0, |&it| it as usize))]))
+    }
+
+    /// Where the heights show it. Git would walk the line down to where either commit left it.
+    pub(super) fn merge_base_by_heights(&self, a: CommitId, b: CommitId) -> Option<CommitId> {
+        let line = Some(lock(&self.0.base_line)).filter(|it| it.commits.len() > 1)?;
+        if let Some((position, other)) = line.place(a, b) {
+            return line.merge_base(&self.git()?, other, position);
+        }
+        let first_containing = |it| line.heights.get(&it).map(|&at| line.commits[at as usize]);
+        let (start, pairs) = (
+            line.commits[0],
+            [(a, b), (b, a)].map(|(low, high)| (low, first_containing(low), high)),
+        );
+        drop(line);
+        let is_below = |&(low, step, high): &(CommitId, Option<CommitId>, CommitId)| {
+            self.is_contained(step.unwrap_or(start), high)
+                && (step.is_some() || self.is_contained(low, start))
+        };
+        pairs.into_iter().find(is_below).map(|(low, ..)| low)
     }
 
     /// With `leads`, a tip that has parted from the line starts a new one.
@@ -115,6 +133,33 @@ impl BaseLine {
         Some(*self.heights.get(&commit)? as usize).filter(|&at| self.commits[at] == commit)
     }
 
+    /// The position of one that is on the line, and the other.
+    fn place(&self, a: CommitId, b: CommitId) -> Option<(usize, CommitId)> {
+        [(b, a), (a, b)].into_iter().find_map(|(one, other)| Some((self.position(one)?, other)))
+    }
+
+    /// That of `head` and the commit at `position`, if just one is best.
+    fn merge_base(
+        &self,
+        git: &gix::Repository,
+        head: CommitId,
+        position: usize,
+    ) -> Option<CommitId> {
+        let height = |commit: &CommitId| self.heights.get(commit).map(|&it| it as usize);
+        let is_end = |it: &CommitId| {
+            self.position(*it).is_some() || height(it).is_some_and(|at| at <= position)
+        };
+        let ends = Vec::from_iter(descend(git, head, is_end)?.into_iter().filter(is_end));
+        let highest =
+            ends.iter().filter_map(|&it| self.position(it)).max().map(|at| at.min(position));
+        let is_apart = |it: &&CommitId| self.position(**it).is_none() && height(it) > highest;
+        match (highest, &Vec::from_iter(ends.iter().filter(is_apart))[..]) {
+            (Some(highest), []) => Some(self.commits[highest]),
+            (None, &[&only]) => Some(only),
+            _ => None,
+        }
+    }
+
     /// After a failure the line is of no use.
     fn extend(&mut self, repository: &Repository, tip: CommitId) -> Option<()> {
         let top = self.commits.last().copied().filter(|_| self.commits.len() < MAX_LENGTH)?;
@@ -143,7 +188,8 @@ impl BaseLine {
                 let walk = git.rev_walk([head.oid()]).with_hidden([self.commits[0].oid()]);
                 walk.all().ok()?.map(|it| Some(CommitId(id_of(&it.ok()?.id)))).collect()
             };
-            let ancestors = self.down_to_line(&git, head).or_else(since_start)?;
+            let ancestors =
+                descend(&git, head, |it| self.heights.contains_key(it)).or_else(since_start)?;
             let (known, own): (Vec<_>, Vec<_>) =
                 ancestors.into_iter().partition(|it| self.heights.contains_key(it));
             Some(
@@ -153,21 +199,25 @@ impl BaseLine {
             )
         })
     }
+}
 
-    /// Nothing unless every way down from `head` soon reaches a commit that has a height.
-    fn down_to_line(&self, git: &gix::Repository, head: CommitId) -> Option<Vec<CommitId>> {
-        let (mut ancestors, mut visited) = (vec![head], 0);
-        while let Some(&commit) = ancestors.get(visited) {
-            visited += 1;
-            if !self.heights.contains_key(&commit) {
-                let mut found =
-                    parents(git, commit).filter(|it| !it.is_empty() && visited < MAX_DESCENT)?;
-                found.retain(|it| !ancestors.contains(it));
-                ancestors.extend(found);
-            }
+/// `head` and its ancestors, unless some way down from it does not soon come to an end.
+fn descend(
+    git: &gix::Repository,
+    head: CommitId,
+    is_end: impl Fn(&CommitId) -> bool,
+) -> Option<Vec<CommitId>> {
+    let (mut ancestors, mut visited) = (vec![head], 0);
+    while let Some(&commit) = ancestors.get(visited) {
+        visited += 1;
+        if !is_end(&commit) {
+            let mut found =
+                parents(git, commit).filter(|it| !it.is_empty() && visited < MAX_DESCENT)?;
+            found.retain(|it| !ancestors.contains(it));
+            ancestors.extend(found);
         }
-        Some(ancestors)
     }
+    Some(ancestors)
 }
 
 fn parents(git: &gix::Repository, commit: CommitId) -> Option<Vec<CommitId>> {

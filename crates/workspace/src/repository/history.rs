@@ -67,7 +67,9 @@ impl Repository {
             return Some(a);
         }
         let (a, b) = (a.min(b), a.max(b));
-        self.0.merge_bases.get_or((a, b), || best_merge_base(&self.git()?, a, b))
+        let find =
+            || self.merge_base_by_heights(a, b).or_else(|| best_merge_base(&self.git()?, a, b));
+        self.0.merge_bases.get_or((a, b), find)
     }
 
     /// The commits of `from..to` along first parents, newest first.
