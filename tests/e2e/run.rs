@@ -195,10 +195,13 @@ fn a_launcher_that_fails_is_one_error_before_any_attempt() {
 
 #[test]
 fn a_secret_lands_neither_in_a_file_nor_in_the_history_nor_in_a_tip() {
-    let script = r#"case $n in 1) keelson guide add "Use $API_KEY for tests"; echo "$API_KEY" > key.txt ;; *) echo none > key.txt ;; esac; keelson task done"#;
+    let script = r#"case $n in 1) keelson guide add "Use $API_KEY for tests"; echo "$API_KEY" > key.txt ;; 2) echo none > key.txt; touch "$API_KEY.txt" ;; *) rm "$API_KEY.txt" ;; esac; keelson task done"#;
     let repo = workspace("", script).with_env("API_KEY", "sk-0123456789abcdef");
     add(&repo, &["A"]);
-    repo.keelson("run").succeeds().says("`key.txt` would publish the value of a secret variable");
+    repo.keelson("run")
+        .succeeds()
+        .says("`key.txt` would publish the value of a secret variable")
+        .says("`[secret].txt` would publish");
     let history = repo.git("log --patch main");
     assert!(
         history.contains("Use [secret] for tests") && !history.contains("0123456789"),

@@ -159,5 +159,5 @@ fn start(backend: &mut Backend, event: &Event, source: &str) -> Result<Option<St
 fn backend_at(directory: &Path, global: &Global) -> Result<Option<Backend>> {
     let global = Global { directory: Some(directory.to_owned()), ..global.clone() };
     let backend = backend::is_in_project(directory).then(|| Backend::new(&global)).transpose()?;
-    Ok(backend.filter(|it| it.repository.is_git()))
+    Ok(backend.filter(|it| it.repository.is_git()).map(Backend::impatient))
 }

@@ -6,10 +6,12 @@ use std::{
     io,
     path::{Path, PathBuf},
     process::Command,
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result, ensure};
-use keelson_engine::{BaseCheck, LedgerUrl, Options, Repository, Requester, Service};
+use keelson_engine::{BaseCheck, LedgerUrl, Options, Repository, Requester, Service, is_outage};
 use keelson_exec::{Writer, keelson_in, own_umask, state_dir};
 use keelson_lsp::{Client, Failure};
 use keelson_model::{
@@ -20,11 +22,16 @@ use keelson_swarm::land::LandCommand;
 
 use crate::{args::Global, output, progress};
 
+const AGENT_PATIENCE: Duration = Duration::from_mins(5);
+const RETRY_INTERVAL: Duration = Duration::from_millis(500);
+
 pub(crate) struct Backend {
     pub(crate) directory: PathBuf,
     pub(crate) repository: Repository,
     /// An engine in this process follows the disk, as a request that waits needs it to.
     pub(crate) watch: bool,
+    /// How long to wait for a ledger that is away. A run's agent would not report its costs or its result twice.
+    patience: Duration,
     caller: Caller,
     route: Route,
 }
@@ -44,11 +51,17 @@ impl Backend {
         let directory = directory.context("cannot find the current directory")?;
         Ok(Backend {
             repository: Repository::discover(&directory)?,
+            patience: caller.task.map_or(Duration::ZERO, |_| AGENT_PATIENCE),
             caller: Caller { directory: Some(directory.clone()), ..caller },
             route: if global.no_server { Route::Here(None) } else { Route::OnDemand },
             watch: false,
             directory,
         })
+    }
+
+    /// For a hook, which holds up its agent.
+    pub(crate) fn impatient(self) -> Backend {
+        Backend { patience: Duration::ZERO, ..self }
     }
 
     /// The root of the worktree that the command runs in.
@@ -73,6 +86,7 @@ impl Backend {
             directory: self.directory.clone(),
             repository: self.repository.clone(),
             watch: false,
+            patience: Duration::ZERO,
             caller: Caller { directory, worker, task, ..self.caller.clone() },
             route: match &self.route {
                 Route::Here(service) => Route::Here(service.clone()),
@@ -153,6 +167,26 @@ impl Backend {
         let request_id = changes_only_ledger::<R>().then(new_request_id);
         let may_repeat = may_repeat || request_id.is_some();
         let caller = Caller { request_id, ..self.caller.clone() };
+        let (deadline, mut is_told) = (Instant::now() + self.patience, false);
+        loop {
+            match self.call(caller.clone(), request.clone(), may_repeat) {
+                Err(error) if may_repeat && is_outage(&error) && Instant::now() < deadline => {
+                    if !std::mem::replace(&mut is_told, true) {
+                        output::note(format_args!("{error}; trying again for up to five minutes"));
+                    }
+                    thread::sleep(RETRY_INTERVAL);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    fn call<R: Request>(
+        &mut self,
+        caller: Caller,
+        request: R,
+        may_repeat: bool,
+    ) -> Result<R::Reply, Error> {
         if R::METHOD == RecordVerify::METHOD && !matches!(self.route, Route::Here(_)) {
             return self.start_engine()?.call(caller, request);
         }

@@ -80,6 +80,8 @@ pub struct Supervision {
     /// The plan files that its planner has imported, which are no part of its work.
     pub imported: Vec<String>,
     pub agent_log: Option<PathBuf>,
+    /// The commits that runners have pushed for it, or were about to, oldest first.
+    pub pushed: Vec<String>,
 }
 
 /// A specification, and the task of its planner.

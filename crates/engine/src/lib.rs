@@ -40,7 +40,7 @@ mod threads;
 mod verify;
 mod world;
 
-pub use keelson_ledger::LedgerUrl;
+pub use keelson_ledger::{LedgerUrl, is_outage};
 use keelson_model::{Error, request::Request};
 pub use keelson_workspace::{Repository, read_inside};
 

@@ -18,6 +18,7 @@ mod summary;
 mod worktree;
 
 use std::{
+    collections::BTreeSet,
     num::NonZeroU32,
     path::PathBuf,
     sync::{Arc, atomic::AtomicBool},
@@ -113,6 +114,7 @@ impl Run {
         let (own_id, own) = (id.clone(), runner.clone());
         let (run, root) = ledger.transact(Origin::housekeeping("run"), move |state, now| {
             let run = runners::join(state, &own_id, own, (budget, is_pooled), now)?;
+            spec.iter().try_for_each(|it| it.require_same_as_others(state, now))?;
             let person = Actor { worker: "keelson run".into(), started_for: None };
             let root = spec.map(|it| specs::adopt(state, &person, &it.name, &it.text, now));
             Ok((run, root.transpose()?))
@@ -166,9 +168,12 @@ fn announce(Shared { front, config, budget, jobs, crew, ledger, .. }: &Shared) {
     front.tell(&crew.describe());
     let Reading { state, now, .. } = ledger.latest();
     let others = runners::live(&state, now).filter(|it| it.checkout.is_in_another_clone());
-    let others = Vec::from_iter(others.map(|it| &it.machine));
+    let others = BTreeSet::from_iter(others.map(|it| &it.machine));
     if !others.is_empty() {
-        front.tell(&format!("it joins the run on {}, and shares its budget", list(others)));
+        front.tell(&format!(
+            "it joins the run on {}, and shares its budget in place of its own",
+            list(others)
+        ));
     }
     front.tell(&format!(
         "this run has {budget}, {}, {} for a task and {} for a planner",

@@ -93,3 +93,61 @@ fn a_second_runner_is_refused_unless_landings_are_pushed() {
     fleet.origin.beside("home").write("gate", "");
     first.finish().succeeds();
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn what_others_push_to_a_tasks_branch_is_neither_lost_nor_taken_for_its_work() {
+    let script = "echo $MACHINE >> work.txt; [ $MACHINE = a ] || exec keelson task done
+        touch ~/started; sleep 1000";
+    let fleet = Fleet::new();
+    let [a, b] = machines(&fleet, "push = true", script);
+    a.keelson("task add A").succeeds();
+    let first = a.spawn("run");
+    until(|| fleet.origin.beside("home").path("started").exists());
+    a.run("kill", &format!("-INT {}", first.pid())).succeeds();
+    first.finish();
+    // As the runners of another ledger would, for their own task 1.
+    fleet.origin.write("other.txt", "other");
+    fleet.origin.commit("Other work");
+    fleet.origin.git("push --quiet --force ../remote.git HEAD:refs/heads/keelson-task-1");
+
+    let (other, remote) = (fleet.origin.git("rev-parse HEAD"), fleet.origin.beside("remote.git"));
+    let kept = format!("keelson-task-1-{other:.12}");
+    b.keelson("run").succeeds().says(&kept);
+    assert_eq!(remote.git(&format!("rev-parse {kept}")), other);
+    assert!(remote.git("show main:work.txt").ends_with('b'));
+    assert!(!remote.git("ls-tree --name-only main").contains("other.txt"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_runner_cannot_join_with_another_text_of_the_specification() {
+    let fleet = Fleet::new();
+    let [a, b] = machines(&fleet, "push = true", "cat ~/gate; keelson task done");
+    a.write("SPEC.md", "Build a pager.");
+    b.write("SPEC.md", "Build a log.");
+    let first = a.spawn("run SPEC.md");
+    until(|| b.keelson("task list").output().contains("running"));
+    b.keelson("run SPEC.md").exits(2).says("another text of SPEC.md");
+    fleet.origin.beside("home").write("gate", "");
+    first.finish().succeeds();
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn what_an_agent_reports_while_the_database_is_away_arrives_once() {
+    let script = "cat ~/gate; echo a > a.txt
+        keelson usage add --model m --input 1000000 --output 0 2> ~/said; keelson task done";
+    let fleet = Fleet::new();
+    let ([a, b], home) = (machines(&fleet, "push = true", script), fleet.origin.beside("home"));
+    home.write("said", "");
+    a.keelson("task add A").succeeds();
+    let run = a.spawn("run");
+    until(|| b.keelson("task log 1").output().contains("On a"));
+    fleet.database.crash();
+    home.write("gate", "");
+    until(|| home.read("said").contains("trying again"));
+    fleet.database.start();
+
+    run.finish().succeeds().says("Landed: 1 task").says("Cost: $1.00");
+}

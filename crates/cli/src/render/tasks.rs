@@ -187,11 +187,13 @@ fn rivals(rivals: &[Task], spent: &BTreeMap<TaskId, Charge>) -> String {
         ["RIVAL", "STATE", "SIZE", "FINDINGS", "COST", "LANDING CHECKS"],
         rivals.iter().map(row),
     );
-    let finished =
-        Vec::from_iter(rivals.iter().filter(|it| it.state == TaskState::Review).map(|it| it.id));
+    let finished = rivals.iter().filter(|it| it.state == TaskState::Review);
+    let finished = Vec::from_iter(
+        finished.filter_map(|it| Some(format!("{} at {:.12}", it.id, it.result.as_ref()?.commit))),
+    );
     if !finished.is_empty() {
         text += &format!(
-            "Read one with `git log -p ..refs/keelson/tasks/ID`, and land it with `keelson task pick ID`. Finished: {}.\n",
+            "Read one with `git log -p ..COMMIT`, and land it with `keelson task pick ID`. Finished: {}.\n",
             list(finished)
         );
     }

@@ -177,6 +177,18 @@ pub fn note_import(state: &mut LedgerState, actor: &Actor, file: &str) {
     }
 }
 
+/// Returns false if a runner elsewhere has taken the task, so that nothing may be pushed for it.
+pub fn note_push(state: &mut LedgerState, id: TaskId, commit: &str) -> Result<bool, Error> {
+    if find(state, id)?.is_run_elsewhere() {
+        return Ok(false);
+    }
+    update(state, id, |row| {
+        row.supervision.pushed.retain(|it| it != commit);
+        row.supervision.pushed.push(commit.to_owned());
+    });
+    Ok(true)
+}
+
 /// Opens a task that a run holds, or ends it if it has had its last attempt.
 pub fn give_back(
     state: &mut LedgerState,

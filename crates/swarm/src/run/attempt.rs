@@ -97,7 +97,7 @@ impl<'a> Attempt<'a> {
             &row,
             &self.worker,
             self.shared.git.base_tip(&self.shared.base)?,
-            self.shared.remote.as_ref(),
+            |branch| branches::pushed_tip(self.shared, branch),
         )?;
         let setback =
             self.run_agent(&row, &situation).unwrap_or_else(|error| self.stop_run(&error));

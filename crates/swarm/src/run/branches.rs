@@ -9,7 +9,7 @@ use keelson_coord::{
     },
 };
 use keelson_model::{Role, TaskId, TaskState};
-use keelson_workspace::BranchTip;
+use keelson_workspace::{BranchTip, CommitId};
 
 use super::{shared::Shared, worktree::SafeGit};
 
@@ -24,22 +24,54 @@ pub(super) fn fetch_for(shared: &Shared, row: &TaskRow) -> Result<()> {
     shared.outages.outlast(|| remote.fetch(prefix))
 }
 
+/// The work on the remote that `branch` goes on from.
+///
+/// Another ledger has tasks with the same numbers, so a task's branch counts only if it has what a runner
+/// pushed for that task.
+pub(super) fn pushed_tip(shared: &Shared, branch: &str) -> Result<Option<CommitId>> {
+    let Some(remote) = &shared.remote else { return Ok(None) };
+    let (tip, state) = (remote.tip(branch)?, shared.ledger.latest().state);
+    let Some(id) = runs::task_of(branch) else { return Ok(tip) };
+    let (repository, base) = (&shared.git.repository, shared.git.base_tip(&shared.base)?);
+    let (objects, mut own) = (repository.object_reader()?, pushed_for(&state, id));
+    own.retain(|&it| objects.has(it) && !repository.is_contained(it, base));
+    let has_own = |&tip: &CommitId| own.iter().any(|&it| repository.is_contained(it, tip));
+    Ok(tip.filter(has_own).or(own.last().copied()))
+}
+
 /// Pushes a task's branch, unless a runner elsewhere has taken the task since.
 pub(super) fn publish(shared: &Shared, id: TaskId) -> Result<()> {
     let (Some(remote), branch) = (&shared.remote, runs::worker_of(id)) else { return Ok(()) };
     let (repository, base) = (&shared.git.repository, shared.git.base_tip(&shared.base)?);
     let Some(tip) = repository.branch_tip(&branch)? else { return Ok(()) };
+    let own = pushed_for(&shared.ledger.latest().state, id);
+    if own.is_empty() && repository.is_contained(tip, base) {
+        return Ok(());
+    }
     let push = || {
         // In this order, a runner that loses the task just after the check fails on the next one's push.
-        let (expected, reading) = (remote.tip(&branch)?, shared.ledger.read());
-        reading.error.map_or(Ok(()), Err)?;
-        let is_needless = expected.map_or(repository.is_contained(tip, base), |it| it == tip);
-        if is_needless || tasks::find(&reading.state, id)?.is_run_elsewhere() {
+        let expected = remote.tip(&branch)?;
+        let is_held =
+            shared.transact(move |state, _| runs::note_push(state, id, &tip.to_string()))?;
+        if !is_held || expected == Some(tip) {
             return Ok(());
+        }
+        let is_foreign = |it: &CommitId| !own.contains(it) && !repository.is_contained(*it, tip);
+        if let Some(foreign) = expected.filter(is_foreign) {
+            let kept = format!("{branch}-{:.12}", foreign.to_string());
+            remote.replace(&kept, None, foreign)?;
+            shared.front.tell(&format!(
+                "someone else has pushed to `{branch}`. Their commits are no part of task {id}, and are now on the remote's `{kept}`"
+            ));
         }
         remote.replace(&branch, expected, tip)
     };
     shared.outages.outlast(|| push().or_else(|_| remote.fetch(Some(&branch)).and_then(|()| push())))
+}
+
+fn pushed_for(state: &LedgerState, id: TaskId) -> Vec<CommitId> {
+    let commits = tasks::get(state, id).into_iter().flat_map(|row| &row.supervision.pushed);
+    commits.filter_map(|it| it.parse().ok()).collect()
 }
 
 /// Only those whose every commit has landed, or has a ref of its own.

@@ -40,7 +40,7 @@ impl Crew {
         directory: &Path,
         budget: Budget,
     ) -> Result<Crew> {
-        require_committed(git, base, config, directory)?;
+        require_committed(git, (base, tip), config, directory)?;
         let found = config.agents.is_empty().then(programs::installed);
         let mut members = BTreeMap::new();
         for &role in Role::ALL {
@@ -146,7 +146,12 @@ fn check(profile: &AgentProfile, config: &Config, budget: Budget) -> Result<()> 
 }
 
 /// Otherwise another agent than the one that the person has just named would be paid.
-fn require_committed(git: &Git, base: &str, config: &Config, directory: &Path) -> Result<()> {
+fn require_committed(
+    git: &Git,
+    (base, tip): (&str, CommitId),
+    config: &Config,
+    directory: &Path,
+) -> Result<()> {
     let here = git
         .repository
         .checkouts()?
@@ -163,10 +168,12 @@ fn require_committed(git: &Git, base: &str, config: &Config, directory: &Path) -
     };
     let differing = config
         .changed_checks(&Config::parse(&normalize(&text)).map_err(|it| anyhow::anyhow!("{it}"))?);
+    let is_behind = here.head.is_some_and(|it| it != tip && git.repository.is_contained(it, tip));
     ensure!(
         differing.is_empty(),
-        "a run takes its settings from the keelson.toml that is committed on `{base}`, and yours differs in {}: commit it there",
-        list(differing)
+        "a run takes its settings from the keelson.toml that is committed on `{base}`, and yours differs in {}: {}",
+        list(differing),
+        if is_behind { "your checkout is behind, so update it" } else { "commit it there" }
     );
     Ok(())
 }

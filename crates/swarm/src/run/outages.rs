@@ -11,7 +11,8 @@ use anyhow::Result;
 
 use crate::control::Control;
 
-const PAUSE: Duration = Duration::from_millis(500);
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// Failures that are further apart belong to two outages. One attempt to connect can take minutes.
 const LONGEST_GAP: Duration = Duration::from_mins(5);
 const PATIENCE: Duration = Duration::from_hours(1);
@@ -51,8 +52,9 @@ impl Outages {
             outage.told_at = Some(now);
             (self.tell)(&format!("{failure:#}; trying again for up to an hour"));
         }
+        let pause = ((now - outage.began_at) / 20).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         drop(latest);
-        thread::sleep(PAUSE);
+        thread::sleep(pause);
         true
     }
 

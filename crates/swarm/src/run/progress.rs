@@ -77,7 +77,10 @@ fn describe(task: &Task) -> String {
             );
         }
         TaskState::Running => return format!("{} has its {}", task.label(), task.role),
-        TaskState::Landed => return format!("{} has landed {reason}", task.label()),
+        TaskState::Landed if reason.starts_with("on `") => {
+            return format!("{} has landed {reason}", task.label());
+        }
+        TaskState::Landed => "has landed",
         TaskState::Open => "is open again",
         TaskState::Waiting => "waits for the tasks below it",
         TaskState::Blocked => "is blocked",

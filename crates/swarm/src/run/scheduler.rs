@@ -110,7 +110,7 @@ impl Scheduler {
         if let Some(remote) =
             self.shared.remote.as_ref().filter(|_| !self.shared.control.is_ending())
         {
-            self.shared.outages.outlast(|| remote.fetch(None))?;
+            self.shared.outages.outlast(|| remote.fetch(Some(runs::WORKER_PREFIX)))?;
             branches::remove_pushed(&self.shared)?;
         }
         self.pool.park(self.shared.git.base_tip(&self.shared.base)?)?;

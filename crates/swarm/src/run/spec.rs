@@ -7,6 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use keelson_coord::{LedgerState, runners};
+use keelson_model::{Error, Timestamp};
 use keelson_records::normalize;
 use keelson_workspace::Repository;
 
@@ -22,6 +24,22 @@ pub(super) struct SpecFile {
 }
 
 impl SpecFile {
+    /// A clone that is behind must not put an old text in place of the one that others work from.
+    pub(super) fn require_same_as_others(
+        &self,
+        state: &LedgerState,
+        now: Timestamp,
+    ) -> Result<(), Error> {
+        let differs = state.specs.get(&self.name).is_some_and(|it| it.text != self.text);
+        match runners::live(state, now).find(|it| differs && it.checkout.is_in_another_clone()) {
+            Some(other) => Err(Error::failed(format!(
+                "the run on `{}` works from another text of {}. Join it with `keelson run` alone, or stop every runner to change the specification",
+                other.machine, self.name
+            ))),
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn read(path: &Path, repository: &Repository) -> Result<SpecFile> {
         let cannot = || format!("cannot read the specification {}", path.display());
         let file = File::open(path).with_context(cannot)?;

@@ -17,7 +17,6 @@ use keelson_workspace::{Checkout, CommitId};
 use crate::{
     git::{self, Git},
     history::History,
-    task_branches::TaskBranches,
 };
 
 /// Saving work must not depend on a hook, a key or a merge driver's memory, nor start maintenance.
@@ -94,13 +93,12 @@ impl Worktree {
         row: &TaskRow,
         branch: &str,
         base: CommitId,
-        remote: Option<&TaskBranches>,
+        pushed_tip: impl Fn(&str) -> Result<Option<CommitId>>,
     ) -> Result<Vec<String>> {
         let (git, mut situation) = (self.git.git.clone(), Vec::new());
         // A tip that was pushed is the later, unless the local one goes on from it.
         let latest = |branch: &str| {
-            let pushed = remote.map(|it| it.tip(branch)).transpose()?.flatten();
-            anyhow::Ok(match (git.repository.branch_tip(branch)?, pushed) {
+            anyhow::Ok(match (git.repository.branch_tip(branch)?, pushed_tip(branch)?) {
                 (Some(local), Some(pushed)) if !git.repository.is_contained(pushed, local) => (
                     Some(pushed),
                     Some(local).filter(|&it| !git.repository.is_contained(it, pushed)),
@@ -265,11 +263,12 @@ impl Worktree {
             ]);
             let listed =
                 git::output(search.input(secret.into())).map(|it| it.stdout).unwrap_or_default();
-            Vec::from_iter(
-                String::from_utf8_lossy(&listed)
-                    .lines()
-                    .filter_map(|it| Some(it.split_once(':')?.1.to_owned())),
-            )
+            let listed = String::from_utf8_lossy(&listed);
+            let names = git.text(&["ls-tree", "-r", "--name-only", "-z", &commit.to_string()]);
+            let names = names.unwrap_or_default();
+            let by_name = names.split('\0').filter(|it| it.contains(secret));
+            let by_content = listed.lines().filter_map(|it| Some(it.split_once(':')?.1));
+            Vec::from_iter(by_content.chain(by_name).map(|it| it.replace(secret, "[secret]")))
         };
         secrets.retain(|secret| history.contains(secret) && files_with(secret, base).is_empty());
         let files = Vec::from_iter(secrets.iter().flat_map(|secret| files_with(secret, head)));

@@ -126,7 +126,7 @@ impl Command for PickRival {
         let base = task.result.as_ref().map(|it| it.base.as_str()).unwrap_or_default();
         start_lander(command.repository(), &command.worktree().root, base)?;
         let message = format!(
-            "Picked {}, which is queued for `{base}`. Each rival's commit stays as `refs/keelson/tasks/ID`.",
+            "Picked {}, which is queued for `{base}`. Each rival's commit stays as `refs/keelson/tasks/ID`, in the clone that made it.",
             task.label()
         );
         Ok(ChangedTask { task, message })

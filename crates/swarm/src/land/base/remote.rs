@@ -60,9 +60,10 @@ impl<'a> Remote<'a> {
             Some(now) if !repository.is_contained(now, from) => Advance::Moved,
             _ if PROTECTED.iter().any(|it| cause.to_lowercase().contains(it)) => Advance::Protected,
             _ => Advance::Refused(format!(
-                "`{}` rejected the push:\n{}",
+                "`{}` rejected the push: {:.200}\n{}",
                 self.name,
-                bounded(cause.lines(), 20, "  | ").trim_end()
+                cause.lines().next().unwrap_or_default().trim_end(),
+                bounded(cause.lines().skip(1), 20, "  | ").trim_end()
             )),
         })
     }
