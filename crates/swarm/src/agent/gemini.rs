@@ -20,6 +20,8 @@ const NOT_LOGGED_IN: i32 = 41;
 pub(super) struct Gemini {
     /// A reply comes in pieces.
     words: String,
+    error: Option<String>,
+    /// The error's status is on the standard error, which may be read before it or after.
     last_complaint: String,
     has_result: bool,
     policy: Option<NamedTempFile>,
@@ -78,12 +80,7 @@ impl Client for Gemini {
                         client_usd: None,
                     });
                 }
-                if event["status"] == "error" {
-                    events.push(Event::Fault(Fault::of(
-                        None,
-                        &format!("{} {}", text(&event["error"]), self.last_complaint),
-                    )));
-                }
+                self.error = (event["status"] == "error").then(|| text(&event["error"]));
             }
             _ => {}
         }
@@ -104,6 +101,9 @@ impl Client for Gemini {
 
     fn finish(&mut self, status: Option<i32>, events: &mut Events) {
         self.flush(events);
+        if let Some(error) = &self.error {
+            events.push(Event::Fault(Fault::of(None, &format!("{error} {}", self.last_complaint))));
+        }
         if status == Some(NOT_LOGGED_IN) {
             events
                 .push(Event::Fault(Fault::new(FaultKind::Login, "it has no way to authenticate")));
@@ -119,6 +119,26 @@ impl Gemini {
     fn flush(&mut self, events: &mut Events) {
         if !self.words.is_empty() {
             events.push(Event::Said(std::mem::take(&mut self.words)));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use keelson_exec::Line;
+
+    use super::*;
+
+    #[test]
+    fn an_error_gets_its_status_whichever_is_read_first() {
+        let result = json!({ "type": "result", "status": "error", "error": { "message": "No" } });
+        let lines = [Line::Stdout(result.to_string()), Line::Stderr("  status: 401".to_owned())];
+        for order in [[0, 1], [1, 0]] {
+            let (mut gemini, mut events) = (Gemini::default(), Events::default());
+            order.iter().for_each(|&at| gemini.read(&lines[at], &mut events));
+            gemini.finish(Some(1), &mut events);
+            let is_login = |it| matches!(it, Event::Fault(Fault { kind: FaultKind::Login, .. }));
+            assert!(events.take().into_iter().any(is_login), "{order:?}");
         }
     }
 }
