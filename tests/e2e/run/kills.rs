@@ -1,15 +1,21 @@
 //! The runner, the server and agents are killed at random, and each task still lands once.
 
-use std::{collections::BTreeSet, fs, thread, time::Duration};
+use std::{
+    collections::BTreeSet,
+    fs, thread,
+    time::{Duration, Instant},
+};
 
 use fastrand::Rng;
 
 use super::workspace;
-use crate::support::Checkout;
+use crate::support::{Checkout, DEADLINE};
 
-/// Each line that it writes is also in `~/written`, once it has been written.
-const SCRIPT: &str = "echo $$ > ~/agent.pid; setsid sleep 1000 &
+/// Each line that it writes is also in `~/written`, once it has been written. Task 1 lasts until the
+/// last kill, so that there is always an agent to kill.
+const SCRIPT: &str = "echo $$ >> ~/agents; setsid sleep 1000 &
     echo \"$KEELSON_TASK $n\" >> $KEELSON_TASK.txt; echo \"$KEELSON_TASK $n\" >> ~/written
+    while [ $KEELSON_TASK = 1 ] && [ ! -e ~/enough ]; do sleep 0.1; done
     sleep 0.$((KEELSON_TASK % 7)); keelson task done";
 
 #[test]
@@ -39,26 +45,35 @@ fn survive(tasks: usize, kills: usize) {
     repo.keelson("task import ../plan.md").succeeds();
     let (mut random, mut runner, mut killed) =
         (Rng::with_seed(24), repo.spawn("run --jobs 3"), [0; 3]);
+    let mut deadline = Instant::now() + DEADLINE;
     while killed.iter().sum::<usize>() < kills {
         // The pause only chooses the moment of the kill.
         thread::sleep(Duration::from_millis(random.u64(0..250)));
         assert!(!runner.has_ended(), "it ended after {killed:?} kills: {}", runner.finish());
-        let victim = random.usize(0..3);
+        // In turns, or the runner would seldom live long enough to start an agent.
+        let victim = killed.iter().sum::<usize>() % 3;
         let pid = match victim {
             0 => Some(runner.pid().to_string()),
             1 => repo.json("status")["server"]["pid"].as_u64().map(|it| it.to_string()),
-            _ => fs::read_to_string(repo.beside("home").path("agent.pid"))
-                .ok()
-                .filter(|pid| processes_of_agents(&repo).contains(pid.trim())),
+            _ => {
+                let started = fs::read_to_string(repo.beside("home").path("agents"));
+                let started = started.unwrap_or_default();
+                let mut alive = Vec::from_iter(processes_of_agents(&repo));
+                alive.retain(|pid| started.lines().any(|it| it == pid));
+                random.choice(alive)
+            }
         };
         killed[victim] += usize::from(
             pid.is_some_and(|pid| repo.run("kill", &format!("-KILL {pid}")).code == Some(0)),
         );
+        assert!(Instant::now() < deadline, "nothing to kill after {killed:?} kills");
         if victim == 0 {
+            deadline = Instant::now() + DEADLINE;
             drop(runner);
             runner = repo.spawn("run --jobs 3");
         }
     }
+    repo.beside("home").write("enough", "");
     runner.finish().succeeds();
     println!("kills of the runner, the server and agents: {killed:?}");
 
