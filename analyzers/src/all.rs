@@ -8,8 +8,8 @@ use keelson_model::{
 };
 
 use crate::{
-    Context, Swarm, analyzer::Analyzer, breakage, collisions, decisions, files, freezes, guide,
-    megafiles, ossified, out_of_scope, review, split_brain, tasks, waivers,
+    Context, Scope, Swarm, analyzer::Analyzer, breakage, collisions, decisions, files, freezes,
+    guide, megafiles, ossified, out_of_scope, review, split_brain, tasks, waivers,
 };
 
 /// Each with the rules that it checks.
@@ -29,12 +29,13 @@ const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
     (&files::UnreadableFiles, &[Rule::InvalidFile, Rule::SkippedFile]),
     (&freezes::Freezes, &[Rule::FrozenFile]),
     (&guide::GuideBudget, &[Rule::GuideOverBudget]),
-    (&megafiles::Megafiles, &[Rule::Megafile]),
-    (&ossified::Ossified, &[Rule::Ossified]),
     (&out_of_scope::OutOfScope, &[Rule::OutOfScope]),
     (&review::Reviews, &[Rule::Review]),
     (&split_brain::SplitBrain, &[Rule::SplitBrain]),
     (&tasks::Tasks, &[Rule::RoleViolation, Rule::StalePremise, Rule::DecisionConflict]),
+    // These need the history, which is read while the others run.
+    (&megafiles::Megafiles, &[Rule::Megafile]),
+    (&ossified::Ossified, &[Rule::Ossified]),
 ];
 
 fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {
@@ -52,7 +53,15 @@ pub fn tell(swarm: &Swarm<'_>) -> Outbox {
 impl Context<'_> {
     /// The findings of every rule.
     pub fn check(&self) -> Vec<Finding> {
-        self.check_for(Severity::Info)
+        let needs_history = matches!(self.scope, Scope::All)
+            && [Rule::Megafile, Rule::Ossified].into_iter().any(|it| self.view.config.is_on(it));
+        let (objects, tip) = (self.swarm.objects, self.history_tip());
+        std::thread::scope(|scope| {
+            if let Some(tip) = tip.filter(|_| needs_history) {
+                scope.spawn(move || objects.history(tip));
+            }
+            self.check_for(Severity::Info)
+        })
     }
 
     /// Those of this severity or a higher one. It runs only the analyzers that can have any.

@@ -134,10 +134,13 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// That of the view's base, or its own where it has no base.
     pub fn history(&self) -> Arc<History> {
-        let tip = self.view.base.map(|base| base.commit).or(self.view.fork_commit);
-        tip.map(|tip| self.swarm.objects.history(tip)).unwrap_or_default()
+        self.history_tip().map(|tip| self.swarm.objects.history(tip)).unwrap_or_default()
+    }
+
+    /// That of the view's base, or its own where it has no base.
+    pub(crate) fn history_tip(&self) -> Option<&'a str> {
+        self.view.base.map(|base| base.commit).or(self.view.fork_commit)
     }
 
     pub fn text_of(&self, file: &File) -> Option<String> {

@@ -117,7 +117,7 @@ impl Module {
         (evidence(&workarounds) >= MIN_EVIDENCE).then_some(())?;
         let files = cx.view.files();
         let stillness = timeline::stillness(cx, history, &files[file]);
-        workarounds.retain(|it| timeline::is_within(cx, history, it, stillness));
+        timeline::retain_recent(cx, history, &mut workarounds, stillness);
         let dependents = uses.dependents_of(file, cx.view.product_files());
         let edits = dependents.iter().flat_map(|&user| history.edits(&files[user].path));
         let sweeps = history.edits(&files[file].path);

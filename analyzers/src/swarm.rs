@@ -28,7 +28,7 @@ pub struct Swarm<'a> {
 }
 
 /// What is too large to hand over in advance. Each is named by a hash, so its answer never changes.
-pub trait Objects {
+pub trait Objects: Sync {
     /// A file's normalised text. It may be slow, so no check in a narrow scope may ask for it.
     fn text(&self, path: &RelPath, id: ContentId) -> Option<String>;
 

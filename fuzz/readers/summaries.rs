@@ -32,9 +32,9 @@ pub(crate) fn read(text: &str) {
 
 /// A package whose only file holds `text`.
 fn library(text: &str, version: u8, edition: Edition) -> Option<Contents> {
-    let stored = postcard::to_allocvec(&Summary::of(text, edition).ok()?).unwrap();
-    let summary: Summary = postcard::from_bytes(&stored).unwrap();
-    assert_eq!(postcard::to_allocvec(&summary).unwrap(), stored);
+    let stored = Summary::of(text, edition).ok()?.encode().unwrap();
+    let summary = Summary::decode(&stored).unwrap();
+    assert_eq!(summary.encode().unwrap(), stored);
 
     let (path, id) = ("src/lib.rs".into(), ContentId::Sha1([version; 20]));
     let file = File::new(path, id, Content::Rust(Arc::new(summary)));

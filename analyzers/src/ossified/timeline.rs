@@ -2,6 +2,7 @@
 
 use keelson_index::{Digest, File, Summary};
 use keelson_model::ContentId;
+use rustc_hash::FxHashMap;
 
 use super::workarounds::{Kind, Workaround};
 use crate::{
@@ -33,27 +34,35 @@ fn shapes(summary: &Summary) -> Vec<Digest> {
     shapes
 }
 
-/// Whether it was written in the last `commits` commits. Code that is as old as the module's last
+/// Keeps those written in the last `commits` commits. Code that is as old as the module's last
 /// change did not avoid that change, and may be the original. A comment speaks for itself.
-pub(super) fn is_within(
+pub(super) fn retain_recent(
     cx: &Context<'_>,
     history: &History,
-    workaround: &Workaround,
+    workarounds: &mut Vec<Workaround>,
     commits: usize,
-) -> bool {
-    let file = &cx.view.files()[workaround.file];
-    let name = workaround.location.symbol.as_deref().filter(|_| workaround.kind != Kind::Comment);
-    let Some(name) = name else { return true };
-    let then = match history.before(&file.path, commits) {
-        Origin::Added(_) => None,
-        Origin::Held(id) => Some(id),
-        Origin::Unchanged => cx.view.fork.files().get(&file.path).map(|it| it.id),
-    };
-    let lacks_it = |text: String| {
-        let name = name.rsplit("::").next().unwrap_or(name);
-        !text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-    };
-    then.is_none_or(|id| {
-        id != file.id && cx.swarm.objects.text(&file.path, id).is_some_and(lacks_it)
+) {
+    let mut old_texts = FxHashMap::default();
+    workarounds.retain(|it| {
+        let name = it.location.symbol.as_deref().filter(|_| it.kind != Kind::Comment);
+        let Some(name) = name.and_then(|it| it.rsplit("::").next()) else { return true };
+        let file = &cx.view.files()[it.file];
+        let then = match history.before(&file.path, commits) {
+            Origin::Added(_) => None,
+            Origin::Held(id) => Some(id),
+            Origin::Unchanged => cx.view.fork.files().get(&file.path).map(|it| it.id),
+        };
+        then.is_none_or(|id| {
+            let read = || (id != file.id).then(|| cx.swarm.objects.text(&file.path, id))?;
+            let text = old_texts.entry(it.file).or_insert_with(read);
+            text.as_ref().is_some_and(|text| !has_word(text, name))
+        })
+    });
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+    text.match_indices(word).any(|(at, _)| {
+        !text[..at].ends_with(is_in_word) && !text[at + word.len()..].starts_with(is_in_word)
     })
 }

@@ -169,7 +169,10 @@ impl Catalog {
 
     fn twins_among(&self, id: EntryId, is_wanted: impl Fn(EntryId) -> bool) -> Vec<(EntryId, f32)> {
         let score = |other| Some((other, self.compare(id, other).score()?));
-        self.candidates(id, is_wanted).filter_map(score).collect()
+        // `collect` would reuse the room of all the candidates for the few that match.
+        let mut twins = Vec::new();
+        twins.extend(self.candidates(id, is_wanted).filter_map(score));
+        twins
     }
 
     /// The entries that have enough in common with it to be compared.

@@ -41,12 +41,8 @@ impl<'a> Comparison<'a> {
         weights: &'a Weights,
     ) -> Self {
         let mut shared = SquaredWeights::default();
-        let mut theirs = b.0.print.terms.iter().peekable();
-        for (term, &square) in a.0.print.terms.iter().zip(&a.1.vector.squares) {
-            while theirs.next_if(|&it| it < term).is_some() {}
-            if theirs.peek() == Some(&term) {
-                shared.add(term.kind, square);
-            }
+        for at in a.0.print.terms_shared_with(&b.0.print) {
+            shared.add(a.0.print.terms[at].kind, a.1.vector.squares[at]);
         }
         Comparison {
             entries: [a.0, b.0],
@@ -94,9 +90,8 @@ impl<'a> Comparison<'a> {
 
     /// How many runs of tokens both have, and hardly any other item on the base.
     pub(crate) fn rare_runs(&self) -> usize {
-        let [ours, theirs] = self.entries.map(|it| &it.print.grams);
-        let shared = ours.iter().filter(|it| theirs.binary_search(it).is_ok());
-        shared.filter(|&&it| self.weights.is_rare_run(it)).count()
+        let shared = self.entries[0].print.grams_shared_with(&self.entries[1].print);
+        shared.filter(|&it| self.weights.is_rare_run(it)).count()
     }
 
     /// Their signatures may differ, as those of two types' methods do.

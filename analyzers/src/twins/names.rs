@@ -92,6 +92,13 @@ struct Word {
     contrasts: u64,
 }
 
+/// One of two names that are compared.
+struct Side<'a> {
+    words: &'a [Word],
+    /// A bit for each word that the other name has too.
+    shared: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct Agreement {
     /// The cosine of their words.
@@ -114,35 +121,28 @@ impl Words {
             let sense = sense(&stem);
             Word { stem, sense, weight, letters, contrasts: contrasts(sense) }
         };
-        Words(words::of_identifier(name).map(word).collect())
+        Words(words::of_identifier(name).take(u64::BITS as usize).map(word).collect())
     }
 
     pub(crate) fn compare(&self, other: &Words) -> Agreement {
-        let ((ours, our_weight), (theirs, their_weight)) = (self.within(other), other.within(self));
-        let mut pairs = self.beyond(other).flat_map(|a| other.beyond(self).map(move |b| (a, b)));
-        let own = |a: &Words, b: &Words| a.beyond(b).map(|word| word.weight.powi(2)).sum::<f32>();
-        let (only_ours, only_theirs) = (own(self, other), own(other, self));
+        let (ours, theirs) = (self.beside(other), other.beside(self));
+        let mut pairs = ours.own().flat_map(|a| theirs.own().map(move |b| (a, b)));
+        let (only_ours, only_theirs) = (mass(ours.own()), mass(theirs.own()));
         Agreement {
-            likeness: (ours * theirs).sqrt(),
-            shared: our_weight.min(their_weight),
+            likeness: (ours.shared_mass() * theirs.shared_mass()).sqrt(),
+            shared: ours.shared_weight().min(theirs.shared_weight()),
             substituted: only_ours.min(only_theirs),
             extra: only_ours.max(only_theirs),
             is_opposed: pairs.any(|(a, b)| a.opposes(b))
-                || self.beyond(other).chain(other.beyond(self)).any(|it| it.stem == "mut")
+                || ours.own().chain(theirs.own()).any(|it| it.stem == "mut")
                 || self.reverses(other)
                 || other.reverses(self),
         }
     }
 
-    /// The share of its mass that `other` has too, and the weight of those words.
-    fn within(&self, other: &Words) -> (f32, f32) {
-        let shared = self.0.iter().filter(|word| other.has(word)).map(|word| word.weight);
-        let mass: f32 = self.0.iter().map(|word| word.weight.powi(2)).sum();
-        (shared.clone().map(|it| it.powi(2)).sum::<f32>() / mass.max(f32::EPSILON), shared.sum())
-    }
-
-    fn beyond<'a>(&'a self, other: &'a Words) -> impl Iterator<Item = &'a Word> {
-        self.0.iter().filter(|word| !other.has(word))
+    fn beside(&self, other: &Words) -> Side<'_> {
+        let marks = self.0.iter().rev().map(|word| u64::from(other.has(word)));
+        Side { words: &self.0, shared: marks.fold(0, |bits, mark| bits << 1 | mark) }
     }
 
     fn has(&self, word: &Word) -> bool {
@@ -166,6 +166,29 @@ impl Words {
         let (before, after) = (&self.0[..at], &self.0[at + 1..]);
         Some(if self.0[at].stem == "from" { (after, before) } else { (before, after) })
     }
+}
+
+impl Side<'_> {
+    fn own(&self) -> impl Iterator<Item = &Word> {
+        self.marked(!self.shared)
+    }
+
+    /// As a share of the whole name's.
+    fn shared_mass(&self) -> f32 {
+        mass(self.marked(self.shared)) / mass(self.words.iter()).max(f32::EPSILON)
+    }
+
+    fn shared_weight(&self) -> f32 {
+        self.marked(self.shared).map(|word| word.weight).sum()
+    }
+
+    fn marked(&self, bits: u64) -> impl Iterator<Item = &Word> {
+        self.words.iter().enumerate().filter(move |(at, _)| bits >> at & 1 == 1).map(|it| it.1)
+    }
+}
+
+fn mass<'a>(words: impl Iterator<Item = &'a Word>) -> f32 {
+    words.map(|word| word.weight.powi(2)).sum()
 }
 
 impl Word {

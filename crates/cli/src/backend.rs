@@ -263,8 +263,6 @@ pub(crate) fn is_in_project(directory: &Path) -> bool {
 pub(crate) fn serve_command(directory: &Path) -> io::Result<Command> {
     let mut command = keelson_in(directory)?;
     command.args(["serve", "--detached"]);
-    // Huge pages speed up a brief command, but one live byte would keep 2 MiB of a server's memory.
-    command.env("MIMALLOC_ALLOW_THP", "0");
     Ok(command)
 }
 

@@ -148,7 +148,7 @@ pub(crate) fn run(command: Command, global: &Global, output: Output) -> Result<E
                 state_dir: keelson_exec::state_dir()?,
                 idle_timeout: idle_timeout.or(detached.then_some(DEFAULT_IDLE_TIMEOUT)),
                 is_detached: detached,
-                release_memory: || mimalloc::collect(true),
+                release_memory: crate::allocator::release,
             };
             keelson_lsp::serve(backend()?.repository, options).map(|()| ExitCode::SUCCESS)
         }

@@ -4,6 +4,7 @@
 
 mod agent_hook;
 mod agents;
+mod allocator;
 mod args;
 mod backend;
 mod commands;
@@ -39,13 +40,9 @@ use crate::{
     output::Output,
 };
 
-/// The system's allocator is slower at the parser's large, brief vectors, and keeps what a server
-/// has freed.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|it| it == keelson_exec::SUPERVISE) {
+        allocator::allow_huge_pages_in_children();
         return keelson_exec::supervise();
     }
     keelson_exec::own_umask();
@@ -57,6 +54,9 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
+    if !matches!(command, Command::Serve { .. }) {
+        allocator::tune_for_a_command();
+    }
     let logging = logging::start(matches!(command, Command::Serve { .. } | Command::Lsp { .. }));
     if let Some(client) = command.hooked_client() {
         return agent_hook::run(client, &global);

@@ -33,11 +33,11 @@ impl Caches {
 
 impl SummaryCache {
     pub(crate) fn get(&self, id: ContentId, edition: Edition) -> Option<Summary> {
-        self.0.load(&entry(id, edition))
+        Summary::decode(&self.0.load_bytes(&entry(id, edition))?)
     }
 
     pub(crate) fn put(&self, id: ContentId, edition: Edition, summary: &Summary) -> Option<()> {
-        self.0.store(&entry(id, edition), summary)
+        self.0.store_bytes(&entry(id, edition), summary.encode()?)
     }
 }
 

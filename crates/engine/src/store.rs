@@ -92,7 +92,7 @@ impl Store {
         Ok(Store { shared: self.shared.clone(), parsers: Arc::new(parsers()?) })
     }
 
-    /// The files, in the order in which they are wanted.
+    /// The files, read and returned in the order in which they are wanted.
     pub(crate) fn load(&self, wanted: Vec<Wanted>, read: Read<'_>) -> Vec<Arc<File>> {
         self.load_edits(wanted, read, &|_| None)
     }
@@ -127,9 +127,7 @@ impl Store {
         };
         let made: Vec<_> = match unread {
             0 | 1 => missing.into_iter().map(make).collect(),
-            _ => {
-                self.parsers.install(|| missing.into_par_iter().with_max_len(1).map(make).collect())
-            }
+            _ => self.parsers.install(|| missing.into_iter().par_bridge().map(make).collect()),
         };
         if let Some(report) = on_progress {
             report(Progress { done: total, total });

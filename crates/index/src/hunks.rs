@@ -16,8 +16,12 @@ pub struct Hunk {
 }
 
 pub(crate) fn line_hashes(text: &[u8]) -> Box<[u32]> {
-    let lines = text.split_inclusive(|&byte| byte == b'\n');
-    lines.map(|line| xxhash_rust::xxh3::xxh3_64(line) as u32).collect()
+    let ends = memchr::memchr_iter(b'\n', text).map(|at| at + 1).chain([text.len()]);
+    let lines = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
+    lines
+        .filter(|line| !line.is_empty())
+        .map(|line| xxhash_rust::xxh3::xxh3_64(line) as u32)
+        .collect()
 }
 
 /// Of the files' text with its line ends normalised.

@@ -2,6 +2,7 @@
 //! worktree shares it.
 
 mod code;
+mod encoding;
 mod fingerprint;
 mod flags;
 mod name_filter;

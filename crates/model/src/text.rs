@@ -64,7 +64,9 @@ impl WideChars {
         if text.is_ascii() {
             return WideChars::default();
         }
-        let lines = (0..).zip(text.split('\n')).filter(|(_, text)| !text.is_ascii());
+        let ends = memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]);
+        let lines = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
+        let lines = (0..).zip(lines).filter(|(_, text)| !text.is_ascii());
         let wide = lines.flat_map(|(line, text)| {
             let chars = text.char_indices().filter(|(_, c)| !c.is_ascii());
             chars.map(move |(at, c)| WideChar {

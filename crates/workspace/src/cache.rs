@@ -42,13 +42,22 @@ impl Cache {
     }
 
     pub fn load<T: DeserializeOwned>(&self, entry: &str) -> Option<T> {
-        let bytes = read_regular(&self.folder.join(entry), self.headroom()).ok()?;
-        let (body, checksum) = bytes.split_last_chunk()?;
-        (self.checksum(entry, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
+        postcard::from_bytes(&self.load_bytes(entry)?).ok()
     }
 
     pub fn store(&self, entry: &str, value: &impl Serialize) -> Option<()> {
-        let mut bytes = postcard::to_allocvec(value).ok()?;
+        self.store_bytes(entry, postcard::to_allocvec(value).ok()?)
+    }
+
+    pub fn load_bytes(&self, entry: &str) -> Option<Vec<u8>> {
+        let mut bytes = read_regular(&self.folder.join(entry), self.headroom()).ok()?;
+        let (body, checksum) = bytes.split_last_chunk()?;
+        (self.checksum(entry, body) == *checksum).then_some(())?;
+        bytes.truncate(body.len());
+        Some(bytes)
+    }
+
+    pub fn store_bytes(&self, entry: &str, mut bytes: Vec<u8>) -> Option<()> {
         bytes.extend(self.checksum(entry, &bytes));
         self.make_room((bytes.len() as u64).next_multiple_of(BLOCK_BYTES))?;
         let path = self.folder.join(entry);

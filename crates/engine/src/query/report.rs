@@ -69,14 +69,22 @@ impl QueryContext {
 
 /// Gives their lines' text to the first `count` findings of each rule and severity.
 fn add_excerpts(cx: &Context<'_>, findings: &mut [Finding], count: usize) {
-    let (mut given, mut texts) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
+    let (mut given, mut by_file) = (FxHashMap::<_, usize>::default(), FxHashMap::default());
     for finding in findings {
         let given = given.entry((finding.rule, finding.severity)).or_default();
         *given += 1;
         for location in finding.locations.iter_mut().filter(|_| *given <= count) {
             let Some(id) = location.content else { continue };
-            let text = texts.entry(id).or_insert_with(|| cx.swarm.objects.text(&location.path, id));
-            let line = text.as_ref().and_then(|text| text.lines().nth(location.line as usize - 1));
+            by_file.entry(id).or_insert_with(Vec::new).push(location);
+        }
+    }
+    for (id, mut locations) in by_file {
+        let Some(text) = cx.swarm.objects.text(&locations[0].path, id) else { continue };
+        locations.sort_by_key(|it| it.line);
+        let mut lines = (1..).zip(text.lines()).peekable();
+        for location in locations {
+            while lines.next_if(|&(number, _)| number < location.line).is_some() {}
+            let line = lines.peek().map(|&(_, line)| line);
             location.excerpt =
                 line.filter(|line| line.len() <= MAX_EXCERPT_BYTES).map(str::to_owned);
         }

@@ -168,13 +168,10 @@ impl World {
     fn read(&mut self, at: usize, has_scan_changed: bool, outcome: &mut Outcome) {
         // Until something is loaded, there is no request that the wait could be spared.
         let is_first_load = self.worktrees.iter().all(|it| it.published.is_none());
-        let (is_crowded, worktree) = (self.is_crowded(), &mut self.worktrees[at]);
+        self.trees.saves_memory = self.is_crowded();
+        let worktree = &mut self.worktrees[at];
         if has_scan_changed || worktree.is_urgent && worktree.loading.is_some() {
-            worktree.load(
-                &mut self.trees,
-                self.background.as_mut().filter(|_| !is_first_load),
-                is_crowded,
-            );
+            worktree.load(&mut self.trees, self.background.as_mut().filter(|_| !is_first_load));
             outcome.has_changed = true;
         }
         (worktree.is_urgent, worktree.is_queued) = (false, false);

@@ -25,6 +25,8 @@ pub(super) struct Trees {
     /// Since when some commit has had a guessed crate graph, because Cargo is still running.
     pub(super) guessing_since: Option<Instant>,
     pub(super) merges: Arc<MergeCache>,
+    /// Edited files are then kept as their differences, which are slower to read.
+    pub(super) saves_memory: bool,
     index: Index,
     manifests: Manifests,
     commits: FxHashMap<CommitKey, Commit>,
@@ -71,6 +73,7 @@ impl Trees {
             store,
             guessing_since,
             merges,
+            saves_memory: false,
             index,
             manifests,
             commits,
@@ -141,7 +144,7 @@ impl Trees {
         if graph.is_provisional {
             self.guessing_since.get_or_insert_with(Instant::now);
         }
-        Some(Contents { git: listing.git, ..self.load(wanted, graph.crates, read, false) })
+        Some(Contents { git: listing.git, ..self.load(wanted, graph.crates, read) })
     }
 
     pub(super) fn insert_commit(&mut self, key: CommitKey, contents: Contents) {
@@ -219,15 +222,13 @@ impl Trees {
         Plan { wanted: wanted.chain(links).collect(), graph, folders }
     }
 
-    /// With `saves_memory`, edited files are kept as their differences, which are slower to read.
     pub(super) fn load(
         &mut self,
         wanted: Vec<Wanted>,
         graph: Arc<CrateGraph>,
         read: Read<'_>,
-        saves_memory: bool,
     ) -> Contents {
-        let common = &self.common;
+        let (common, saves_memory) = (&self.common, self.saves_memory);
         let original =
             |it: &Wanted| common.get(&it.path).filter(|_| saves_memory)?.summary().cloned();
         let files = common.sharing_base(self.store.load_edits(wanted, read, &original));

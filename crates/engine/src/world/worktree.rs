@@ -1,9 +1,11 @@
 //! One worktree's saved files.
 
-use std::{collections::BTreeMap, hash::BuildHasher, path::Path, sync::Arc, time::Instant};
+use std::{
+    cmp::Reverse, collections::BTreeMap, hash::BuildHasher, path::Path, sync::Arc, time::Instant,
+};
 
 use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, SharedTree};
-use keelson_model::{ContentId, RelPath};
+use keelson_model::{ContentId, GitState, RelPath};
 use keelson_records::Folders;
 use keelson_workspace::{Checkout, Listing, Repository, Scanner};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -159,17 +161,12 @@ impl Worktree {
     }
 
     /// Reads the files of the last scan, unless that must wait for work on another thread.
-    pub(super) fn load(
-        &mut self,
-        trees: &mut Trees,
-        background: Option<&mut Background>,
-        is_crowded: bool,
-    ) {
+    pub(super) fn load(&mut self, trees: &mut Trees, background: Option<&mut Background>) {
         self.needs_rebuild = true;
         let Some(listing) = &self.listing else { return };
         let read: Read<'_> = &|path, id| self.scanner.read(path, id);
         let (exclusions, fallback) = (&self.settings.exclusions, self.tree.get().graph());
-        let Plan { graph, folders, wanted } =
+        let Plan { graph, folders, mut wanted } =
             trees.plan(listing, exclusions, read, Some(&self.root), fallback);
         if graph.is_provisional {
             return self.wait_for("Cargo is still reading the manifests");
@@ -179,8 +176,12 @@ impl Worktree {
         {
             return self.wait_for("Keelson is still parsing the files");
         }
+        if self.published.is_none() {
+            // Parsing a file takes many times its size, and later summaries can reuse that memory.
+            wanted.sort_by_cached_key(|it| Reverse(self.scanner.size(&it.path)));
+        }
         let git = listing.git.clone();
-        self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read, is_crowded) });
+        self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read) });
         (self.folders, self.listing, self.loading) = (Arc::new(folders), None, None);
     }
 
@@ -208,8 +209,8 @@ impl Worktree {
         contents.landed = self.landed(trees, &contents);
         contents.landed_paths = landed::paths(&mut self.position, &contents.git, &trees.repository);
         let files = changed.iter().filter_map(|path| contents.files.get(path));
-        contents.texts =
-            files.filter_map(|file| self.text_outside_git(file, &trees.repository)).collect();
+        let text = |file: &Arc<File>| self.text_outside_git(file, &contents.git, &trees.repository);
+        contents.texts = files.filter_map(text).collect();
         trees.update(&mut self.tree, contents);
         self.overlays.values_mut().for_each(|overlay| overlay.is_stale = true);
     }
@@ -237,11 +238,13 @@ impl Worktree {
     fn text_outside_git(
         &self,
         file: &File,
+        git: &GitState,
         repository: &Repository,
     ) -> Option<(ContentId, Arc<str>)> {
         let text = match self.tree.get().contents().text(file.id) {
+            Some(known) if git.uncommitted.contains_key(&file.path) => known.clone(),
+            _ if repository.has_blob(file.id) => return None,
             Some(known) => known.clone(),
-            None if repository.has_blob(file.id) => return None,
             None => text_of(self.scanner.read(&file.path, file.id)).ok()?.into(),
         };
         Some((file.id, text))

@@ -63,14 +63,14 @@ impl<'a> Fingerprinter<'a> {
         self.read_signature(node, owner, &mut print);
         self.read_body(body, item, &mut print);
         for variant in body.children_of(VARIANT).filter_map(Node::name) {
-            self.add(TermKind::Field, self.source.text(variant).into());
+            self.add_identifier(TermKind::Field, variant);
         }
         let members = body.children_of(VARIANT).chain(body.children_of(RECORD_FIELD));
         for member in members.filter_map(Node::name) {
             self.add_words(TermKind::Local, member.name, self.source.text(member));
         }
 
-        self.terms.sort_unstable();
+        self.terms.sort_unstable_by_key(Term::rank);
         self.terms.dedup();
         self.grams.sort_unstable();
         self.grams.dedup();
@@ -111,7 +111,7 @@ impl<'a> Fingerprinter<'a> {
                     (IDENT, _) if !is_module => self.source.text(token).into(),
                     // `ast::Expr` and `hir::Expr` are two types, though a copy may import its own.
                     (IDENT, _) if tells_types_apart(&ty.tokens()[..at], &ty.tokens()[at..]) => {
-                        self.add(kind, self.source.text(token).into());
+                        self.add_identifier(kind, token);
                         continue;
                     }
                     _ => continue,
@@ -158,7 +158,7 @@ impl<'a> Fingerprinter<'a> {
                         if kind == TermKind::Callee {
                             self.calls.push((token.name, self.is_method(tokens, at)));
                         }
-                        self.add(kind, self.source.text(token).into())
+                        self.add_identifier(kind, token)
                     }
                     None => {}
                 },
@@ -233,7 +233,11 @@ impl<'a> Fingerprinter<'a> {
     /// The binary operator that starts at `at`. It has a space on each side, as brackets in a type
     /// and a prefix `&` or `*` do not.
     fn operator(&self, tokens: &[Token], at: usize) -> Option<&'a str> {
-        let is_sign = |token: &Token| matches!(self.source.text(token).as_bytes(), [byte] if b"+-*/%<>=!&|^".contains(byte));
+        let is_sign = |token: &Token| {
+            let is_arithmetic = matches!(token.kind, T![+] | T![-] | T![*] | T![/] | T![%]);
+            let is_logic = matches!(token.kind, T![!] | T![&] | T![|] | T![^]);
+            is_arithmetic || is_logic || matches!(token.kind, T![<] | T![>] | T![=])
+        };
         let first =
             tokens.get(at).filter(|it| is_sign(it) && at > 0 && !tokens[at - 1].is_joint)?;
         let len =
@@ -256,6 +260,11 @@ impl<'a> Fingerprinter<'a> {
     fn add(&mut self, kind: TermKind, text: Cow<'a, str>) {
         let name = self.intern(text);
         self.terms.push(Term { kind, name });
+    }
+
+    fn add_identifier(&mut self, kind: TermKind, token: &Token) {
+        self.vocabulary.entry(token.name).or_insert_with(|| self.source.text(token).into());
+        self.terms.push(Term { kind, name: token.name });
     }
 
     fn add_words(&mut self, kind: TermKind, name: Name, text: &str) {

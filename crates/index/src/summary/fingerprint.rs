@@ -67,6 +67,14 @@ pub struct Vocabulary {
     rest: Option<Arc<Vocabulary>>,
 }
 
+impl Term {
+    /// Its place in the order of terms, as one number.
+    #[inline]
+    pub(crate) fn rank(&self) -> u64 {
+        (self.kind as u64) << 32 | u64::from(self.name)
+    }
+}
+
 impl TermKind {
     pub const COUNT: usize = TermKind::Operator as usize + 1;
 }
@@ -81,21 +89,49 @@ impl Fingerprint {
 
     /// The share of their runs of tokens that both have, estimated from the samples.
     pub fn overlap(&self, other: &Fingerprint) -> f32 {
-        let (mut ours, mut theirs) = (self.grams.iter().peekable(), other.grams.iter().peekable());
-        let (mut shared, mut seen) = (0, 0);
-        while seen < Self::SAMPLE {
-            let Some(&least) = ours.peek().into_iter().chain(theirs.peek()).min() else { break };
-            shared += usize::from(
-                ours.next_if_eq(&least).is_some() & theirs.next_if_eq(&least).is_some(),
-            );
+        let (mut ours, mut theirs, mut seen) = (0, 0, 0);
+        while seen < Self::SAMPLE
+            && let (Some(a), Some(b)) = (self.grams.get(ours), other.grams.get(theirs))
+        {
+            (ours, theirs) = (ours + usize::from(a <= b), theirs + usize::from(b <= a));
             seen += 1;
         }
-        shared as f32 / seen.max(1) as f32
+        let shared = ours + theirs - seen;
+        let all = self.grams.len() + other.grams.len() - shared;
+        shared as f32 / all.clamp(1, Self::SAMPLE) as f32
+    }
+
+    /// Their positions in its own terms.
+    pub fn terms_shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = usize> + 'a {
+        common_positions(&self.terms, &other.terms, Term::rank)
+    }
+
+    pub fn grams_shared_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = u32> + 'a {
+        common_positions(&self.grams, &other.grams, |&it| it.into()).map(|at| self.grams[at])
     }
 
     pub fn has(&self, kind: TermKind, name: Name) -> bool {
         self.terms.binary_search(&Term { kind, name }).is_ok()
     }
+}
+
+/// Where `ours` has what `theirs` has. Both are sorted by hashes, whose order no processor can
+/// predict, so it steps by arithmetic and does not branch on that.
+fn common_positions<'a, T>(
+    ours: &'a [T],
+    theirs: &'a [T],
+    key: impl Fn(&T) -> u64 + 'a,
+) -> impl Iterator<Item = usize> + 'a {
+    let (mut at, mut their_at) = (0, 0);
+    std::iter::from_fn(move || {
+        loop {
+            let (a, b) = (key(ours.get(at)?), key(theirs.get(their_at)?));
+            (at, their_at) = (at + usize::from(a <= b), their_at + usize::from(b <= a));
+            if a == b {
+                return Some(at - 1);
+            }
+        }
+    })
 }
 
 impl Vocabulary {

@@ -11,6 +11,11 @@ use serde::{Deserialize, Serialize};
 use super::{Code, ItemId, Op, Ref, RefId, Summary, Ty};
 use crate::Name;
 
+/// A summary stays whole if more than one in so many of its references are new or gone.
+const MAX_PATCH_SHARE: usize = 2;
+/// A file with fewer references counts as having so many.
+const SMALL_FILE_REFS: usize = 200;
+
 /// What turns the original's code and lines into a summary's own.
 #[decision("summaries-as-differences")]
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,17 +35,22 @@ struct Patch<T>(Box<[Splice<T>]>);
 type Splice<T> = (Range<u32>, Box<[T]>);
 
 impl Summary {
-    /// The same summary, holding none of what `original` holds already.
+    /// The same summary, holding none of what `original` holds already. One that has little left in
+    /// common with it stays whole, so that later versions can differ from that.
     #[must_use]
     pub fn sharing(mut self, original: &Summary) -> Summary {
         // Whether or not `original` has edits of its own, its fields are whole, so no chain forms.
         let (old, new) = (&original.code, self.code());
+        let refs = Patch::between(&relative(&old.refs), &relative(&new.refs));
+        if refs.size() * MAX_PATCH_SHARE > new.refs.len().max(SMALL_FILE_REFS) {
+            return self;
+        }
         let names = old.names.iter().chain(&new.names).copied();
         let mut toggled: Vec<_> =
             names.filter(|&it| old.mentions(it) != new.mentions(it)).collect();
         toggled.sort_unstable();
         let edits = Edits {
-            refs: Patch::between(&relative(&old.refs), &relative(&new.refs)),
+            refs,
             types: Patch::between(&old.types, &new.types),
             line_hashes: Patch::between(&original.line_hashes, &self.line_hashes()),
             toggled_names: toggled.into(),
@@ -106,6 +116,11 @@ impl<T: Clone + Eq + Hash> Patch<T> {
             (replaced, new[after.start as usize..after.end as usize].into())
         };
         Patch(Diff::compute(Algorithm::Myers, &input).hunks().map(splice).collect())
+    }
+
+    /// How many elements it adds or removes.
+    fn size(&self) -> usize {
+        self.0.iter().map(|(replaced, replacement)| replaced.len().max(replacement.len())).sum()
     }
 
     fn apply(&self, old: &[T]) -> Vec<T> {
@@ -189,6 +204,13 @@ mod tests {
             assert!(describe(&edited) == describe(&whole), "{}", lines.join("\n"));
             original = edited;
         }
+    }
+
+    #[test]
+    fn a_rewritten_file_lets_go_of_its_original() {
+        let original = summary(&[SOURCE]);
+        let rewritten = summary(&[include_str!("outline.rs")]).sharing(&original);
+        assert!(rewritten.edits.is_none() && Arc::strong_count(&original.code) == 1);
     }
 
     #[test]

@@ -54,7 +54,9 @@ pub(super) fn without_unclosed_opener(lexed: &LexedStr<'_>, edition: Edition) ->
 pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
     let mut expected = Vec::new();
     let is_sound = tokens.iter().all(|token| {
-        expected.extend(closer(token));
+        if let Some(closer) = closer(token) {
+            expected.push(closer);
+        }
         !token.closes() || expected.pop() == Some(token.kind)
     });
     if is_sound && expected.is_empty() {
@@ -98,13 +100,13 @@ pub(super) fn balanced(tokens: &[Token]) -> Option<Vec<Token>> {
 
 /// Drops each `#[]`. In search of its path, the parser would read past the brackets around it.
 pub(super) fn drop_empty_attributes(tokens: &mut Vec<Token>) {
-    let mut kept = 0;
-    for at in 0..tokens.len() {
+    let is_empty = |it: &[Token]| (it[0].kind, it[1].kind, it[2].kind) == (T![#], T!['['], T![']']);
+    let Some(first) = tokens.windows(3).position(is_empty) else { return };
+    let mut kept = first;
+    for at in first..tokens.len() {
         tokens[kept] = tokens[at];
         kept += 1;
-        if let [.., pound, open, close] = tokens[..kept]
-            && (pound.kind, open.kind, close.kind) == (T![#], T!['['], T![']'])
-        {
+        if tokens[..kept].last_chunk::<3>().is_some_and(|it| is_empty(it)) {
             kept -= 3;
         }
     }

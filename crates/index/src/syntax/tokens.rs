@@ -35,27 +35,29 @@ impl<'a> Source<'a> {
         // The repaired text has every token where `text` has it.
         let repaired = repair::without_unclosed_opener(&lexed, edition);
         let lexed = repaired.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
-        let count = (0..lexed.len()).filter(|&at| lexed.kind(at) != SyntaxKind::WHITESPACE).count();
-        if count > limits::MAX_TOKENS {
+        let kinds = || (0..lexed.len()).map(|at| lexed.kind(at));
+        if lexed.len() > limits::MAX_TOKENS
+            && kinds().filter(|&it| it != SyntaxKind::WHITESPACE).count() > limits::MAX_TOKENS
+        {
             return Err(Limit::Tokens);
         }
-        let tokens = Vec::with_capacity(count);
+        let tokens = Vec::with_capacity(lexed.len().min(limits::MAX_TOKENS));
         let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
+        let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
         let (mut line, mut line_start) = (0, 0);
-        for at in 0..lexed.len() {
-            let (kind, start) = (lexed.kind(at), lexed.text_start(at) as u32);
-            let text = &text[lexed.text_range(at)];
-            let column = start - line_start;
-            match kind {
-                SyntaxKind::WHITESPACE | SyntaxKind::SHEBANG | SyntaxKind::FRONTMATTER => {}
-                SyntaxKind::COMMENT => source.comments.push(Comment { text, start, line, column }),
-                _ => {
-                    let (name, len) = (Name::default(), text.len() as u32);
-                    source.push(Token { kind, is_joint: false, name, start, len, line, column });
-                }
+        for (at, kind) in kinds().enumerate().filter(|&(_, it)| it != SyntaxKind::WHITESPACE) {
+            let range = lexed.text_range(at);
+            while let Some(end) = line_ends.next_if(|&end| end < range.start) {
+                (line, line_start) = (line + 1, end as u32 + 1);
             }
-            for (offset, _) in text.bytes().enumerate().filter(|&(_, byte)| byte == b'\n') {
-                (line, line_start) = (line + 1, start + offset as u32 + 1);
+            let (start, len) = (range.start as u32, range.len() as u32);
+            let (column, name) = (start - line_start, Name::default());
+            match kind {
+                SyntaxKind::SHEBANG | SyntaxKind::FRONTMATTER => {}
+                SyntaxKind::COMMENT => {
+                    source.comments.push(Comment { text: &text[range], start, line, column });
+                }
+                _ => source.push(Token { kind, is_joint: false, name, start, len, line, column }),
             }
         }
         if let Some(balanced) = repair::balanced(&source.tokens) {

@@ -1,10 +1,13 @@
 //! Reads what a commit did to Rust files. It needs trees only: blobs merely sharpen renames.
 
 use anyhow::Result;
+use gix::odb::pack::cache::lru::MemoryCappedHashmap;
 use keelson_model::{Blob, Landing, PathChange, Touch};
 
 use super::{CommitId, Repository, comparison::Comparer, renames};
 use crate::files::id_of;
+
+const DELTA_BASE_BYTES: usize = 2 << 20;
 
 /// Reads commits one after another, fastest from newest to oldest.
 pub struct Landings<'a>(Comparer<'a>);
@@ -12,7 +15,13 @@ pub struct Landings<'a>(Comparer<'a>);
 impl Repository {
     /// Nothing for a folder without git.
     pub fn landings(&self) -> Option<Landings<'_>> {
-        Comparer::new(self).map(Landings)
+        let mut comparer = Comparer::new(self)?;
+        // Git packs each version of a tree as its difference from a neighbour, which was just read.
+        comparer
+            .git
+            .objects
+            .set_pack_cache(|| Box::new(MemoryCappedHashmap::new(DELTA_BASE_BYTES)));
+        Some(Landings(comparer))
     }
 }
 
