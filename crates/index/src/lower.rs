@@ -23,7 +23,7 @@ use rustc_hash::FxHashMap;
 use self::fingerprints::Fingerprinter;
 use crate::{
     Detail, Digest, Flags, Item, ItemId, Limit, MAX_FILE_BYTES, Name, Outline, Place, Summary,
-    summary::{Code, Import, ModDecl, Op, Ref, RefId, Ty},
+    summary::{Code, Import, ModDecl, Op, Ref, RefId, Signature, Ty},
     syntax::{Source, Token, Tree, without_conflict_markers},
 };
 
@@ -63,6 +63,8 @@ struct Lowering<'a> {
     keys: FxHashMap<u64, u32>,
     /// For each item, what the keys of its members are made from.
     member_keys: Vec<Digest>,
+    /// Shared by the tests and imports, which are about half of all items.
+    no_signature: Arc<Signature>,
 
     /// The item being read.
     current: Option<ItemId>,
@@ -105,6 +107,7 @@ impl<'a> Lowering<'a> {
             fingerprinter: Fingerprinter::new(source),
             keys: FxHashMap::default(),
             member_keys: Vec::new(),
+            no_signature: Arc::default(),
             current: None,
             inherited: Flags::default(),
             folders: String::new(),

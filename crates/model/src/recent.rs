@@ -2,7 +2,7 @@
 
 use std::{
     hash::Hash,
-    sync::{Mutex, PoisonError},
+    sync::{Mutex, MutexGuard, PoisonError},
 };
 
 use hashlink::LruCache;
@@ -13,9 +13,16 @@ pub struct Recent<K, V, const CAPACITY: usize>(Mutex<LruCache<K, V>>);
 impl<K: Hash + Eq, V: Clone, const CAPACITY: usize> Recent<K, V, CAPACITY> {
     /// The lock is not held meanwhile, and a failure is not remembered.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> Option<V>) -> Option<V> {
-        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = lock().get(&key).cloned();
-        known.or_else(|| compute().inspect(|value| _ = lock().insert(key, value.clone())))
+        let known = self.lock().get(&key).cloned();
+        known.or_else(|| compute().inspect(|value| _ = self.lock().insert(key, value.clone())))
+    }
+
+    pub fn clear(&self) {
+        *self.lock() = LruCache::new(CAPACITY);
+    }
+
+    fn lock(&self) -> MutexGuard<'_, LruCache<K, V>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -18,6 +18,7 @@ mod stale;
 mod state;
 mod submodules;
 pub(crate) mod trees;
+mod walks;
 
 use std::{
     env, fs,
@@ -66,6 +67,7 @@ struct Shared {
     submodules: Mutex<FxHashMap<PathBuf, gix::ThreadSafeRepository>>,
     base_line: Mutex<base_line::BaseLine>,
     merge_bases: Recent<(CommitId, CommitId), CommitId, 32_768>,
+    walked: walks::Headers,
     trees: Mutex<trees::Cache>,
     /// Every view asks these three of the base's same commits.
     first_parents: Recent<CommitId, CommitId, 4_096>,

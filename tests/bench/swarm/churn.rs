@@ -57,7 +57,9 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let memory = || team.ensure_served().and_then(|()| at_rest(sample.check_with_server()?));
     let worn = memory()?;
     sample.stop_server()?;
+    let restarted = Instant::now();
     sample.check_with_server()?;
+    let restart = restarted.elapsed().as_secs();
     memory_row(
         &format!("Memory after {seconds} s, against a fresh server's"),
         worn,
@@ -67,7 +69,8 @@ pub(crate) fn run(arguments: &[String]) -> Result<()> {
     let [saves, commits, rebases, visits, moves] = counts;
     println!(
         "\nThere were {saves} saves, {commits} commits, {rebases} rebases, {visits} worktrees \
-         that came and went, and {moves} moves of the base. The server used {:.2} cores.",
+         that came and went, and {moves} moves of the base. The server used {:.2} cores. A new one \
+         took {restart} s to start.",
         cpu.as_secs_f64() / length.as_secs_f64()
     );
     Ok(())

@@ -43,6 +43,9 @@ impl World {
         let saved = self.saved.take();
         let has_saved_changed = self.refresh_saved(extent)?;
         self.saved = saved.filter(|_| !has_saved_changed);
+        if !self.has_queued() {
+            self.repository().forget_walked_commits();
+        }
         Ok(unsaved::refresh(&mut self.worktrees, &mut self.trees) || has_saved_changed)
     }
 

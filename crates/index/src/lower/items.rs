@@ -122,7 +122,7 @@ impl Lowering<'_> {
             signature: if is_api {
                 self.signature(node, attributes).into()
             } else {
-                Default::default()
+                self.no_signature.clone()
             },
         }
     }

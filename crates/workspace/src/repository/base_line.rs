@@ -184,12 +184,22 @@ impl BaseLine {
     fn descent(&self, repository: &Repository, head: CommitId) -> Option<Arc<[CommitId]>> {
         self.descents.get_or(head, || {
             let git = repository.git()?;
+            let start = self.commits[0];
+            let down_to_fork = || {
+                let pair = (head.min(start), head.max(start));
+                let walk = || repository.walk_to_merge_base(pair.0, pair.1);
+                let fork = repository.0.merge_bases.get_or(pair, walk)?;
+                let ancestors =
+                    descend(&git, head, |it| *it == fork || self.heights.contains_key(it))?;
+                Some(ancestors.into_iter().filter(|&it| it != fork || it == start).collect())
+            };
             let since_start = || {
-                let walk = git.rev_walk([head.oid()]).with_hidden([self.commits[0].oid()]);
+                let walk = git.rev_walk([head.oid()]).with_hidden([start.oid()]);
                 walk.all().ok()?.map(|it| Some(CommitId(id_of(&it.ok()?.id)))).collect()
             };
-            let ancestors =
-                descend(&git, head, |it| self.heights.contains_key(it)).or_else(since_start)?;
+            let ancestors = descend(&git, head, |it| self.heights.contains_key(it))
+                .or_else(down_to_fork)
+                .or_else(since_start)?;
             let (known, own): (Vec<_>, Vec<_>) =
                 ancestors.into_iter().partition(|it| self.heights.contains_key(it));
             Some(

@@ -67,8 +67,7 @@ impl Repository {
             return Some(a);
         }
         let (a, b) = (a.min(b), a.max(b));
-        let find =
-            || self.merge_base_by_heights(a, b).or_else(|| best_merge_base(&self.git()?, a, b));
+        let find = || self.merge_base_by_heights(a, b).or_else(|| self.walk_to_merge_base(a, b));
         self.0.merge_bases.get_or((a, b), find)
     }
 
@@ -76,9 +75,10 @@ impl Repository {
     pub fn commits(&self, from: CommitId, to: CommitId, limit: usize) -> Vec<CommitId> {
         let line = self.first_parents(to).take_while(|&commit| commit != from);
         let mut line: Vec<_> = line.take(limit).collect();
-        if line.last().and_then(|&it| self.first_parent(it)) != Some(from) {
-            // `from` is off this line, so the walk may have run on into its ancestors.
-            line.truncate(line.partition_point(|&it| self.merge_base(it, from) != Some(it)));
+        // Where `from` is off this line, the walk may have run on into its ancestors.
+        let is_new = |&commit: &CommitId| self.merge_base(commit, from) != Some(commit);
+        if line.last().is_some_and(|it| self.first_parent(*it) != Some(from) && !is_new(it)) {
+            line.truncate(line.partition_point(is_new));
         }
         line
     }
@@ -130,19 +130,6 @@ impl Repository {
         let seconds = self.git()?.find_commit(commit.oid()).ok()?.time().ok()?.seconds;
         Some(Timestamp(u64::try_from(seconds).ok()?.saturating_mul(1000)))
     }
-}
-
-/// Among commits of one second, the library can list an ancestor of the best too, and list it first.
-fn best_merge_base(git: &gix::Repository, a: CommitId, b: CommitId) -> Option<CommitId> {
-    let all = |a, b| git.merge_bases_many(a, &[b]).unwrap_or_default();
-    let found = all(a.oid(), b.oid());
-    let is_below = |one: &gix::Id<'_>, other: &gix::Id<'_>| {
-        one != other && all(one.detach(), other.detach()).contains(one)
-    };
-    found
-        .iter()
-        .find(|one| !found.iter().any(|other| is_below(one, other)))
-        .map(|it| CommitId(id_of(it)))
 }
 
 fn base(git: &gix::Repository, refs: &Refs<'_>, name: &str, remotes: &[String]) -> Option<Base> {
