@@ -33,7 +33,7 @@ impl Daemon {
 
 impl Drop for Daemon {
     fn drop(&mut self) {
-        _ = Command::new("kill").args(["-INT", &self.0.id().to_string()]).status();
+        _ = Command::new("kill").args(["-TERM", &self.0.id().to_string()]).status();
         _ = self.0.wait();
     }
 }
