@@ -1,5 +1,7 @@
 //! Asks every analyzer, and puts their answers together.
 
+use std::thread;
+
 use keelson_coord::Outbox;
 use keelson_index::FileId;
 use keelson_model::{
@@ -56,9 +58,9 @@ impl Context<'_> {
         let needs_history = matches!(self.scope, Scope::All)
             && [Rule::Megafile, Rule::Ossified].into_iter().any(|it| self.view.config.is_on(it));
         let (objects, tip) = (self.swarm.objects, self.history_tip());
-        std::thread::scope(|scope| {
+        thread::scope(|scope| {
             if let Some(tip) = tip.filter(|_| needs_history) {
-                scope.spawn(move || objects.history(tip));
+                _ = thread::Builder::new().spawn_scoped(scope, move || objects.history(tip));
             }
             self.check_for(Severity::Info)
         })

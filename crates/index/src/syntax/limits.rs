@@ -4,6 +4,7 @@ use std::{fmt, mem};
 
 use keelson_macros::decision;
 use ra_ap_parser::{SyntaxKind, T};
+use ra_ap_rustc_lexer::{FrontmatterAllowed, TokenKind, tokenize};
 use serde::{Deserialize, Serialize};
 
 use super::Token;
@@ -34,6 +35,14 @@ struct Level {
     /// How many `<` may be open. A comma inside `<…>` or `|…|` ends no chain.
     angles: u32,
     may_be_closure_head: bool,
+}
+
+/// It keeps no token, so a refusal takes no memory.
+pub(super) fn check_token_count(text: &str) -> Result<(), Limit> {
+    let mut tokens =
+        tokenize(text, FrontmatterAllowed::No).filter(|it| it.kind != TokenKind::Whitespace);
+    let is_over = text.len() > MAX_TOKENS && tokens.nth(MAX_TOKENS).is_some();
+    if is_over { Err(Limit::Tokens) } else { Ok(()) }
 }
 
 /// Where tokens could be read in two ways, it assumes the one that recurses.

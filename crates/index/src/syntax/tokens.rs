@@ -30,22 +30,19 @@ impl<'a> Source<'a> {
             Edition::E2021 => ra_ap_parser::Edition::Edition2021,
             Edition::E2024 => ra_ap_parser::Edition::Edition2024,
         };
+        limits::check_token_count(text)?;
         let lexed = LexedStr::new(edition, text);
         let is_damaged = lexed.errors().next().is_some();
         // The repaired text has every token where `text` has it.
         let repaired = repair::without_unclosed_opener(&lexed, edition);
+        repaired.as_deref().map_or(Ok(()), limits::check_token_count)?;
         let lexed = repaired.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
-        let kinds = || (0..lexed.len()).map(|at| lexed.kind(at));
-        if lexed.len() > limits::MAX_TOKENS
-            && kinds().filter(|&it| it != SyntaxKind::WHITESPACE).count() > limits::MAX_TOKENS
-        {
-            return Err(Limit::Tokens);
-        }
         let tokens = Vec::with_capacity(lexed.len().min(limits::MAX_TOKENS));
         let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
         let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
         let (mut line, mut line_start) = (0, 0);
-        for (at, kind) in kinds().enumerate().filter(|&(_, it)| it != SyntaxKind::WHITESPACE) {
+        let kinds = (0..lexed.len()).map(|at| lexed.kind(at));
+        for (at, kind) in kinds.enumerate().filter(|&(_, it)| it != SyntaxKind::WHITESPACE) {
             let range = lexed.text_range(at);
             while let Some(end) = line_ends.next_if(|&end| end < range.start) {
                 (line, line_start) = (line + 1, end as u32 + 1);
