@@ -1,12 +1,11 @@
 //! Asks every analyzer, and puts their answers together.
 
-use std::thread;
-
 use keelson_coord::Outbox;
-use keelson_index::FileId;
+use keelson_index::{FileId, Summary};
 use keelson_model::{
     Error, Finding, Location, Rule, Severity,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
+    side_by_side,
 };
 
 use crate::{
@@ -35,10 +34,12 @@ const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
     (&review::Reviews, &[Rule::Review]),
     (&split_brain::SplitBrain, &[Rule::SplitBrain]),
     (&tasks::Tasks, &[Rule::RoleViolation, Rule::StalePremise, Rule::DecisionConflict]),
-    // These need the history, which is read while the others run.
     (&megafiles::Megafiles, &[Rule::Megafile]),
     (&ossified::Ossified, &[Rule::Ossified]),
 ];
+
+/// Over a whole tree these wait for git, and so run beside the others.
+const FROM_HISTORY: [Rule; 2] = [Rule::Megafile, Rule::Ossified];
 
 fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {
     ANALYZERS.iter().map(|&(analyzer, _)| analyzer)
@@ -55,15 +56,7 @@ pub fn tell(swarm: &Swarm<'_>) -> Outbox {
 impl Context<'_> {
     /// The findings of every rule.
     pub fn check(&self) -> Vec<Finding> {
-        let needs_history = matches!(self.scope, Scope::All)
-            && [Rule::Megafile, Rule::Ossified].into_iter().any(|it| self.view.config.is_on(it));
-        let (objects, tip) = (self.swarm.objects, self.history_tip());
-        thread::scope(|scope| {
-            if let Some(tip) = tip.filter(|_| needs_history) {
-                _ = thread::Builder::new().spawn_scoped(scope, move || objects.history(tip));
-            }
-            self.check_for(Severity::Info)
-        })
+        self.check_for(Severity::Info)
     }
 
     /// Those of this severity or a higher one. It runs only the analyzers that can have any.
@@ -73,13 +66,23 @@ impl Context<'_> {
         };
         // A waiver can be called unused only once every analyzer has run.
         let needs_all = is_wanted(&Rule::BadWaiver) || least == Severity::Info;
-        let mut findings = Vec::new();
-        for (analyzer, _) in
-            ANALYZERS.iter().filter(|(_, rules)| needs_all || rules.iter().any(is_wanted))
-        {
-            self.swarm.cancellation.unwind_if_cancelled();
-            analyzer.check(self, &mut findings);
-        }
+        let wanted = ANALYZERS.iter().filter(|(_, rules)| needs_all || rules.iter().any(is_wanted));
+        let (slow, rest): (Vec<_>, Vec<_>) = wanted.partition(|(_, rules)| {
+            matches!(self.scope, Scope::All) && rules.iter().any(|it| FROM_HISTORY.contains(it))
+        });
+        let run = |analyzers: &[&(&dyn Analyzer, _)]| {
+            let mut findings = Vec::new();
+            for (analyzer, _) in analyzers {
+                self.swarm.cancellation.unwind_if_cancelled();
+                analyzer.check(self, &mut findings);
+            }
+            findings
+        };
+        let (mut findings, more) = match slow.is_empty() {
+            true => (run(&rest), Vec::new()),
+            false => side_by_side(|| run(&rest), Summary::STACK_BYTES, || run(&slow)),
+        };
+        findings.extend(more);
         findings.retain(|finding| !self.waives_finding(finding));
         if needs_all {
             findings.extend(waivers::check(self));

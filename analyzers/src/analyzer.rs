@@ -8,7 +8,7 @@ use keelson_model::{
 
 use crate::{Context, Outbox, Swarm};
 
-pub(crate) trait Analyzer {
+pub(crate) trait Analyzer: Sync {
     /// Adds at least the findings that the context's scope shows, at their default levels.
     fn check(&self, cx: &Context<'_>, findings: &mut Vec<Finding>);
 

@@ -1,9 +1,8 @@
 //! The swarm from one worker's side.
 
 use std::{
-    cell::{OnceCell, RefCell},
     collections::BTreeSet,
-    sync::Arc,
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use keelson_index::{Change, File, FileId, Tree};
@@ -21,9 +20,9 @@ pub struct Context<'a> {
     pub worker: &'a str,
     pub scope: Scope<'a>,
     base: Option<View<'a>>,
-    scoped_files: OnceCell<Vec<FileId>>,
+    scoped_files: OnceLock<Vec<FileId>>,
     /// The waivers that have waived something, by file and position.
-    pub(crate) used_waivers: RefCell<FxHashSet<(FileId, usize)>>,
+    pub(crate) used_waivers: Mutex<FxHashSet<(FileId, usize)>>,
 }
 
 /// Which findings are wanted. A narrow scope must cost in proportion to what it shows.

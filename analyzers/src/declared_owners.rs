@@ -2,10 +2,10 @@
 
 mod codeowners;
 
-use std::{cell::RefCell, rc::Rc};
+use std::sync::{Arc, Mutex};
 
 use keelson_coord::{Area, Glob, Territory};
-use keelson_model::CheckoutId;
+use keelson_model::{CheckoutId, lock};
 use rustc_hash::FxHashMap;
 
 use self::codeowners::CodeOwners;
@@ -19,11 +19,11 @@ pub(crate) struct DeclaredOwners {
 
 /// By checkout, since each has its own configuration.
 #[derive(Default)]
-pub(crate) struct DeclaredOwnersCache(RefCell<FxHashMap<CheckoutId, Rc<DeclaredOwners>>>);
+pub(crate) struct DeclaredOwnersCache(Mutex<FxHashMap<CheckoutId, Arc<DeclaredOwners>>>);
 
 impl DeclaredOwnersCache {
-    pub(crate) fn of(&self, view: &View<'_>) -> Rc<DeclaredOwners> {
-        let mut known = self.0.borrow_mut();
+    pub(crate) fn of(&self, view: &View<'_>) -> Arc<DeclaredOwners> {
+        let mut known = lock(&self.0);
         known
             .entry(view.checkout.clone())
             .or_insert_with(|| DeclaredOwners::of(view).into())

@@ -1,6 +1,6 @@
 //! Everything that the analyzers know, at one moment.
 
-use std::{cell::OnceCell, sync::Arc};
+use std::sync::{Arc, OnceLock};
 
 use keelson_coord::LedgerState;
 use keelson_index::{ChangeIndex, Merge, MergeCache, MergeInputs, Merger, Tree, TreeId, Work};
@@ -50,7 +50,7 @@ pub trait Objects: Sync {
 pub struct SwarmCache {
     pub(crate) declared_owners: DeclaredOwnersCache,
     /// Each view's position.
-    by_tree: OnceCell<FxHashMap<TreeId, usize>>,
+    by_tree: OnceLock<FxHashMap<TreeId, usize>>,
 }
 
 impl<'a> Swarm<'a> {

@@ -1,7 +1,7 @@
 //! `// keelson: allow(rule): reason` silences a rule on an item or in a file.
 
 use keelson_index::{FileId, ItemId, Summary, Waiver};
-use keelson_model::{Finding, Rule, list};
+use keelson_model::{Finding, Rule, list, lock};
 
 use crate::{Context, View};
 
@@ -23,7 +23,7 @@ impl Context<'_> {
     /// waiver then counts as used.
     pub(crate) fn waives(&self, file: FileId, item: Option<ItemId>, rule: Rule) -> bool {
         let waiver = self.view.files()[file].summary().and_then(|it| covering(it, item, rule));
-        self.used_waivers.borrow_mut().extend(waiver.map(|waiver| (file, waiver)));
+        waiver.into_iter().for_each(|waiver| _ = lock(&self.used_waivers).insert((file, waiver)));
         waiver.is_some()
     }
 
@@ -48,7 +48,7 @@ pub(crate) fn check(cx: &Context<'_>) -> Vec<Finding> {
         let file = &cx.view.files()[id];
         let Some(summary) = file.summary() else { continue };
         for (position, waiver) in summary.waivers.iter().enumerate() {
-            let is_used = cx.used_waivers.borrow().contains(&(id, position));
+            let is_used = lock(&cx.used_waivers).contains(&(id, position));
             let Some((message, help)) = fault(cx, waiver, is_used) else { continue };
             let item = waiver.item.map(|it| summary.outline.qualified_name(it)).unwrap_or_default();
             let locations = vec![View::locate(file, waiver.place).marked()];

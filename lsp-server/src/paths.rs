@@ -27,6 +27,10 @@ impl Spellings {
         self.documents.insert(path, uri);
     }
 
+    pub(crate) fn is_document(&self, path: &Path, uri: &Uri) -> bool {
+        self.documents.get(path) == Some(uri)
+    }
+
     pub(crate) fn learn_folder(&mut self, spelled: &Path) {
         // Its ancestors too, so that files beside the folder are also spelled through the link.
         let links = spelled.ancestors().map(|it| (canonical(it), it.to_owned()));

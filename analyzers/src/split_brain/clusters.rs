@@ -4,10 +4,10 @@ use rustc_hash::FxHashMap;
 
 /// `links` join positions below `len`, and come strongest first, each pair once.
 ///
-/// Two clusters merge if at least half of the pairs between them are linked, and no pair
-/// `is_ruled_out`. Whatever is left alone
-/// makes a pair with its strongest link, so nothing that has a link goes unreported. Each cluster
-/// comes sorted, with the position in `links` of the link that founded it.
+/// Two clusters merge if at least half of the pairs between them are linked, and none of the others
+/// `is_ruled_out`. Whatever is left alone makes a pair with its strongest link, so nothing that has a
+/// link goes unreported. Each cluster comes sorted, with the position in `links` of the link that
+/// founded it.
 pub(super) fn gather(
     len: usize,
     links: &[(usize, usize)],
@@ -28,7 +28,8 @@ pub(super) fn gather(
             clusters[small].0.iter().flat_map(|it| &neighbours[it]).filter(|&&it| home[it] == large)
         };
         let (few, many) = (&clusters[small].0, &clusters[large].0);
-        let is_barred = || few.iter().any(|&a| many.iter().any(|&b| is_ruled_out(a, b)));
+        let is_barred = |a: usize, b: usize| !neighbours[&a].contains(&b) && is_ruled_out(a, b);
+        let is_barred = || few.iter().any(|&a| many.iter().any(|&b| is_barred(a, b)));
         if small != large && 2 * between().count() >= few.len() * many.len() && !is_barred() {
             let (members, closest_link) = std::mem::take(&mut clusters[small]);
             members.iter().for_each(|&member| home[member] = large);

@@ -1,14 +1,15 @@
 //! Turns a group of twins into a finding.
 
 use keelson_model::{Edit, Finding, Fix, Point, Rule, Severity, Span, count, list};
+use rayon::prelude::*;
 
 use super::advice::{self, Users};
 use super::evidence;
 use super::groups::{Certainty, Group};
 use super::member::Member;
 use super::parallels;
-use crate::Context;
-use crate::twins::catalog::Catalog;
+use crate::twins::catalog::{BULK, Catalog};
+use crate::{Context, Scope};
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
@@ -18,9 +19,17 @@ pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
             || group.members.iter().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view)))
 }
 
+/// Whether the scope would keep its finding. Most twins in a changed file are old, and not its writer's.
+pub(super) fn is_in_scope(cx: &Context<'_>, group: &Group<'_>) -> bool {
+    let Scope::Working(open) = cx.scope else { return true };
+    group.members.iter().any(|it| {
+        !it.is_in(cx.view) || open.contains(&it.file.path) || it.is_being_written_in(cx.view)
+    })
+}
+
 pub(super) fn findings(cx: &Context<'_>, catalog: &Catalog, groups: &[&Group<'_>]) -> Vec<Finding> {
     let users = Users::of(cx, groups);
-    groups.iter().map(|it| finding(cx, catalog, it, &users)).collect()
+    groups.par_iter().with_min_len(BULK).map(|it| finding(cx, catalog, it, &users)).collect()
 }
 
 pub(super) fn weak_findings(

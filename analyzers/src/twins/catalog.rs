@@ -5,11 +5,11 @@
 
 use std::{
     ops::Index,
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use keelson_index::{Digest, FileId, ItemId, Term, TermKind, Tree};
-use keelson_model::{Cancellation, RelPath};
+use keelson_model::{Cancellation, RelPath, lock};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -28,12 +28,12 @@ const FILED_GRAMS: usize = 8;
 /// What the lists that two items share must add up to. A whole name or a body adds 1.
 const WORTH_COMPARING: f32 = 0.15;
 /// From this many items at once, work is spread over threads and nothing is patched.
-const BULK: usize = 500;
+pub(crate) const BULK: usize = 500;
 /// About how many keys of an entry no other has.
 const NEW_LISTS_PER_ENTRY: usize = 8;
 
 /// A copy is cheap, and no update reaches it.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Catalog {
     pub(crate) has_tests: bool,
     pub(crate) weights: Weights,
@@ -47,6 +47,8 @@ pub(crate) struct Catalog {
     /// Each file's entries, in source order.
     files: LayeredMap<SourceKey, Arc<[(ItemId, EntryId)]>>,
     postings: LayeredMap<Digest, Vec<EntryId>>,
+    /// Held while many entries are scored, so that another query waits for those and scores none again.
+    preparing: Arc<Mutex<()>>,
 }
 
 /// It depends on the order of edits, so nothing that is shown may be ordered by it.
@@ -69,8 +71,7 @@ struct Scores {
 
 impl Catalog {
     pub(crate) fn new(has_tests: bool) -> Catalog {
-        let (weights, slots, scores, used, free, by_version, files, postings) = Default::default();
-        Catalog { has_tests, weights, slots, scores, used, free, by_version, files, postings }
+        Catalog { has_tests, ..Catalog::default() }
     }
 
     pub(crate) fn entries_in(&self, tree: Tree<'_>, file: FileId) -> &[(ItemId, EntryId)] {
@@ -84,9 +85,14 @@ impl Catalog {
 
     /// Finds the twins of many entries ahead of need, and scores each pair only once.
     pub(crate) fn prepare(&self, ids: &[EntryId], cancellation: &Cancellation) {
-        let mut due: Vec<_> =
-            ids.iter().filter(|&&it| self.scores(it).twins.get().is_none()).collect();
+        let is_due = |id: &&EntryId| self.scores(**id).twins.get().is_none();
+        let mut due = Vec::from_iter(ids.iter().filter(is_due));
         if due.len() < BULK {
+            return;
+        }
+        let _turn = lock(&self.preparing);
+        due.retain(is_due);
+        if due.is_empty() {
             return;
         }
         due.sort_unstable_by_key(|id| id.0);
@@ -168,10 +174,17 @@ impl Catalog {
     }
 
     fn twins_among(&self, id: EntryId, is_wanted: impl Fn(EntryId) -> bool) -> Vec<(EntryId, f32)> {
-        let score = |other| Some((other, self.compare(id, other).score()?));
-        // `collect` would reuse the room of all the candidates for the few that match.
+        // Copies of one item in other files score alike, so only one of them is compared.
+        let kind = |other: EntryId| (self[other].version, self[other].path == self[id].path);
+        let mut candidates =
+            Vec::from_iter(self.candidates(id, is_wanted).map(|it| (kind(it), it)));
+        candidates.sort_unstable_by_key(|&(kind, _)| kind);
         let mut twins = Vec::new();
-        twins.extend(self.candidates(id, is_wanted).filter_map(score));
+        for copies in candidates.chunk_by(|a, b| a.0 == b.0) {
+            if let Some(score) = self.compare(id, copies[0].1).score() {
+                twins.extend(copies.iter().map(|&(_, other)| (other, score)));
+            }
+        }
         twins
     }
 
@@ -219,7 +232,7 @@ impl Catalog {
         let mut entries = Vec::new();
         for (summary, item, _) in source.items(self.has_tests) {
             let Some(entry) = Entry::of(&source.file.path, summary, item) else { continue };
-            let version = (entry.path.clone(), entry.version());
+            let version = (entry.path.clone(), entry.version);
             let id = *self.by_version.get_or_insert_with(version, || {
                 let id = self.free.pop_back().unwrap_or_else(|| {
                     self.used += 1;
@@ -262,7 +275,7 @@ impl Catalog {
         let mut touched = FxHashSet::default();
         for slot in gone.iter().filter_map(|id| self.slots.get_mut(id.0 as usize).take()) {
             touched.extend(keys(&slot.entry).map(|(key, _)| key));
-            self.by_version.remove(&(slot.entry.path.clone(), slot.entry.version()));
+            self.by_version.remove(&(slot.entry.path.clone(), slot.entry.version));
         }
         gone.iter().for_each(|id| *self.scores.get_mut(id.0 as usize) = None);
         self.free.extend(gone.iter().copied());

@@ -27,6 +27,8 @@ pub(crate) struct Entry {
     pub(crate) visibility: Visibility,
     pub(crate) is_conditional: bool,
     pub(crate) print: Arc<Fingerprint>,
+    /// Equal for two entries that no comparison can tell apart, but by their paths.
+    pub(crate) version: Digest,
 }
 
 /// Only items of one family are compared.
@@ -42,7 +44,7 @@ impl Entry {
     pub(crate) fn of(path: &RelPath, summary: &Summary, id: ItemId) -> Option<Entry> {
         let (item, detail) = (&summary.outline[id], summary.detail(id));
         let print = detail.fingerprint.clone()?;
-        Some(Entry {
+        let entry = Entry {
             path: path.clone(),
             key: detail.key,
             text: item.text.clone(),
@@ -54,11 +56,12 @@ impl Entry {
             is_conditional: item.flags.contains(Flags::CONDITIONAL)
                 && !item.flags.contains(Flags::TEST),
             print,
-        })
+            version: Digest::default(),
+        };
+        Some(Entry { version: entry.digest(), ..entry })
     }
 
-    /// Equal for two entries at one path that no comparison can tell apart.
-    pub(crate) fn version(&self) -> Digest {
+    fn digest(&self) -> Digest {
         let start = self
             .key
             .with(self.print.shape)

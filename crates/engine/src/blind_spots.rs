@@ -1,12 +1,15 @@
 //! All that Keelson could not read, and so cannot speak for. Every answer carries this list, so a new
 //! way of failing to read something is added here and nowhere else.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
 use keelson_index::{Content, File, Tree};
 use keelson_model::{RelPath, list};
 
-use crate::{analysis::Analysis, snapshot::Position};
+use crate::{
+    analysis::Analysis,
+    snapshot::{Position, Worktree},
+};
 
 impl Analysis {
     /// For the worker in the worktree at one position.
@@ -35,8 +38,9 @@ impl Analysis {
         let change =
             |at: usize| worktrees[at].tree.get().change_since(worktrees[at].position.fork.get());
         let is_in_submodule = |path: &&RelPath| {
-            let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
-            folders.into_iter().any(|folder| worktrees[at].root.join(folder).join(".git").exists())
+            let Worktree { root, submodules, .. } = &*worktrees[at];
+            let mut holders = submodules.iter().filter(|it| path.starts_with(it.as_str()));
+            holders.any(|folder| root.join(folder.as_str()).join(".git").exists())
         };
         let ours =
             Vec::from_iter(change(at).files.iter().map(|it| &it.path).filter(is_in_submodule));
@@ -69,8 +73,8 @@ impl Analysis {
     ) -> Vec<String> {
         let saved = &self.snapshot.saved;
         let of = |name: &str, theirs: Tree<'_>, position: &Position| {
-            let (fork, place) = (position.fork.get(), format!(" of worker `{name}`"));
-            let mut spots = unread(theirs, fork, &[tree, fork], &place);
+            let (fork, place) = (position.fork.get(), format_args!(" of worker `{name}`"));
+            let mut spots = unread(theirs, fork, &[tree, fork], place);
             let obstacle = position.obstacle.iter().filter(|_| !theirs.graph().packages.is_empty());
             spots.extend(obstacle.map(|it| format!("the commits{place} are left out: {it}")));
             spots
@@ -96,7 +100,7 @@ pub(crate) fn unread(
     tree: Tree<'_>,
     fork: Tree<'_>,
     known: &[Tree<'_>],
-    place: &str,
+    place: impl Display,
 ) -> Vec<String> {
     let is_in = |other: &Tree<'_>, file: &File| {
         other.files().get(&file.path).is_some_and(|it| it.id == file.id)

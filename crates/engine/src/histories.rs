@@ -6,11 +6,9 @@
 use std::sync::{Arc, Mutex};
 
 use keelson_analyzers::history::History;
-use keelson_model::{ContentId, Landing};
+use keelson_model::{ContentId, Landing, lock};
 use keelson_workspace::{Cache, CommitId, Repository};
 use rustc_hash::FxHashMap;
-
-use crate::panics::lock;
 
 const CACHE_ENTRY: &str = "landings";
 /// A repository's views have one tip between them, or a few.

@@ -19,7 +19,7 @@ use std::{
 
 use keelson_index::Summary;
 use keelson_ledger::Ledger;
-use keelson_model::{Error, request::Caller};
+use keelson_model::{Error, lock, request::Caller};
 use keelson_workspace::{DiskEvent, Repository, Watcher};
 
 pub(crate) use self::mailbox::{Current, Freshness, SyncRequest};
@@ -27,7 +27,7 @@ use self::{mailbox::Mailbox, main_loop::MainLoop, watching::Watching};
 use crate::{
     client::{Buffer, ClientId},
     options::Options,
-    panics::{bug, lock},
+    panics::bug,
     paths::canonical,
     threads::Wakeup,
     world::World,

@@ -1,9 +1,6 @@
 //! One request's bug must not end everyone's server.
 
-use std::{
-    panic::{AssertUnwindSafe, catch_unwind},
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use keelson_model::{Cancelled, Error};
 
@@ -19,9 +16,4 @@ pub(crate) fn catch_panic<T>(work: impl FnOnce() -> Result<T, Error>) -> Result<
 
 pub(crate) fn bug() -> Error {
     Error::failed("Keelson has a bug: run the command with --no-server to see where")
-}
-
-/// Ignores poisoning: no value that the engine guards is ever left half changed.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

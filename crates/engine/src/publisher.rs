@@ -11,7 +11,7 @@ use std::{
 };
 
 use keelson_coord::tasks;
-use keelson_model::{Finding, WorkerId};
+use keelson_model::{Finding, WorkerId, lock};
 use rustc_hash::FxHashSet;
 
 use crate::{
@@ -19,7 +19,7 @@ use crate::{
     client::{ClientId, Published},
     engine::{Engine, Latest, Revision},
     ledger_view::LedgerView,
-    panics::{catch_panic, lock},
+    panics::catch_panic,
     snapshot::EditorState,
     threads::{ThreadPool, Wakeup},
 };

@@ -8,14 +8,13 @@ use std::{
 };
 
 use keelson_ledger::{Ledger, Reading};
-use keelson_model::Error;
+use keelson_model::{Error, lock};
 
 pub(crate) use self::pass::Inputs;
 use self::pass::{EditCounts, Pass};
 use crate::{
     host::AnalysisHost,
     ledger_view::Amendment,
-    panics::lock,
     threads::{ThreadPool, Wakeup},
 };
 

@@ -9,13 +9,13 @@ use std::{
     time::Instant,
 };
 
-use keelson_model::Cancellation;
+use keelson_model::{Cancellation, lock};
 use rustc_hash::FxHashMap;
 
 use crate::{
     analysis::Analysis,
     client::ClientId,
-    panics::{catch_panic, lock},
+    panics::catch_panic,
     threads::{ThreadPool, Wakeup},
 };
 

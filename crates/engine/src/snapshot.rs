@@ -77,6 +77,8 @@ pub(crate) struct Worktree {
     /// Why the last scan failed. The files stand as they were before it.
     pub(crate) scan_error: Option<String>,
     pub(crate) folders: Arc<Folders>,
+    /// As in [`keelson_workspace::Listing`].
+    pub(crate) submodules: Vec<RelPath>,
     pub(crate) tree: SharedTree,
     pub(crate) position: Position,
     pub(crate) written: Written,

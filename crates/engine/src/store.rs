@@ -11,7 +11,7 @@ use std::{
 };
 
 use keelson_index::{Content, Decision, File, Limit, MAX_FILE_BYTES, Skip, Summary};
-use keelson_model::{ContentId, CrateGraph, Edition, Error, RelPath};
+use keelson_model::{ContentId, CrateGraph, Edition, Error, RelPath, lock};
 use keelson_records::{BreakRecord, Document, Folders, Markup, Unreadable, normalize};
 use keelson_workspace::{ReadError, Repository};
 use rayon::prelude::*;
@@ -20,7 +20,6 @@ use rustc_hash::FxHashMap;
 use crate::{
     cache::SummaryCache,
     options::{OnProgress, Progress},
-    panics::lock,
 };
 
 /// Fewer files than this are done before progress could be shown, and are most likely edits that

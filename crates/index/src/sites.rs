@@ -4,8 +4,11 @@ mod matching;
 mod spellings;
 mod targets;
 
-use keelson_model::Certainty;
+use std::{cell::LazyCell, hash::Hash, sync::Arc};
+
+use keelson_model::{Certainty, Recent};
 use keelson_records::{ApiChange, ChangeKind, Reach};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use self::{matching::Matcher, targets::Target};
 use crate::{
@@ -20,7 +23,14 @@ pub struct SiteSearch<'tree> {
     targets: Vec<Target<'tree>>,
     /// Each name that a site can be spelled with, and the target that it may belong to. Sorted.
     spellings: Vec<(Name, usize)>,
+    /// A digest of the changes that remove names. Any of those bears on what the resolver answers.
+    removals: u128,
+    recent: &'tree RecentSites,
 }
+
+/// What searches of trees with the same declarations have found, by a digest of all else that they
+/// read. So an edit to a body has only its own file searched again.
+pub(crate) type RecentSites = Recent<u128, Arc<[Site]>, 64>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Site {
@@ -77,7 +87,10 @@ impl<'tree> Tree<'tree> {
             .map(|it| Target::locate(&resolver, it, &mut removed_names))
             .collect();
         let spellings = spellings::of(&resolver, self.renames(), &targets);
+        let removals = targets.iter().map(|it| it.change).filter(|it| it.is_removal());
         SiteSearch {
+            removals: digest(Vec::from_iter(removals)),
+            recent: self.recent_sites(),
             files: self.files(),
             resolver: resolver.with_removed_names(removed_names),
             targets,
@@ -125,17 +138,38 @@ impl SiteSearch<'_> {
         let (at_home, elsewhere): (Vec<_>, Vec<_>) =
             (self.spellings.iter().copied().filter(is_met))
                 .partition(|&(_, target)| self.is_at_home(target, file));
-        let mut sites = Vec::new();
+        let (mut sites, code) = (Vec::new(), LazyCell::new(|| summary.code()));
         for (wanted, units) in [(at_home, units_at_home), (elsewhere, None)] {
             if !wanted.is_empty() && units.is_none_or(|units| !units.is_empty()) {
-                let code = summary.code();
-                let matcher = Matcher::new(&self.resolver, mount, summary, &code);
-                sites.extend(matcher.run(&self.targets, &wanted, units));
+                sites.extend(self.remembered(file, &wanted, units, || {
+                    let matcher = Matcher::new(&self.resolver, mount, summary, &code);
+                    matcher.run(&self.targets, &wanted, units)
+                }));
             }
         }
         sites.sort_by_key(|it| (it.place, it.change, it.certainty, it.fit));
         sites.dedup_by_key(|it| (it.place, it.change));
         sites
+    }
+
+    /// What `search` finds of the `wanted` targets in some `units` of a file.
+    fn remembered(
+        &self,
+        file: FileId,
+        wanted: &[(Name, usize)],
+        units: Option<&[ItemId]>,
+        search: impl FnOnce() -> Vec<Site>,
+    ) -> Vec<Site> {
+        // Another search numbers its changes otherwise, so a stored site has its place among these.
+        let mut met = Vec::from_iter(wanted.iter().map(|&(_, target)| target));
+        met.sort_unstable();
+        met.dedup();
+        let changes = Vec::from_iter(met.iter().map(|&it| self.targets[it].change));
+        let store = |it: Site| Site { change: met.partition_point(|&at| at < it.change), ..it };
+        let key = digest((file, self.files[file].id, units, changes, self.removals));
+        let stored = self.recent.get_or(key, || Some(search().into_iter().map(store).collect()));
+        let restore = |it: &Site| Site { change: met[it.change], ..it.clone() };
+        stored.unwrap_or_default().iter().map(restore).collect()
     }
 
     /// A manifest that turns on a feature which is gone.
@@ -169,6 +203,12 @@ impl SiteSearch<'_> {
             .filter_map(|(at, it)| Some(site(at, asks_for(it.change)?)))
             .collect()
     }
+}
+
+fn digest(value: impl Hash) -> u128 {
+    let mut hasher = Xxh3Default::new();
+    value.hash(&mut hasher);
+    hasher.digest128()
 }
 
 /// Where a manifest names a feature, as `"name"` or `"dependency/name"`.

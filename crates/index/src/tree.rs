@@ -3,28 +3,30 @@
 //! What is derived from declarations is shared by all trees that have the same ones. So an edit to a
 //! body computes nothing again, and a hundred worktrees share one module tree.
 
+mod derived;
 #[cfg(test)]
 pub(crate) mod tests;
 
 use std::{
     collections::VecDeque,
     sync::{
-        Arc, Mutex, OnceLock, PoisonError, Weak,
+        Arc, Mutex, OnceLock, Weak,
         atomic::{AtomicU64, Ordering},
     },
 };
 
-use elsa::sync::FrozenMap;
 use keelson_macros::decision;
-use keelson_model::{CrateGraph, Recent};
+use keelson_model::{CrateGraph, Recent, lock};
 use keelson_records::ChangeKind;
 use rustc_hash::FxHashMap;
 
+use self::derived::Derived;
 use crate::{
     Change, Content, Contents, Declaration, Difference, FileEdit, Files, ModuleTree, Name, Outline,
     api::{self, Baselines},
     declarations,
     resolve::Resolver,
+    sites::RecentSites,
 };
 
 /// Most workers share one of a few forks.
@@ -55,13 +57,13 @@ struct Data {
     contents: Contents,
     declarations: Arc<Declarations>,
     /// By the earlier tree.
-    changes: FrozenMap<TreeId, Box<Change>>,
+    changes: Derived<TreeId, Change>,
     /// Likewise.
-    declared: FrozenMap<TreeId, Box<[Declaration]>>,
+    declared: Derived<TreeId, Box<[Declaration]>>,
     /// Likewise.
-    breaks: FrozenMap<TreeId, Arc<[Difference]>>,
+    breaks: Derived<TreeId, Arc<[Difference]>>,
     /// By the changed tree, the earlier one, and the one that they were rebased onto.
-    edits: FrozenMap<[TreeId; 3], Box<[FileEdit]>>,
+    edits: Derived<[TreeId; 3], Box<[FileEdit]>>,
 }
 
 /// For the trees with one crate graph, and the same paths and `mod` declarations.
@@ -79,6 +81,7 @@ struct Declarations {
     renames: OnceLock<Box<[(Name, Name)]>>,
     /// By the earlier declarations.
     differences: Recent<TreeId, Arc<[Difference]>, 8>,
+    sites: RecentSites,
     baselines: Arc<RecentBaselines>,
 }
 
@@ -151,8 +154,8 @@ impl Layout {
 
 impl Declarations {
     fn new(layout: Arc<Layout>, baselines: Arc<RecentBaselines>) -> Declarations {
-        let (outlines, renames, differences) = Default::default();
-        Declarations { id: TreeId::next(), layout, outlines, renames, differences, baselines }
+        let (id, (outlines, renames, differences, sites)) = (TreeId::next(), Default::default());
+        Declarations { id, layout, outlines, renames, differences, sites, baselines }
     }
 }
 
@@ -180,19 +183,13 @@ impl<'a> Tree<'a> {
 
     /// This tree minus an earlier one, item by item, less what has landed.
     pub fn change_since(self, earlier: Tree<'a>) -> &'a Change {
-        let changes = &self.0.changes;
-        changes.get(&earlier.id()).unwrap_or_else(|| {
-            changes.insert(earlier.id(), Change::between(earlier.files(), self.contents()).into())
-        })
+        self.0.changes.get_or(earlier.id(), || Change::between(earlier.files(), self.contents()))
     }
 
     /// What the lines that this tree has written since an earlier one declare, by address.
     pub fn declared_since(self, earlier: Tree<'a>) -> &'a [Declaration] {
-        let declared = &self.0.declared;
-        declared.get(&earlier.id()).unwrap_or_else(|| {
-            let found =
-                declarations::written(self.resolver(), self.files(), self.change_since(earlier));
-            declared.insert(earlier.id(), found.into())
+        self.0.declared.get_or(earlier.id(), || {
+            declarations::written(self.resolver(), self.files(), self.change_since(earlier)).into()
         })
     }
 
@@ -205,7 +202,7 @@ impl<'a> Tree<'a> {
     ) -> &'a [FileEdit] {
         let key = [self, start, onto].map(Tree::id);
         let edits = &if onto != start && onto.id() > self.id() { onto } else { self }.0.edits;
-        edits.get(&key).unwrap_or_else(|| edits.insert(key, compute().into()))
+        edits.get_or(key, || compute().into())
     }
 
     /// What this tree breaks of an earlier one.
@@ -220,10 +217,8 @@ impl<'a> Tree<'a> {
             found.retain(|it| !self.may_be_unread(it));
             Some(found.into())
         };
-        self.0.breaks.get(&earlier.id()).unwrap_or_else(|| {
-            let found = new.differences.get_or(old.id, compare).unwrap_or_default();
-            self.0.breaks.insert(earlier.id(), found)
-        })
+        let shared = || new.differences.get_or(old.id, compare).unwrap_or_default();
+        self.0.breaks.get_or(earlier.id(), shared)
     }
 
     /// A file that cannot be read may still hold its items, and its package's re-exports.
@@ -248,6 +243,10 @@ impl<'a> Tree<'a> {
         Resolver::new(self.files(), self.graph(), self.modules(), outlines)
     }
 
+    pub(crate) fn recent_sites(self) -> &'a RecentSites {
+        &self.0.declarations.sites
+    }
+
     /// Each name that a `use .. as` or a type alias replaces, with the name that it gives. Sorted.
     pub(crate) fn renames(self) -> &'a [(Name, Name)] {
         self.0.declarations.renames.get_or_init(|| {
@@ -268,7 +267,7 @@ impl PartialEq for Tree<'_> {
 
 impl RecentBaselines {
     fn of(&self, declarations: &Arc<Declarations>) -> Arc<Baselines> {
-        let mut recent = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut recent = lock(&self.0);
         recent.retain(|(owner, _)| owner.strong_count() > 0);
         let known =
             recent.iter().position(|(owner, _)| owner.as_ptr() == Arc::as_ptr(declarations));

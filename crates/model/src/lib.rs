@@ -26,6 +26,7 @@ mod rule;
 mod spending;
 mod task;
 mod text;
+mod threads;
 mod time;
 
 pub use crate::{
@@ -51,5 +52,6 @@ pub use crate::{
     spending::{Budget, Charge, Usage, Usd},
     task::{LogEntry, Premise, Question, Role, Task, TaskId, TaskResult, TaskState},
     text::{Encoding, Point, Span, WideChars, count, list, one_line},
+    threads::{lock, side_by_side},
     time::Timestamp,
 };

@@ -1,11 +1,10 @@
 //! A cache of bounded size, which threads can share.
 
-use std::{
-    hash::Hash,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{hash::Hash, sync::Mutex};
 
 use hashlink::LruCache;
+
+use crate::lock;
 
 /// It keeps the values that were asked for last.
 pub struct Recent<K, V, const CAPACITY: usize>(Mutex<LruCache<K, V>>);
@@ -13,16 +12,12 @@ pub struct Recent<K, V, const CAPACITY: usize>(Mutex<LruCache<K, V>>);
 impl<K: Hash + Eq, V: Clone, const CAPACITY: usize> Recent<K, V, CAPACITY> {
     /// The lock is not held meanwhile, and a failure is not remembered.
     pub fn get_or(&self, key: K, compute: impl FnOnce() -> Option<V>) -> Option<V> {
-        let known = self.lock().get(&key).cloned();
-        known.or_else(|| compute().inspect(|value| _ = self.lock().insert(key, value.clone())))
+        let known = lock(&self.0).get(&key).cloned();
+        known.or_else(|| compute().inspect(|value| _ = lock(&self.0).insert(key, value.clone())))
     }
 
     pub fn clear(&self) {
-        *self.lock() = LruCache::new(CAPACITY);
-    }
-
-    fn lock(&self) -> MutexGuard<'_, LruCache<K, V>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.0) = LruCache::new(CAPACITY);
     }
 }
 

@@ -10,7 +10,7 @@ use std::{
 };
 
 use keelson_engine::landing::Inspector;
-use keelson_model::AgentProfile;
+use keelson_model::{AgentProfile, lock};
 use rustc_hash::FxHashMap;
 
 use crate::agent::{Fault, FaultKind, programs::provider_of};
@@ -120,8 +120,4 @@ impl Control {
     pub(crate) fn inspector(&self) -> MutexGuard<'_, Option<Inspector>> {
         lock(&self.inspector)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|it| it.into_inner())
 }

@@ -3,13 +3,13 @@
 use std::{
     path::{Path, PathBuf},
     process::Output,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{Mutex, MutexGuard},
     time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use keelson_exec::{Deadline, Process};
-use keelson_model::ContentId;
+use keelson_model::{ContentId, lock};
 use keelson_records::normalize;
 use keelson_workspace::{CommitId, Repository};
 use rustc_hash::FxHashSet;
@@ -146,7 +146,7 @@ impl Git {
 /// Two fetches of one ref would fail on each other's lock.
 pub(crate) fn fetch_turn() -> MutexGuard<'static, ()> {
     static TURN: Mutex<()> = Mutex::new(());
-    TURN.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&TURN)
 }
 
 /// With messages in English, since some are read here.

@@ -12,10 +12,11 @@ use std::{
 };
 
 use anyhow::Result;
+use keelson_model::lock;
 use rustc_hash::FxHashSet;
 
 use self::tracking::{Created, REFLOG_ACTION, Tracking};
-use crate::{Repository, git_program::GitProgram, repository::lock};
+use crate::{Repository, git_program::GitProgram};
 
 /// A fetch that takes longer is taken to hang.
 const TIME_LIMIT: Duration = Duration::from_secs(10 * 60);

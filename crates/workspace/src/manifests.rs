@@ -132,6 +132,18 @@ impl Manifests {
         Graph { crates: graph, is_provisional }
     }
 
+    /// What [`Manifests::graph`] is likely to give, without waiting for Cargo.
+    pub fn guess(
+        listing: &Listing,
+        read: &dyn Fn(&RelPath, ContentId) -> Option<Vec<u8>>,
+    ) -> CrateGraph {
+        let layout = Layout::of(listing);
+        let texts = Texts::read(&layout, read);
+        let manifests = texts.parse();
+        let members = layout.manifests.keys().filter_map(|it| manifests.guess(it, &layout));
+        linking::link(members.collect(), &manifests)
+    }
+
     /// Nothing comes back if Cargo cannot be run.
     fn ask(
         &mut self,

@@ -23,13 +23,13 @@ mod walks;
 use std::{
     env, fs,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
+    sync::{Arc, Mutex, OnceLock},
     time::Instant,
 };
 
 use anyhow::{Context, Result, anyhow};
 use gix::hash::Kind;
-use keelson_model::{Blob, ContentId, PathChange, Recent, RelPath};
+use keelson_model::{Blob, ContentId, PathChange, Recent, RelPath, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
@@ -215,11 +215,6 @@ fn pack_slots(git_dir: &Path) -> gix::odb::store::init::Slots {
     const SPARE: usize = 2_048;
     let packs = fs::read_dir(git_dir.join("objects/pack")).map_or(0, Iterator::count);
     gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 1.1, minimum: packs + SPARE }
-}
-
-/// What these locks guard is valid after any panic.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Whether `folder` is the root of a checkout or a submodule.

@@ -12,12 +12,13 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use keelson_model::lock;
 use notify::{
     ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
     event::ModifyKind,
 };
 
-use crate::{is_listed, repository::lock, temporary};
+use crate::{is_listed, temporary};
 
 const FLUSH_TIMEOUT: Duration = Duration::from_secs(1);
 

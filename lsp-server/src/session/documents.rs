@@ -47,6 +47,11 @@ impl Documents {
         self.store(path, item.text, item.version)
     }
 
+    /// It spares each edit a walk of the disk for symbolic links.
+    pub(super) fn path_of_open(&self, uri: &lsp::Uri) -> Option<PathBuf> {
+        self.open.keys().find(|path| self.spellings.is_document(path, uri)).cloned()
+    }
+
     /// Nothing comes of editing a document that is not open, unless its whole text is given.
     pub(super) fn change(
         &mut self,

@@ -76,7 +76,8 @@ impl LanguageServer for Session {
 
     async fn did_change(&self, params: lsp::DidChangeTextDocumentParams) {
         let lsp::VersionedTextDocumentIdentifier { uri, version } = params.text_document;
-        let Some(path) = paths::of_uri(&uri) else {
+        let known = self.documents.lock().path_of_open(&uri);
+        let Some(path) = known.or_else(|| paths::of_uri(&uri)) else {
             return self.client.publish_diagnostics(uri, Vec::new(), None).await;
         };
         let buffer = self.documents.lock().change(path.clone(), version, params.content_changes);

@@ -52,9 +52,11 @@ impl<'a> Team<'a> {
         // Each link has changed its file's stat, and git trusts none that is as young as the index.
         std::thread::sleep(Duration::from_secs(1));
         git(main, &["update-index", "-q", "--refresh"])?;
-        for number in 0..size {
+        for (number, root) in roots.iter().enumerate() {
             let index = main.join(format!(".git/worktrees/worker-{number}/index"));
             fs::copy(main.join(".git/index"), index)?;
+            // As after a checkout, the index must know the copied files by their own stats.
+            git(root, &["update-index", "-q", "--refresh"])?;
         }
         Ok(Team { sample, base: base.trim().to_owned(), roots })
     }

@@ -9,13 +9,12 @@ use std::{
 };
 
 use keelson_index::File;
-use keelson_model::{Error, request::Caller};
+use keelson_model::{Error, lock, request::Caller};
 use keelson_workspace::DiskEvent;
 use rustc_hash::FxHashSet;
 
 use crate::{
     client::{Buffer, ClientId},
-    panics::lock,
     snapshot::Snapshot,
     world::Finished,
 };

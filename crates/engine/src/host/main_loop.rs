@@ -6,7 +6,7 @@ use std::{
 };
 
 use keelson_macros::decision;
-use keelson_model::Error;
+use keelson_model::{Error, lock};
 use keelson_workspace::Fetcher;
 
 use super::{
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     client::ClientId,
-    panics::{catch_panic, lock},
+    panics::catch_panic,
     snapshot::{Snapshot, Troubles},
     threads::{IDLE_AFTER, Wakeup},
     world::{Branches, Extent, World},

@@ -138,6 +138,7 @@ fn saved_worktree(worktree: &Worktree, trees: &Trees) -> snapshot::Worktree {
         config_error: worktree.settings.error.clone().or(worktree.position.error.clone()),
         scan_error: worktree.scan_error.clone(),
         folders: worktree.folders.clone(),
+        submodules: worktree.submodules.clone(),
         tree: worktree.tree.clone(),
         position,
         written: worktree.written.clone(),

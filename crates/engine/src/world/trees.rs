@@ -202,24 +202,13 @@ impl Trees {
         let fallback = Some(fallback).filter(|graph| !graph.packages.is_empty());
         let graph =
             self.manifests.graph(listing, &|path, id| read(path, id).ok(), checkout, fallback);
-        // Cargo needs the manifests of excluded members too.
-        let listing = exclusions.apply(listing, &graph.crates);
-        let mut folders = Folders::default();
-        for (path, id) in
-            listing.files.iter().filter(|(path, _)| POINTER_FILES.contains(&path.file_name()))
-        {
-            folders.read_pointer(path, &text_of(read(path, *id)).unwrap_or_default());
-        }
-        let wanted = listing.files.iter().filter_map(|(path, id)| {
-            let kind = Kind::of(path, &graph.crates, &folders)?;
-            Some(Wanted { kind, path: path.clone(), id: *id })
-        });
-        let links = listing.links.iter().map(|(path, target)| Wanted {
-            path: path.clone(),
-            id: synthetic_id(target.as_bytes()),
-            kind: Kind::Link(target.clone()),
-        });
-        Plan { wanted: wanted.chain(links).collect(), graph, folders }
+        let (folders, wanted) = choose_files(listing, exclusions, read, &graph.crates);
+        Plan { graph, folders, wanted }
+    }
+
+    /// Whether any files have been loaded.
+    pub(super) fn has_files(&self) -> bool {
+        self.common.iter().next().is_some()
     }
 
     pub(super) fn load(
@@ -232,11 +221,47 @@ impl Trees {
         let original =
             |it: &Wanted| common.get(&it.path).filter(|_| saves_memory)?.summary().cloned();
         let files = common.sharing_base(self.store.load_edits(wanted, read, &original));
-        if self.common.iter().next().is_none() {
+        if !self.has_files() {
             self.common = files.clone();
         }
         Contents { files, graph, ..Contents::default() }
     }
+}
+
+/// What a [`Plan`] is likely to want, without waiting for Cargo.
+pub(super) fn guess_files(
+    listing: &Listing,
+    exclusions: &Exclusions,
+    read: Read<'_>,
+) -> Vec<Wanted> {
+    let graph = Manifests::guess(listing, &|path, id| read(path, id).ok());
+    choose_files(listing, exclusions, read, &graph).1
+}
+
+fn choose_files(
+    listing: &Listing,
+    exclusions: &Exclusions,
+    read: Read<'_>,
+    graph: &CrateGraph,
+) -> (Folders, Vec<Wanted>) {
+    let listing = exclusions.apply(listing, graph);
+    let mut folders = Folders::default();
+    for (path, id) in
+        listing.files.iter().filter(|(path, _)| POINTER_FILES.contains(&path.file_name()))
+    {
+        folders.read_pointer(path, &text_of(read(path, *id)).unwrap_or_default());
+    }
+    let files = listing.files.iter().filter_map(|(path, id)| {
+        let kind = Kind::of(path, graph, &folders)?;
+        Some(Wanted { kind, path: path.clone(), id: *id })
+    });
+    let links = listing.links.iter().map(|(path, target)| Wanted {
+        path: path.clone(),
+        id: synthetic_id(target.as_bytes()),
+        kind: Kind::Link(target.clone()),
+    });
+    let wanted = files.chain(links).collect();
+    (folders, wanted)
 }
 
 fn missing_from(listing: Option<&Listing>) -> usize {

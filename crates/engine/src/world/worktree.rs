@@ -4,8 +4,8 @@ use std::{
     cmp::Reverse, collections::BTreeMap, hash::BuildHasher, path::Path, sync::Arc, time::Instant,
 };
 
-use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, SharedTree};
-use keelson_model::{ContentId, GitState, RelPath};
+use keelson_index::{Contents, File, Files, MAX_FILE_BYTES, SharedTree, Summary};
+use keelson_model::{ContentId, GitState, RelPath, side_by_side};
 use keelson_records::Folders;
 use keelson_workspace::{Checkout, Listing, Repository, Scanner};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -17,7 +17,7 @@ use super::{
     past::PastDecisions,
     position::{Bases, Moved, Position},
     settings::Settings,
-    trees::{CommitRules, Plan, Trees},
+    trees::{CommitRules, Plan, Trees, guess_files},
 };
 use crate::{
     client::ClientId,
@@ -51,6 +51,7 @@ pub(crate) struct Worktree {
     pub(super) default_name: String,
     pub(super) scan_error: Option<String>,
     pub(super) folders: Arc<Folders>,
+    pub(super) submodules: Vec<RelPath>,
     pub(super) position: Position,
     pub(super) written: Written,
     pub(super) past: PastDecisions,
@@ -58,6 +59,8 @@ pub(crate) struct Worktree {
     /// Hashes of the last scan's files and of its whole listing, which is kept only until it is loaded.
     scanned: Option<[u64; 2]>,
     listing: Option<Listing>,
+    /// The store holds files only weakly, so these stay until they are loaded.
+    parsed_early: Vec<Arc<File>>,
     /// From [`Worktree::load`] until [`Worktree::rebuild`].
     loaded: Option<Contents>,
 }
@@ -82,12 +85,14 @@ impl Worktree {
             default_name: String::new(),
             scan_error: None,
             folders: Arc::default(),
+            submodules: Vec::new(),
             position: Position::default(),
             written: Written::default(),
             past: PastDecisions::default(),
             edits: 0,
             scanned: None,
             listing: None,
+            parsed_early: Vec::new(),
             loaded: None,
         }
     }
@@ -166,8 +171,20 @@ impl Worktree {
         let Some(listing) = &self.listing else { return };
         let read: Read<'_> = &|path, id| self.scanner.read(path, id);
         let (exclusions, fallback) = (&self.settings.exclusions, self.tree.get().graph());
-        let Plan { graph, folders, mut wanted } =
-            trees.plan(listing, exclusions, read, Some(&self.root), fallback);
+        let plan =
+            |trees: &mut Trees| trees.plan(listing, exclusions, read, Some(&self.root), fallback);
+        let Plan { graph, folders, wanted } = if trees.has_files() {
+            plan(trees)
+        } else {
+            // The first files take longest, so they are parsed while Cargo and git are asked.
+            let (store, repository) = (trees.store.clone(), trees.repository.clone());
+            let ask = || (plan(trees), self.checkout.head.map(|it| repository.listing(it))).0;
+            let parse =
+                || store.load(self.largest_first(guess_files(listing, exclusions, read)), read);
+            let planned;
+            (planned, self.parsed_early) = side_by_side(ask, Summary::STACK_BYTES, parse);
+            planned
+        };
         if graph.is_provisional {
             return self.wait_for("Cargo is still reading the manifests");
         }
@@ -176,13 +193,17 @@ impl Worktree {
         {
             return self.wait_for("Keelson is still parsing the files");
         }
-        if self.published.is_none() {
-            // Parsing a file takes many times its size, and later summaries can reuse that memory.
-            wanted.sort_by_cached_key(|it| Reverse(self.scanner.size(&it.path)));
-        }
         let git = listing.git.clone();
+        self.submodules.clone_from(&listing.submodules);
         self.loaded = Some(Contents { git, ..trees.load(wanted, graph.crates, read) });
         (self.folders, self.listing, self.loading) = (Arc::new(folders), None, None);
+        self.parsed_early = Vec::new();
+    }
+
+    /// Parsing a file takes many times its size, and later summaries can reuse that memory.
+    fn largest_first(&self, mut wanted: Vec<Wanted>) -> Vec<Wanted> {
+        wanted.sort_by_cached_key(|it| Reverse(self.scanner.size(&it.path)));
+        wanted
     }
 
     pub(super) fn reposition(&mut self, repository: &Repository, bases: &mut Bases) -> Moved {

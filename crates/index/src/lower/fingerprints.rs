@@ -72,13 +72,12 @@ impl<'a> Fingerprinter<'a> {
 
         self.terms.sort_unstable_by_key(Term::rank);
         self.terms.dedup();
-        self.grams.sort_unstable();
-        self.grams.dedup();
+        keep_smallest(&mut self.grams);
         self.calls.sort_unstable();
         self.calls.dedup_by_key(|&mut (name, _)| name);
         print.methods = self.calls.drain(..).filter(|it| it.1).map(|it| it.0).collect();
         print.terms = self.terms.drain(..).collect();
-        print.grams = self.grams.drain(..).take(Fingerprint::SAMPLE).collect();
+        print.grams = self.grams.drain(..).collect();
         Some(Arc::new(print))
     }
 
@@ -279,6 +278,22 @@ impl<'a> Fingerprinter<'a> {
         let name = Name::of(&text);
         self.vocabulary.entry(name).or_insert(text);
         name
+    }
+}
+
+/// Leaves the sample: the smallest hashes, sorted and each once.
+fn keep_smallest(hashes: &mut Vec<u32>) {
+    // Hashes are spread evenly, so twice the sample lies below this, unless many are equal.
+    let share = (2 * Fingerprint::SAMPLE) as f32 / hashes.len() as f32;
+    for bound in [(share * u32::MAX as f32) as u32, u32::MAX] {
+        let mut smallest = Vec::with_capacity(3 * Fingerprint::SAMPLE);
+        smallest.extend(hashes.iter().filter(|&&it| it <= bound));
+        smallest.sort_unstable();
+        smallest.dedup();
+        if smallest.len() >= Fingerprint::SAMPLE || bound == u32::MAX {
+            smallest.truncate(Fingerprint::SAMPLE);
+            return *hashes = smallest;
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use keelson_model::{Blob, ContentId, Edition, GitState, MergeStyle, PathChange, 
 use crate::{File, Hunk, Summary};
 
 /// Git's objects and the worktrees' files.
-pub trait MergeInputs {
+pub trait MergeInputs: Sync {
     /// Sorted by path.
     fn path_changes(&self, from: &GitState, to: &GitState) -> Vec<PathChange>;
 

@@ -55,7 +55,7 @@ pub(super) fn may_occur(change: &ApiChange, renames: &[(Name, Name)], files: &[&
 }
 
 fn segment(path: &str, from_end: usize) -> Option<&str> {
-    path.rsplit(':').step_by(2).nth(from_end)
+    path.rsplit([':']).step_by(2).nth(from_end)
 }
 
 fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Vec<Name> {
@@ -96,7 +96,9 @@ fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
             names.extend(
                 parts.filter(|(_, it)| it.kind == ItemKind::Variant).map(|(_, it)| it.name),
             );
-            names.push(Name::SELF_TYPE);
+            // A `match` is found by its arms, which name variants.
+            let is_built = !matches!(kind, ChangeKind::NewVariant { .. });
+            names.extend(is_built.then_some(Name::SELF_TYPE));
         }
         ChangeKind::ImplRemoved { name } => names.extend(members_of_impl(resolver, name)),
         ChangeKind::FeatureRemoved { name } => {

@@ -94,8 +94,13 @@ impl Op {
 }
 
 impl Code {
+    /// Names are hashes, so each stands near the place that its value suggests. Starting there reads
+    /// one part of memory, where a binary search reads several.
     pub(crate) fn mentions(&self, name: Name) -> bool {
-        self.names.binary_search(&name).is_ok()
+        let expected_at = (u64::from(name) * self.names.len() as u64) >> u32::BITS;
+        let (before, after) = self.names.split_at(expected_at as usize);
+        after.iter().find(|&&it| it >= name) == Some(&name)
+            || before.iter().rfind(|&&it| it <= name) == Some(&name)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex,
         mpsc::{self, RecvTimeoutError},
     },
     thread,
@@ -16,7 +16,7 @@ use keelson_coord::{
     tasks::{self, runs},
 };
 use keelson_ledger::{Ledger, LogPart, Origin};
-use keelson_model::{Error, TaskId, request::Action};
+use keelson_model::{Error, TaskId, lock, request::Action};
 
 const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 const BEATS_PER_LEASE: u32 = 8;
@@ -125,8 +125,4 @@ impl Heartbeat {
     fn lease(&self) -> Duration {
         Duration::from_millis(self.runner.lease_ms)
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,12 +2,13 @@
 
 use std::{
     fmt::Display,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     thread,
     time::{Duration, Instant},
 };
 
 use anyhow::Result;
+use keelson_model::lock;
 
 use crate::control::Control;
 
@@ -40,8 +41,7 @@ impl Outages {
 
     /// Notes a failure, and pauses. Returns whether to try again.
     pub(super) fn wait_after(&self, failure: &dyn Display) -> bool {
-        let (mut latest, now) =
-            (self.latest.lock().unwrap_or_else(PoisonError::into_inner), Instant::now());
+        let (mut latest, now) = (lock(&self.latest), Instant::now());
         latest.take_if(|it| now - it.seen_at > LONGEST_GAP);
         let outage = latest.get_or_insert(Outage { began_at: now, seen_at: now, told_at: None });
         outage.seen_at = now;
@@ -69,12 +69,12 @@ impl Outages {
 
     /// Failures with work in between do not add up to one long outage.
     pub(super) fn note_progress(&self) {
-        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut latest = lock(&self.latest);
         latest.iter_mut().for_each(|it| it.began_at = Instant::now());
     }
 
     pub(super) fn any_since(&self, start: Instant) -> bool {
-        let latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        let latest = lock(&self.latest);
         latest.as_ref().is_some_and(|it| it.seen_at >= start)
     }
 }

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use keelson_model::{ContentId, PathChange, Recent, RelPath};
+use keelson_model::{ContentId, PathChange, Recent, RelPath, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Base, CommitId, Repository, comparison::Comparer, lock};
+use super::{Base, CommitId, Repository, comparison::Comparer};
 use crate::files::id_of;
 
 /// A longer line starts afresh, and so does one whose tip has jumped further.

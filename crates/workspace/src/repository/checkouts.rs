@@ -6,11 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
-use keelson_model::{CheckoutId, Timestamp};
+use keelson_model::{CheckoutId, Timestamp, lock};
 use rustc_hash::FxHashSet;
 
 use super::{
-    CommitId, Repository, lock,
+    CommitId, Repository,
     refs::{Refs, TABLE_LIST},
     subfolders,
 };

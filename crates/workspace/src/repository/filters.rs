@@ -5,10 +5,10 @@ use std::path::Path;
 
 use gix::bstr::ByteSlice;
 use gix_attributes::State;
-use keelson_model::{ContentId, GitState};
+use keelson_model::{ContentId, GitState, lock};
 use rustc_hash::FxHashSet;
 
-use super::{Checkout, CommitId, Repository, lock};
+use super::{Checkout, CommitId, Repository};
 use crate::{ReadError, git_program::GitProgram, is_listed};
 
 const MAX_COMPARED_BYTES: u64 = 8 << 20;

@@ -5,9 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use keelson_model::ContentId;
+use keelson_model::{ContentId, lock};
 
-use super::{Repository, lock};
+use super::Repository;
 use crate::git_program::GitProgram;
 
 /// After a failure, since each attempt may make the whole server wait.

@@ -9,9 +9,10 @@ use std::{
 
 use anyhow::{Context, Result};
 use gix::bstr::ByteSlice;
+use keelson_model::lock;
 use rustc_hash::FxHashMap;
 
-use super::{CommitId, Repository, lock};
+use super::{CommitId, Repository};
 use crate::{files::id_of, git_program::GitProgram};
 
 /// Every write to a reftable changes this file of its git directory.

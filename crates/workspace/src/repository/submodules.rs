@@ -1,8 +1,8 @@
 //! Reads the commits of submodules, since their crates can be members of the workspace.
 
-use keelson_model::ContentId;
+use keelson_model::{ContentId, lock};
 
-use super::{Repository, lock, open_options};
+use super::{Repository, open_options};
 use crate::{Listing, files::oid, git_program::GitProgram};
 
 impl Repository {

@@ -11,10 +11,10 @@ use gix::{
     bstr::ByteSlice,
     objs::tree::{EntryKind, EntryMode},
 };
-use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath};
+use keelson_model::{Blob, ContentId, FileMode, GitState, RelPath, lock};
 use rustc_hash::FxHashMap;
 
-use super::{CommitId, Repository, lock};
+use super::{CommitId, Repository};
 use crate::{
     Listing, ReadError,
     files::{id_of, oid},

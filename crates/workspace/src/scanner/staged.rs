@@ -1,24 +1,27 @@
 //! Where git's index differs from a commit. The folders that the index knows to be equal are not read.
 
+use std::iter::Peekable;
+
 use gix::{
     ObjectId,
-    bstr::ByteSlice,
+    bstr::{BStr, ByteSlice},
     index::{Entry, File, extension::Tree as CachedTree},
+    objs::TreeRefIter,
 };
 use keelson_model::{Blob, RelPath};
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
     CommitId, Repository,
     repository::trees::{MAX_DEPTH, blob_of, is_plain},
 };
 
-/// The part of a commit that the index may differ from.
-#[derive(Default)]
-struct Committed {
-    files: FxHashMap<String, Blob>,
-    /// Each ends with `/`, but for the root.
-    equal_folders: FxHashSet<String>,
+/// Git sorts a tree's entries as it sorts the index, so one pass over both compares them.
+struct Comparison<'a, I: Iterator<Item = (&'a BStr, &'a Entry)>> {
+    repository: &'a Repository,
+    index: Peekable<I>,
+    /// How far it has come. A folder's ends with `/`, but for the root's.
+    path: Vec<u8>,
+    staged: Vec<(RelPath, Option<Blob>)>,
 }
 
 /// Each such path, with what the index has there.
@@ -27,71 +30,80 @@ pub(super) fn between(
     head: Option<CommitId>,
     index: Option<&File>,
 ) -> Vec<(RelPath, Option<Blob>)> {
-    let all = || index.into_iter().flat_map(entries);
-    let sparse = all().filter(|(_, entry)| entry.mode.is_sparse());
-    let mut committed = Committed {
-        equal_folders: sparse.map(|(folder, _)| folder.to_owned()).collect(),
-        ..Committed::default()
-    };
+    let (path, staged, cached) = (Vec::new(), Vec::new(), index.and_then(|it| it.tree()));
+    let index = index.into_iter().flat_map(raw_entries).peekable();
+    let mut comparison = Comparison { repository, index, path, staged };
     if let Some((git, head)) = repository.git().zip(head)
         && let Some(tree) = git.find_commit(head.oid()).ok().and_then(|it| it.tree_id().ok())
     {
-        committed.read(&git, String::new(), tree.detach(), index.and_then(|it| it.tree()));
+        comparison.folder(&git, tree.detach(), cached, 0);
     }
-    if committed.equal_folders.contains("") {
-        return Vec::new();
-    }
+    comparison.note_added(|_, _| true);
+    // A tree that is out of order makes a file seem both deleted and added, and the later counts.
+    comparison.staged.sort_by_key(|(_, blob)| blob.is_some());
+    comparison.staged
+}
 
-    let mut staged = Vec::new();
-    for (path, entry) in all() {
-        let mut folders = path.match_indices('/').map(|(at, _)| &path[..=at]);
-        if folders.any(|it| committed.equal_folders.contains(it)) {
-            continue;
-        }
-        let blob = entry.mode.to_tree_entry_mode().and_then(|mode| blob_of(mode, &entry.id));
-        if committed.files.remove(path) != blob {
-            staged.push((repository.intern(path), blob));
-        }
-    }
-    staged.extend(committed.files.keys().map(|path| (repository.intern(path), None)));
-    staged
+pub(super) fn entries(index: &File) -> impl Iterator<Item = (&str, &Entry)> {
+    raw_entries(index).filter_map(|(path, entry)| Some((str::from_utf8(path).ok()?, entry)))
 }
 
 /// One for each path: the last, where a conflict gives it several.
-pub(super) fn entries(index: &File) -> impl Iterator<Item = (&str, &Entry)> {
+fn raw_entries(index: &File) -> impl Iterator<Item = (&BStr, &Entry)> {
     let by_path =
         index.entries().chunk_by(|a, b| b.stage_raw() > 0 && a.path(index) == b.path(index));
-    by_path.filter_map(|stages| {
-        let entry = stages.last()?;
-        Some((entry.path(index).to_str().ok()?, entry))
-    })
+    by_path.filter_map(|stages| stages.last()).map(|entry| (entry.path(index), entry))
 }
 
-impl Committed {
-    fn read(
+impl<'a, I: Iterator<Item = (&'a BStr, &'a Entry)>> Comparison<'a, I> {
+    fn folder(
         &mut self,
         git: &gix::Repository,
-        folder: String,
         id: ObjectId,
         cached: Option<&CachedTree>,
-    ) -> Option<()> {
-        let is_equal = cached.is_some_and(|it| it.num_entries.is_some() && it.id == id);
-        if is_equal || self.equal_folders.contains(&folder) {
-            self.equal_folders.insert(folder);
-            return Some(());
+        depth: usize,
+    ) {
+        let is_sparse = self.index.peek().is_some_and(|(path, _)| **path == self.path);
+        if is_sparse || cached.is_some_and(|it| it.num_entries.is_some() && it.id == id) {
+            while self.index.next_if(|(path, _)| path.starts_with(&self.path)).is_some() {}
+            return;
         }
-        for entry in git.find_tree(id).ok()?.decode().ok()?.entries {
-            let Some(name) = entry.filename.to_str().ok().filter(|it| is_plain(it)) else {
+        let (Ok(tree), folder_len) = (git.find_tree(id), self.path.len()) else { return };
+        for entry in TreeRefIter::from_bytes(&tree.data, id.kind()).map_while(Result::ok) {
+            if !str::from_utf8(entry.filename).is_ok_and(is_plain) {
                 continue;
-            };
-            if let Some(blob) = blob_of(entry.mode, entry.oid) {
-                self.files.insert(format!("{folder}{name}"), blob);
-            } else if folder.matches('/').count() < MAX_DEPTH {
+            }
+            let committed = blob_of(entry.mode, entry.oid);
+            self.path.truncate(folder_len);
+            self.path.extend_from_slice(entry.filename);
+            self.path.extend(committed.is_none().then_some(b'/'));
+            self.note_added(|path, reached| path < reached);
+            if committed.is_some() {
+                let found = self.index.next_if(|(path, _)| **path == self.path);
+                let staged = found.and_then(|(_, entry)| blob_in(entry));
+                if staged != committed {
+                    self.staged.push((self.repository.intern(&self.path.to_str_lossy()), staged));
+                }
+            } else if depth < MAX_DEPTH {
                 let mut children = cached.into_iter().flat_map(|it| &it.children);
-                let child = children.find(|it| &*it.name == name.as_bytes());
-                self.read(git, format!("{folder}{name}/"), entry.oid.to_owned(), child);
+                let child = children.find(|it| *it.name == **entry.filename);
+                self.folder(git, entry.oid.to_owned(), child, depth + 1);
             }
         }
-        Some(())
     }
+
+    /// Passes the next entries of the index, which the commit lacks.
+    fn note_added(&mut self, is_passed: impl Fn(&[u8], &[u8]) -> bool) {
+        while let Some((path, entry)) = self.index.next_if(|(path, _)| is_passed(path, &self.path))
+        {
+            if let (Ok(path), blob @ Some(_)) = (str::from_utf8(path), blob_in(entry)) {
+                self.staged.push((self.repository.intern(path), blob));
+            }
+        }
+    }
+}
+
+/// Nothing for a folder of a sparse index.
+fn blob_in(entry: &Entry) -> Option<Blob> {
+    blob_of(entry.mode.to_tree_entry_mode()?, &entry.id)
 }
