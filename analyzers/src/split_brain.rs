@@ -118,8 +118,7 @@ impl Analyzer for SplitBrain {
         let Some(catalog) = catalog_for(cx, false) else { return };
         let (families, groups) = parallels::set_apart(groups::find(cx, catalog, cx.scoped_files()));
         groups::use_waivers(cx, catalog);
-        let shown = groups.iter().filter(|it| report::is_shown(cx, it));
-        let shown = Vec::from_iter(shown.filter(|it| report::is_in_scope(cx, it)));
+        let shown: Vec<_> = groups.iter().filter(|it| report::is_shown(cx, it)).collect();
         findings.extend(report::findings(cx, catalog, &shown));
         findings.extend(
             families.iter().filter(|it| it.is_growing(cx)).map(|it| it.finding(cx, catalog)),

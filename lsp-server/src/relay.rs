@@ -17,7 +17,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
-use serde_json::json;
+use serde_json::{Value, json};
 
 pub use self::destination::RelayOptions;
 use self::{
@@ -129,7 +129,7 @@ impl Relay {
     fn carry_to_editor(self: Arc<Self>, mut server: BufReader<UnixStream>) {
         while let Ok(Some(body)) = frame::read(&mut server) {
             if let Ok(message) = serde_json::from_slice(&body) {
-                self.outstanding.lock().follow(&message);
+                self.outstanding.lock().follow(message);
             }
             // An editor that has left also closes its input, which ends the relay.
             let mut editor = io::stdout().lock();
@@ -201,7 +201,13 @@ fn await_initialize(input: &mut impl BufRead) -> Result<Option<Request>> {
 fn parse(body: &[u8]) -> Option<Message> {
     let mut message = frame::parse(body).ok()?;
     paths::repair_uris(&mut message);
-    serde_json::from_value(message).ok()
+    // To tell a message's kind, serde would copy all of it several times.
+    let params = message.get_mut("params").map(Value::take).unwrap_or_default();
+    Some(match serde_json::from_value(message).ok()? {
+        Message::Request(it) => Request { params, ..it }.into(),
+        Message::Notification(it) => Notification { params, ..it }.into(),
+        response => response,
+    })
 }
 
 fn tell(message: impl Into<Message>) {

@@ -95,7 +95,7 @@ pub(super) fn unlicensed<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     let mut broken = FxHashMap::<*const ApiChange, Vec<(String, Location)>>::default();
     for peer in cx.workers() {
         let (files, work) = (uses::territory(swarm, peer.view), [peer.view.own_change()]);
-        let mut theirs = uses::find_written(peer.view.tree, &changes, &files, &work);
+        let mut theirs = uses::find_written(peer.view.tree, &differences, &files, &work);
         theirs.retain(|it| {
             it.is_broken()
                 && it.has_change != Some(true)

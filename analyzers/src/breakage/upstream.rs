@@ -27,10 +27,10 @@ pub(super) fn undeclared<'a>(cx: &'a Context<'a>, breaks: &[Break<'_>]) -> Vec<F
     if causes.is_empty() {
         return Vec::new();
     }
-    let changes: Vec<_> = causes.iter().map(|(_, it)| &it.change).collect();
+    let differences = Vec::from_iter(causes.iter().map(|&(_, it)| it));
     let unlanded = causes.iter().find(|(peer, _)| peer.is_base).map(|(peer, _)| peer.ours);
     let work: Vec<_> = unlanded.into_iter().chain([cx.view.own_change()]).collect();
-    let found = uses::find_written(cx.view.tree, &changes, &files, &work);
+    let found = uses::find_written(cx.view.tree, &differences, &files, &work);
     let mut findings: Vec<Finding> = Vec::new();
     for mut group in groups(found) {
         let change = group[0].change;

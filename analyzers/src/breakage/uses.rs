@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use keelson_index::{
-    Change, Detail, Digest, File, FileId, Fit, ItemId, Merge, Name, Place, Site, Summary, Tree,
-    Work,
+    Change, Clues, Detail, Difference, Digest, File, FileId, Fit, ItemId, Merge, Name, Place, Site,
+    Summary, Tree, Work,
 };
 use keelson_model::{Certainty, Claim, Edit, Location, request::OwnerSource};
 use keelson_records::{ApiChange, ChangeKind};
@@ -33,27 +33,30 @@ pub(super) fn find<'a>(
     changes: &[&'a ApiChange],
     files: &[FileId],
 ) -> Vec<Use<'a>> {
-    search(tree, changes, files, None)
+    let suspects = tree.suspects(files);
+    let changes = changes.iter().copied().filter(|it| suspects.may_hold(&Clues::of(it)));
+    search(tree, changes.collect(), files, None)
 }
 
 /// In a change's own crate, it looks only into the units that some of `work` wrote.
 pub(super) fn find_written<'a>(
     tree: Tree<'a>,
-    changes: &[&'a ApiChange],
+    differences: &[&'a Difference],
     files: &[FileId],
     work: &[&Change],
 ) -> Vec<Use<'a>> {
-    search(tree, changes, files, Some(work))
+    let suspects = tree.suspects(files);
+    let changes = differences.iter().filter(|it| suspects.may_hold(&it.clues)).map(|it| &it.change);
+    search(tree, changes.collect(), files, Some(work))
 }
 
 fn search<'a>(
     tree: Tree<'a>,
-    changes: &[&'a ApiChange],
+    changes: Vec<&'a ApiChange>,
     files: &[FileId],
     work: Option<&[&Change]>,
 ) -> Vec<Use<'a>> {
-    let changes = tree.may_use(changes, files);
-    if changes.is_empty() {
+    if changes.is_empty() || files.is_empty() {
         return Vec::new();
     }
     let (search, all) = (tree.search_for(changes.iter().copied()), tree.files());

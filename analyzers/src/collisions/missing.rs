@@ -20,7 +20,9 @@ pub(super) fn find(merge: &Merge<'_>) -> Vec<Clash> {
     let mut clashes = manifests::lost_dependencies(merge);
     for ours in &merge.ours.change().files {
         let Some(file) = ours.after else { continue };
-        let parent = merge.ours.tree.parent_in_use(file);
+        let is_changed = |it: &FileId| merge.theirs.change().file(it.path()).is_some();
+        let parent = merge.ours.tree.parent_of(file).filter(is_changed);
+        let parent = parent.and_then(|_| merge.ours.tree.parent_in_use(file));
         for theirs in [Some(file), parent]
             .into_iter()
             .flatten()

@@ -3,7 +3,7 @@
 //! Groups are cut from whole connected sets of twins, so a narrow scope finds the very groups that
 //! a full check does, and looks no further than the twins of its own files lead.
 
-use keelson_index::FileId;
+use keelson_index::{Change, FileId};
 use keelson_model::Rule;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -14,7 +14,7 @@ use super::{
     usefulness::{Usefulness, is_set_apart},
 };
 use crate::{
-    Context,
+    Context, Scope,
     twins::{
         catalog::{CROWD, Catalog, EntryId},
         score::{LIKELY, MATCH},
@@ -41,19 +41,20 @@ pub(super) enum Certainty {
     Weak,
 }
 
-/// Every group with a member in one of `files`, and maybe more.
+/// Every group that the scope shows for a member in one of `files`, and maybe more.
 pub(super) fn find<'a>(
     cx: &'a Context<'a>,
     catalog: &'a Catalog,
     files: &[FileId],
 ) -> Vec<Group<'a>> {
-    let seeds: Vec<_> =
-        files.iter().flat_map(|&file| Member::all_in(catalog, cx.view, file)).collect();
+    let members = files.iter().flat_map(|&file| Member::all_in(catalog, cx.view, file));
+    let members = Vec::from_iter(members);
+    let seeds = Vec::from_iter(members.iter().copied().filter(|&it| is_in_scope(cx, it)));
     catalog.prepare(&seeds.iter().map(|it| it.entry).collect::<Vec<_>>(), cx.swarm.cancellation);
     let mut search = Search {
         cx,
         catalog,
-        located: seeds.iter().map(|&it| (it.entry, Some(it))).collect(),
+        located: members.iter().map(|&it| (it.entry, Some(it))).collect(),
         opened: files.iter().copied().collect(),
         visited: FxHashSet::default(),
     };
@@ -104,6 +105,17 @@ pub(super) fn find<'a>(
         groups.extend(Group::possible(ours, matches, catalog));
     }
     groups
+}
+
+/// Most twins in a changed file are old, and none of its writer's business. A waiver's count all the same,
+/// since it must be known to be in use.
+fn is_in_scope(cx: &Context<'_>, member: Member<'_>) -> bool {
+    let (Scope::Working(open), path) = (cx.scope, &member.file.path) else { return true };
+    let is_written = |change: &Change| change.written(path, member.id).is_some();
+    open.contains(path)
+        || !member.summary.waivers.is_empty()
+        || is_written(cx.view.change())
+        || is_written(cx.view.own_change())
 }
 
 impl<'a> Group<'a> {

@@ -8,8 +8,8 @@ use super::evidence;
 use super::groups::{Certainty, Group};
 use super::member::Member;
 use super::parallels;
+use crate::Context;
 use crate::twins::catalog::{BULK, Catalog};
-use crate::{Context, Scope};
 
 /// Whoever is writing a twin can cheaply stop, so they hear even of a slight one.
 pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
@@ -17,14 +17,6 @@ pub(super) fn is_shown(cx: &Context<'_>, group: &Group<'_>) -> bool {
         && (group.usefulness.deserves_a_look()
             || parallels::has_drifted(group)
             || group.members.iter().any(|it| !it.is_in(cx.view) || it.is_being_written_in(cx.view)))
-}
-
-/// Whether the scope would keep its finding. Most twins in a changed file are old, and not its writer's.
-pub(super) fn is_in_scope(cx: &Context<'_>, group: &Group<'_>) -> bool {
-    let Scope::Working(open) = cx.scope else { return true };
-    group.members.iter().any(|it| {
-        !it.is_in(cx.view) || open.contains(&it.file.path) || it.is_being_written_in(cx.view)
-    })
 }
 
 pub(super) fn findings(cx: &Context<'_>, catalog: &Catalog, groups: &[&Group<'_>]) -> Vec<Finding> {

@@ -11,7 +11,7 @@ use std::{
 };
 
 use keelson_coord::tasks;
-use keelson_model::{Finding, WorkerId, lock};
+use keelson_model::{Finding, Timestamp, WorkerId, lock};
 use rustc_hash::FxHashSet;
 
 use crate::{
@@ -30,6 +30,9 @@ const MAX_REST: Duration = Duration::from_secs(1);
 
 /// An editor that has typed within this time will most likely be checked for its next edit.
 const TYPING_PAUSE: Duration = Duration::from_millis(500);
+
+/// A claim lasts far longer than this, so renewing it more often would gain nothing.
+const GREETING_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A check that has run this long no longer keeps another editor's from starting. Nor does
 /// that editor's next one.
@@ -57,6 +60,8 @@ struct Subscriber {
     /// With the time until which it counts against its role's threads.
     running: Option<(Role, Instant)>,
     was_slow: bool,
+    /// By the ledger's clock.
+    greeted_at: Timestamp,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +78,7 @@ impl Publisher {
     }
 
     pub(crate) fn subscribe(&self, client: ClientId, publish: Box<dyn Fn(Published) + Send>) {
-        let (last, answered, types_until, running, was_slow) = Default::default();
+        let (last, answered, types_until, running, was_slow, greeted_at) = Default::default();
         let subscriber = Subscriber {
             publish,
             last,
@@ -82,6 +87,7 @@ impl Publisher {
             types_until,
             running,
             was_slow,
+            greeted_at,
         };
         lock(&self.subscribers).insert(client, subscriber);
     }
@@ -121,9 +127,8 @@ impl Publisher {
     }
 
     fn bring_up_to_date(&self, client: ClientId) {
-        let Some(answered) = lock(&self.subscribers).get(&client).map(|it| it.answered.0) else {
-            return;
-        };
+        let known = lock(&self.subscribers).get(&client).map(|it| (it.answered.0, it.greeted_at));
+        let Some((answered, mut greeted_at)) = known else { return };
         let ledger = &self.engine.ledger;
         let mut latest =
             self.engine.with_ledger(if answered == 0 { ledger.read() } else { ledger.latest() });
@@ -133,7 +138,9 @@ impl Publisher {
         // An editor whose check meets a bug counts as answered, or it would be tried for ever.
         let published = editor.as_ref().and_then(|editor| {
             let check = || {
-                if editor.edits > answered {
+                let now = latest.analysis.now();
+                if editor.edits > answered && now.since(greeted_at) >= GREETING_INTERVAL {
+                    greeted_at = now;
                     self.greet(editor, &mut latest.analysis);
                 }
                 Ok(check(client, editor, &latest.analysis))
@@ -145,6 +152,7 @@ impl Publisher {
         let rest = (started.elapsed() * REST_FACTOR * subscribers.len() as u32).min(MAX_REST);
         let Some(subscriber) = subscribers.get_mut(&client) else { return };
         (subscriber.running, subscriber.was_slow) = (None, started.elapsed() >= SLOW);
+        subscriber.greeted_at = greeted_at;
         if let Some(EditorState { edits, .. }) = editor.as_deref() {
             subscriber.answered = (*edits, Some(latest.revision));
             subscriber.rests_until = started + rest;

@@ -19,7 +19,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use self::{baseline::Baselines, traits::describe as describe_impl};
 use self::{counterparts::Counterparts, exports::Exports};
 use crate::{
-    Flags, Item, ItemId, ItemKind, MountId, Name, Outline, Visibility,
+    Clues, Flags, Item, ItemId, ItemKind, MountId, Name, Outline, Visibility,
     resolve::{Def, Res, Resolver},
     summary::{Import, Namespace},
 };
@@ -36,6 +36,7 @@ pub struct Difference {
     pub before: Option<ItemId>,
     /// What is left of it in the later tree.
     pub after: Option<(RelPath, ItemId)>,
+    pub clues: Clues,
 }
 
 pub(crate) fn compare<'a>(
@@ -69,6 +70,7 @@ pub(crate) fn compare<'a>(
     diff.found.retain(|it| {
         seen.insert((it.change.paths.clone(), it.change.item.clone(), it.change.kind.clone()))
     });
+    diff.found.iter_mut().for_each(|it| it.clues = Clues::with_item(&it.change, &old));
     diff.found
 }
 
@@ -129,6 +131,7 @@ impl Diff<'_> {
             is_doubtful: false,
             before: Some(id),
             after,
+            clues: Clues::None,
         });
         self.found.last_mut()
     }
@@ -220,6 +223,7 @@ impl Diff<'_> {
                     is_doubtful: false,
                     before: None,
                     after: None,
+                    clues: Clues::None,
                 });
             }
         }

@@ -104,6 +104,10 @@ impl Tree<'_> {
     /// The file of its parent module, if a file takes names from there.
     pub fn parent_in_use(self, file: FileId) -> Option<FileId> {
         self.files()[file].summary().filter(|it| it.mentions(Name::SUPER))?;
+        self.parent_of(file)
+    }
+
+    pub fn parent_of(self, file: FileId) -> Option<FileId> {
         let modules = self.modules();
         Some(modules[modules.of_file(file)?.parent?.0].file)
     }

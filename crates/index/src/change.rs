@@ -16,7 +16,7 @@ pub struct Change {
 }
 
 /// Ids named `before` belong to the earlier tree, and those named `after` to the later.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct FileChange {
     pub path: RelPath,
     pub before: Option<FileId>,
@@ -55,10 +55,11 @@ impl Change {
     pub fn between(earlier: &Files, later: &Contents) -> Change {
         let mut change = Change { files: Vec::new(), landed: later.landed_paths.clone() };
         for (before, after) in earlier.differences(&later.files) {
-            if is_respelling(before.map(|id| &earlier[id]), after.map(|id| &later.files[id])) {
+            let (old, new) = (before.map(|id| &earlier[id]), after.map(|id| &later.files[id]));
+            if is_respelling(old, new) {
                 continue;
             }
-            match FileChange::between(earlier, before, later, after) {
+            match FileChange::remembered(old, new, later) {
                 Some(file) => change.files.push(file),
                 None => change.landed.extend(after.or(before).map(|id| id.path().clone())),
             }
@@ -124,17 +125,30 @@ impl FileChange {
         above.last().map_or(line, |it| line - it.after.end + it.before.end)
     }
 
-    /// Nothing if all of it has landed.
-    fn between(
-        earlier: &Files,
-        before: Option<FileId>,
+    /// Nothing if all of it has landed. An edit to one file of a change has no other compared again.
+    fn remembered(
+        old: Option<&Arc<File>>,
+        new: Option<&Arc<File>>,
         later: &Contents,
-        after: Option<FileId>,
     ) -> Option<FileChange> {
-        let (old, new) = (before.map(|id| &earlier[id]), after.map(|id| &later.files[id]));
+        let path = &new.or(old)?.path;
+        let landed = later.landed.iter().filter(|(it, _)| it == path).map(|(_, it)| it.as_ref());
+        let landed = Vec::from_iter(landed);
+        let compare = || FileChange::between(old, new, &landed);
+        let Some((old, new)) = old.zip(new).filter(|_| landed.is_empty()) else { return compare() };
+        let (first, change) =
+            &**new.first_change.get_or_init(|| (Arc::downgrade(old), compare()).into());
+        if first.as_ptr() == Arc::as_ptr(old) { change.clone() } else { compare() }
+    }
+
+    /// `landed` holds the versions that the base has had since `old`.
+    fn between(
+        old: Option<&Arc<File>>,
+        new: Option<&Arc<File>>,
+        landed: &[Option<&Arc<File>>],
+    ) -> Option<FileChange> {
+        let [before, after] = [old, new].map(|file| file.map(|it| it.file_id));
         let path = new.or(old)?.path.clone();
-        let landed: Vec<_> =
-            later.landed.iter().filter(|(it, _)| *it == path).map(|(_, it)| it.as_ref()).collect();
         if landed.iter().any(|version| version.map(|it| it.id) == new.map(|it| it.id)) {
             return None;
         }
@@ -171,7 +185,7 @@ impl FileChange {
             let made = hunks_to(version);
             hunks.iter().all(|a| made.iter().any(|b| (&a.before, a.text) == (&b.before, b.text)))
         };
-        if !had_work && !hunks.is_empty() && landed.into_iter().any(has_edits) {
+        if !had_work && !hunks.is_empty() && landed.iter().copied().any(has_edits) {
             return None;
         }
         Some(FileChange { path, before, after, written, removed, hunks })

@@ -1,11 +1,14 @@
 //! One version of one file. It is shared by every tree that holds the same bytes at its path.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock, Weak},
+};
 
 use keelson_model::{ContentId, RelPath};
 use keelson_records::{BreakRecord, Document, Unreadable};
 
-use crate::{FileId, Limit, Summary};
+use crate::{FileChange, FileId, Limit, Summary};
 
 #[derive(Debug)]
 pub struct File {
@@ -13,6 +16,8 @@ pub struct File {
     pub id: ContentId,
     pub content: Content,
     pub file_id: FileId,
+    /// The first earlier version that it was compared with, which is most likely the only one.
+    pub(crate) first_change: OnceLock<Box<(Weak<File>, Option<FileChange>)>>,
 }
 
 #[derive(Debug)]
@@ -47,7 +52,7 @@ pub enum Skip {
 
 impl File {
     pub fn new(path: RelPath, id: ContentId, content: Content) -> File {
-        File { file_id: FileId::new(&path), path, id, content }
+        File { file_id: FileId::new(&path), path, id, content, first_change: OnceLock::new() }
     }
 
     pub fn summary(&self) -> Option<&Arc<Summary>> {

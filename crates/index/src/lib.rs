@@ -48,7 +48,7 @@ pub use crate::{
     merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
-    sites::{Fit, Site, SiteSearch},
+    sites::{Clues, Fit, Site, SiteSearch, Suspects},
     summary::{
         Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place, Summary,
         Term, TermKind, Visibility, Vocabulary, Waiver, WorkaroundComment,

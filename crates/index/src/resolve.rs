@@ -131,6 +131,16 @@ impl<'tree> Resolver<'tree> {
         &self.outlines[mount.index()]
     }
 
+    /// Nearly all are the very same, and are then not read.
+    pub(crate) fn has_same_outline(
+        &self,
+        own: MountId,
+        other: &Resolver<'_>,
+        theirs: MountId,
+    ) -> bool {
+        self.outlines[own.index()] == other.outlines[theirs.index()]
+    }
+
     pub(crate) fn path_of(&self, mount: MountId) -> &'tree RelPath {
         self.modules[mount].file.path()
     }

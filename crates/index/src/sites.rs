@@ -1,5 +1,6 @@
 //! Finds the code that an API change concerns, in a tree that has the change or one that lacks it.
 
+mod clues;
 mod matching;
 mod spellings;
 mod targets;
@@ -10,6 +11,7 @@ use keelson_model::{Certainty, Recent};
 use keelson_records::{ApiChange, ChangeKind, Reach};
 use xxhash_rust::xxh3::Xxh3Default;
 
+pub use self::clues::{Clues, Suspects};
 use self::{matching::Matcher, targets::Target};
 use crate::{
     FileId, Files, ItemId, Name, Place, Tree,
@@ -62,18 +64,6 @@ impl<'tree> Tree<'tree> {
     pub fn has(self, change: &ApiChange) -> Option<bool> {
         let resolver = self.resolver();
         Target::locate(&resolver, change, &mut RemovedNames::default()).is_applied
-    }
-
-    /// The changes that `files` could hold a site of, going by names alone. It is far cheaper than
-    /// a search.
-    pub fn may_use<'c>(self, changes: &[&'c ApiChange], files: &[FileId]) -> Vec<&'c ApiChange> {
-        if files.is_empty() {
-            return Vec::new();
-        }
-        let (renames, all) = (self.renames(), self.files());
-        let summaries: Vec<_> =
-            files.iter().filter_map(|&it| all[it].summary()).map(|it| &**it).collect();
-        changes.iter().copied().filter(|it| spellings::may_occur(it, renames, &summaries)).collect()
     }
 
     pub fn search_for(

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use keelson_model::Encoding;
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
-use serde::Deserialize;
-use serde_json::json;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
 use tower_lsp_server::ls_types as lsp;
 
 use crate::{from_proto, protocol};
@@ -29,6 +29,23 @@ pub(super) struct Outstanding {
     unanswered: BTreeMap<RequestId, String>,
     uris_with_diagnostics: BTreeSet<String>,
     progress_tokens: BTreeSet<String>,
+}
+
+/// All that matters of a message from the server. The rest of it is never copied.
+#[derive(Deserialize)]
+pub(super) struct Outgoing {
+    id: Option<RequestId>,
+    method: Option<String>,
+    params: Option<OutgoingParams>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OutgoingParams {
+    uri: String,
+    diagnostics: Vec<IgnoredAny>,
+    token: String,
+    value: Value,
 }
 
 pub(super) fn is_edit(notification: &Notification) -> bool {
@@ -72,23 +89,15 @@ impl Outstanding {
     }
 
     /// Takes note of a message from the server.
-    pub(super) fn follow(&mut self, message: &Message) {
-        let (set, key, is_open) = match message {
-            Message::Response(response) => {
-                self.unanswered.remove(&response.id);
-                return;
-            }
-            Message::Notification(Notification { method, params }) if method == PUBLISH => {
-                let has_any = params["diagnostics"].get(0).is_some();
-                (&mut self.uris_with_diagnostics, &params["uri"], has_any)
-            }
-            Message::Notification(Notification { method, params }) if method == PROGRESS => {
-                (&mut self.progress_tokens, &params["token"], params["value"]["kind"] != "end")
-            }
+    pub(super) fn follow(&mut self, Outgoing { id, method, params }: Outgoing) {
+        let OutgoingParams { uri, diagnostics, token, value } = params.unwrap_or_default();
+        let (set, key, is_open) = match (method.as_deref(), id) {
+            (None, Some(id)) => return drop(self.unanswered.remove(&id)),
+            (Some(PUBLISH), _) => (&mut self.uris_with_diagnostics, uri, !diagnostics.is_empty()),
+            (Some(PROGRESS), _) => (&mut self.progress_tokens, token, value["kind"] != "end"),
             _ => return,
         };
-        let key = key.as_str().unwrap_or_default();
-        _ = if is_open { set.insert(key.to_owned()) } else { set.remove(key) };
+        _ = if is_open { set.insert(key) } else { set.remove(&key) };
     }
 
     /// The answer to a request that no server will answer. It is never sent again, since the

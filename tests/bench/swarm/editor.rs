@@ -167,15 +167,18 @@ impl Drop for Editor {
 
 /// One change that replaces the lines between what the two texts start and end with.
 fn difference(old: &str, new: &str) -> Value {
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let start = old.iter().zip(&new).take_while(|(a, b)| a == b).count();
-    let tail = old[start..]
-        .iter()
-        .rev()
-        .zip(new[start..].iter().rev())
-        .take_while(|(a, b)| a == b)
-        .count();
-    let position = |line: usize| json!({"line": line, "character": 0});
-    let range = json!({"start": position(start), "end": position(old.len() - tail)});
-    json!({"range": range, "text": new[start..new.len() - tail].concat()})
+    let head = common_len(old.split_inclusive('\n'), new.split_inclusive('\n'));
+    let (old_rest, new_rest) = (&old[head..], &new[head..]);
+    let tail =
+        common_len(old_rest.split_inclusive('\n').rev(), new_rest.split_inclusive('\n').rev());
+    let position = |at: usize| {
+        let lines = memchr::memchr_iter(b'\n', &old.as_bytes()[..at]).count();
+        json!({"line": lines + usize::from(at > 0 && !old[..at].ends_with('\n')), "character": 0})
+    };
+    let range = json!({"start": position(head), "end": position(old.len() - tail)});
+    json!({"range": range, "text": new[head..new.len() - tail]})
+}
+
+fn common_len<'a>(a: impl Iterator<Item = &'a str>, b: impl Iterator<Item = &'a str>) -> usize {
+    a.zip(b).take_while(|(a, b)| a == b).map(|(line, _)| line.len()).sum()
 }

@@ -96,7 +96,7 @@ impl Unchanged {
         }
         let like = |(mount, _)| {
             let other = if is_same_layout { mount } else { in_same_place(old, mount, new)? };
-            (old.outline(mount) == new.outline(other)).then_some(other)
+            old.has_same_outline(mount, new, other).then_some(other)
         };
         Unchanged(old.modules.mounts().map(like).collect())
     }

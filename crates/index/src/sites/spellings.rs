@@ -4,7 +4,7 @@ use keelson_records::{ApiChange, ChangeKind};
 
 use super::targets::Target;
 use crate::{
-    ItemKind, Name, Summary,
+    ItemKind, Name,
     resolve::{Def, Resolver, methods_of_standard_trait},
 };
 
@@ -23,42 +23,7 @@ pub(super) fn of(
     spellings
 }
 
-/// Whether one of `files` may hold a site, going by names alone.
-pub(super) fn may_occur(change: &ApiChange, renames: &[(Name, Name)], files: &[&Summary]) -> bool {
-    // For each path, its last segment or one before it, and whatever that is also called.
-    let any_spelling = |from_end: usize, is_in: &dyn Fn(&Summary, Name) -> bool| {
-        let is_met = |name| files.iter().any(|file| is_in(file, name));
-        let has_alias = |name| renames.binary_search_by_key(&name, |&(it, _)| it).is_ok();
-        let mut names =
-            change.paths.iter().filter_map(|path| segment(path, from_end)).map(Name::of);
-        names.any(|name| {
-            is_met(name)
-                || has_alias(name) && with_aliases(vec![name], renames).into_iter().any(is_met)
-        })
-    };
-    let is_mentioned = |from_end| any_spelling(from_end, &|file, name| file.mentions(name));
-    let is_implemented = |file: &Summary, name| file.outline.implementing(name).next().is_some();
-    let starts = |from_end, with: fn(char) -> bool| {
-        segment(change.path(), from_end).is_some_and(|it| it.starts_with(with))
-    };
-    match change.kind {
-        // A tuple's fields are used by building it, and a trait's items by implementing it.
-        ChangeKind::Removed { .. } | ChangeKind::Signature { .. } => {
-            is_mentioned(0)
-                || starts(0, char::is_numeric) && is_mentioned(1)
-                || starts(1, char::is_uppercase) && any_spelling(1, &is_implemented)
-        }
-        ChangeKind::NewField { .. } | ChangeKind::NewRequiredItem { .. } => is_mentioned(0),
-        // Only the item could tell.
-        _ => true,
-    }
-}
-
-fn segment(path: &str, from_end: usize) -> Option<&str> {
-    path.rsplit([':']).step_by(2).nth(from_end)
-}
-
-fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Vec<Name> {
+pub(super) fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Vec<Name> {
     let mut next = 0;
     while let Some(&name) = names.get(next) {
         let from = renames.partition_point(|&(it, _)| it < name);
@@ -84,7 +49,7 @@ pub(super) fn members_of_impl(resolver: &Resolver<'_>, label: &str) -> Vec<Name>
         .collect()
 }
 
-fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
+pub(super) fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
     let ApiChange { paths, kind, item, .. } = target.change;
     let name_of = |def| resolver.item(def).map(|it| it.name);
     let mut names: Vec<Name> =
