@@ -25,7 +25,7 @@ pub(crate) struct Comparison<'a> {
     pub(crate) shared: SquaredWeights,
     /// The share of their runs of tokens that both have.
     pub(crate) overlap: f32,
-    vectors: [&'a Vector; 2],
+    profiles: [&'a Profile; 2],
 }
 
 impl Profile {
@@ -46,7 +46,7 @@ impl<'a> Comparison<'a> {
         }
         Comparison {
             entries: [a.0, b.0],
-            vectors: [&a.1.vector, &b.1.vector],
+            profiles: [a.1, b.1],
             weights,
             names: a.1.words.compare(&b.1.words),
             shared,
@@ -64,7 +64,7 @@ impl<'a> Comparison<'a> {
         };
         if is_built_on_the_other && (a.calls(b) || b.calls(a)) {
             Some("one uses the other")
-        } else if self.names.is_opposed && !self.is_long_copy() {
+        } else if self.have_opposed_names() && !self.is_long_copy() {
             Some("their names are opposites")
         } else {
             self.are_inverses().then_some("each returns what the other takes")
@@ -73,19 +73,24 @@ impl<'a> Comparison<'a> {
 
     /// The cosine of their terms of these kinds.
     pub(crate) fn cosine(&self, kinds: &[TermKind]) -> f32 {
-        let [ours, theirs] = self.vectors.map(|vector| vector.mass.of(kinds));
+        let [ours, theirs] = self.masses(kinds);
         self.shared.of(kinds) / (ours * theirs).sqrt().max(f32::EPSILON)
     }
 
     /// The lesser of the masses that each has to itself. It is high for siblings, where one has
     /// `Tcp` for the other's `Udp`, and zero where one has merely grown.
     pub(crate) fn substituted(&self, kinds: &[TermKind]) -> f32 {
-        let [ours, theirs] = self.vectors.map(|vector| vector.mass.of(kinds));
+        let [ours, theirs] = self.masses(kinds);
         (ours.min(theirs) - self.shared.of(kinds)).max(0.0)
     }
 
     pub(crate) fn greater_mass(&self, kinds: &[TermKind]) -> f32 {
-        self.vectors[0].mass.of(kinds).max(self.vectors[1].mass.of(kinds))
+        let [ours, theirs] = self.masses(kinds);
+        ours.max(theirs)
+    }
+
+    fn have_opposed_names(&self) -> bool {
+        self.profiles[0].words.oppose(&self.profiles[1].words)
     }
 
     /// How many runs of tokens both have, and hardly any other item on the base.
@@ -101,6 +106,10 @@ impl<'a> Comparison<'a> {
 
     pub(crate) fn is_copy(&self) -> bool {
         self.entries[0].print.shape == self.entries[1].print.shape
+    }
+
+    fn masses(&self, kinds: &[TermKind]) -> [f32; 2] {
+        self.profiles.map(|it| it.vector.mass.of(kinds))
     }
 
     fn is_long_copy(&self) -> bool {

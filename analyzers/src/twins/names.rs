@@ -109,8 +109,6 @@ pub(crate) struct Agreement {
     pub(crate) substituted: f32,
     /// The greater of those masses.
     pub(crate) extra: f32,
-    /// They differ as `min` and `max` do, `u16` and `u32`, `get` and `get_mut`, or `a_to_b` and `b_to_a`.
-    pub(crate) is_opposed: bool,
 }
 
 impl Words {
@@ -126,18 +124,22 @@ impl Words {
 
     pub(crate) fn compare(&self, other: &Words) -> Agreement {
         let (ours, theirs) = (self.beside(other), other.beside(self));
-        let mut pairs = ours.own().flat_map(|a| theirs.own().map(move |b| (a, b)));
         let (only_ours, only_theirs) = (mass(ours.own()), mass(theirs.own()));
         Agreement {
             likeness: (ours.shared_mass() * theirs.shared_mass()).sqrt(),
             shared: ours.shared_weight().min(theirs.shared_weight()),
             substituted: only_ours.min(only_theirs),
             extra: only_ours.max(only_theirs),
-            is_opposed: pairs.any(|(a, b)| a.opposes(b))
-                || ours.own().chain(theirs.own()).any(|it| it.stem == "mut")
-                || self.reverses(other)
-                || other.reverses(self),
         }
+    }
+
+    /// They differ as `min` and `max` do, `u16` and `u32`, `get` and `get_mut`, or `a_to_b` and `b_to_a`.
+    pub(crate) fn oppose(&self, other: &Words) -> bool {
+        let (ours, theirs) = (self.beside(other), other.beside(self));
+        ours.own().any(|a| theirs.own().any(|b| a.opposes(b)))
+            || ours.own().chain(theirs.own()).any(|it| it.stem == "mut")
+            || self.reverses(other)
+            || other.reverses(self)
     }
 
     fn beside(&self, other: &Words) -> Side<'_> {

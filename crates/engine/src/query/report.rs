@@ -5,12 +5,15 @@ use keelson_model::{
     Error, Finding, Location, PathSet,
     request::{Filter, Findings},
 };
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::QueryContext;
 
 /// A longer line is generated or minified, and no help to a reader.
 const MAX_EXCERPT_BYTES: usize = 1_000;
+/// Reading fewer is not worth another thread.
+const FILES_PER_THREAD: usize = 16;
 
 impl QueryContext {
     /// Makes a reply of findings that `Context::finish` has sorted.
@@ -78,15 +81,18 @@ fn add_excerpts(cx: &Context<'_>, findings: &mut [Finding], count: usize) {
             by_file.entry(id).or_insert_with(Vec::new).push(location);
         }
     }
-    for (id, mut locations) in by_file {
-        let Some(text) = cx.swarm.objects.text(&locations[0].path, id) else { continue };
-        locations.sort_by_key(|it| it.line);
-        let mut lines = (1..).zip(text.lines()).peekable();
-        for location in locations {
-            while lines.next_if(|&(number, _)| number < location.line).is_some() {}
-            let line = lines.peek().map(|&(_, line)| line);
-            location.excerpt =
-                line.filter(|line| line.len() <= MAX_EXCERPT_BYTES).map(str::to_owned);
-        }
-    }
+    let objects = cx.swarm.objects;
+    Vec::from_iter(by_file).into_par_iter().with_min_len(FILES_PER_THREAD).for_each(
+        |(id, mut locations)| {
+            let Some(text) = objects.text(&locations[0].path, id) else { return };
+            locations.sort_by_key(|it| it.line);
+            let mut lines = (1..).zip(text.lines()).peekable();
+            for location in locations {
+                while lines.next_if(|&(number, _)| number < location.line).is_some() {}
+                let line = lines.peek().map(|&(_, line)| line);
+                location.excerpt =
+                    line.filter(|line| line.len() <= MAX_EXCERPT_BYTES).map(str::to_owned);
+            }
+        },
+    );
 }

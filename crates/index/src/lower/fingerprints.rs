@@ -3,7 +3,7 @@
 use std::{borrow::Cow, sync::Arc};
 
 use ra_ap_parser::{SyntaxKind::*, T};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::{
     Digest, Fingerprint, Flags, Item, ItemKind, Name, Term, TermKind, Vocabulary,
@@ -15,6 +15,8 @@ use crate::{
 /// A table's later entries say little that its first ones have not.
 const MAX_TOKENS: usize = 4_000;
 const MAX_LITERAL_BYTES: usize = 48;
+/// A file has about one new term in so many tokens.
+const TOKENS_PER_TERM: usize = 24;
 
 pub(super) struct Fingerprinter<'a> {
     source: &'a Source<'a>,
@@ -22,6 +24,8 @@ pub(super) struct Fingerprinter<'a> {
     /// The words of each identifier met so far.
     words: FxHashMap<Name, Box<[Name]>>,
     terms: Vec<Term>,
+    /// The last of those to have each low byte in its name. A body repeats most, and need not sort them all.
+    recent: [Option<Term>; 256],
     grams: Vec<u32>,
     /// Each name that the item calls, and whether as a method.
     calls: Vec<(Name, bool)>,
@@ -31,8 +35,11 @@ pub(super) struct Fingerprinter<'a> {
 
 impl<'a> Fingerprinter<'a> {
     pub(super) fn new(source: &'a Source<'a>) -> Fingerprinter<'a> {
-        let (vocabulary, words, terms, grams, calls, locals) = Default::default();
-        Fingerprinter { source, vocabulary, words, terms, grams, calls, locals }
+        let (words, terms, grams, calls, locals) = Default::default();
+        let expected = source.tokens.len() / TOKENS_PER_TERM;
+        let vocabulary = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
+        let recent = [None; _];
+        Fingerprinter { source, vocabulary, words, terms, recent, grams, calls, locals }
     }
 
     pub(super) fn finish(self) -> Vocabulary {
@@ -53,6 +60,7 @@ impl<'a> Fingerprinter<'a> {
             _ => return None,
         };
         self.locals.clear();
+        self.recent.fill(None);
         let mut print = Fingerprint::default();
         self.add_words(TermKind::Name, item.name, &item.text);
         let owner = parent.filter(|it| matches!(it.kind, ItemKind::Impl | ItemKind::Trait));
@@ -257,13 +265,19 @@ impl<'a> Fingerprinter<'a> {
     }
 
     fn add(&mut self, kind: TermKind, text: Cow<'a, str>) {
-        let name = self.intern(text);
-        self.terms.push(Term { kind, name });
+        self.add_term(Term { kind, name: Name::of(&text) }, || text);
     }
 
     fn add_identifier(&mut self, kind: TermKind, token: &Token) {
-        self.vocabulary.entry(token.name).or_insert_with(|| self.source.text(token).into());
-        self.terms.push(Term { kind, name: token.name });
+        let source = self.source;
+        self.add_term(Term { kind, name: token.name }, || source.text(token).into());
+    }
+
+    fn add_term(&mut self, term: Term, text: impl FnOnce() -> Cow<'a, str>) {
+        if self.recent[usize::from(term.name.0 as u8)].replace(term) != Some(term) {
+            self.vocabulary.entry(term.name).or_insert_with(text);
+            self.terms.push(term);
+        }
     }
 
     fn add_words(&mut self, kind: TermKind, name: Name, text: &str) {

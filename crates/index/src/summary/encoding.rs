@@ -4,12 +4,15 @@ use postcard::ser_flavors::Flavor;
 
 use super::Summary;
 
+const USUAL_BYTES_PER_LINE: usize = 64;
+
 /// Nearly every value is a few bytes, for each of which postcard's own vector calls `memcpy`.
 struct Bytes(Vec<u8>);
 
 impl Summary {
     pub fn encode(&self) -> Option<Vec<u8>> {
-        postcard::serialize_with_flavor(self, Bytes(Vec::new())).ok()
+        let bytes = Vec::with_capacity(self.lines as usize * USUAL_BYTES_PER_LINE);
+        postcard::serialize_with_flavor(self, Bytes(bytes)).ok()
     }
 
     pub fn decode(bytes: &[u8]) -> Option<Summary> {
