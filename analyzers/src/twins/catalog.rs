@@ -198,6 +198,8 @@ impl Catalog {
         let lists = keys(entry).filter_map(|(key, filing)| {
             Some((self.postings.get(&key).filter(|it| (2..=CROWD).contains(&it.len()))?, filing))
         });
+        // Finding them all before reading any lets those reads of memory overlap.
+        let lists = Vec::from_iter(lists);
         // For each other entry: the mass shared in the name and in the body, and all else.
         let mut shared = Tally::new(self.used as usize);
         for (list, filing) in lists {
@@ -262,13 +264,12 @@ impl Catalog {
 
     fn file(&mut self, id: EntryId, stale: &mut Vec<EntryId>) {
         let Some(slot) = &self.slots[id.0 as usize] else { return };
-        for (key, _) in keys(&slot.entry) {
-            let list = self.postings.get_or_insert_with(key, Vec::new);
+        self.postings.update_each(keys(&slot.entry).map(|(key, _)| key), |list| {
             if list.len() == CROWD {
                 stale.extend(&*list);
             }
             list.push(id);
-        }
+        });
     }
 
     fn unfile(&mut self, gone: &FxHashSet<EntryId>, stale: &mut Vec<EntryId>) {

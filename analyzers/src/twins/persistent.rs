@@ -40,6 +40,23 @@ impl<K: Hash + Eq + Clone, V: Clone> LayeredMap<K, V> {
         changed.get_or_insert_with(make)
     }
 
+    /// Changes the value of each key, which starts as the default. Where no copy shares the map, this
+    /// asks so only once: the asking is atomic, and would make each read of memory wait for the last.
+    pub(super) fn update_each(
+        &mut self,
+        keys: impl Iterator<Item = K>,
+        mut change: impl FnMut(&mut V),
+    ) where
+        V: Default,
+    {
+        if self.prepare_write() {
+            let base = Arc::make_mut(&mut self.base);
+            keys.for_each(|key| change(base.entry(key).or_default()));
+        } else {
+            keys.for_each(|key| change(self.get_or_insert_with(key, V::default)));
+        }
+    }
+
     pub(super) fn remove(&mut self, key: &K) -> Option<V> {
         if self.prepare_write() {
             return Arc::make_mut(&mut self.base).remove(key);
@@ -82,6 +99,13 @@ impl<K: Hash + Eq + Copy> LayeredMap<K, u32> {
         match *count {
             0 => self.remove(&key).unwrap_or_default(),
             count => count,
+        }
+    }
+
+    pub(super) fn add_to_each(&mut self, keys: &[K], step: i32) {
+        match u32::try_from(step) {
+            Ok(step) => self.update_each(keys.iter().copied(), |count| *count += step),
+            Err(_) => keys.iter().for_each(|&key| _ = self.add(key, step)),
         }
     }
 }

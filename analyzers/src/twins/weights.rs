@@ -65,8 +65,8 @@ impl Weights {
         let mut shapes = FxHashSet::default();
         for (summary, id, print) in source.items(with_tests) {
             self.items = self.items.wrapping_add_signed(step);
-            print.terms.iter().for_each(|&term| _ = self.uses.add(term, step));
-            print.grams.iter().for_each(|&run| _ = self.runs.add(run, step));
+            self.uses.add_to_each(&print.terms, step);
+            self.runs.add_to_each(&print.grams, step);
             let is_function = summary.outline[id].kind == ItemKind::Function;
             if is_function && print.size >= LONG_FUNCTION_TOKENS {
                 self.long_functions = self.long_functions.wrapping_add_signed(step);

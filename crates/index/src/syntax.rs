@@ -3,6 +3,7 @@
 //! A tree is walked once and dropped, so it needs none of the editing and sharing that make a
 //! lossless tree slow to build, and dropping it does not recurse.
 
+mod lexer;
 mod limits;
 mod repair;
 mod token;

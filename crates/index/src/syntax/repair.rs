@@ -33,8 +33,9 @@ pub(crate) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
 
 /// The text with a blank for the quote or `/*` that was never closed, or nothing if none is found.
 /// An open quote turns the rest of a file inside out, so its string is one that runs past its line.
-pub(super) fn without_unclosed_opener(lexed: &LexedStr<'_>, edition: Edition) -> Option<String> {
+pub(super) fn without_unclosed_opener(text: &str, edition: Edition) -> Option<String> {
     const MAX_SUSPECTS: usize = 4;
+    let lexed = LexedStr::new(edition, text);
     let last = lexed.len().checked_sub(1).filter(|&last| lexed.error(last).is_some())?;
     let is_suspect = |&at: &usize| match (lexed.kind(at), lexed.text(at).split_once('\n')) {
         (SyntaxKind::STRING, Some((line, _))) => line.starts_with('"') && !line.ends_with('\\'),
@@ -42,7 +43,7 @@ pub(super) fn without_unclosed_opener(lexed: &LexedStr<'_>, edition: Edition) ->
         _ => false,
     };
     (0..=last).filter(is_suspect).take(MAX_SUSPECTS).find_map(|at| {
-        let (mut text, start) = (lexed.as_str().to_owned(), lexed.text_start(at));
+        let (mut text, start) = (text.to_owned(), lexed.text_start(at));
         text.replace_range(start..=start, " ");
         let is_repaired = LexedStr::new(edition, &text).errors().next().is_none();
         is_repaired.then_some(text)

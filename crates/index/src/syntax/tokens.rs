@@ -1,10 +1,12 @@
 //! A file's tokens and comments, each with its line.
 
 use keelson_model::Edition;
-use ra_ap_parser::{LexedStr, SyntaxKind, T};
+use ra_ap_parser::{SyntaxKind, T};
 
-use super::{Limit, Token, limits, repair};
+use super::{Limit, Token, lexer::Lexer, limits, repair};
 use crate::Name;
+
+const USUAL_TOKEN_BYTES: usize = 4;
 
 pub struct Source<'a> {
     pub text: &'a str,
@@ -31,31 +33,12 @@ impl<'a> Source<'a> {
             Edition::E2024 => ra_ap_parser::Edition::Edition2024,
         };
         limits::check_token_count(text)?;
-        let lexed = LexedStr::new(edition, text);
-        let is_damaged = lexed.errors().next().is_some();
-        // The repaired text has every token where `text` has it.
-        let repaired = repair::without_unclosed_opener(&lexed, edition);
-        repaired.as_deref().map_or(Ok(()), limits::check_token_count)?;
-        let lexed = repaired.as_ref().map_or(lexed, |text| LexedStr::new(edition, text));
-        let tokens = Vec::with_capacity(lexed.len().min(limits::MAX_TOKENS));
-        let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged };
-        let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
-        let (mut line, mut line_start) = (0, 0);
-        let kinds = (0..lexed.len()).map(|at| lexed.kind(at));
-        for (at, kind) in kinds.enumerate().filter(|&(_, it)| it != SyntaxKind::WHITESPACE) {
-            let range = lexed.text_range(at);
-            while let Some(end) = line_ends.next_if(|&end| end < range.start) {
-                (line, line_start) = (line + 1, end as u32 + 1);
-            }
-            let (start, len) = (range.start as u32, range.len() as u32);
-            let (column, name) = (start - line_start, Name::default());
-            match kind {
-                SyntaxKind::SHEBANG | SyntaxKind::FRONTMATTER => {}
-                SyntaxKind::COMMENT => {
-                    source.comments.push(Comment { text: &text[range], start, line, column });
-                }
-                _ => source.push(Token { kind, is_joint: false, name, start, len, line, column }),
-            }
+        let mut source = Source::read(text, text, edition);
+        if source.is_damaged
+            && let Some(repaired) = repair::without_unclosed_opener(text, edition)
+        {
+            limits::check_token_count(&repaired)?;
+            source = Source { is_damaged: true, ..Source::read(text, &repaired, edition) };
         }
         if let Some(balanced) = repair::balanced(&source.tokens) {
             (source.tokens, source.is_damaged) = (balanced, true);
@@ -63,6 +46,28 @@ impl<'a> Source<'a> {
         repair::drop_empty_attributes(&mut source.tokens);
         limits::check(&source.tokens)?;
         Ok(source)
+    }
+
+    /// `lexed` has every token where `text` has it.
+    fn read(text: &'a str, lexed: &str, edition: ra_ap_parser::Edition) -> Source<'a> {
+        let tokens = Vec::with_capacity((text.len() / USUAL_TOKEN_BYTES).min(limits::MAX_TOKENS));
+        let mut source = Source { text, edition, tokens, comments: Vec::new(), is_damaged: false };
+        let mut line_ends = memchr::memchr_iter(b'\n', text.as_bytes()).peekable();
+        let (mut lexer, mut line, mut line_start) = (Lexer::new(lexed, edition), 0, 0);
+        for (kind, range) in &mut lexer {
+            while let Some(end) = line_ends.next_if(|&end| end < range.start) {
+                (line, line_start) = (line + 1, end as u32 + 1);
+            }
+            let (start, len) = (range.start as u32, range.len() as u32);
+            let (column, name) = (start - line_start, Name::default());
+            match kind {
+                SyntaxKind::COMMENT => {
+                    source.comments.push(Comment { text: &text[range], start, line, column });
+                }
+                _ => source.push(Token { kind, is_joint: false, name, start, len, line, column }),
+            }
+        }
+        Source { is_damaged: lexer.has_errors, ..source }
     }
 
     pub fn text(&self, token: &Token) -> &'a str {
@@ -108,10 +113,11 @@ impl<'a> Source<'a> {
 
     fn push(&mut self, mut token: Token) {
         let text = self.text(&token);
-        let after_dot = matches!(self.tokens[..], [.., before, dot]
-            if dot.kind == T![.] && !(before.kind == T![.] && before.is_joint));
         // In `pair.0.1` the lexer sees the number `0.1`.
-        if token.kind == SyntaxKind::FLOAT_NUMBER && after_dot {
+        if token.kind == SyntaxKind::FLOAT_NUMBER
+            && matches!(self.tokens[..], [.., before, dot]
+                if dot.kind == T![.] && !(before.kind == T![.] && before.is_joint))
+        {
             let dot = text.find('.').map_or(token.len, |at| at as u32);
             let second = (dot + 1).min(token.len);
             let int = SyntaxKind::INT_NUMBER;
