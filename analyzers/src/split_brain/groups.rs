@@ -144,11 +144,12 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn connected(&mut self, seed: Member<'a>) -> Vec<Group<'a>> {
         let (mut members, mut links) = (vec![seed], Vec::new());
-        let mut next = 0;
-        while let Some(&member) = members.get(next) {
-            next += 1;
+        let mut done = FxHashSet::default();
+        while let Some(&member) = members.get(done.len()) {
+            done.insert(member.entry);
             for &(entry, most) in self.catalog.twins(member.entry) {
-                let is_paired = most >= LIKELY && self.catalog.crowd(entry).is_none();
+                let is_paired =
+                    most >= LIKELY && !done.contains(&entry) && self.catalog.crowd(entry).is_none();
                 let Some(twin) = is_paired.then(|| self.locate(entry)).flatten() else { continue };
                 let Some(score) = placement::score(member, twin, most, self.catalog) else {
                     continue;
@@ -160,9 +161,7 @@ impl<'a> Search<'a> {
                 if self.visited.insert(entry) {
                     members.push(twin);
                 }
-                if member.place() < twin.place() {
-                    links.push((score, member.entry, entry));
-                }
+                links.push((score, member.entry, entry));
             }
         }
         if links.is_empty() {
@@ -173,7 +172,8 @@ impl<'a> Search<'a> {
             members.iter().enumerate().map(|(at, it)| (it.entry, at)).collect();
         let mut links: Vec<_> = links
             .into_iter()
-            .map(|(score, a, b)| (score, (positions[&a], positions[&b])))
+            .map(|(score, a, b)| (score, [a, b].map(|it| positions[&it])))
+            .map(|(score, [a, b])| (score, (a.min(b), a.max(b))))
             .collect();
         links.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
         let links: Vec<_> = links.into_iter().map(|(_, ends)| ends).collect();

@@ -18,7 +18,7 @@ use super::{
     entry::Entry,
     persistent::{Chunks, LayeredMap},
     source::{Source, SourceKey},
-    tally::Tally,
+    tally::{Sums, Tally},
     weights::Weights,
 };
 
@@ -214,17 +214,19 @@ impl Catalog {
             };
             list.iter().for_each(|other| shared.of(other.0)[part] += amount);
         }
-        let is_worth_it = move |&(other, [name, body, rest]): &(EntryId, [f32; 3])| {
-            let (theirs, their_profile) = self.profiled(other);
-            let norm = |kinds| {
-                (profile.vector.mass.of(kinds) * their_profile.vector.mass.of(kinds))
-                    .sqrt()
-                    .max(f32::EPSILON)
-            };
-            let is_same_item = theirs.key == entry.key && theirs.path == entry.path;
-            !is_same_item
-                && 0.3 * name / norm(&[TermKind::Name]) + 0.7 * body / norm(BODY) + rest
-                    >= WORTH_COMPARING
+        let masses = |it: &Profile| [&[TermKind::Name], BODY].map(|kinds| it.vector.mass.of(kinds));
+        let ours = masses(profile);
+        let is_enough = move |[name, body, rest]: Sums, theirs: [f32; 2]| {
+            let norm = |part: usize| (ours[part] * theirs[part]).sqrt().max(f32::EPSILON);
+            0.3 * name / norm(0) + 0.7 * body / norm(1) + rest >= WORTH_COMPARING
+        };
+        let is_worth_it = move |&(other, shared): &(EntryId, Sums)| {
+            // The other has at least what is shared, which rules out most before they are read.
+            is_enough(shared, [shared[0], shared[1]]) && {
+                let (theirs, their_profile) = self.profiled(other);
+                let is_same_item = theirs.key == entry.key && theirs.path == entry.path;
+                !is_same_item && is_enough(shared, masses(their_profile))
+            }
         };
         let shared = shared.finish().into_iter().map(|(other, sums)| (EntryId(other), sums));
         shared.filter(move |it| is_wanted(it.0) && is_worth_it(it)).map(|(other, _)| other)

@@ -1,6 +1,6 @@
 //! Judges whether two items do one job. A score is the log of the odds that they do, less a bar.
 
-use keelson_index::{Name, TermKind, TermKind::*};
+use keelson_index::{Fingerprint, Name, TermKind, TermKind::*};
 
 use super::{
     comparison::{BODY, Comparison},
@@ -36,7 +36,13 @@ impl Family {
 impl Comparison<'_> {
     /// The most that they can score, wherever they stand. Nothing if that is no match.
     pub(crate) fn score(&self) -> Option<f32> {
-        let score = self.measures().weighed(self.entries[0].family.score_weights());
+        let (weights, rest) = (self.entries[0].family.score_weights(), self.quick_measures());
+        // Rare runs take longest to count, and most pairs fall short whatever the count.
+        let most_from_runs = weights.rare_runs.max(0.0) * (Fingerprint::SAMPLE as f32).ln_1p();
+        if rest.weighed(weights) + most_from_runs < MATCH {
+            return None;
+        }
+        let score = self.with_rare_runs(rest).weighed(weights);
         (score >= MATCH && self.objection().is_none()).then_some(score)
     }
 
@@ -60,6 +66,14 @@ impl Comparison<'_> {
     }
 
     pub(crate) fn measures(&self) -> Measures {
+        self.with_rare_runs(self.quick_measures())
+    }
+
+    fn with_rare_runs(&self, rest: Measures) -> Measures {
+        Measures { rare_runs: (self.rare_runs() as f32).ln_1p(), ..rest }
+    }
+
+    fn quick_measures(&self) -> Measures {
         let [a, b] = self.entries;
         let cosine = |kind: TermKind| self.cosine(&[kind]);
         let substituted = |kinds: &[TermKind]| self.substituted(kinds).ln_1p();
@@ -78,7 +92,6 @@ impl Comparison<'_> {
             body: self.cosine(BODY).max(self.overlap.powi(2)),
             same_body: f32::from(self.has_one_body()) * share(small, USUAL_TOKENS),
             overlap: self.overlap,
-            rare_runs: (self.rare_runs() as f32).ln_1p(),
             shared_terms: self.shared.of(BODY).ln_1p(),
             literals: cosine(Literal) * share(self.shared.of(&[Literal]), 0.5),
             calls: cosine(Callee),

@@ -9,7 +9,7 @@ static ALLOCATOR: MiMalloc = MiMalloc;
 
 /// A command has no pause in which to call [`release`], and may start builds and agents.
 pub(crate) fn tune_for_a_command() {
-    const PURGE_DELAY_MS: std::ffi::c_long = 10;
+    const PURGE_DELAY_MS: std::ffi::c_long = 1;
     mimalloc::option_set(sys::mi_option_purge_delay, PURGE_DELAY_MS);
     allow_huge_pages_in_children();
 }

@@ -13,7 +13,7 @@ use super::QueryContext;
 /// A longer line is generated or minified, and no help to a reader.
 const MAX_EXCERPT_BYTES: usize = 1_000;
 /// Reading fewer is not worth another thread.
-const FILES_PER_THREAD: usize = 16;
+const FILES_PER_THREAD: usize = 4;
 
 impl QueryContext {
     /// Makes a reply of findings that `Context::finish` has sorted.

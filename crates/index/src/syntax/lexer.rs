@@ -30,15 +30,14 @@ impl<'a> Lexer<'a> {
 
     fn common_token(&self, rest: &str) -> Option<(SyntaxKind, usize)> {
         let bytes = rest.as_bytes();
-        let run = |is_in: fn(&u8) -> bool| bytes.iter().take_while(|it| is_in(it)).count();
-        // A word can be a literal's prefix, and a number can go on as a float.
+        // A word can be a literal's prefix, and a literal can have a suffix.
         let ends_at =
             |len: usize| bytes.get(len).is_none_or(|it| it.is_ascii() && !b"\"'#".contains(it));
         let has_no_suffix =
             |len: usize| bytes.get(len).is_none_or(|it| it.is_ascii() && !is_in_word(it));
         match *bytes {
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let word = &rest[..run(is_in_word)];
+                let word = &rest[..run(bytes, is_in_word)];
                 let keyword = if word == "_" {
                     Some(T![_])
                 } else {
@@ -47,9 +46,13 @@ impl<'a> Lexer<'a> {
                 ends_at(word.len()).then(|| (keyword.unwrap_or(SyntaxKind::IDENT), word.len()))
             }
             [b'0'..=b'9', ..] => {
-                let len = run(u8::is_ascii_digit);
-                (has_no_suffix(len) && bytes.get(len) != Some(&b'.'))
-                    .then_some((SyntaxKind::INT_NUMBER, len))
+                let digits = |from: usize| from + run(&bytes[from..], u8::is_ascii_digit);
+                let (kind, len) = match bytes[digits(0)..] {
+                    [b'.', b'0'..=b'9', ..] => (SyntaxKind::FLOAT_NUMBER, digits(digits(0) + 1)),
+                    [b'.', ..] => return None,
+                    _ => (SyntaxKind::INT_NUMBER, digits(0)),
+                };
+                has_no_suffix(len).then_some((kind, len))
             }
             [b'"', ..] => {
                 let len = memchr::memchr3(b'"', b'\\', b'\r', &bytes[1..])? + 2;
@@ -89,6 +92,10 @@ impl Iterator for Lexer<'_> {
     }
 }
 
+fn run(bytes: &[u8], is_in: impl Fn(&u8) -> bool) -> usize {
+    bytes.iter().take_while(|it| is_in(it)).count()
+}
+
 fn is_in_word(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() | (*byte == b'_')
 }
@@ -103,7 +110,7 @@ fn header_len(lexed: &LexedStr<'_>) -> usize {
 mod tests {
     use super::*;
 
-    const PIECES: &str = "\" ' # ## r r# b br c cr _ . .. 0 1 0x 1e 1_ e u8 f32 \\ \\n \\u{ / // /* */ - --- #! ! [ ] \
+    const PIECES: &str = "\" ' # ## r r# b br c cr _ . .. 0 1 0.1 0x 1e 1_ e u8 f32 \\ \\n \\u{ / // /* */ - --- #! ! [ ] \
         é 😀 \u{2028} \u{b} \u{c} \r \n \t \0 gen async builtin Self a 'a r#a @ ~ $ ` \"a\" 'a' ;";
 
     fn assert_agrees(text: &str) {
