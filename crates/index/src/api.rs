@@ -70,7 +70,11 @@ pub(crate) fn compare<'a>(
     diff.found.retain(|it| {
         seen.insert((it.change.paths.clone(), it.change.item.clone(), it.change.kind.clone()))
     });
-    diff.found.iter_mut().for_each(|it| it.clues = Clues::with_item(&it.change, &old));
+    for Difference { change, before, clues, .. } in &mut diff.found {
+        if let Some((mount, item)) = old.mount_at(&change.file).zip(*before) {
+            *clues = Clues::with_item(change, &old, old.def(mount, item));
+        }
+    }
     diff.found
 }
 

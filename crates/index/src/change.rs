@@ -5,7 +5,7 @@ use std::sync::Arc;
 use keelson_model::RelPath;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Contents, Digest, File, FileId, Files, Hunk, ItemId, Summary, hunks};
+use crate::{Contents, Digest, File, FileChange, FileId, Files, ItemId, Summary, Written, hunks};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Change {
@@ -13,28 +13,6 @@ pub struct Change {
     pub files: Vec<FileChange>,
     /// The paths that differ, but whose edits have reached the base. Sorted.
     landed: Vec<RelPath>,
-}
-
-/// Ids named `before` belong to the earlier tree, and those named `after` to the later.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct FileChange {
-    pub path: RelPath,
-    pub before: Option<FileId>,
-    pub after: Option<FileId>,
-    /// The units that are new here or edited, in source order.
-    pub written: Vec<Written>,
-    /// The units that are no longer here, moved ones included.
-    pub removed: Vec<ItemId>,
-    pub hunks: Vec<Hunk>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Written {
-    pub after: ItemId,
-    /// What it was, in this file or another, and under this name or another.
-    pub before: Option<(FileId, ItemId)>,
-    /// It was only moved or renamed.
-    pub is_moved: bool,
 }
 
 impl Change {
@@ -113,18 +91,6 @@ impl Change {
 }
 
 impl FileChange {
-    /// Whether the change added or rewrote a line of the later file.
-    pub fn has_written(&self, line: u32) -> bool {
-        let hunks = &self.hunks[self.hunks.partition_point(|it| it.after.end <= line)..];
-        hunks.first().is_some_and(|it| it.after.contains(&line))
-    }
-
-    /// Where a line that it did not write stands in the earlier file.
-    pub fn line_before(&self, line: u32) -> u32 {
-        let above = &self.hunks[..self.hunks.partition_point(|it| it.after.end <= line)];
-        above.last().map_or(line, |it| line - it.after.end + it.before.end)
-    }
-
     /// Nothing if all of it has landed. An edit to one file of a change has no other compared again.
     fn remembered(
         old: Option<&Arc<File>>,
@@ -177,8 +143,10 @@ impl FileChange {
             (written.collect(), removed.into_iter().map(|(_, it)| it.0).collect());
         written.sort_by_key(|it| it.after);
         removed.sort();
-        let hunks_to =
-            |it: Option<&Arc<File>>| hunks::between(old.map(|it| &**it), it.map(|it| &**it));
+        let hunks_to = |version: Option<&Arc<File>>| {
+            let [old, new] = [old, version].map(|file| file.map(|it| it.line_hashes()));
+            hunks::between_lines(&old.unwrap_or_default(), &new.unwrap_or_default())
+        };
         let hunks = hunks_to(new);
         // With no items to go by, as in a manifest, it has landed once the base has made its edits.
         let has_edits = |version| {

@@ -1,6 +1,7 @@
 //! One version of one file. It is shared by every tree that holds the same bytes at its path.
 
 use std::{
+    borrow::Cow,
     fmt,
     sync::{Arc, OnceLock, Weak},
 };
@@ -8,7 +9,7 @@ use std::{
 use keelson_model::{ContentId, RelPath};
 use keelson_records::{BreakRecord, Document, Unreadable};
 
-use crate::{FileChange, FileId, Limit, Summary};
+use crate::{FileChange, FileId, Limit, Summary, hunks};
 
 #[derive(Debug)]
 pub struct File {
@@ -59,6 +60,16 @@ impl File {
         match &self.content {
             Content::Rust(summary) => Some(summary),
             _ => None,
+        }
+    }
+
+    /// A hash of each line of its text, with its line ends normalised.
+    pub(crate) fn line_hashes(&self) -> Cow<'_, [u32]> {
+        match self.summary() {
+            Some(summary) => summary.line_hashes(),
+            None => {
+                hunks::line_hashes(self.text().unwrap_or_default().as_bytes()).into_vec().into()
+            }
         }
     }
 

@@ -1,10 +1,10 @@
 //! A change to a file's lines, as git's merge would see it.
 
-use std::{borrow::Cow, ops::Range};
+use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use crate::{Digest, File};
+use crate::Digest;
 
 /// Lines from 0. An insertion has an empty `before`, and a deletion an empty `after`.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -22,11 +22,6 @@ pub(crate) fn line_hashes(text: &[u8]) -> Box<[u32]> {
         .filter(|line| !line.is_empty())
         .map(|line| xxhash_rust::xxh3::xxh3_64(line) as u32)
         .collect()
-}
-
-/// Of the files' text with its line ends normalised.
-pub(crate) fn between(before: Option<&File>, after: Option<&File>) -> Vec<Hunk> {
-    between_lines(&lines(before), &lines(after))
 }
 
 /// Git merges with the histogram algorithm, and without the heuristics that prettify `git diff`.
@@ -65,13 +60,4 @@ pub fn line_follower(before: &[u8], after: &[u8]) -> impl Fn(u32) -> u32 + use<>
     let after = line_hashes(after);
     let (hunks, last) = (between_lines(&line_hashes(before), &after), after.len().max(1) as u32);
     move |line| (map(&hunks, line.saturating_sub(1)..line).0.start + 1).min(last)
-}
-
-fn lines(file: Option<&File>) -> Cow<'_, [u32]> {
-    match file.and_then(File::summary) {
-        Some(summary) => summary.line_hashes(),
-        None => {
-            line_hashes(file.and_then(File::text).unwrap_or_default().as_bytes()).into_vec().into()
-        }
-    }
 }

@@ -10,10 +10,12 @@ mod api;
 mod bindings;
 mod change;
 mod change_index;
+mod clues;
 mod conditions;
 mod contents;
 mod declarations;
 mod file;
+mod file_change;
 mod file_id;
 mod files;
 mod hunks;
@@ -23,6 +25,7 @@ mod merge;
 mod modules;
 mod name;
 mod resolve;
+mod site;
 mod sites;
 mod summary;
 pub mod syntax;
@@ -35,12 +38,14 @@ pub use crate::{
     anatomy::{Access, Anatomy, Anchor, Attribute, Mention, Piece, PieceKind, Role, UseLeaf},
     api::Difference,
     bindings::{Binder, LostImport, NameUse},
-    change::{Change, FileChange, Written},
+    change::Change,
     change_index::ChangeIndex,
+    clues::Clues,
     conditions::conditions_at,
     contents::Contents,
     declarations::{Declaration, DeclarationKind},
     file::{Content, Decision, File, Skip},
+    file_change::{FileChange, Written},
     file_id::FileId,
     files::Files,
     hunks::{Hunk, line_follower},
@@ -48,7 +53,8 @@ pub use crate::{
     merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},
     name::{Digest, Name},
-    sites::{Clues, Fit, Site, SiteSearch, Suspects},
+    site::{Fit, Site},
+    sites::{SiteSearch, Suspects},
     summary::{
         Detail, Fingerprint, Flags, Item, ItemId, ItemKind, LinkSite, Outline, Place, Summary,
         Term, TermKind, Visibility, Vocabulary, Waiver, WorkaroundComment,

@@ -303,6 +303,16 @@ impl<'tree> Resolver<'tree> {
         })
     }
 
+    /// The members that an `impl` brings, going by how its trait is written.
+    pub(crate) fn members_of_impl(&self, label: &str) -> Vec<Name> {
+        let path = label.split(['<', ' ']).next().unwrap_or_default();
+        let name = path.rsplit("::").next().unwrap_or_default();
+        let named = self.named(Name::of(name));
+        let traits = named.iter().filter(|&&it| self.kind(it) == ItemKind::Trait);
+        let own = traits.flat_map(|&it| self.children(it)).map(|(_, it)| it.name);
+        own.chain(methods_of_standard_trait(name).iter().map(|it| Name::of(it))).collect()
+    }
+
     /// Every macro in the tree. No path leads to most, so any lookup may need them all.
     pub(crate) fn macros(&self) -> impl Iterator<Item = (Def, &'tree Item)> {
         let outline = |mount: MountId| &*self.outlines[mount.index()];

@@ -1,21 +1,22 @@
 //! Finds the code that an API change concerns, in a tree that has the change or one that lacks it.
 
-mod clues;
 mod matching;
 mod spellings;
+mod suspects;
 mod targets;
 
-use std::{cell::LazyCell, hash::Hash, sync::Arc};
+use std::{cell::LazyCell, hash::Hash};
 
-use keelson_model::{Certainty, Recent};
+use keelson_model::Certainty;
 use keelson_records::{ApiChange, ChangeKind, Reach};
 use xxhash_rust::xxh3::Xxh3Default;
 
-pub use self::clues::{Clues, Suspects};
+pub use self::suspects::Suspects;
 use self::{matching::Matcher, targets::Target};
 use crate::{
-    FileId, Files, ItemId, Name, Place, Tree,
+    FileId, Files, Fit, ItemId, Name, Place, Site, Tree,
     resolve::{RemovedNames, Resolver},
+    site::RecentSites,
 };
 
 /// A search of one tree for the sites of some changes.
@@ -28,35 +29,6 @@ pub struct SiteSearch<'tree> {
     /// A digest of the changes that remove names. Any of those bears on what the resolver answers.
     removals: u128,
     recent: &'tree RecentSites,
-}
-
-/// What searches of trees with the same declarations have found, by a digest of all else that they
-/// read. So an edit to a body has only its own file searched again.
-pub(crate) type RecentSites = Recent<u128, Arc<[Site]>, 64>;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Site {
-    /// A position among the changes of the search.
-    pub change: usize,
-    pub file: FileId,
-    /// The unit that it stands in. A manifest has none.
-    pub unit: Option<ItemId>,
-    pub place: Place,
-    pub certainty: Certainty,
-    pub fit: Fit,
-    pub is_in_doctest: bool,
-    /// The text that follows a plain rename or move, and what it replaces.
-    pub fix: Option<(Place, String)>,
-}
-
-/// Which version of the item a site is written for, as far as its syntax shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Fit {
-    Old,
-    Unclear,
-    New,
-    /// It needs no edit of its own, like the import of a function whose parameters change.
-    Both,
 }
 
 impl<'tree> Tree<'tree> {

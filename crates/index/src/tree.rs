@@ -26,7 +26,7 @@ use crate::{
     api::{self, Baselines},
     declarations,
     resolve::Resolver,
-    sites::RecentSites,
+    site::RecentSites,
 };
 
 /// Most workers share one of a few forks.

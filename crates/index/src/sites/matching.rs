@@ -7,13 +7,9 @@ use keelson_model::{
 };
 use keelson_records::{ApiChange, ChangeKind, Reach};
 
-use super::{
-    Fit, Site,
-    spellings::members_of_impl,
-    targets::{Target, namespaces},
-};
+use super::targets::{Target, namespaces};
 use crate::{
-    Flags, ItemId, ItemKind, MountId, Name, Place, Summary,
+    Fit, Flags, ItemId, ItemKind, MountId, Name, Place, Site, Summary,
     name::is_standard_derive,
     resolve::{Binding, Def, Inference, Meaning, Resolver, Type},
     summary::{Code, Namespace, Op, Ref, RefId, Ty},
@@ -279,7 +275,7 @@ impl<'a> Matcher<'a> {
     /// Code that may need a lost implementation: certainly where it calls one of its methods.
     fn reliance(&mut self, id: RefId, owner: Def, label: &str) -> SiteMatch {
         let it = &self.code[id];
-        if it.op != Op::Import && members_of_impl(self.resolver, label).contains(&it.name) {
+        if it.op != Op::Import && self.resolver.members_of_impl(label).contains(&it.name) {
             let is_on_owner =
                 it.input.is_some_and(|input| self.inference.type_of(input).def() == Some(owner));
             // Of a generic trait, such as `From`, the call may use another implementation.

@@ -5,7 +5,7 @@ use keelson_records::{ApiChange, ChangeKind};
 use super::targets::Target;
 use crate::{
     ItemKind, Name,
-    resolve::{Def, Resolver, methods_of_standard_trait},
+    resolve::{Def, Resolver},
 };
 
 pub(super) fn of(
@@ -35,21 +35,7 @@ pub(super) fn with_aliases(mut names: Vec<Name>, renames: &[(Name, Name)]) -> Ve
     names
 }
 
-/// The members that a lost implementation brought.
-pub(super) fn members_of_impl(resolver: &Resolver<'_>, label: &str) -> Vec<Name> {
-    let path = label.split(['<', ' ']).next().unwrap_or_default();
-    let name = path.rsplit("::").next().unwrap_or_default();
-    let traits = resolver.named(Name::of(name));
-    let own = traits
-        .iter()
-        .filter(|&&it| resolver.kind(it) == ItemKind::Trait)
-        .flat_map(|&it| resolver.children(it));
-    own.map(|(_, it)| it.name)
-        .chain(methods_of_standard_trait(name).iter().map(|it| Name::of(it)))
-        .collect()
-}
-
-pub(super) fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
+fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> {
     let ApiChange { paths, kind, item, .. } = target.change;
     let name_of = |def| resolver.item(def).map(|it| it.name);
     let mut names: Vec<Name> =
@@ -65,7 +51,7 @@ pub(super) fn direct(resolver: &Resolver<'_>, target: &Target<'_>) -> Vec<Name> 
             let is_built = !matches!(kind, ChangeKind::NewVariant { .. });
             names.extend(is_built.then_some(Name::SELF_TYPE));
         }
-        ChangeKind::ImplRemoved { name } => names.extend(members_of_impl(resolver, name)),
+        ChangeKind::ImplRemoved { name } => names.extend(resolver.members_of_impl(name)),
         ChangeKind::FeatureRemoved { name } => {
             let package = resolver.graph.named(&target.change.package);
             let mounts = resolver
