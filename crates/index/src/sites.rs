@@ -4,6 +4,8 @@ mod matching;
 mod spellings;
 mod suspects;
 mod targets;
+#[cfg(test)]
+mod tests;
 
 use std::{cell::LazyCell, hash::Hash};
 

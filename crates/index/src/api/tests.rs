@@ -1,12 +1,9 @@
 //! A baseline only saves time: a diff finds the same with it and without.
 
-use std::sync::Arc;
-
 use fastrand::Rng;
-use keelson_model::{CrateGraph, Edition, Package, Target, TargetKind};
 
 use super::compare;
-use crate::{Contents, Index, SharedTree, tree::tests::files};
+use crate::{Contents, Index, SharedTree, tree::tests::package};
 
 /// Each file with the lines that it may hold.
 #[rustfmt::skip]
@@ -48,22 +45,5 @@ fn library(choices: &[bool]) -> Contents {
         let lines: Vec<_> = lines.iter().copied().filter(|_| is_chosen()).collect();
         texts.extend(exists.then(|| (path, lines.join("\n"))));
     }
-    let target = Target { name: "pager".into(), kind: TargetKind::Lib, root: "src/lib.rs".into() };
-    let package = Package {
-        name: "pager".into(),
-        manifest: "Cargo.toml".into(),
-        workspace: "Cargo.toml".into(),
-        edition: Edition::E2021,
-        targets: vec![target],
-        dependencies: Vec::new(),
-        features: Default::default(),
-        is_proc_macro: false,
-        is_confirmed: true,
-    };
-    let graph = Arc::new(CrateGraph { packages: vec![package], faults: Vec::new() });
-    Contents {
-        files: files(texts.iter().map(|(path, text)| (*path, &**text))),
-        graph,
-        ..Contents::default()
-    }
+    package(texts.iter().map(|(path, text)| (*path, &**text)))
 }

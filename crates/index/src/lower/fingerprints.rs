@@ -359,3 +359,25 @@ fn literal<'a>(token: &Token, text: &'a str) -> Cow<'a, str> {
     };
     value.filter(|it| it.len() <= MAX_LITERAL_BYTES).map_or(text.into(), Cow::Owned)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_sample_is_the_smallest_hashes_however_they_repeat() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for (len, distinct) in [(0, 1), (30, 30), (2_000, 2_000), (2_000, 60), (2_000, 5)] {
+            let values = Vec::from_iter((0..distinct).map(|_| rng.u32(..)));
+            let mut hashes = Vec::from_iter((0..len).map(|_| values[rng.usize(..distinct)]));
+            let sorted = BTreeSet::from_iter(hashes.clone());
+            keep_smallest(&mut hashes);
+            assert!(
+                hashes.iter().eq(sorted.iter().take(Fingerprint::SAMPLE)),
+                "{distinct} of {len}"
+            );
+        }
+    }
+}

@@ -2,7 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use keelson_model::{ContentId, CrateGraph, Edition, GitState, MergeStyle, PathChange, RelPath};
+use keelson_model::{
+    ContentId, CrateGraph, Edition, GitState, MergeStyle, Package, PathChange, RelPath, Target,
+    TargetKind,
+};
 
 use crate::{
     ChangeIndex, Content, Contents, File, Files, Index, MergeCache, MergeInputs, Merger, Summary,
@@ -17,6 +20,30 @@ pub(crate) fn files<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> 
         Arc::new(File::new(path.into(), ContentId::Sha1(id), Content::Rust(Arc::new(summary))))
     };
     Files::new(texts.into_iter().map(file).collect())
+}
+
+/// The package `pager`, with a library and the test `tests/use.rs`.
+pub(crate) fn package<'a>(texts: impl IntoIterator<Item = (&'a str, &'a str)>) -> Contents {
+    static GRAPH: LazyLock<Arc<CrateGraph>> = LazyLock::new(|| {
+        let target =
+            |name: &str, kind, root: &str| Target { name: name.into(), kind, root: root.into() };
+        let package = Package {
+            name: "pager".into(),
+            manifest: "Cargo.toml".into(),
+            workspace: "Cargo.toml".into(),
+            edition: Edition::E2021,
+            targets: vec![
+                target("pager", TargetKind::Lib, "src/lib.rs"),
+                target("user", TargetKind::Test, "tests/use.rs"),
+            ],
+            dependencies: Vec::new(),
+            features: Default::default(),
+            is_proc_macro: false,
+            is_confirmed: true,
+        };
+        Arc::new(CrateGraph { packages: vec![package], faults: Vec::new() })
+    });
+    Contents { files: files(texts), graph: GRAPH.clone(), ..Contents::default() }
 }
 
 fn contents(library: &str) -> Contents {

@@ -107,3 +107,62 @@ impl<'a, I: Iterator<Item = (&'a BStr, &'a Entry)>> Comparison<'a, I> {
 fn blob_in(entry: &Entry) -> Option<Blob> {
     blob_of(entry.mode.to_tree_entry_mode()?, &entry.id)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{collections::BTreeMap, fs, path::Path, process::Command};
+
+    use super::*;
+
+    /// Git sorts the folder `a` between `a.b` and `a0`, and the file `a` before both.
+    const NAMES: [&str; 4] = ["a", "a.b", "a0", "é"];
+
+    fn git(root: &Path, arguments: &str) -> String {
+        let mut command = Command::new("git");
+        crate::isolate(&mut command).env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(root);
+        command.args(["-c", "user.name=a", "-c", "user.email=a@example.invalid"]);
+        let output = command.args(arguments.split(' ')).output().unwrap();
+        assert!(output.status.success(), "git {arguments}: {output:?}");
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn it_finds_what_git_has_staged() {
+        let (folder, mut rng) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(6));
+        let root = folder.path();
+        git(root, "init -q");
+        git(root, "commit -qm start --allow-empty");
+        let (repository, mut compared) = (Repository::discover(root).unwrap(), 0);
+        for round in 0..40 {
+            for _ in 0..4 {
+                let names = (0..rng.usize(1..4)).map(|_| NAMES[rng.usize(..NAMES.len())]);
+                let path = root.join(Vec::from_iter(names).join("/"));
+                path.ancestors()
+                    .take_while(|&it| it != root)
+                    .for_each(|it| _ = fs::remove_file(it));
+                _ = fs::remove_dir_all(&path);
+                fs::create_dir_all(path.parent().unwrap()).unwrap();
+                fs::write(path, round.to_string()).unwrap();
+            }
+            git(root, "add -A");
+            let listed = git(root, "diff --cached --no-renames --name-status -z");
+            let listed = Vec::from_iter(listed.split_terminator('\0'));
+            let expected =
+                BTreeMap::from_iter(listed.chunks(2).map(|it| (it[1].into(), it[0] != "D")));
+
+            let head = git(root, "rev-parse HEAD").trim().parse().ok();
+            let index =
+                File::at(root.join(".git/index"), repository.hash_kind(), true, Default::default());
+            let staged = between(&repository, head, Some(&index.unwrap())).into_iter();
+            assert_eq!(
+                BTreeMap::from_iter(staged.map(|(path, it)| (path, it.is_some()))),
+                expected
+            );
+            compared += expected.len();
+            if rng.bool() {
+                git(root, "commit -qm next");
+            }
+        }
+        assert!(compared > 100, "only {compared} paths were staged");
+    }
+}
