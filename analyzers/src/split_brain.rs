@@ -26,6 +26,7 @@ use keelson_model::{
     editor::{Cursor, Hover},
     request::Grouping,
 };
+use rustc_hash::FxHashSet;
 
 use self::across::Twin;
 use self::member::Member;
@@ -130,7 +131,7 @@ impl Analyzer for SplitBrain {
             swarm.live_views().filter(|it| it.root.is_some() && !it.change().files.is_empty())
         {
             let cx = Context::of(swarm, view, Scope::Working(&[]));
-            let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog));
+            let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog, 1));
             for Twin { ours, .. } in twins.into_iter().flatten() {
                 let (written_at, _) = ours.seniority(swarm);
                 outbox.first_seen.extend(ours.sightings().map(|key| (key, written_at)));
@@ -149,10 +150,10 @@ impl Analyzer for SplitBrain {
 
 /// For each other worktree that has written what this one has, the likeliest such pair.
 pub(crate) fn written_twice<'a>(cx: &'a Context<'a>) -> Vec<(&'a View<'a>, [Location; 2])> {
-    let twins = catalog_for(cx, false).map(|catalog| across::twins(cx, catalog));
-    let mut pairs = Vec::<(&View<'_>, _)>::new();
+    let twins = catalog_for(cx, false).map(|catalog| across::twins(cx, catalog, usize::MAX));
+    let (mut pairs, mut paired) = (Vec::new(), FxHashSet::default());
     for Twin { ours, theirs, score } in twins.into_iter().flatten() {
-        if score >= LIKELY && pairs.iter().all(|(view, _)| view.checkout != theirs.view.checkout) {
+        if score >= LIKELY && paired.insert(theirs.view.checkout) {
             let [here, there] = [ours, theirs].map(|it| View::locate_item(it.file, it.id));
             pairs.push((theirs.view, [here, theirs.view.seen_from_outside(there)]));
         }

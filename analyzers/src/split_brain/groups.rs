@@ -74,8 +74,9 @@ pub(super) fn find<'a>(
         .rev()
         .flat_map(|(at, group)| group.members.iter().map(move |it| (it.entry, at)));
     let mut homes: FxHashMap<_, _> = grouped.collect();
-    let mut across = across::twins(cx, catalog);
+    let mut across = across::twins(cx, catalog, usize::MAX);
     across.retain(|it| !is_waived(cx, it.ours));
+    let mut joined = FxHashSet::default();
     for twin in across.iter().filter(|it| it.score >= LIKELY) {
         let members = [twin.ours, twin.theirs];
         let usefulness = Usefulness::of(twin.ours, twin.theirs, catalog);
@@ -86,19 +87,23 @@ pub(super) fn find<'a>(
         });
         let group = &mut groups[home];
         group.usefulness = group.usefulness.max(usefulness);
-        for member in members {
-            homes.entry(member.entry).or_insert(home);
-            if group.members.iter().all(|it| it.entry != member.entry) {
-                group.members.push(member);
-            }
-        }
-        group.members.sort_by_key(|it| (!it.is_in(cx.view), it.place()));
+        group.members.extend(members);
+        members.iter().for_each(|it| _ = homes.entry(it.entry).or_insert(home));
+        joined.insert(home);
+    }
+    for home in joined {
+        let (members, mut seen) = (&mut groups[home].members, FxHashSet::default());
+        members.retain(|it| seen.insert(it.entry));
+        members.sort_by_key(|it| (!it.is_in(cx.view), it.place()));
     }
     // The earlier of two workers need not stop for an uncertain match.
-    across.retain(|it| it.ours.seniority(cx.swarm) > it.theirs.seniority(cx.swarm));
+    let mut foreign = FxHashMap::<_, Vec<_>>::default();
+    for it in across.iter().filter(|it| it.ours.seniority(cx.swarm) > it.theirs.seniority(cx.swarm))
+    {
+        foreign.entry(it.ours.entry).or_default().push((it.score, it.theirs));
+    }
     for ours in seeds.into_iter().filter(|it| it.is_being_written_in(cx.view)) {
-        let foreign = across.iter().filter(|it| it.ours.entry == ours.entry);
-        let mut matches: Vec<_> = foreign.map(|it| (it.score, it.theirs)).collect();
+        let mut matches = foreign.remove(&ours.entry).unwrap_or_default();
         matches.extend(search.matches(ours));
         let home = homes.get(&ours.entry);
         matches.retain(|(_, it)| home.is_none() || homes.get(&it.entry) != home);

@@ -134,6 +134,11 @@ impl Catalog {
         self.postings.get(&crowd_key(&self[id])).filter(|it| it.len() > CROWD).map(Vec::as_slice)
     }
 
+    /// Equal for the entries of one crowd.
+    pub(crate) fn crowd_key(&self, id: EntryId) -> Digest {
+        crowd_key(&self[id])
+    }
+
     pub(crate) fn compare(&self, a: EntryId, b: EntryId) -> Comparison<'_> {
         Comparison::new(self.profiled(a), self.profiled(b), &self.weights)
     }

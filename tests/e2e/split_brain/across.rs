@@ -46,6 +46,26 @@ fn the_later_writer_is_warned_and_the_earlier_informed() {
 }
 
 #[test]
+fn a_copy_is_found_however_many_the_other_worker_has_written() {
+    let repo = database();
+    let [many, one] = ["many", "one"].map(|name| repo.worktree(name));
+    one.write("wal/src/lib.rs", varint_reader("read_varint"));
+    for count in [99, 100, 300] {
+        let copies = String::from_iter((0..count).map(|at| varint_reader(&format!("read_{at}"))));
+        many.write("pager/src/lib.rs", copies);
+        for (worker, other) in [(&one, "many"), (&many, "one")] {
+            let finding = worker.check_both_ways().of("split-brain").single();
+            assert_eq!(finding.locations.len(), count + 1);
+            assert_eq!(finding.locations[1].worker.as_deref(), Some(other));
+        }
+    }
+    many.commit("Read");
+    repo.git("merge many");
+    let message = twins(&one).single().message;
+    assert!(message.contains("which was merged into `main` after your branch"), "{message}");
+}
+
+#[test]
 fn a_planner_sees_each_twin_between_workers_once() {
     let repo = database();
     for (name, folder) in [("a", "core"), ("b", "pager"), ("c", "wal")] {
