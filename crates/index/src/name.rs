@@ -1,6 +1,7 @@
 //! Identifiers as hashes, which need no interner, leak nothing, and mean the same in every process.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::{const_xxh32, xxh32};
 
 #[derive(
@@ -18,8 +19,11 @@ impl Name {
     /// The empty segment before a leading `::`.
     pub(crate) const ROOT: Name = Name::known("::");
 
+    /// As in rustc, `r#` makes no difference, and nor does how an accent is encoded.
     pub fn of(text: &str) -> Name {
-        Name(xxh32::xxh32(text.strip_prefix("r#").unwrap_or(text).as_bytes(), 0))
+        let text = text.strip_prefix("r#").unwrap_or(text);
+        let composed = (!text.is_ascii()).then(|| String::from_iter(text.nfc()));
+        Name(xxh32::xxh32(composed.as_deref().unwrap_or(text).as_bytes(), 0))
     }
 
     pub(crate) const fn known(text: &str) -> Name {

@@ -1,7 +1,9 @@
 //! A use counts only if the merged text still has it, unmigrated.
 
+use keelson_model::Location;
+
 use super::{CRATES, DECLARE, add_parameter, inbox, open_sites, owner};
-use crate::support::Repo;
+use crate::support::{Checkout, Repo};
 
 const PAGER: &str = "pager/src/lib.rs";
 const MIDDLE: &str = "middle/src/lib.rs";
@@ -26,6 +28,57 @@ fn editing_another_line_does_not_make_a_call_yours() {
     );
     assert_eq!(finding.locations[1].line, 4);
     assert_eq!(other.check().of("upstream-break").places(), ["upstream-break middle/src/lib.rs:4"]);
+}
+
+#[test]
+fn a_new_call_breaks_though_its_writer_renames_the_library_or_its_package() {
+    let rename_library = |other: &Checkout| {
+        other.append("pager/Cargo.toml", "[lib]\nname = \"pages\"\n");
+    };
+    let rename_package = |other: &Checkout| {
+        other.replace("pager/Cargo.toml", "\"pager\"", "\"pages\"");
+        for user in ["middle/Cargo.toml", "top/Cargo.toml"] {
+            other.replace(user, "pager =", "pages =");
+        }
+    };
+    for rename in [rename_library, rename_package] {
+        let repo = Repo::new(CRATES);
+        let (author, other) = (repo.worktree("author"), repo.worktree("other"));
+        rename(&other);
+        other.replace("top/src/lib.rs", "pager::", "pages::");
+        other.replace(MIDDLE, "pager::", "pages::");
+        other.append(MIDDLE, "pub fn more() -> u32 {\n    pages::read(3)\n}\n");
+        other.cargo("check --workspace").succeeds();
+        other.check().of("unlicensed-break").assert_none();
+        for change in ["fn fetch(page: u32", "fn read(page: u32, _cached: bool"] {
+            author.git("checkout --quiet .");
+            author.replace(PAGER, "fn read(page: u32", change);
+            let places = other.check_both_ways().of("upstream-break").places();
+            assert!(places.iter().any(|it| it.contains(MIDDLE)), "{change}: {places:?}");
+            let finding = author.check().of("unlicensed-break").single();
+            let is_new_call = |it: &Location| it.worker.is_some() && it.line == 5;
+            assert!(finding.locations.iter().any(is_new_call), "{finding:?}");
+        }
+    }
+}
+
+#[test]
+fn a_new_call_breaks_however_the_name_or_the_first_line_is_spelled() {
+    for (header, declared, called) in [
+        ("", "caf\u{e9}", "cafe\u{301}"),
+        ("", "cafe\u{301}", "caf\u{e9}"),
+        ("#!// No shebang\n[allow(unused)]\n", "open", "open"),
+        ("#! /* No shebang */ [allow(unused)] ", "open", "open"),
+    ] {
+        let repo = Repo::new(CRATES);
+        repo.write(PAGER, format!("{header}pub fn {declared}() {{}}\n{}", repo.read(PAGER)));
+        repo.commit("Add a function");
+        let (author, other) = (repo.worktree("author"), repo.worktree("other"));
+        author.replace(PAGER, declared, "start");
+        other.append(MIDDLE, &format!("pub fn more() {{\n    pager::{called}()\n}}\n"));
+        let places = other.check().of("upstream-break").places();
+        assert_eq!(places, ["upstream-break middle/src/lib.rs:5"], "{header}{declared}");
+    }
 }
 
 #[test]

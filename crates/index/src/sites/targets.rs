@@ -1,5 +1,6 @@
 //! Locates a change's item in a tree, from nothing but the paths that the change gives.
 
+use keelson_model::TargetKind;
 use keelson_records::{ApiChange, ChangeKind, Reach};
 
 use crate::{
@@ -33,9 +34,11 @@ impl<'a> Target<'a> {
         removed_names: &mut RemovedNames,
     ) -> Target<'a> {
         let library = change.path().split("::").next().unwrap_or_default();
-        let krate = resolver.crate_named(&change.package, library, &change.file);
-        let downstream =
-            resolver.graph.named(&change.package).map(|it| resolver.graph.downstream(it));
+        let named = resolver.crate_named(&change.package, library, &change.file);
+        let renamed = named.is_none().then(|| renamed_library(resolver, change)).flatten();
+        let krate = named.or(renamed);
+        let package = krate.map(|it| it.package).or_else(|| resolver.graph.named(&change.package));
+        let downstream = package.map(|it| resolver.graph.downstream(it));
         let mut target = Target {
             change,
             krate,
@@ -47,8 +50,13 @@ impl<'a> Target<'a> {
             is_applied: None,
             alternatives: Vec::new(),
         };
-        let visible: Vec<bool> =
-            change.paths.iter().map(|path| target.follow(resolver, path, removed_names)).collect();
+        let mut follow_here = |path: &String| {
+            let is_visible = target.follow(resolver, path, removed_names);
+            let rest = path.strip_prefix(library).filter(|it| it.starts_with("::"));
+            let Some((krate, rest)) = renamed.zip(rest) else { return is_visible };
+            target.follow(resolver, &format!("{}{rest}", name_of(resolver, krate)), removed_names)
+        };
+        let visible = Vec::from_iter(change.paths.iter().map(&mut follow_here));
         target.is_applied = target.judge(resolver, visible.first() == Some(&true));
         target
     }
@@ -200,6 +208,24 @@ impl<'a> Target<'a> {
             (signature == self.change.before, Some(signature) == self.change.after.as_deref());
         (is_old != is_new).then_some(is_new)
     }
+}
+
+/// The change's library, where this tree has it under another name which the change did not give it.
+fn renamed_library(resolver: &Resolver<'_>, change: &ApiChange) -> Option<CrateId> {
+    let graph = resolver.graph;
+    let holder = resolver.mount_at(&change.file).and_then(|it| resolver.modules[it].krate);
+    let package = graph.named(&change.package).or(holder.map(|it| it.package))?;
+    let target =
+        graph.packages[package].targets.iter().position(|it| it.kind == TargetKind::Lib)?;
+    let library = CrateId { package, target };
+    let is_the_change = matches!(&change.kind, ChangeKind::Removed { replacement: Some(path) }
+        if path.split("::").next() == Some(name_of(resolver, library)));
+    let was_in_library = change.reach != Reach::OwnCrate || holder == Some(library);
+    (was_in_library && !is_the_change).then_some(library)
+}
+
+fn name_of<'a>(resolver: &Resolver<'a>, krate: CrateId) -> &'a str {
+    &resolver.graph.packages[krate.package].targets[krate.target].name
 }
 
 pub(super) fn namespaces(noun: &str) -> &'static [Namespace] {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use ra_ap_parser::{Edition, LexedStr, SyntaxKind, T};
-use ra_ap_rustc_lexer::{FrontmatterAllowed, tokenize};
+use ra_ap_rustc_lexer::{FrontmatterAllowed, strip_shebang, tokenize};
 
 /// No token's kind depends on more of what follows it.
 const LOOKAHEAD_BYTES: usize = 8;
@@ -22,8 +22,8 @@ pub(super) struct Lexer<'a> {
 
 impl<'a> Lexer<'a> {
     pub(super) fn new(text: &'a str, edition: Edition) -> Lexer<'a> {
-        let may_have_header = text.starts_with("#!") && !text.starts_with("#![")
-            || text.trim_start().starts_with("---");
+        // Unlike rustc, rust-analyzer takes `#!` for a shebang if a comment stands before its `[`.
+        let may_have_header = strip_shebang(text).is_some() || text.trim_start().starts_with("---");
         let at = if may_have_header { header_len(&LexedStr::new(edition, text)) } else { 0 };
         Lexer { text, edition, at, has_errors: false }
     }
@@ -114,6 +114,9 @@ mod tests {
         é 😀 \u{2028} \u{b} \u{c} \r \n \t \0 gen async builtin Self a 'a r#a @ ~ $ ` \"a\" 'a' ;";
 
     fn assert_agrees(text: &str) {
+        if text.starts_with("#!") && strip_shebang(text).is_none() {
+            return;
+        }
         for edition in Edition::iter() {
             let (lexed, mut lexer) = (LexedStr::new(edition, text), Lexer::new(text, edition));
             let all = (0..lexed.len()).map(|at| (lexed.kind(at), lexed.text_range(at)));
@@ -126,6 +129,15 @@ mod tests {
             let expected = Vec::from_iter(all.filter(|it| !is_left_out(it.0)));
             assert_eq!(Vec::from_iter(&mut lexer), expected, "{text:?}");
             assert_eq!(lexer.has_errors, lexed.errors().next().is_some(), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn an_inner_attribute_is_no_shebang() {
+        for text in ["#![a]", "#! [a]", "#!\n[a]", "#! /* b */ [a]", "#!// b\n[a]"] {
+            let kinds = Lexer::new(text, Edition::Edition2024).map(|(kind, _)| kind);
+            let kinds = Vec::from_iter(kinds.filter(|it| !it.is_trivia()));
+            assert_eq!(kinds, [T![#], T![!], T!['['], SyntaxKind::IDENT, T![']']], "{text:?}");
         }
     }
 
