@@ -57,6 +57,10 @@ impl QueryContext {
         let is_near = directory.starts_with(git) || git.parent() == Some(&directory);
         let borrowed = (is_near && !saved.worktrees.is_empty()).then(|| (0, RelPath::default()));
         let (at, folder) = located.or(borrowed).ok_or_else(|| {
+            let without_index = saved.repository.unseen_worktrees(&[]).without_index;
+            if let Some(it) = without_index.iter().find(|it| directory.starts_with(&it.root)) {
+                return Error::failed(it);
+            }
             Error::failed(format!(
                 "{} is in no worktree of this repository; if it is a copy of one, `git worktree repair` \
                  there makes it the worktree",

@@ -20,7 +20,7 @@ use std::{collections::BTreeMap, path::Path, sync::Arc};
 use keelson_analyzers::TwinCache;
 use keelson_index::ChangeIndex;
 use keelson_model::{Error, RelPath};
-use keelson_workspace::{Manifests, Repository, StaleGit};
+use keelson_workspace::{Manifests, Repository, StaleGit, UnseenWorktrees};
 
 pub(crate) use self::{
     background::Finished,
@@ -45,8 +45,7 @@ pub(crate) struct World {
     pub(crate) worktrees: Vec<Worktree>,
     pub(crate) branches: Branches,
     pub(crate) stale_git: StaleGit,
-    /// The names of those that git lists, and that cannot be found.
-    missing_worktrees: Vec<String>,
+    unseen_worktrees: UnseenWorktrees,
     /// The unsaved text in worktrees that have gone, in case they return. The latest come last.
     parked: Vec<(Arc<Path>, BTreeMap<ClientId, Overlay>)>,
     trees: Trees,
@@ -82,7 +81,7 @@ impl World {
             worktrees: Vec::new(),
             branches: Branches::default(),
             stale_git: StaleGit::all(),
-            missing_worktrees: Vec::new(),
+            unseen_worktrees: UnseenWorktrees::default(),
             parked: Vec::new(),
             histories: Arc::new(Histories::new(repository.clone(), history)),
             trees: Trees::new(

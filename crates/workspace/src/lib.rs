@@ -27,7 +27,7 @@ pub use crate::{
     manifests::{Graph, Manifests},
     repository::{
         Advance, Base, BranchTip, Checkout, CommitId, Landings, ObjectReader, Repository, StaleGit,
-        TreeEntry,
+        TreeEntry, UnseenWorktrees,
     },
     scanner::{Scanner, is_ignored, read_version},
     watcher::{DiskEvent, Watcher},

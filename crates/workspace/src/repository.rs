@@ -35,7 +35,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::{
     base_line::Advance,
     branches::BranchTip,
-    checkouts::Checkout,
+    checkouts::{Checkout, UnseenWorktrees},
     commit_id::CommitId,
     entries::{ObjectReader, TreeEntry},
     history::Base,

@@ -70,6 +70,20 @@ fn a_remote_head_from_before_a_rename() {
 }
 
 #[test]
+fn a_worktree_whose_index_was_deleted() {
+    let repo = plain();
+    let author = repo.worktree("author");
+    repo.git("worktree add --quiet --no-checkout ../empty");
+    assert!(!repo.served().keelson("check").succeeds().stdout.contains("index"));
+    fs::remove_file(repo.path(".git/worktrees/author/index")).unwrap();
+    for checkout in [(*repo).clone(), repo.served(), author.clone(), author.served()] {
+        checkout.keelson("check").says("worktree `author` has no git index");
+    }
+    author.git("reset --quiet");
+    play_as(&repo, &author, "wal");
+}
+
+#[test]
 fn a_worktree_seen_at_another_path() {
     let repo = plain();
     let (recorded, mounted) = (repo.worktree("author"), repo.beside("mounted"));

@@ -193,7 +193,7 @@ impl World {
         let before: Vec<_> = self.worktrees.iter().map(|it| &it.checkout).collect();
         let checkouts = self.repository().checkouts_since(&before, &self.stale_git);
         let checkouts = checkouts.map_err(Error::failed)?;
-        self.missing_worktrees = self.trees.repository.missing_worktrees(&checkouts);
+        self.unseen_worktrees = self.trees.repository.unseen_worktrees(&checkouts);
         if checkouts.iter().eq(before) {
             return Ok(false);
         }

@@ -6,6 +6,7 @@ use keelson_analyzers::TwinIndex;
 use keelson_coord::worktrees;
 use keelson_index::{Merger, SharedTree, Work};
 use keelson_model::list;
+use keelson_workspace::UnseenWorktrees;
 
 use super::{World, branches::Branches, position::Position, trees::Trees, worktree::Worktree};
 use crate::{
@@ -19,14 +20,17 @@ const GUESSING: &str =
 impl World {
     /// Why some workers are missing or incomplete.
     pub(crate) fn troubles(&self) -> Troubles {
-        let missing = (!self.missing_worktrees.is_empty()).then(|| {
+        let UnseenWorktrees { missing, without_index } = &self.unseen_worktrees;
+        let without_index = without_index.iter().map(ToString::to_string);
+        let missing = (!missing.is_empty()).then(|| {
             format!(
                 "the folder of worktree {} cannot be found, so its work is left out: run \
                  `git worktree repair` where it is now, or `git worktree prune` if it is gone",
-                list(&self.missing_worktrees)
+                list(missing)
             )
         });
-        let unseen = missing.into_iter().chain(self.branches.problems()).collect();
+        let worktrees = missing.into_iter().chain(without_index);
+        let unseen = worktrees.chain(self.branches.problems()).collect();
         Troubles { unseen, unwatched: None }
     }
 

@@ -1,7 +1,7 @@
 //! Finds a repository's worktrees, and where each one's head stands.
 
 use std::{
-    fs, io,
+    fmt, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -31,6 +31,31 @@ pub struct Checkout {
     pub is_rebasing: bool,
     pub head_moved_at: Timestamp,
     pub(crate) git_dir: Option<PathBuf>,
+}
+
+/// Worktrees that git lists and that cannot be read.
+#[derive(Default)]
+pub struct UnseenWorktrees {
+    /// The names of those whose folders cannot be found.
+    pub missing: Vec<String>,
+    pub without_index: Vec<WithoutIndex>,
+}
+
+/// Only git's index tells a deleted file from one that was never checked out.
+pub struct WithoutIndex {
+    name: String,
+    pub root: PathBuf,
+}
+
+impl fmt::Display for WithoutIndex {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "worktree `{}` has no git index, so its work is left out: run `git reset` there, which \
+             makes the index again and changes no file",
+            self.name
+        )
+    }
 }
 
 impl Repository {
@@ -67,20 +92,23 @@ impl Repository {
         Some(read(&id, self.linked_root(git_dir)?)).filter(Checkout::is_filled)
     }
 
-    /// The names of the worktrees that git lists and whose folders cannot be found.
-    pub fn missing_worktrees(&self, found: &[Checkout]) -> Vec<String> {
+    pub fn unseen_worktrees(&self, found: &[Checkout]) -> UnseenWorktrees {
         let found = FxHashSet::from_iter(found.iter().filter_map(|it| it.git_dir.as_ref()));
-        let mut git_dirs = subfolders(&self.identity().join("worktrees"));
-        git_dirs.retain(|it| {
-            self.is_git()
-                && !found.contains(it)
-                && it.join("index").exists()
-                && self.linked_root(it).is_none()
-        });
-        git_dirs
-            .iter()
-            .filter_map(|it| Some(it.file_name()?.to_string_lossy().into_owned()))
-            .collect()
+        let git_dirs = subfolders(&self.identity().join("worktrees"));
+        let mut unseen = UnseenWorktrees::default();
+        for git_dir in git_dirs.iter().filter(|it| self.is_git() && !found.contains(it)) {
+            let name = git_dir.file_name().map(|it| it.to_string_lossy().into_owned());
+            let has = |file| git_dir.join(file).exists();
+            match self.linked_root(git_dir) {
+                None if has("index") => unseen.missing.extend(name),
+                // In the order in which git fills a worktree, so that one being filled never counts.
+                Some(root) if has_files(&root) && !has("index.lock") && !has("index") => {
+                    unseen.without_index.extend(name.map(|name| WithoutIndex { name, root }));
+                }
+                _ => {}
+            }
+        }
+        unseen
     }
 
     /// The worktree of `git_dir` that points back to it: where git has recorded it, or else where a
@@ -179,6 +207,10 @@ fn added_at(git_dir: &Path) -> io::Result<Option<Timestamp>> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+fn has_files(root: &Path) -> bool {
+    fs::read_dir(root).into_iter().flatten().flatten().any(|it| it.file_name() != ".git")
 }
 
 fn line(path: &Path) -> Option<String> {
