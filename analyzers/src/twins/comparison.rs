@@ -1,6 +1,6 @@
 //! Measures what two items share and what each has to itself.
 
-use keelson_index::{TermKind, TermKind::*};
+use keelson_index::{Digest, TermKind, TermKind::*};
 
 use super::{
     entry::{Entry, Family},
@@ -15,6 +15,10 @@ pub(crate) const BODY: &[TermKind] = &[Literal, Callee, Type, Field, Local, Oper
 pub(crate) struct Profile {
     pub(crate) vector: Vector,
     words: Words,
+    /// How many branches and kinds of operator it has.
+    logic: f32,
+    /// The sequence of its fields, if it has any.
+    members: Option<Digest>,
 }
 
 /// Every measure is symmetric, and depends on nothing but the two items and the base's weights.
@@ -30,7 +34,14 @@ pub(crate) struct Comparison<'a> {
 
 impl Profile {
     pub(crate) fn of(entry: &Entry, weights: &Weights) -> Profile {
-        Profile { vector: weights.vector(&entry.print), words: Words::of(&entry.text, weights) }
+        let print = &entry.print;
+        let members = print.terms_of(Field).iter().map(|it| it.name);
+        Profile {
+            vector: weights.vector(print),
+            words: Words::of(&entry.text, weights),
+            logic: f32::from(print.branches) + print.terms_of(Operator).len() as f32,
+            members: (members.len() > 0).then(|| members.fold(Digest::default(), Digest::with)),
+        }
     }
 }
 
@@ -87,6 +98,15 @@ impl<'a> Comparison<'a> {
     pub(crate) fn greater_mass(&self, kinds: &[TermKind]) -> f32 {
         let [ours, theirs] = self.masses(kinds);
         ours.max(theirs)
+    }
+
+    pub(crate) fn lesser_logic(&self) -> f32 {
+        self.profiles[0].logic.min(self.profiles[1].logic)
+    }
+
+    pub(crate) fn have_same_members(&self) -> bool {
+        let [ours, theirs] = self.profiles.map(|it| it.members);
+        ours.is_some() && ours == theirs
     }
 
     fn have_opposed_names(&self) -> bool {

@@ -82,9 +82,6 @@ impl Comparison<'_> {
             [ours.min(theirs), ours.max(theirs)]
         };
         let length = (small.min(5.0 * USUAL_TOKENS) / USUAL_TOKENS).ln();
-        let logic =
-            |it: &Entry| f32::from(it.print.branches) + it.print.terms_of(Operator).len() as f32;
-        let members = a.print.terms_of(Field);
         let are_trait_methods = a.implemented_trait.is_some() && b.implemented_trait.is_some();
         Measures {
             constant: 1.0,
@@ -101,7 +98,7 @@ impl Comparison<'_> {
             inputs: cosine(Input),
             outputs: cosine(Output),
             shared_members: self.shared.of(&[Field]).ln_1p(),
-            same_members: f32::from(!members.is_empty() && members == b.print.terms_of(Field)),
+            same_members: f32::from(self.have_same_members()),
             same_name: f32::from(a.name == b.name),
             names: self.names.likeness,
             shared_words: share(self.names.shared, 1.8),
@@ -115,7 +112,7 @@ impl Comparison<'_> {
             other_owners: substituted(&[Owner]),
             rare_signature: share(self.greater_mass(&[Input, Output]), 1.5),
             trait_methods: f32::from(are_trait_methods && !self.has_one_body()),
-            logic: share(logic(a).min(logic(b)), 5.0),
+            logic: share(self.lesser_logic(), 5.0),
             short: (-length).max(0.0),
             long: length.max(0.0),
             uneven: (large / small).ln(),

@@ -7,7 +7,7 @@ use xxhash_rust::{const_xxh32, xxh32};
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
-pub struct Name(pub(crate) u32);
+pub struct Name(#[serde(with = "postcard::fixint::le")] pub(crate) u32);
 
 impl Name {
     pub(crate) const CRATE: Name = Name::known("crate");
@@ -20,6 +20,7 @@ impl Name {
     pub(crate) const ROOT: Name = Name::known("::");
 
     /// As in rustc, `r#` makes no difference, and nor does how an accent is encoded.
+    #[inline]
     pub fn of(text: &str) -> Name {
         let text = text.strip_prefix("r#").unwrap_or(text);
         let composed = (!text.is_ascii()).then(|| String::from_iter(text.nfc()));
@@ -54,7 +55,7 @@ pub(crate) fn is_standard_derive(name: Name) -> bool {
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]
-pub struct Digest(pub u64);
+pub struct Digest(#[serde(with = "postcard::fixint::le")] pub u64);
 
 impl Digest {
     #[must_use]

@@ -6,6 +6,7 @@
 mod lexer;
 mod limits;
 mod repair;
+mod screening;
 mod token;
 mod tokens;
 
@@ -80,18 +81,24 @@ impl<'a> Tree<'a> {
         brackets: Option<(SyntaxKind, SyntaxKind)>,
     ) -> Tree<'a> {
         let mut input = Input::with_capacity(range.len());
+        let mut follows_sign = false;
         for (at, token) in range.clone().zip(&source.tokens[range.clone()]) {
+            // The parser asks only whether two signs touch. They seldom do, so this is predictable.
+            if follows_sign & token.is_sign() {
+                input.was_joint();
+            }
+            follows_sign = token.is_joint & token.is_sign();
             match brackets {
                 Some((open, _)) if at == range.start => input.push(open, source.edition),
                 Some((_, close)) if at + 1 == range.end => input.push(close, source.edition),
-                _ if token.kind == SyntaxKind::IDENT => {
+                _ if token.is_contextual_keyword => {
                     let keyword =
                         SyntaxKind::from_contextual_keyword(source.text(token), source.edition);
                     input.push_ident(keyword.unwrap_or(SyntaxKind::IDENT), source.edition);
                 }
                 _ => input.push(token.kind, source.edition),
             }
-            if token.is_joint {
+            if token.kind == SyntaxKind::FLOAT_NUMBER && token.is_joint {
                 input.was_joint();
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use memchr::memmem::Finder;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 
 use crate::syntax::{Comment, Source};
@@ -9,11 +10,10 @@ use crate::syntax::{Comment, Source};
 /// A file of nothing but the examples, each as a `const _`, with every token where `source` has it.
 pub(crate) fn extract(source: &Source<'_>) -> Option<String> {
     let docs: Vec<_> = source.comments.iter().filter(|it| content(it).is_some()).collect();
+    let marks = ["```", "~~~", "     "].map(Finder::new);
     let mut lines = BTreeMap::<u32, String>::new();
     for comment in docs.chunk_by(|a, b| a.line + 1 == b.line && a.text[..3] == b.text[..3]) {
-        if comment
-            .iter()
-            .any(|it| ["```", "~~~", "     "].iter().any(|mark| it.text.contains(mark)))
+        if comment.iter().any(|it| marks.iter().any(|mark| mark.find(it.text.as_bytes()).is_some()))
         {
             add_examples(comment, &mut lines);
         }

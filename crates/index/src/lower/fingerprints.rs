@@ -300,8 +300,13 @@ fn keep_smallest(hashes: &mut Vec<u32>) {
     // Hashes are spread evenly, so twice the sample lies below this, unless many are equal.
     let share = (2 * Fingerprint::SAMPLE) as f32 / hashes.len() as f32;
     for bound in [(share * u32::MAX as f32) as u32, u32::MAX] {
-        let mut smallest = Vec::with_capacity(3 * Fingerprint::SAMPLE);
-        smallest.extend(hashes.iter().filter(|&&it| it <= bound));
+        // Each is written, and kept by counting it, since no processor can predict which are small.
+        let (mut smallest, mut kept) = (vec![0; hashes.len()], 0);
+        for &hash in hashes.iter() {
+            smallest[kept] = hash;
+            kept += usize::from(hash <= bound);
+        }
+        smallest.truncate(kept);
         smallest.sort_unstable();
         smallest.dedup();
         if smallest.len() >= Fingerprint::SAMPLE || bound == u32::MAX {

@@ -12,7 +12,7 @@ use crate::{
 /// Works on tokens, so it sees links under `cfg_attr` and in code that does not parse, and none in
 /// strings or comments.
 pub(super) fn links(source: &Source<'_>, outline: &Outline) -> Box<[LinkSite]> {
-    if !source.text.contains("decision") {
+    if memchr::memmem::find(source.text.as_bytes(), b"decision").is_none() {
         return Box::default();
     }
     let names_of = |original: &str| {

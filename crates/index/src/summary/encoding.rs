@@ -23,6 +23,7 @@ impl Summary {
 impl Flavor for Bytes {
     type Output = Vec<u8>;
 
+    #[inline]
     fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
         self.0.push(byte);
         Ok(())

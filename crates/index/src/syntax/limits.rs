@@ -12,9 +12,9 @@ use super::Token;
 pub const MAX_FILE_BYTES: u64 = 8 << 20;
 /// Parsing takes memory for each, and a table of numbers has four times as many for its size as code does.
 pub(super) const MAX_TOKENS: usize = 2_000_000;
-const MAX_NESTING: usize = 256;
+pub(super) const MAX_NESTING: usize = 256;
 /// Bounds the parser's recursion. It is judged from tokens, so it also counts some flat text.
-const MAX_OPERATORS: u32 = 20_000;
+pub(super) const MAX_OPERATORS: u32 = 20_000;
 /// Bounds the recursion of whatever walks a file's tree.
 pub(super) const MAX_FILE_DEPTH: usize = 5_000;
 /// The trees of nested macro calls are walked on top of each other.

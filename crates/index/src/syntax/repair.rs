@@ -10,7 +10,9 @@ use crate::Name;
 /// Blanks git's conflict markers, keeping every line's number. Both sides stay where each balances
 /// its own braces; otherwise only ours does.
 pub(crate) fn without_conflict_markers(text: &str) -> Cow<'_, str> {
-    if !text.starts_with("<<<<<<< ") && !text.contains("\n<<<<<<< ") {
+    if !text.starts_with("<<<<<<< ")
+        && memchr::memmem::find(text.as_bytes(), b"\n<<<<<<< ").is_none()
+    {
         return text.into();
     }
     let mut lines: Vec<&str> = text.split('\n').collect();

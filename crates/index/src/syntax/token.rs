@@ -10,6 +10,8 @@ pub struct Token {
     pub kind: SyntaxKind,
     /// Nothing stands between it and the next token.
     pub(crate) is_joint: bool,
+    /// It is an identifier such as `union`, which is a keyword in some places.
+    pub(crate) is_contextual_keyword: bool,
     pub(crate) name: Name,
     pub start: u32,
     pub len: u32,
@@ -25,6 +27,11 @@ impl Token {
 
     pub fn closes(&self) -> bool {
         matches!(self.kind, T![')'] | T![']'] | T!['}'])
+    }
+
+    /// It can be part of an operator of several characters.
+    pub(super) fn is_sign(&self) -> bool {
+        self.kind.is_punct() & !self.opens() & !self.closes() & !matches!(self.kind, T![,] | T![;])
     }
 
     /// It can be a segment of a path.

@@ -3,7 +3,7 @@
 use keelson_model::Edition;
 use ra_ap_parser::{SyntaxKind, T};
 
-use super::{Limit, Token, lexer::Lexer, limits, repair};
+use super::{Limit, Token, lexer::Lexer, limits, repair, screening};
 use crate::Name;
 
 const USUAL_TOKEN_BYTES: usize = 4;
@@ -40,6 +40,9 @@ impl<'a> Source<'a> {
             limits::check_token_count(&repaired)?;
             source = Source { is_damaged: true, ..Source::read(text, &repaired, edition) };
         }
+        if screening::is_sound(&source.tokens) {
+            return Ok(source);
+        }
         if let Some(balanced) = repair::balanced(&source.tokens) {
             (source.tokens, source.is_damaged) = (balanced, true);
         }
@@ -60,11 +63,15 @@ impl<'a> Source<'a> {
             }
             let (start, len) = (range.start as u32, range.len() as u32);
             let (column, name) = (start - line_start, Name::default());
+            let (is_joint, is_contextual_keyword) = (false, false);
+            let token =
+                Token { kind, is_joint, is_contextual_keyword, name, start, len, line, column };
             match kind {
                 SyntaxKind::COMMENT => {
                     source.comments.push(Comment { text: &text[range], start, line, column });
                 }
-                _ => source.push(Token { kind, is_joint: false, name, start, len, line, column }),
+                SyntaxKind::FLOAT_NUMBER => source.push_float(token),
+                _ => source.push(token),
             }
         }
         Source { is_damaged: lexer.has_errors, ..source }
@@ -111,26 +118,35 @@ impl<'a> Source<'a> {
         self.tokens[open..].iter().position(closes).map_or(self.tokens.len(), |at| open + at + 1)
     }
 
-    fn push(&mut self, mut token: Token) {
-        let text = self.text(&token);
-        // In `pair.0.1` the lexer sees the number `0.1`.
-        if token.kind == SyntaxKind::FLOAT_NUMBER
-            && matches!(self.tokens[..], [.., before, dot]
-                if dot.kind == T![.] && !(before.kind == T![.] && before.is_joint))
-        {
-            let dot = text.find('.').map_or(token.len, |at| at as u32);
-            let second = (dot + 1).min(token.len);
-            let int = SyntaxKind::INT_NUMBER;
-            for (kind, from, to) in [(int, 0, dot), (T![.], dot, second), (int, second, token.len)]
-            {
-                let (start, column) = (token.start + from, token.column + from);
-                if from < to {
-                    self.push(Token { kind, start, column, len: to - from, ..token });
-                }
-            }
-            return;
+    /// In `pair.0.1` the lexer sees the number `0.1`.
+    fn push_float(&mut self, token: Token) {
+        let is_field = matches!(self.tokens[..], [.., before, dot]
+            if dot.kind == T![.] && !(before.kind == T![.] && before.is_joint));
+        if !is_field {
+            return self.push(token);
         }
-        token.name = if token.kind.is_punct() { Name(token.kind as u32) } else { Name::of(text) };
+        let dot = self.text(&token).find('.').map_or(token.len, |at| at as u32);
+        let second = (dot + 1).min(token.len);
+        let int = SyntaxKind::INT_NUMBER;
+        for (kind, from, to) in [(int, 0, dot), (T![.], dot, second), (int, second, token.len)] {
+            let (start, column) = (token.start + from, token.column + from);
+            if from < to {
+                self.push(Token { kind, start, column, len: to - from, ..token });
+            }
+        }
+    }
+
+    // A call would pass the token through memory, which takes longer than all the rest.
+    #[inline(always)]
+    fn push(&mut self, mut token: Token) {
+        if token.kind.is_punct() {
+            token.name = Name(token.kind as u32);
+        } else {
+            let text = self.text(&token);
+            token.name = Name::of(text);
+            token.is_contextual_keyword = token.kind == SyntaxKind::IDENT
+                && SyntaxKind::from_contextual_keyword(text, self.edition).is_some();
+        }
         if let Some(previous) = self.tokens.last_mut() {
             previous.is_joint = previous.start + previous.len == token.start;
         }
