@@ -216,7 +216,8 @@ fn a_conflicting_task_lands_with_its_resolver_when_a_person_approves_that() {
     repo.replace("keelson.toml", "gate = []", "gate = []\napprove = true\nstrategy = 'squash'");
     repo.commit("Squash");
     add(&repo, &["A", "B"]);
-    repo.keelson("run").exits(1).says("keelson land --list");
+    let first = repo.keelson("run").exits(1).says("keelson land --list");
+    assert!(outcomes(&repo).iter().all(|it| it.ends_with(" 1")), "{first}");
     repo.keelson("land --approve keelson-task-1 keelson-task-2").exits(1);
     repo.keelson("run").exits(1);
     repo.keelson("land --approve keelson-task-3").succeeds();

@@ -7,10 +7,11 @@ use std::{
     fs::{self, Permissions},
     os::unix::fs::{PermissionsExt, symlink},
     sync::mpsc,
+    thread,
 };
 
 use notify::{EventKind, RecursiveMode, Watcher};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, waitid};
 
 use self::commands::{COMMANDS, HOOK, Writing};
 use crate::support::{Checkout, DEADLINE, Repo, Run, Running, binary, files_below};
@@ -180,18 +181,22 @@ impl<'a> Trial<'a> {
     /// Starts the command, and stops it once drafts have been created or renamed `events` times.
     fn stopped_at_draft(&self, events: usize) -> (Running, Pid) {
         let (sender, received) = mpsc::channel();
-        let mut watcher = notify::recommended_watcher(sender).unwrap();
+        let mut watcher = notify::recommended_watcher(sender.clone()).unwrap();
         watcher.watch(self.repo.root(), RecursiveMode::Recursive).unwrap();
         let running = self.repo.spawn(self.command.arguments);
+        let pid = Pid::from_raw(running.pid() as i32).unwrap();
+        // Whatever is in a folder that has just been made can go unseen, but the command's end cannot.
+        thread::spawn(move || {
+            _ = waitid(WaitId::Pid(pid), WaitIdOptions::EXITED | WaitIdOptions::NOWAIT);
+            _ = sender.send(Ok(notify::Event::new(EventKind::Other)));
+        });
         let mut seen = 0;
         while seen < events {
             let event: notify::Event = received.recv_timeout(DEADLINE).unwrap().unwrap();
             let name =
                 |it: &std::path::PathBuf| it.file_name().unwrap().to_string_lossy().into_owned();
             let names: Vec<_> = event.paths.iter().map(name).collect();
-            // A draft in a folder that has just been made can go unseen, but the journal's end cannot.
-            let is_journal = names.iter().any(|it| it == "write.json" || it.starts_with("split-"));
-            if is_journal && matches!(event.kind, EventKind::Remove(_)) {
+            if event.kind == EventKind::Other {
                 break;
             }
             let is_step = matches!(
@@ -200,7 +205,6 @@ impl<'a> Trial<'a> {
             );
             seen += usize::from(is_step && names.iter().any(|it| it.starts_with(".keelson-")));
         }
-        let pid = Pid::from_raw(running.pid() as i32).unwrap();
         kill_process(pid, Signal::STOP).unwrap();
         (running, pid)
     }
