@@ -1,4 +1,4 @@
-//! Splits text into tokens, exactly as rust-analyzer's lexer does.
+//! Splits text into tokens as rust-analyzer's lexer does, but tells a shebang as rustc does.
 //!
 //! That lexer costs half as much as the parser. So it is asked only about tokens that are not words,
 //! signs, line comments or plain literals, which leaves one in a hundred.
