@@ -38,8 +38,8 @@ const ANALYZERS: &[(&dyn Analyzer, &[Rule])] = &[
     (&ossified::Ossified, &[Rule::Ossified]),
 ];
 
-/// Over a whole tree these wait for git, and so run beside the others.
-const FROM_HISTORY: [Rule; 2] = [Rule::Megafile, Rule::Ossified];
+/// Comparing the API of so many takes far longer than starting a thread.
+const MANY_LANDED_FILES: usize = 32;
 
 fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {
     ANALYZERS.iter().map(|&(analyzer, _)| analyzer)
@@ -51,6 +51,11 @@ pub fn tell(swarm: &Swarm<'_>) -> Outbox {
         analyzer.tell(swarm, &mut outbox);
     }
     outbox
+}
+
+/// It changes no answer. A check that follows it does not pay for what other workers have saved.
+pub fn prepare(swarm: &Swarm<'_>) {
+    analyzers().for_each(|it| it.prepare(swarm));
 }
 
 impl Context<'_> {
@@ -67,9 +72,9 @@ impl Context<'_> {
         // A waiver can be called unused only once every analyzer has run.
         let needs_all = is_wanted(&Rule::BadWaiver) || least == Severity::Info;
         let wanted = ANALYZERS.iter().filter(|(_, rules)| needs_all || rules.iter().any(is_wanted));
-        let (slow, rest): (Vec<_>, Vec<_>) = wanted.partition(|(_, rules)| {
-            matches!(self.scope, Scope::All) && rules.iter().any(|it| FROM_HISTORY.contains(it))
-        });
+        let slow = self.slow_rules();
+        let (slow, rest): (Vec<_>, Vec<_>) =
+            wanted.partition(|(_, rules)| rules.iter().any(|it| slow.contains(it)));
         let run = |analyzers: &[&(&dyn Analyzer, _)]| {
             let mut findings = Vec::new();
             for (analyzer, _) in analyzers {
@@ -90,6 +95,20 @@ impl Context<'_> {
         let mut findings = self.finish(findings);
         findings.retain(|finding| finding.severity <= least);
         findings
+    }
+
+    /// Their analyzers run beside the others.
+    fn slow_rules(&self) -> &'static [Rule] {
+        let is_far_behind = || {
+            let base = self.base_if(|_| !self.view.change().files.is_empty());
+            base.is_some_and(|it| it.theirs.files.len() >= MANY_LANDED_FILES)
+        };
+        match self.scope {
+            // These wait for git.
+            Scope::All => &[Rule::Megafile, Rule::Ossified],
+            Scope::Working(_) if is_far_behind() => &[Rule::UpstreamBreak],
+            Scope::Working(_) => &[],
+        }
     }
 
     pub fn hover(&self, file: FileId, cursor: Cursor) -> Option<Hover> {

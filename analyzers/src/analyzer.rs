@@ -15,6 +15,9 @@ pub(crate) trait Analyzer: Sync {
     /// Adds everything that the ledger should hold now. The swarm holds saved files only.
     fn tell(&self, _swarm: &Swarm<'_>, _outbox: &mut Outbox) {}
 
+    /// Works out ahead of need what every worker's next check will ask of the others' changes.
+    fn prepare(&self, _swarm: &Swarm<'_>) {}
+
     fn hover(&self, _cx: &Context<'_>, _file: FileId, _cursor: Cursor) -> Option<Hover> {
         None
     }

@@ -44,6 +44,12 @@ impl Analyzer for Breakage {
         }
     }
 
+    fn prepare(&self, swarm: &Swarm<'_>) {
+        for view in swarm.live_views().filter(|it| !it.own_change().files.is_empty()) {
+            view.tree.breaks_since(view.start());
+        }
+    }
+
     fn lenses(&self, cx: &Context<'_>, file: FileId) -> Vec<CodeLens> {
         author::lenses(cx, file)
     }

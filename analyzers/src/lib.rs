@@ -40,7 +40,7 @@ pub mod weakening;
 use keelson_coord::Outbox;
 
 pub use crate::{
-    all::tell,
+    all::{prepare, tell},
     context::{Context, Peer, Scope},
     swarm::{Objects, Swarm, SwarmCache},
     twins::index::{TwinCache, TwinIndex},

@@ -1,6 +1,7 @@
 //! After any edits and git operations, a long-lived server says what a fresh process does.
 
 mod base_line;
+mod base_versions;
 
 use std::{collections::BTreeMap, fs, ops::Range};
 

@@ -13,13 +13,16 @@ use keelson_model::{Error, lock};
 pub(crate) use self::pass::Inputs;
 use self::pass::{EditCounts, Pass};
 use crate::{
+    analysis::{Analysis, Text},
     host::AnalysisHost,
     ledger_view::Amendment,
+    panics::catch_panic,
+    snapshot::CROWD,
     threads::{ThreadPool, Wakeup},
 };
 
 /// While nobody waits for them, passes take about one part in so many of a core.
-const REST_FACTOR: u32 = 4;
+const REST_FACTOR: u32 = 9;
 const MAX_REST: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
@@ -32,6 +35,8 @@ struct Shared {
     wakeup: Wakeup,
     state: Mutex<State>,
     has_finished: Condvar,
+    /// Held while checks are prepared. A process that answers one request has none.
+    preparing: Option<Mutex<()>>,
 }
 
 #[derive(Default)]
@@ -59,9 +64,12 @@ impl Reconciler {
         ledger: Ledger,
         threads: ThreadPool,
         wakeup: Wakeup,
+        is_watching: bool,
     ) -> Reconciler {
-        let (state, has_finished) = Default::default();
-        Reconciler(Arc::new(Shared { host, ledger, threads, wakeup, state, has_finished }))
+        let ((state, has_finished), preparing) =
+            (Default::default(), is_watching.then(Mutex::default));
+        let shared = Shared { host, ledger, threads, wakeup, state, has_finished, preparing };
+        Reconciler(Arc::new(shared))
     }
 
     pub(crate) fn unstored(&self) -> Unstored {
@@ -134,6 +142,21 @@ impl Reconciler {
         drop(state);
         has_finished.notify_all();
         wakeup.wake();
+        self.prepare_checks();
         host.latest().snapshot.twins.release_old_files();
+    }
+
+    /// In a crowd, much is saved between two hooks, and the later one would have to look into it all.
+    fn prepare_checks(&self) {
+        let Shared { host, ledger, preparing, .. } = &*self.0;
+        let snapshot = host.latest().snapshot;
+        let preparing = preparing.as_ref().filter(|_| snapshot.saved.worktrees.len() > CROWD);
+        let Some(_turn) = preparing.and_then(|it| it.try_lock().ok()) else { return };
+        let analysis = Analysis::new(snapshot, ledger.read());
+        // The check that meets the same bug reports it.
+        _ = catch_panic(|| {
+            keelson_analyzers::prepare(&analysis.swarm(Text::Saved));
+            Ok(())
+        });
     }
 }

@@ -64,8 +64,13 @@ impl Service {
         // Requests wait for the other work, which must therefore never queue behind them.
         let threads = ThreadPool::new("background", release_memory)?;
         let router = Router::new(ThreadPool::new("request", release_memory)?, wakeup.clone());
-        let reconciler =
-            Reconciler::new(host.clone(), ledger.clone(), threads.clone(), wakeup.clone());
+        let reconciler = Reconciler::new(
+            host.clone(),
+            ledger.clone(),
+            threads.clone(),
+            wakeup.clone(),
+            is_watching,
+        );
         let engine = Engine { host, ledger, reconciler, is_server, is_watching };
         let publisher = Publisher::new(engine.clone(), threads, wakeup.clone());
 

@@ -79,8 +79,8 @@ struct Declarations {
     /// By mount.
     outlines: OnceLock<Box<[Arc<Outline>]>>,
     renames: OnceLock<Box<[(Name, Name)]>>,
-    /// By the earlier declarations.
-    differences: Recent<TreeId, Arc<[Difference]>, 8>,
+    /// By the earlier declarations. A second thread that asks waits for the first.
+    differences: Recent<TreeId, Arc<OnceLock<Arc<[Difference]>>>, 8>,
     sites: RecentSites,
     baselines: Arc<RecentBaselines>,
 }
@@ -215,9 +215,9 @@ impl<'a> Tree<'a> {
             let baselines = old.baselines.of(old);
             let mut found = api::compare(earlier.resolver(), self.resolver(), Some(&baselines));
             found.retain(|it| !self.may_be_unread(it));
-            Some(found.into())
+            found.into()
         };
-        let shared = || new.differences.get_or(old.id, compare).unwrap_or_default();
+        let shared = || new.differences.get_or_default(old.id).get_or_init(compare).clone();
         self.0.breaks.get_or(earlier.id(), shared)
     }
 

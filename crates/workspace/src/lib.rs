@@ -26,8 +26,8 @@ pub use crate::{
     listing::{Exclusions, Listing, is_listed},
     manifests::{Graph, Manifests},
     repository::{
-        Advance, Base, BranchTip, Checkout, CommitId, Landings, ObjectReader, Repository, StaleGit,
-        TreeEntry, UnseenWorktrees,
+        Advance, Base, BaseVersions, BranchTip, Checkout, CommitId, Landings, ObjectReader,
+        Repository, StaleGit, TreeEntry, UnseenWorktrees,
     },
     scanner::{Scanner, is_ignored, read_version},
     watcher::{DiskEvent, Watcher},

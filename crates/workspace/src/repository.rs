@@ -2,6 +2,7 @@
 
 mod attributes;
 mod base_line;
+mod base_versions;
 mod branches;
 mod checkouts;
 mod commit_id;
@@ -10,6 +11,7 @@ mod entries;
 mod filters;
 mod history;
 mod landings;
+mod lookup;
 mod partial;
 mod rebases;
 mod refs;
@@ -33,7 +35,7 @@ use keelson_model::{Blob, ContentId, PathChange, Recent, RelPath, lock};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::{
-    base_line::Advance,
+    base_versions::{Advance, BaseVersions},
     branches::BranchTip,
     checkouts::{Checkout, UnseenWorktrees},
     commit_id::CommitId,
@@ -73,6 +75,11 @@ struct Shared {
     first_parents: Recent<CommitId, CommitId, 4_096>,
     commit_changes: Recent<CommitId, Arc<[PathChange]>, 2_048>,
     blobs: Recent<(CommitId, RelPath), Option<Blob>, 8_192>,
+    looked_into: lookup::Objects,
+    /// By the tip, and how many commits each has.
+    advances: Recent<(CommitId, usize), Arc<Advance>, 4>,
+    /// Each save in a worktree compares the same fork and head again.
+    comparisons: Recent<[Option<CommitId>; 2], Arc<[PathChange]>, 1_024>,
     /// A hundred worktrees name the same files, so they share each path's text.
     paths: Mutex<FxHashSet<RelPath>>,
 }

@@ -1,6 +1,6 @@
 //! From an undeclared change to a closed record.
 
-use keelson_model::Severity;
+use keelson_model::{Rule, Severity};
 
 use super::{CRATES, DECLARE, add_parameter, inbox, open_sites, owner};
 use crate::support::Repo;
@@ -52,6 +52,28 @@ fn three_workers_see_a_break_through() {
     assert!(cora.read(".keelson/breaks/cached-reads.toml").contains("status = \"closed\""));
     cora.keelson("check").succeeds();
     assert_eq!(tom.json("break list")["breaks"][0]["status"], "closed");
+}
+
+#[test]
+fn a_worker_far_behind_the_base_hears_of_its_break_and_of_its_conflict() {
+    let repo = Repo::new(CRATES);
+    let modules = Vec::from_iter((0..70).map(|at| format!("part_{at}")));
+    for name in &modules {
+        repo.append("pager/src/lib.rs", &format!("pub mod {name};\n"));
+        repo.write(&format!("pager/src/{name}.rs"), "");
+    }
+    repo.commit("Add modules");
+    let mia = repo.worktree("mia").served();
+    mia.replace("middle/src/lib.rs", "read(1)", "read(3)");
+    mia.replace("aside/src/lib.rs", "{}", "{ todo!() }");
+    add_parameter(&repo);
+    repo.replace("aside/src/lib.rs", "{}", "{ panic!() }");
+    modules.iter().for_each(|it| repo.write(&format!("pager/src/{it}.rs"), "pub struct New;\n"));
+    repo.commit("Change many files");
+
+    let findings = mia.findings("check --changed");
+    let rules = Vec::from_iter(findings.iter().map(|it| it.rule));
+    assert_eq!(rules, [Rule::Collision, Rule::UpstreamBreak]);
 }
 
 #[test]

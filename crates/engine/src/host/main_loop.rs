@@ -115,6 +115,7 @@ impl MainLoop {
         self.mail_taken_at = Instant::now();
         let (mut syncs, disk) = (std::mem::take(&mut mail.syncs), std::mem::take(&mut mail.disk));
         for (request, _) in syncs.iter_mut().filter(|(it, _)| it.freshness == Freshness::Prompt) {
+            self.sweeps.pause_for_hook(self.mail_taken_at);
             (request.freshness, request.timeout) = match self.world.is_crowded() {
                 true => (Freshness::Own, Duration::ZERO),
                 false => (Freshness::All, request.timeout),

@@ -59,14 +59,12 @@ pub(super) fn paths(
     tree: &GitState,
     repository: &Repository,
 ) -> Vec<RelPath> {
-    let tip = position.base.as_ref().map(|base| base.tip);
-    let Some((fork, tip)) = position.fork.zip(tip) else { return Vec::new() };
+    let Some(fork) = position.fork.filter(|_| position.base.is_some()) else { return Vec::new() };
     let mut changes = repository.path_changes(&fork.into(), tree).unwrap_or_default();
     position.own_paths.extend(changes.iter().map(|it| it.path.clone()));
     changes.retain(|PathChange { path, before, after }| {
         let [original, ours] = [before, after].map(|it| it.map(|blob| blob.id));
-        let is_untouched = original.is_some() && original == repository.blob_at(tip, path);
-        !is_untouched && position.versions_on_base(path, original, repository).contains(&ours)
+        position.versions_on_base(path, original, repository).contains(&ours)
     });
     changes.into_iter().map(|it| it.path).collect()
 }

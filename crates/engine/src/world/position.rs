@@ -1,7 +1,7 @@
 //! Where each worktree stands in history: its base, its fork, and the branches it is stacked on.
 
 use keelson_model::{CheckoutId, ConfigError, ContentId, RelPath, Timestamp};
-use keelson_workspace::{Advance, Base, CommitId, Repository};
+use keelson_workspace::{Advance, Base, BaseVersions, CommitId, Repository};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::settings::Settings;
@@ -28,8 +28,8 @@ pub(super) struct Position {
     merged: Vec<CommitId>,
     /// How many commits the base has gained since the fork.
     pub(super) commits_behind: usize,
-    /// Each path's versions in those, oldest first.
-    versions: FxHashMap<RelPath, Vec<Option<ContentId>>>,
+    /// Its paths' versions in those.
+    versions: BaseVersions,
     /// The paths that the view has been found to change.
     pub(super) own_paths: FxHashSet<RelPath>,
 }
@@ -177,13 +177,13 @@ impl Position {
         Moved::Head
     }
 
-    fn fall_behind(&mut self, Advance { commits, paths }: &Advance) -> Moved {
-        self.commits_behind = MAX_COMMITS.min(self.commits_behind + commits);
-        if self.own_paths.is_disjoint(paths) {
-            return Moved::BaseElsewhere;
+    fn fall_behind(&mut self, advance: &Advance) -> Moved {
+        self.commits_behind = MAX_COMMITS.min(self.commits_behind + advance.commits);
+        self.versions.follow(advance, self.commits_behind);
+        match self.own_paths.iter().any(|path| advance.changes(path)) {
+            true => Moved::BaseInOwnPaths,
+            false => Moved::BaseElsewhere,
         }
-        self.versions.retain(|path, _| !paths.contains(path));
-        Moved::BaseInOwnPaths
     }
 
     /// The commits whose trees a view at this position needs.
@@ -203,14 +203,9 @@ impl Position {
         path: &RelPath,
         original: Option<ContentId>,
         repository: &Repository,
-    ) -> &[Option<ContentId>] {
-        let Some(base) = &self.base else { return &[] };
-        self.versions.entry(path.clone()).or_insert_with(|| {
-            let mut versions = repository.versions(base.tip, self.commits_behind, path);
-            versions.retain(|&version| version != original);
-            versions.dedup();
-            versions
-        })
+    ) -> Vec<Option<ContentId>> {
+        let Some(base) = &self.base else { return Vec::new() };
+        self.versions.of(path, original, (base.tip, self.commits_behind), repository)
     }
 }
 

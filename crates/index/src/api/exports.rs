@@ -15,6 +15,9 @@ use crate::{
     resolve::{Def, Res, Resolver},
 };
 
+/// More files touch so many modules that a baseline costs more than it saves.
+const MAX_CHANGED_FOR_BASELINE: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Exports<'a> {
     /// The path of each module that was walked, shortest first.
@@ -46,6 +49,7 @@ impl<'a> Exports<'a> {
             changed.iter().filter_map(|&it| old.modules[it].krate).collect();
         crates.sort_unstable();
         crates.dedup();
+        let baselines = baselines.filter(|_| changed.len() <= MAX_CHANGED_FOR_BASELINE);
         let unchanged = baselines.map(|_| Unchanged::between(old, new)).unwrap_or_default();
         let mut exports = Exports { unchanged, ..Exports::default() };
         for krate in crates {

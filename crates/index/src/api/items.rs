@@ -319,9 +319,8 @@ impl Diff<'_> {
                 self.counterparts.of(owner.def).filter(|_| old.parent(def) != Some(owner.def))?;
             new.inherent(now, item.name).into_iter().find(|&it| !new.has(it, Flags::TEST))
         };
-        if let Some(now) =
-            namesakes.min_by_key(|&it| !self.still_serves(def, it)).or_else(elsewhere)
-        {
+        let serving = || namesakes.clone().min_by_key(|&it| !self.still_serves(def, it));
+        if let Some(now) = only(namesakes.clone()).or_else(serving).or_else(elsewhere) {
             let reach = match new.item(now)?.visibility {
                 visibility if visibility >= item.visibility => {
                     self.compare(&subject, now);

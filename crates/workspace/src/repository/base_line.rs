@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
-use keelson_model::{ContentId, PathChange, Recent, RelPath, lock};
-use rustc_hash::{FxHashMap, FxHashSet};
+use keelson_model::{Recent, lock};
+use rustc_hash::FxHashMap;
 
-use super::{Base, CommitId, Repository, comparison::Comparer};
+use super::{Base, CommitId, Repository};
 use crate::files::id_of;
 
 /// A longer line starts afresh, and so does one whose tip has jumped further.
@@ -25,13 +25,6 @@ pub(super) struct BaseLine {
     descents: Recent<CommitId, Arc<[CommitId]>, 16_384>,
 }
 
-/// What the base has gained from one tip to a later one.
-pub struct Advance {
-    pub commits: usize,
-    /// Each that any of them changed.
-    pub paths: FxHashSet<RelPath>,
-}
-
 impl Repository {
     /// It changes no answer, and makes those about this base quick however fast that moves.
     pub fn follow_base(&self, Base { local, upstream, .. }: &Base) {
@@ -39,31 +32,11 @@ impl Repository {
         upstream.iter().for_each(|&tip| self.follow_tip(tip, local.is_none()));
     }
 
-    /// Nothing unless [`Repository::follow_base`] has seen the base go from one to the other.
-    pub fn advance(&self, old: CommitId, new: CommitId) -> Option<Advance> {
+    /// The commits by which the base was seen to go from one to the other, newest first.
+    pub(super) fn gained(&self, old: CommitId, new: CommitId) -> Option<Vec<CommitId>> {
         let line = lock(&self.0.base_line);
         let gained = line.commits.get(line.position(old)? + 1..=line.position(new)?)?;
-        let gained = Some(gained).filter(|it| it.len() <= MAX_JUMP)?.to_vec();
-        drop(line);
-        let mut paths = FxHashSet::default();
-        for &commit in &gained {
-            paths.extend(self.changes_of(commit)?.iter().map(|it| it.path.clone()));
-        }
-        Some(Advance { commits: gained.len(), paths })
-    }
-
-    /// What `path` has held in the last `commits` up to `tip`, oldest first. Some come twice in a row.
-    pub fn versions(&self, tip: CommitId, commits: usize, path: &str) -> Vec<Option<ContentId>> {
-        let line = Vec::from_iter(self.first_parents(tip).take(commits));
-        let version = |(age, &commit): (usize, &CommitId)| {
-            let Some(changes) = (age + 1 < line.len()).then(|| self.changes_of(commit)).flatten()
-            else {
-                return Some(self.blob_at(commit, path));
-            };
-            let at = changes.binary_search_by(|it| it.path.as_str().cmp(path)).ok()?;
-            Some(changes[at].after.filter(|it| it.mode.is_file()).map(|it| it.id))
-        };
-        line.iter().enumerate().rev().filter_map(version).collect()
+        (gained.len() <= MAX_JUMP).then(|| gained.iter().rev().copied().collect())
     }
 
     /// Two commits with the same merge base, which stay the same while the base moves on.
@@ -115,16 +88,6 @@ impl Repository {
             let heights = FxHashMap::from_iter([(tip, 0)]);
             *line = BaseLine { commits: vec![tip], heights, ..BaseLine::default() };
         }
-    }
-
-    /// Since its first parent. Sorted by path.
-    fn changes_of(&self, commit: CommitId) -> Option<Arc<[PathChange]>> {
-        self.0.commit_changes.get_or(commit, || {
-            let parent = Some(self.first_parent(commit)?);
-            let mut changes = Comparer::new(self)?.between(parent, Some(commit), |_| true).ok()?;
-            changes.sort_by(|a, b| a.path.cmp(&b.path));
-            Some(changes.into())
-        })
     }
 }
 

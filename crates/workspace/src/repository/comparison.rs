@@ -1,6 +1,6 @@
 //! Compares two trees, reading only the folders in which they differ.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use anyhow::{Context, Result};
 use gix::{ObjectId, bstr::ByteSlice, objs::TreeRefIter};
@@ -11,6 +11,8 @@ use super::{
     CommitId, Repository,
     trees::{MAX_DEPTH, blob_of, is_plain},
 };
+
+const MAX_REMEMBERED_CHANGES: usize = 64;
 
 pub(super) struct Comparer<'a> {
     pub(super) repository: &'a Repository,
@@ -23,9 +25,9 @@ impl Repository {
     /// Sorted by path.
     pub fn path_changes(&self, old: &GitState, new: &GitState) -> Result<Vec<PathChange>> {
         let [old_commit, new_commit] = [old, new].map(|it| it.commit.map(CommitId));
-        let committed = self.changes_between(old_commit, new_commit)?.into_iter();
+        let committed = self.changes_between(old_commit, new_commit)?;
         let mut sides: BTreeMap<_, _> =
-            committed.map(|it| (it.path, [it.before, it.after])).collect();
+            committed.iter().map(|it| (it.path.clone(), [it.before, it.after])).collect();
         for (side, state) in [old, new].into_iter().enumerate() {
             for (path, &blob) in &*state.uncommitted {
                 let mut both = match (sides.get(path), old_commit) {
@@ -45,15 +47,22 @@ impl Repository {
         &self,
         old: Option<CommitId>,
         new: Option<CommitId>,
-    ) -> Result<Vec<PathChange>> {
+    ) -> Result<Arc<[PathChange]>> {
         if old == new && self.is_git() {
-            return Ok(Vec::new());
+            return Ok(Arc::default());
+        }
+        if let Some(known) = self.0.comparisons.get(&[old, new]) {
+            return Ok(known);
         }
         let mut comparer = Comparer::new(self).context("this folder is not in a git repository")?;
         for commit in [old, new].into_iter().flatten() {
             self.fetched_tree(&comparer.git, commit)?;
         }
-        comparer.between(old, new, |_| true)
+        let changes: Arc<[_]> = comparer.between(old, new, |_| true)?.into();
+        if changes.len() <= MAX_REMEMBERED_CHANGES {
+            self.0.comparisons.insert([old, new], changes.clone());
+        }
+        Ok(changes)
     }
 
     /// `folder` ends with `/`.

@@ -66,25 +66,6 @@ impl Repository {
         Ok(tree)
     }
 
-    pub fn blob_at(&self, commit: CommitId, path: &str) -> Option<ContentId> {
-        self.entry(commit, path).filter(|it| it.mode.is_file()).map(|it| it.id)
-    }
-
-    /// A file, a link or a submodule.
-    pub fn entry(&self, commit: CommitId, path: &str) -> Option<Blob> {
-        self.entry_at(commit, path).ok()?
-    }
-
-    pub(super) fn entry_at(&self, commit: CommitId, path: &str) -> Result<Option<Blob>> {
-        let look_up = || {
-            let git = self.git()?;
-            let tree = git.find_commit(commit.oid()).ok()?.tree().ok()?;
-            Some(tree.lookup_entry_by_path(path).ok()?.and_then(|it| blob_of(it.mode(), it.oid())))
-        };
-        let entry = self.0.blobs.get_or((commit, self.intern(path)), look_up);
-        entry.with_context(|| format!("cannot read commit {commit}"))
-    }
-
     pub(crate) fn link_target(&self, id: ContentId) -> Option<Box<str>> {
         Some(String::from_utf8(self.blob(id, MAX_LINK_BYTES).ok()?).ok()?.into())
     }

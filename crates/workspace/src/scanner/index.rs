@@ -1,8 +1,19 @@
 //! What git's index knows of a checkout's files.
 
-use std::{path::PathBuf, time::SystemTime};
+use std::{
+    fs, io,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
-use gix::index::{Entry, entry::Flags};
+use gix::{
+    ObjectId,
+    index::{
+        Entry,
+        entry::{Flags, Mode},
+    },
+};
 use keelson_model::{Blob, ContentId, FileMode, RelPath};
 use rustc_hash::FxHashMap;
 
@@ -13,8 +24,8 @@ use crate::{
 
 pub(super) struct Index {
     path: Option<PathBuf>,
-    /// The file's stat and the head when it was read, once that stat is sure to tell of a change.
-    loaded: Option<(Stat, Option<CommitId>)>,
+    /// Nothing while a change could go unnoticed.
+    loaded: Option<Loaded>,
     /// Only those that [`is_listed`] accepts.
     files: FxHashMap<RelPath, Tracked>,
     /// The symbolic links that a sparse checkout leaves out.
@@ -23,6 +34,14 @@ pub(super) struct Index {
     pub(super) submodules: Vec<(RelPath, ContentId)>,
     /// Where it differs from the head.
     pub(super) staged: Vec<(RelPath, Option<Blob>)>,
+}
+
+/// What tells that the file, and the head that it was compared with, are as they were.
+struct Loaded {
+    stat: Stat,
+    head: Option<CommitId>,
+    /// Of a file that was so young that the next could have the same stat.
+    checksum: Option<ObjectId>,
 }
 
 /// The whole index, which is too large to keep for each worktree.
@@ -49,8 +68,11 @@ impl Index {
 
     pub(super) fn is_current(&self, head: Option<CommitId>) -> bool {
         let Some(path) = &self.path else { return true };
-        let stat = path.metadata().ok().map(|metadata| Stat::of(&metadata));
-        stat.is_some_and(|stat| Some((stat, head)) == self.loaded)
+        self.loaded.as_ref().is_some_and(|loaded| {
+            loaded.head == head
+                && path.metadata().is_ok_and(|it| Stat::of(&it) == loaded.stat)
+                && loaded.checksum.is_none_or(|it| ends_with(path, it).unwrap_or(false))
+        })
     }
 
     /// An index that is missing or damaged knows nothing, and the disk answers instead.
@@ -67,20 +89,25 @@ impl Index {
         head: Option<CommitId>,
         repository: &Repository,
     ) {
-        let settled = index.map(|it| it.written).filter(|it| it.is_settled_at(SystemTime::now()));
-        self.loaded = settled.map(|stat| (stat, head));
+        self.loaded = index.and_then(|IndexFile { file, written }| {
+            let is_young = !written.is_settled_at(SystemTime::now());
+            // With `index.skipHash`, git writes none.
+            let checksum = if is_young { Some(file.checksum()?) } else { None };
+            Some(Loaded { stat: *written, head, checksum })
+        });
         self.staged = staged::between(repository, head, index.map(|it| &it.file));
         self.files.clear();
         self.sparse_links.clear();
         self.submodules.clear();
         let Some(index) = index else { return };
-        let absent = index
-            .entries()
-            .filter(|(path, _)| is_listed(path))
-            .filter_map(|(_, it)| index.tracked(it));
+        // Most entries of a large repository end here.
+        let is_read = |(path, entry): &(&str, &Entry)| !is_file(entry) || is_listed(path);
+        let entries = Vec::from_iter(index.entries().filter(is_read));
+        let listed = entries.iter().filter(|(path, _)| is_listed(path));
+        let absent = listed.filter_map(|(_, it)| index.tracked(it));
         repository
             .fetch_missing(absent.filter(|it| it.is_sparse && it.mode.is_file()).map(|it| it.id));
-        for (path, entry) in index.entries() {
+        for (path, entry) in entries {
             if entry.mode.is_sparse() {
                 let folder = repository.list_tree(path, entry.id).unwrap_or_default();
                 let (mode, stat) = (FileMode::Regular, None);
@@ -126,7 +153,54 @@ impl IndexFile {
             && entry.stat.size != 0
             && !entry.flags.contains(Flags::INTENT_TO_ADD)
             && stat.precedes(self.written);
-        let is_sparse = entry.flags.contains(Flags::SKIP_WORKTREE);
-        Some(Tracked { id, mode, stat: is_exact.then_some(stat), is_sparse })
+        Some(Tracked { id, mode, stat: is_exact.then_some(stat), is_sparse: is_sparse(entry) })
+    }
+}
+
+pub(super) fn is_sparse(entry: &Entry) -> bool {
+    entry.flags.contains(Flags::SKIP_WORKTREE)
+}
+
+fn is_file(entry: &Entry) -> bool {
+    [Mode::FILE, Mode::FILE_EXECUTABLE].contains(&entry.mode)
+}
+
+fn ends_with(index: &Path, checksum: ObjectId) -> io::Result<bool> {
+    let (file, expected) = (fs::File::open(index)?, checksum.as_bytes());
+    let mut last = vec![0; expected.len()];
+    file.read_exact_at(&mut last, file.metadata()?.len().saturating_sub(expected.len() as u64))?;
+    Ok(last == expected)
+}
+
+#[cfg(test)]
+mod tests {
+    use gix::index::{State, write::Options};
+
+    use super::*;
+
+    /// Writes an index of one file, and loads it while it is young.
+    fn loaded(folder: &Path, name: &str, skip_hash: bool) -> Index {
+        let (repository, path) = (Repository::discover(folder).unwrap(), folder.join("index"));
+        let mut state = State::new(repository.hash_kind());
+        let (id, flags) = (ObjectId::empty_blob(repository.hash_kind()), Flags::empty());
+        state.dangerously_push_entry(Default::default(), id, flags, Mode::FILE, name.into());
+        let options = Options { skip_hash, ..Options::default() };
+        gix::index::File::from_state(state, &path).write(options, Default::default()).unwrap();
+        let mut index = Index::new(Some(path));
+        index.load(index.read(&repository).as_ref(), None, &repository);
+        index
+    }
+
+    #[test]
+    fn only_its_checksum_shows_that_a_young_index_is_the_same() {
+        let folder = tempfile::tempdir().unwrap();
+        assert!(!loaded(folder.path(), "a.rs", true).is_current(None));
+
+        let mut first = loaded(folder.path(), "a.rs", false);
+        assert!(first.is_current(None));
+        // As where both are written within one tick of the file system's clock.
+        let second = loaded(folder.path(), "b.rs", false);
+        first.loaded.as_mut().unwrap().stat = second.loaded.unwrap().stat;
+        assert!(!first.is_current(None));
     }
 }

@@ -14,7 +14,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     disk::Disk,
-    index::{IndexFile, Tracked},
+    index::{IndexFile, Tracked, is_sparse},
     stat::Stat,
 };
 use crate::is_listed;
@@ -78,11 +78,13 @@ impl Unlisted {
         self.changed.clear();
         self.ignored.clear();
         for (path, entry) in index.into_iter().flat_map(IndexFile::entries) {
+            if is_sparse(entry) && !untracked.contains_key(path) {
+                continue;
+            }
             let Some(tracked) = index.and_then(|it| it.tracked(entry)) else { continue };
             let mut file = untracked.remove(path);
-            let is_another_kind = tracked.mode == FileMode::Submodule
-                || tracked.mode.is_file() && is_listed(path)
-                || tracked.is_sparse;
+            let is_another_kind =
+                tracked.mode == FileMode::Submodule || tracked.mode.is_file() && is_listed(path);
             if file.is_none() && is_another_kind {
                 continue;
             }
