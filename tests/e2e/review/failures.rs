@@ -8,7 +8,8 @@ fn a_lens_that_crashes_hangs_floods_or_never_finishes_has_failed() {
     let cases = [
         (
             "",
-            "keelson review done; echo Broken >&2; exit 3",
+            // What comes through two pipes has no order.
+            "keelson review done >&2; echo Broken >&2; exit 3",
             "(exit status: 3). It last said: Broken",
         ),
         ("", "keelson review done; kill -9 $$", "signal: 9"),
