@@ -72,7 +72,7 @@ impl<'a> Context<'a> {
     }
 
     /// The base, if it has moved, and each live worker in another worktree who is no rival.
-    #[decision("compare-changes")]
+    #[decision("compare-changes", rev = 2)]
     pub fn peers(&self) -> impl Iterator<Item = Peer<'_>> {
         self.peers_among(self.swarm.live_views())
     }

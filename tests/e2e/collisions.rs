@@ -1,6 +1,7 @@
 //! Changes that cannot both land, between workers and against the base.
 
 mod against_git;
+mod landed;
 mod merged_text;
 mod order;
 

@@ -7,8 +7,12 @@ use super::clash::{Clash, Kind, Outcome};
 use crate::View;
 
 /// Where git conflicts on two such additions, this takes the place of that clash.
-pub(super) fn add(merge: &Merge<'_>, clashes: &mut Vec<Clash>) {
-    let ours = merge.ours.tree.declared_since(merge.ours.start);
+pub(super) fn add(merge: &Merge<'_>, is_with_base: bool, clashes: &mut Vec<Clash>) {
+    let Work { start, tree } = merge.ours;
+    let ours = match is_with_base {
+        true => tree.declared_with_landed(start),
+        false => tree.declared_since(start).into(),
+    };
     if ours.is_empty() {
         return;
     }

@@ -26,7 +26,7 @@ pub(super) fn clashes(cx: &Context<'_>, other: &View<'_>) -> Vec<Clash> {
         clashes.extend(same_logic::find(&merge, file));
         clashes.extend(manifests::invalid_merge(&merge, file));
     }
-    duplicates::add(&merge, &mut clashes);
+    duplicates::add(&merge, other.is_base(), &mut clashes);
     clashes.extend(missing::find(&merge));
     if missing::is_possible(merge.theirs, merge.ours) {
         merge = merge.reversed();

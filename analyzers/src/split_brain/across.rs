@@ -18,7 +18,7 @@ pub(super) struct Twin<'a> {
 }
 
 /// In the same order on every run. It gives at most `per_crowd` for each [`Catalog::crowd`].
-#[decision("compare-changes")]
+#[decision("compare-changes", rev = 2)]
 pub(super) fn twins<'a>(
     cx: &'a Context<'a>,
     catalog: &'a Catalog,

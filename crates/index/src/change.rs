@@ -5,7 +5,10 @@ use std::sync::Arc;
 use keelson_model::RelPath;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Contents, Digest, File, FileChange, FileId, Files, ItemId, Summary, Written, hunks};
+use crate::{
+    Contents, Digest, File, FileChange, FileId, Files, ItemId, Summary, Written,
+    landed::{Edited, units},
+};
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Change {
@@ -30,6 +33,10 @@ impl Change {
         self.landed.binary_search(path).is_ok()
     }
 
+    pub(crate) fn has_some_landed(&self) -> bool {
+        !self.landed.is_empty()
+    }
+
     pub fn between(earlier: &Files, later: &Contents) -> Change {
         let mut change = Change { files: Vec::new(), landed: later.landed_paths.clone() };
         for (before, after) in earlier.differences(&later.files) {
@@ -42,6 +49,8 @@ impl Change {
                 None => change.landed.extend(after.or(before).map(|id| id.path().clone())),
             }
         }
+        let landed = std::mem::take(&mut change.landed).into_iter();
+        change.landed = landed.filter(|it| change.file(it).is_none()).collect();
         change.landed.sort();
         change.trace_moves(earlier, &later.files);
         change
@@ -107,7 +116,7 @@ impl FileChange {
         if first.as_ptr() == Arc::as_ptr(old) { change.clone() } else { compare() }
     }
 
-    /// `landed` holds the versions that the base has had since `old`.
+    /// `landed` holds the versions that the base has had since `old`, the tip's last.
     fn between(
         old: Option<&Arc<File>>,
         new: Option<&Arc<File>>,
@@ -115,22 +124,25 @@ impl FileChange {
     ) -> Option<FileChange> {
         let [before, after] = [old, new].map(|file| file.map(|it| it.file_id));
         let path = new.or(old)?.path.clone();
-        if landed.iter().any(|version| version.map(|it| it.id) == new.map(|it| it.id)) {
-            return None;
+        let (old_units, ours) = (units(old), Edited::new(old, new));
+        let mut base = Vec::from_iter(landed.iter().map(|&it| Edited::new(old, it)));
+        if base.last().is_some_and(|tip| ours.is_undone(&old_units, tip)) {
+            base.clear();
         }
-        let (old_units, new_units) = (units(old), units(new));
-        let mut written: Vec<_> = new_units
-            .iter()
+        let mut written: Vec<_> = (ours.units.iter())
             .filter(|(key, (_, digest))| old_units.get(key).map(|it| it.1) != Some(*digest))
             .collect();
         let mut removed: Vec<_> =
-            old_units.iter().filter(|(key, _)| !new_units.contains_key(key)).collect();
+            old_units.iter().filter(|(key, _)| !ours.units.contains_key(key)).collect();
         let had_work = !written.is_empty() || !removed.is_empty();
-        for version in landed.iter().copied().map(units) {
-            written.retain(|(key, (_, digest))| version.get(key).map(|it| it.1) != Some(*digest));
-            removed.retain(|(key, _)| version.contains_key(key));
+        for units in [&mut written, &mut removed] {
+            units.retain(|(key, _)| !ours.has_landed_unit(key, &old_units, &base));
         }
-        if had_work && written.is_empty() && removed.is_empty() {
+        let has_landed = match had_work {
+            true => written.is_empty() && removed.is_empty(),
+            false => ours.has_landed_lines(&base),
+        };
+        if has_landed {
             return None;
         }
         let origin = |key| before.zip(old_units.get(key).map(|it| it.0));
@@ -143,20 +155,7 @@ impl FileChange {
             (written.collect(), removed.into_iter().map(|(_, it)| it.0).collect());
         written.sort_by_key(|it| it.after);
         removed.sort();
-        let hunks_to = |version: Option<&Arc<File>>| {
-            let [old, new] = [old, version].map(|file| file.map(|it| it.line_hashes()));
-            hunks::between_lines(&old.unwrap_or_default(), &new.unwrap_or_default())
-        };
-        let hunks = hunks_to(new);
-        // With no items to go by, as in a manifest, it has landed once the base has made its edits.
-        let has_edits = |version| {
-            let made = hunks_to(version);
-            hunks.iter().all(|a| made.iter().any(|b| (&a.before, a.text) == (&b.before, b.text)))
-        };
-        if !had_work && !hunks.is_empty() && landed.iter().copied().any(has_edits) {
-            return None;
-        }
-        Some(FileChange { path, before, after, written, removed, hunks })
+        Some(FileChange { path, before, after, written, removed, hunks: ours.hunks().to_vec() })
     }
 }
 
@@ -167,10 +166,4 @@ fn is_respelling(old: Option<&Arc<File>>, new: Option<&Arc<File>>) -> bool {
         (Some(old), Some(new)) => old.lines == new.lines && old.line_hashes() == new.line_hashes(),
         _ => old.text().is_some() && old.text() == new.text(),
     }
-}
-
-/// Each unit's id and digest, by key.
-fn units(file: Option<&Arc<File>>) -> FxHashMap<Digest, (ItemId, Digest)> {
-    let Some(summary) = file.and_then(|file| file.summary()) else { return FxHashMap::default() };
-    summary.units().map(|id| (summary.detail(id).key, (id, summary.detail(id).digest))).collect()
 }

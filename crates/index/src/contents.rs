@@ -13,9 +13,9 @@ pub struct Contents {
     /// Every path, with those that `files` leaves out.
     pub git: GitState,
     /// What its changed paths have held on the base since it forked: the file, or nothing where the
-    /// base deleted it. Work that is found here has landed, and is no longer part of its change.
+    /// base deleted it. A path's last is the tip's. Work that has landed there is no longer part of its change.
     pub landed: Vec<(RelPath, Option<Arc<File>>)>,
-    /// Its changed paths that the base has held just as they are here.
+    /// Its changed paths that the base has held just as they are here, and has not undone.
     pub landed_paths: Vec<RelPath>,
     /// The text of each changed file that git does not hold, exactly as it was saved or typed.
     pub texts: Vec<(ContentId, Arc<str>)>,

@@ -19,6 +19,7 @@ mod file_change;
 mod file_id;
 mod files;
 mod hunks;
+mod landed;
 mod line_merge;
 mod lower;
 mod merge;
@@ -49,6 +50,7 @@ pub use crate::{
     file_id::FileId,
     files::Files,
     hunks::{Hunk, line_follower},
+    landed::is_undone,
     line_merge::{Region, Source, merge_lines},
     merge::{Conflict, FileMerge, Merge, MergeCache, MergeInputs, Merger, Work},
     modules::{CrateId, ModuleTree, Mount, MountId},

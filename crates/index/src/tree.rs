@@ -8,6 +8,7 @@ mod derived;
 pub(crate) mod tests;
 
 use std::{
+    borrow::Cow,
     collections::VecDeque,
     sync::{
         Arc, Mutex, OnceLock, Weak,
@@ -191,6 +192,16 @@ impl<'a> Tree<'a> {
         self.0.declared.get_or(earlier.id(), || {
             declarations::written(self.resolver(), self.files(), self.change_since(earlier)).into()
         })
+    }
+
+    /// Likewise with the files that have landed, since git would merge those into the base again.
+    pub fn declared_with_landed(self, earlier: Tree<'a>) -> Cow<'a, [Declaration]> {
+        if !self.change_since(earlier).has_some_landed() {
+            return self.declared_since(earlier).into();
+        }
+        let whole = Contents { files: self.files().clone(), ..Contents::default() };
+        let change = Change::between(earlier.files(), &whole);
+        declarations::written(self.resolver(), self.files(), &change).into()
     }
 
     /// The younger tree keeps them, so an idle worker gathers none for each tip that the base has had.

@@ -32,12 +32,16 @@ pub(super) fn versions(
         position.own_paths.insert(path.clone());
         let (original, ours) = (before.map(|file| file.id), after.map(|file| file.id));
         let Some(kind) = Kind::of(path, &contents.graph, folders) else { continue };
-        if original.is_some() && original == base.get(path).map(|file| file.id) {
+        let latest = base.get(path);
+        if original.is_some() && original == latest.map(|file| file.id) {
             continue;
         }
         let versions = position.versions_on_base(path, original, &trees.repository);
+        if versions.is_empty() {
+            continue;
+        }
         let telling = |&(age, id): &(usize, &Option<ContentId>)| {
-            age < MAX_VERSIONS || age + 1 == versions.len() || *id == ours
+            (age < MAX_VERSIONS || *id == ours) && *id != latest.map(|file| file.id)
         };
         let versions = versions.iter().enumerate().filter(telling).map(|(_, id)| *id);
         let (present, deleted): (Vec<_>, Vec<_>) = versions.partition(Option::is_some);
@@ -48,23 +52,40 @@ pub(super) fn versions(
         let read: Read<'_> = &|path, id| repository.source(path, id, MAX_FILE_BYTES);
         let files = trees.store.load_edits(wanted, read, &|_| before?.summary().cloned());
         let versions = files.into_iter().map(Some).chain(deleted.first().map(|_| None));
-        landed.extend(versions.map(|file| (path.clone(), file)));
+        landed.extend(versions.chain([latest.cloned()]).map(|file| (path.clone(), file)));
     }
     landed
 }
 
-/// The paths that `tree` changes since its fork, and that the base has held just as they are there.
+/// The paths that `tree` changes since its fork, and that the base has held just as they are there
+/// and has not undone.
 pub(super) fn paths(
     position: &mut Position,
     tree: &GitState,
     repository: &Repository,
 ) -> Vec<RelPath> {
-    let Some(fork) = position.fork.filter(|_| position.base.is_some()) else { return Vec::new() };
+    let tip = position.base.as_ref().map(|base| base.tip);
+    let Some((fork, tip)) = position.fork.zip(tip) else { return Vec::new() };
     let mut changes = repository.path_changes(&fork.into(), tree).unwrap_or_default();
     position.own_paths.extend(changes.iter().map(|it| it.path.clone()));
     changes.retain(|PathChange { path, before, after }| {
         let [original, ours] = [before, after].map(|it| it.map(|blob| blob.id));
         position.versions_on_base(path, original, repository).contains(&ours)
+            && !is_undone([original, ours, repository.blob_at(tip, path)], repository)
     });
     changes.into_iter().map(|it| it.path).collect()
+}
+
+/// A file that the base has since deleted may only have been renamed.
+fn is_undone([original, ours, latest]: [Option<ContentId>; 3], repository: &Repository) -> bool {
+    let ids = match (original, ours, latest) {
+        (_, None, latest) => return latest.is_some(),
+        (Some(original), Some(ours), Some(latest)) if ours != latest => [original, ours, latest],
+        _ => return false,
+    };
+    repository.fetch_missing(ids);
+    match ids.map(|id| repository.blob(id, MAX_FILE_BYTES)) {
+        [Ok(original), Ok(ours), Ok(latest)] => keelson_index::is_undone(&original, &ours, &latest),
+        _ => false,
+    }
 }
