@@ -151,3 +151,18 @@ fn what_an_agent_reports_while_the_database_is_away_arrives_once() {
 
     run.finish().succeeds().says("Landed: 1 task").says("Cost: $1.00");
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn an_agents_log_is_stored_before_its_work_goes_on() {
+    let fleet = Fleet::new();
+    let [a, b] = machines(&fleet, "push = true", "echo a > a.txt; keelson task done; echo Bye");
+    let home = fleet.origin.beside("home");
+    a.keelson("task add A --accept 'touch ~/checking; cat ~/gate'").succeeds();
+    let run = a.spawn("run");
+    until(|| home.path("checking").exists());
+    a.run("kill", &format!("-KILL {}", run.pid())).succeeds();
+    run.finish();
+
+    b.keelson("task log 1").says("On a").says("Bye");
+}

@@ -104,6 +104,10 @@ impl<'a> Attempt<'a> {
         // The work is saved even if the ledger never returns.
         _ = self.shared.patiently(|| self.shared.ledger.read().error.map_or(Ok(()), Err));
         self.save()?;
+        // Once the task goes on, a runner's death or another's turn would lose the log's end.
+        if let Err(error) = self.shared.patiently(|| self.shared.heartbeat.send_logs()) {
+            tracing::debug!(%error, "cannot store an agent's log yet");
+        }
         if self.row()?.supervision.declared.is_none() {
             if self.shared.remote.is_some() && self.find_secrets()?.is_empty() {
                 self.publish();
