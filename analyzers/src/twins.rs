@@ -4,6 +4,7 @@ pub(crate) mod catalog;
 pub(crate) mod comparison;
 pub(crate) mod entry;
 pub(crate) mod fitted;
+mod holdings;
 pub(crate) mod index;
 pub(crate) mod measures;
 pub(crate) mod names;

@@ -19,12 +19,26 @@ pub(crate) type SourceKey = (RelPath, ContentId, bool);
 
 impl Source {
     pub(crate) fn of(tree: Tree<'_>, id: FileId) -> Option<Source> {
-        let file = &tree.files()[id];
+        let file = tree.files().by_id(id)?;
         let summary = file.summary().filter(|it| !it.is_generated)?;
         let is_test = summary.outline.is_test()
             || file.path.split('/').any(|folder| FIXTURE_FOLDERS.contains(&folder))
-            || tree.modules().of_file(id).is_some_and(|it| it.flags.contains(Flags::TEST));
+            || is_mounted_as_test(tree, id);
         Some(Source { file: file.clone(), is_test })
+    }
+
+    /// Every file whose source is not the same in both trees, and maybe some more.
+    pub(super) fn may_differ(one: Tree<'_>, other: Tree<'_>) -> Vec<FileId> {
+        let mut ids = one.files().unshared(other.files());
+        if !std::ptr::eq(one.modules(), other.modules()) {
+            let all = one.files().iter().map(|(id, _)| id);
+            ids.extend(
+                all.filter(|&id| is_mounted_as_test(one, id) != is_mounted_as_test(other, id)),
+            );
+            ids.sort();
+            ids.dedup();
+        }
+        ids
     }
 
     pub(crate) fn key(&self) -> SourceKey {
@@ -44,4 +58,8 @@ impl Source {
             ids.filter_map(|id| Some((&**summary, id, summary.detail(id).fingerprint.as_deref()?)))
         })
     }
+}
+
+fn is_mounted_as_test(tree: Tree<'_>, id: FileId) -> bool {
+    tree.modules().of_file(id).is_some_and(|it| it.flags.contains(Flags::TEST))
 }

@@ -166,17 +166,27 @@ impl Files {
 
     /// The paths at which the two differ, in order, each with whether `self` and `other` hold it.
     pub fn differences(&self, other: &Files) -> Vec<(Option<FileId>, Option<FileId>)> {
-        let pairs: Vec<Pair<'_>> = if Arc::ptr_eq(&self.0.base, &other.0.base) {
-            let mut ids: Vec<_> =
-                self.0.delta.iter().chain(&other.0.delta).map(|it| it.id).collect();
-            ids.sort();
-            ids.dedup();
-            ids.into_iter().map(|id| (self.by_id(id), other.by_id(id))).collect()
-        } else {
-            paired(self.iter().map(|(_, it)| it), other.iter().map(|(_, it)| it)).collect()
-        };
-        let differing = pairs.into_iter().filter(|(a, b)| a.map(|it| it.id) != b.map(|it| it.id));
+        let pairs = self.candidates(other).into_iter();
+        let differing = pairs.filter(|(a, b)| a.map(|it| it.id) != b.map(|it| it.id));
         differing.map(|(a, b)| (a.map(|it| it.file_id), b.map(|it| it.file_id))).collect()
+    }
+
+    /// Those paths, and any whose bytes are equal but were read apart, as under other settings.
+    pub fn unshared(&self, other: &Files) -> Vec<FileId> {
+        let pairs = self.candidates(other).into_iter();
+        let unshared = pairs.filter(|(a, b)| a.map(Arc::as_ptr) != b.map(Arc::as_ptr));
+        unshared.filter_map(|(a, b)| Some(a.or(b)?.file_id)).collect()
+    }
+
+    /// At any other path, the two hold the very same file.
+    fn candidates<'a>(&'a self, other: &'a Files) -> Vec<Pair<'a>> {
+        if !Arc::ptr_eq(&self.0.base, &other.0.base) {
+            return paired(self.iter().map(|(_, it)| it), other.iter().map(|(_, it)| it)).collect();
+        }
+        let mut ids: Vec<_> = self.0.delta.iter().chain(&other.0.delta).map(|it| it.id).collect();
+        ids.sort();
+        ids.dedup();
+        ids.into_iter().map(|id| (self.by_id(id), other.by_id(id))).collect()
     }
 
     /// Whether they hold the very same files.

@@ -196,3 +196,18 @@ fn the_server_equals_a_fresh_run_after_any_edits() {
     }
     assert!(reported > 5, "only {reported} findings were compared");
 }
+
+#[test]
+fn a_test_module_that_a_worker_makes_product_code_is_compared() {
+    let repo = database();
+    repo.write("pager/src/lib.rs", UVARINT);
+    repo.write("wal/src/lib.rs", "#[cfg(test)]\nmod reader;\n");
+    repo.write("wal/src/reader.rs", varint_reader("read_varint"));
+    repo.commit("Read numbers");
+    let worker = repo.worktree("log");
+    let is_listed = || worker.keelson("duplicates --include-weak").stdout.contains("read_varint");
+    assert!(!is_listed());
+
+    worker.write("wal/src/lib.rs", "pub mod reader;\n");
+    assert!(is_listed());
+}

@@ -49,6 +49,7 @@ fn layers_change_no_answer() {
                 digests,
                 files.find(&pool[at][0].path),
                 earlier.differences(files),
+                earlier.unshared(files),
                 earlier.is_same(files),
             )
         };
