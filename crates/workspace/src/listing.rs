@@ -30,17 +30,20 @@ pub struct Exclusions {
 
 /// Whether `path` is a kind of file that a [`Listing`] holds.
 pub fn is_listed(path: &str) -> bool {
-    const DOCUMENTS: [&str; 5] = ["md", "markdown", "rst", "adoc", "asciidoc"];
-    // Most paths are settled here, and there are many.
-    if path.ends_with(".rs") {
-        return true;
-    }
-    let name = &path[path.bytes().rposition(|it| it == b'/').map_or(0, |at| at + 1)..];
-    let extension = name.bytes().rposition(|it| it == b'.').map_or("", |at| &name[at + 1..]);
-    DOCUMENTS.iter().any(|it| extension.eq_ignore_ascii_case(it))
-        || matches!(name, "Cargo.toml" | "CODEOWNERS")
-        || POINTER_FILES.contains(&name)
-        || path.starts_with(".keelson/") && !name.starts_with('.')
+    are_listed_bytes(path.as_bytes())
+}
+
+/// It looks only at the ends of a path, since each read of git's index asks about them all.
+pub(crate) fn are_listed_bytes(path: &[u8]) -> bool {
+    const DOCUMENTS: [&str; 5] = [".md", ".markdown", ".rst", ".adoc", ".asciidoc"];
+    let has_extension =
+        |it: &str| path[path.len().saturating_sub(it.len())..].eq_ignore_ascii_case(it.as_bytes());
+    let has_name = |it: &str| matches!(path.strip_suffix(it.as_bytes()), Some([] | [.., b'/']));
+    let is_hidden = || path.rsplit(|&it| it == b'/').next().is_some_and(|it| it.starts_with(b"."));
+    path.ends_with(b".rs")
+        || DOCUMENTS.into_iter().any(has_extension)
+        || ["Cargo.toml", "CODEOWNERS"].into_iter().chain(POINTER_FILES).any(has_name)
+        || path.starts_with(b".keelson/") && !is_hidden()
 }
 
 /// Whether a symbolic link at `path` may stand for a Rust file, or for a folder of them.
@@ -126,4 +129,19 @@ fn is_foreign(path: &str) -> bool {
         }
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_listed_by_its_whole_name_or_its_extension() {
+        let listed =
+            ["a.rs", "a/B.MD", ".md", "Cargo.toml", "a/CODEOWNERS", "a/.adr-dir", ".keelson/a"];
+        let others =
+            ["", "md", "a.RS", "a.md/b", "MyCargo.toml", "a.toml", ".keelson/a/.b", "a/.keelson/b"];
+        assert_eq!(listed.map(is_listed), [true; 7]);
+        assert_eq!(others.map(is_listed), [false; 8]);
+    }
 }

@@ -5,17 +5,18 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     env,
     fs::File,
+    mem,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, mpsc},
     time::Duration,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use keelson_model::lock;
 use notify::{
-    ErrorKind, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
-    event::ModifyKind,
+    ErrorKind, Event, EventKind, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode,
+    Watcher as _, event::ModifyKind,
 };
 
 use crate::{is_listed, temporary};
@@ -121,63 +122,67 @@ impl Watcher {
         let kept = self.groups.get(group);
         let dropped = before.iter().filter(|it| !kept.is_some_and(|kept| kept.contains(*it)));
         for folder in Vec::from_iter(dropped) {
-            if !self.groups.values().any(|wanted| wanted.contains(folder)) {
-                lock(&self.active).remove(folder);
-                if self.roots.as_mut().is_none_or(|roots| roots.remove(folder)) {
-                    _ = self.inner.unwatch(folder);
-                    self.watch_again_below(folder);
-                }
+            if !self.groups.values().any(|wanted| wanted.contains(folder)) && self.forget(folder) {
+                _ = self.inner.unwatch(folder);
+                self.watch_again_below(folder);
             }
         }
-        let mut is_any_new = false;
-        for folder in BTreeSet::from_iter(folders) {
-            if !lock(&self.active).insert(folder.clone()) {
-                continue;
-            }
-            let Err(error) = self.start(folder) else {
-                is_any_new = true;
-                continue;
-            };
-            lock(&self.active).remove(folder);
-            // A folder that is gone, or that no scan can read either, hides no change.
-            if matches!(error.kind, ErrorKind::MaxFilesWatch) {
-                bail!(
-                    "no watch is left for {}, so raise `fs.inotify.max_user_watches`",
-                    folder.display()
-                );
-            }
-            if folder.read_dir().is_ok() {
-                return Err(error).with_context(|| format!("cannot watch {}", folder.display()));
-            }
-        }
-        Ok(is_any_new)
+        let is_new = |folder: &&PathBuf| lock(&self.active).insert(folder.to_path_buf());
+        let new = BTreeSet::from_iter(folders.iter().filter(is_new).cloned());
+        self.start(new)
     }
 
-    fn start(&mut self, folder: &Path) -> notify::Result<()> {
-        let is_covered =
-            |roots: &BTreeSet<_>| folder.ancestors().skip(1).any(|it| roots.contains(it));
-        if self.roots.as_ref().is_some_and(is_covered) {
-            return Ok(());
+    /// Returns whether any is watched now. They go as one batch, since each call to the library waits
+    /// for its thread. A watch replaces that of an earlier folder at the same path.
+    fn start(&mut self, folders: BTreeSet<PathBuf>) -> Result<bool> {
+        let mut watched = folders.len();
+        let mut pending = Vec::from_iter(folders.into_iter().filter_map(|it| self.plan(it)));
+        while !pending.is_empty()
+            && let Err(error) = self.inner.update_paths(mem::take(&mut pending))
+        {
+            let Some(folder) = error.origin.map(PathOp::into_path) else {
+                lock(&self.active).clear();
+                return Err(error.source).context("cannot watch files");
+            };
+            self.forget(&folder);
+            // A folder that is gone, or that no scan can read either, hides no change.
+            let is_out_of_watches = matches!(error.source.kind, ErrorKind::MaxFilesWatch);
+            if !is_out_of_watches && folder.read_dir().is_err() {
+                (pending, watched) = (error.remaining, watched - 1);
+                continue;
+            }
+            error.remaining.iter().for_each(|it| _ = self.forget(it.as_path()));
+            let folder = folder.display();
+            ensure!(
+                !is_out_of_watches,
+                "no watch is left for {folder}, so raise `fs.inotify.max_user_watches`"
+            );
+            return Err(error.source).with_context(|| format!("cannot watch {folder}"));
         }
-        // The library may still hold the watch of an earlier folder at this path.
-        _ = self.inner.unwatch(folder);
-        let Some(roots) = &mut self.roots else {
-            return self.inner.watch(folder, RecursiveMode::NonRecursive);
-        };
-        self.inner.watch(folder, RecursiveMode::Recursive)?;
-        roots.insert(folder.to_owned());
-        Ok(())
+        Ok(watched > 0)
+    }
+
+    /// Nothing for a folder below a root.
+    fn plan(&mut self, folder: PathBuf) -> Option<PathOp> {
+        let Some(roots) = &mut self.roots else { return Some(PathOp::watch_non_recursive(folder)) };
+        if folder.ancestors().skip(1).any(|it| roots.contains(it)) {
+            return None;
+        }
+        roots.insert(folder.clone());
+        Some(PathOp::watch_recursive(folder))
+    }
+
+    /// Returns whether it had a watch of its own.
+    fn forget(&mut self, folder: &Path) -> bool {
+        lock(&self.active).remove(folder);
+        self.roots.as_mut().is_none_or(|roots| roots.remove(folder))
     }
 
     /// Other groups may have relied on a root that is no longer watched.
     fn watch_again_below(&mut self, root: &Path) {
-        let wanted = self
-            .groups
-            .values()
-            .flatten()
-            .filter(|it| self.roots.is_some() && it.starts_with(root));
-        for folder in wanted.cloned().collect::<BTreeSet<_>>() {
-            _ = self.start(&folder);
+        if self.roots.is_some() {
+            let wanted = self.groups.values().flatten().filter(|it| it.starts_with(root));
+            _ = self.start(wanted.cloned().collect());
         }
     }
 
@@ -206,6 +211,26 @@ mod tests {
     use std::fs;
 
     use super::*;
+
+    #[test]
+    fn a_folder_that_is_gone_keeps_no_other_from_being_watched() {
+        let temporary = tempfile::tempdir().unwrap();
+        let folders =
+            ["a", "gone", "z"].map(|it| temporary.path().canonicalize().unwrap().join(it));
+        let [first, gone, last] = &folders;
+        [first, last].into_iter().for_each(|it| fs::create_dir(it).unwrap());
+        let (sender, events) = mpsc::channel();
+        let mut watcher = Watcher::new(move |it| _ = sender.send(it)).unwrap();
+        assert!(watcher.watch("main", &folders).unwrap());
+        assert!(!watcher.watch("main", &folders).unwrap());
+        fs::create_dir(gone).unwrap();
+        assert!(watcher.watch("main", &folders).unwrap());
+
+        for file in folders.map(|it| it.join("lib.rs")) {
+            fs::write(&file, "").unwrap();
+            assert!(events.iter().any(|it| it == DiskEvent::Changed(file.clone())));
+        }
+    }
 
     #[test]
     fn one_root_covers_its_folders_and_tells_of_no_others() {

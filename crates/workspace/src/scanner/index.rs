@@ -19,7 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::{staged, stat::Stat};
 use crate::{
-    CommitId, Repository, is_listed, listing::may_link_to_rust, repository::trees::blob_of,
+    CommitId, Repository, is_listed,
+    listing::{are_listed_bytes, may_link_to_rust},
+    repository::trees::blob_of,
 };
 
 pub(super) struct Index {
@@ -100,9 +102,8 @@ impl Index {
         self.sparse_links.clear();
         self.submodules.clear();
         let Some(index) = index else { return };
-        // Most entries of a large repository end here.
-        let is_read = |(path, entry): &(&str, &Entry)| !is_file(entry) || is_listed(path);
-        let entries = Vec::from_iter(index.entries().filter(is_read));
+        let entries = index.entries(|path, entry| !is_file(entry) || are_listed_bytes(path));
+        let entries = Vec::from_iter(entries);
         let listed = entries.iter().filter(|(path, _)| is_listed(path));
         let absent = listed.filter_map(|(_, it)| index.tracked(it));
         repository
@@ -140,8 +141,13 @@ impl Index {
 }
 
 impl IndexFile {
-    pub(super) fn entries(&self) -> impl Iterator<Item = (&str, &Entry)> {
-        staged::entries(&self.file)
+    /// A large repository has many, and few are wanted, so only those have their paths made text.
+    pub(super) fn entries(
+        &self,
+        is_wanted: impl Fn(&[u8], &Entry) -> bool,
+    ) -> impl Iterator<Item = (&str, &Entry)> {
+        let wanted = staged::entries(&self.file).filter(move |(path, it)| is_wanted(path, it));
+        wanted.filter_map(|(path, entry)| Some((str::from_utf8(path).ok()?, entry)))
     }
 
     /// Nothing for a folder of a sparse index.

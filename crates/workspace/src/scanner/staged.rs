@@ -31,7 +31,7 @@ pub(super) fn between(
     index: Option<&File>,
 ) -> Vec<(RelPath, Option<Blob>)> {
     let (path, staged, cached) = (Vec::new(), Vec::new(), index.and_then(|it| it.tree()));
-    let index = index.into_iter().flat_map(raw_entries).peekable();
+    let index = index.into_iter().flat_map(entries).peekable();
     let mut comparison = Comparison { repository, index, path, staged };
     if let Some((git, head)) = repository.git().zip(head)
         && let Some(tree) = git.find_commit(head.oid()).ok().and_then(|it| it.tree_id().ok())
@@ -44,12 +44,8 @@ pub(super) fn between(
     comparison.staged
 }
 
-pub(super) fn entries(index: &File) -> impl Iterator<Item = (&str, &Entry)> {
-    raw_entries(index).filter_map(|(path, entry)| Some((str::from_utf8(path).ok()?, entry)))
-}
-
 /// One for each path: the last, where a conflict gives it several.
-fn raw_entries(index: &File) -> impl Iterator<Item = (&BStr, &Entry)> {
+pub(super) fn entries(index: &File) -> impl Iterator<Item = (&BStr, &Entry)> {
     let by_path =
         index.entries().chunk_by(|a, b| b.stage_raw() > 0 && a.path(index) == b.path(index));
     by_path.filter_map(|stages| stages.last()).map(|entry| (entry.path(index), entry))

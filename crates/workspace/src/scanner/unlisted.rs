@@ -10,7 +10,7 @@ use std::{
 };
 
 use keelson_model::{Blob, ContentId, FileMode, RelPath};
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::{
     disk::Disk,
@@ -77,10 +77,9 @@ impl Unlisted {
             found.iter().map(|(path, it)| (&**path, *it)).collect();
         self.changed.clear();
         self.ignored.clear();
-        for (path, entry) in index.into_iter().flat_map(IndexFile::entries) {
-            if is_sparse(entry) && !untracked.contains_key(path) {
-                continue;
-            }
+        let on_disk = FxHashSet::from_iter(found.iter().map(|(path, _)| path.as_bytes()));
+        let is_checked_out = |path: &[u8], it: &_| !is_sparse(it) || on_disk.contains(path);
+        for (path, entry) in index.into_iter().flat_map(|it| it.entries(is_checked_out)) {
             let Some(tracked) = index.and_then(|it| it.tracked(entry)) else { continue };
             let mut file = untracked.remove(path);
             let is_another_kind =
