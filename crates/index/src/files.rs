@@ -48,7 +48,7 @@ struct Base {
     notable: Box<[FileId]>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 struct Override {
     id: FileId,
     /// Nothing where the base's file is deleted.
@@ -69,22 +69,22 @@ pub(crate) struct Digests {
 impl Files {
     pub fn new(mut files: Vec<Arc<File>>) -> Files {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Files::layered(Arc::new(Base::new(files)), BTreeMap::new())
+        let base = Arc::new(Base::new(files));
+        Files(Arc::new(Layers { digests: base.digests, base, ..Layers::default() }))
     }
 
     /// These very `files`, stored as their differences from this one's base if those are few.
     pub fn sharing_base(&self, mut files: Vec<Arc<File>>) -> Files {
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        let base = &self.0.base;
         let is_shared =
             |(old, new): &Pair<'_>| old.zip(*new).is_some_and(|(a, b)| Arc::ptr_eq(a, b));
-        let differing = paired(base.sorted.iter(), files.iter()).filter(|pair| !is_shared(pair));
-        let delta: BTreeMap<_, _> =
-            differing.filter_map(|(old, new)| Some((new.or(old)?.file_id, new.cloned()))).collect();
-        if delta.len() * MAX_DELTA_SHARE > base.sorted.len() {
-            return Files::new(files);
-        }
-        Files::layered(base.clone(), delta)
+        let differing =
+            paired(self.iter().map(|(_, it)| it), files.iter()).filter(|it| !is_shared(it));
+        let changed = self.with_changes(
+            differing.filter_map(|(old, new)| Some((new.or(old)?.file_id, new.cloned()))),
+        );
+        let Layers { base, delta, .. } = &*changed.0;
+        if delta.len() * MAX_DELTA_SHARE > base.sorted.len() { Files::new(files) } else { changed }
     }
 
     /// With `replacements` added, or put in the place of the files at their paths.
@@ -92,13 +92,30 @@ impl Files {
         self.with_changes(replacements.into_iter().map(|file| (file.file_id, Some(file))))
     }
 
-    /// Nothing stands for a deletion.
+    /// Nothing stands for a deletion. It reads only those files, however many differ from the base.
     pub(crate) fn with_changes(
         &self,
         changes: impl Iterator<Item = (FileId, Option<Arc<File>>)>,
     ) -> Files {
-        let kept = self.0.delta.iter().map(|it| (it.id, it.file.clone()));
-        Files::layered(self.0.base.clone(), kept.chain(changes).collect())
+        let (base, mut digests) = (&self.0.base, self.0.digests);
+        let (mut kept, mut delta) = (&*self.0.delta, Vec::new());
+        for (id, file) in BTreeMap::from_iter(changes) {
+            digests =
+                self.by_id(id).map_or(digests, |old| digests.combined(old, u128::wrapping_sub));
+            digests =
+                file.as_ref().map_or(digests, |new| digests.combined(new, u128::wrapping_add));
+            let (before, rest) = kept.split_at(kept.partition_point(|it| it.id < id));
+            delta.extend_from_slice(before);
+            kept = &rest[usize::from(rest.first().is_some_and(|it| it.id == id))..];
+            if file.as_ref().map(Arc::as_ptr) != base.get(id).map(Arc::as_ptr) {
+                delta.push(Override { id, file, position: base.count_before(id.path()) });
+            }
+        }
+        delta.extend_from_slice(kept);
+        let mut by_index: Box<[_]> = delta.iter().map(|it| it.id.index()).zip(0..).collect();
+        by_index.sort_unstable();
+        let (base, delta) = (base.clone(), delta.into());
+        Files(Arc::new(Layers { base, delta, by_index, digests, notable: OnceLock::new() }))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (FileId, &Arc<File>)> + Clone {
@@ -183,10 +200,12 @@ impl Files {
         if !Arc::ptr_eq(&self.0.base, &other.0.base) {
             return paired(self.iter().map(|(_, it)| it), other.iter().map(|(_, it)| it)).collect();
         }
-        let mut ids: Vec<_> = self.0.delta.iter().chain(&other.0.delta).map(|it| it.id).collect();
+        // Positions sort as the paths do, and are quicker to compare.
+        let overrides = self.0.delta.iter().chain(&other.0.delta);
+        let mut ids = Vec::from_iter(overrides.map(|it| (it.position, it.id)));
         ids.sort();
         ids.dedup();
-        ids.into_iter().map(|id| (self.by_id(id), other.by_id(id))).collect()
+        ids.into_iter().map(|(_, id)| (self.by_id(id), other.by_id(id))).collect()
     }
 
     /// Whether they hold the very same files.
@@ -202,22 +221,6 @@ impl Files {
 
     pub(crate) fn digests(&self) -> Digests {
         self.0.digests
-    }
-
-    fn layered(base: Arc<Base>, mut delta: BTreeMap<FileId, Option<Arc<File>>>) -> Files {
-        delta.retain(|&id, file| file.as_ref().map(Arc::as_ptr) != base.get(id).map(Arc::as_ptr));
-        let mut digests = base.digests;
-        for (&id, file) in &delta {
-            digests = base.get(id).map_or(digests, |old| digests.combined(old, u128::wrapping_sub));
-            digests =
-                file.as_ref().map_or(digests, |new| digests.combined(new, u128::wrapping_add));
-        }
-        let place =
-            |(id, file): (FileId, _)| Override { id, file, position: base.count_before(id.path()) };
-        let delta: Box<[_]> = delta.into_iter().map(place).collect();
-        let mut by_index: Box<[_]> = delta.iter().map(|it| it.id.index()).zip(0..).collect();
-        by_index.sort_unstable();
-        Files(Arc::new(Layers { base, delta, by_index, digests, notable: OnceLock::new() }))
     }
 
     pub fn by_id(&self, id: FileId) -> Option<&Arc<File>> {
