@@ -33,17 +33,20 @@ pub fn is_listed(path: &str) -> bool {
     are_listed_bytes(path.as_bytes())
 }
 
-/// It looks only at the ends of a path, since each read of git's index asks about them all.
+/// Most paths are ruled out by a few bytes, since each read of git's index asks about them all.
 pub(crate) fn are_listed_bytes(path: &[u8]) -> bool {
     const DOCUMENTS: [&str; 5] = [".md", ".markdown", ".rst", ".adoc", ".asciidoc"];
-    let has_extension =
-        |it: &str| path[path.len().saturating_sub(it.len())..].eq_ignore_ascii_case(it.as_bytes());
-    let has_name = |it: &str| matches!(path.strip_suffix(it.as_bytes()), Some([] | [.., b'/']));
+    let extension = &path[path.iter().rposition(|&it| it == b'.').unwrap_or(0)..];
+    let has_extension = |it: &str| extension.eq_ignore_ascii_case(it.as_bytes());
+    let has_name = |it: &str| {
+        path.last() == it.as_bytes().last()
+            && matches!(path.strip_suffix(it.as_bytes()), Some([] | [.., b'/']))
+    };
     let is_hidden = || path.rsplit(|&it| it == b'/').next().is_some_and(|it| it.starts_with(b"."));
-    path.ends_with(b".rs")
+    matches!(extension, b".rs")
         || DOCUMENTS.into_iter().any(has_extension)
         || ["Cargo.toml", "CODEOWNERS"].into_iter().chain(POINTER_FILES).any(has_name)
-        || path.starts_with(b".keelson/") && !is_hidden()
+        || matches!(path.first_chunk(), Some(b".keelson/")) && !is_hidden()
 }
 
 /// Whether a symbolic link at `path` may stand for a Rust file, or for a folder of them.

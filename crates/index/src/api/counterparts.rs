@@ -6,7 +6,7 @@ use keelson_model::TargetKind;
 use rustc_hash::FxHashMap;
 
 use super::{
-    exports::Exports,
+    exports::{Exports, Route},
     paths::{at_same_path, on_path, only, root_in, shape},
 };
 use crate::{
@@ -45,7 +45,7 @@ impl<'a> Counterparts<'a> {
         if let Some(&known) = self.known.borrow().get(&def) {
             return known;
         }
-        let exported = || self.exports.of(def).iter().find_map(|it| it.now?.def());
+        let exported = || self.exports.of(def).find_map(|it| it.now?.def());
         let found = match self.old.kind(def) {
             ItemKind::Variant => self
                 .old
@@ -75,7 +75,7 @@ impl<'a> Counterparts<'a> {
         };
         let (exports, own) =
             (self.new_exports.get_or_init(walk), self.new.krate(def).map(|it| it.package));
-        let paths = exports.of(def).into_iter().map(|it| it.path);
+        let paths = exports.of(def).map(Route::path);
         paths.min_by_key(|path| exports.package_of(path) != own)
     }
 

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use keelson_model::TargetKind;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{
     baseline::{Baseline, Baselines, Unchanged},
@@ -23,7 +24,7 @@ pub(super) struct Exports<'a> {
     /// The path of each module that was walked, shortest first.
     prefixes: Vec<String>,
     /// What the modules that the change can touch export, each by its position in `prefixes`.
-    touched: FxHashMap<Def, Vec<(usize, Export)>>,
+    touched: FxHashMap<Def, SmallVec<[(usize, Export); 1]>>,
     /// The position of each other module. What it exports is in one of the `baselines`.
     untouched: FxHashMap<Def, usize>,
     baselines: Vec<&'a Baseline>,
@@ -34,6 +35,20 @@ pub(super) struct Exports<'a> {
     lost_foreign: Vec<(String, Def)>,
     /// The packages that were walked, by the name of their library.
     packages: Vec<(String, usize)>,
+}
+
+/// One path to an item of the earlier tree.
+pub(super) struct Route<'a> {
+    prefix: &'a str,
+    name: &'a str,
+    /// Where it leads in the later tree.
+    pub(super) now: Option<Res>,
+}
+
+impl Route<'_> {
+    pub(super) fn path(self) -> String {
+        [self.prefix, self.name].join("::")
+    }
 }
 
 impl<'a> Exports<'a> {
@@ -65,7 +80,7 @@ impl<'a> Exports<'a> {
     }
 
     /// Shortest first.
-    pub(super) fn of(&self, def: Def) -> Vec<Export> {
+    pub(super) fn of(&self, def: Def) -> impl Iterator<Item = Route<'_>> {
         let touched = self.touched.get(&def).into_iter().flatten();
         let touched = touched.map(|(at, it)| (*at, &it.path, it.now));
         let untouched = self.baselines.iter().flat_map(|it| it.exports_of(def));
@@ -73,13 +88,13 @@ impl<'a> Exports<'a> {
             let now = it.now.and_then(Res::def).and_then(|it| self.unchanged.def(it));
             Some((*self.untouched.get(module)?, &it.path, now.map(Res::Def).or(it.now)))
         });
-        let mut exports: Vec<_> = touched.chain(untouched).collect();
+        let mut exports: SmallVec<[_; 4]> = touched.chain(untouched).collect();
         exports.sort_by_key(|&(at, ..)| at);
-        let in_full = |(at, name, now): (usize, &String, _)| Export {
-            path: format!("{}::{name}", self.prefixes[at]),
-            now,
-        };
-        exports.into_iter().map(in_full).collect()
+        exports.into_iter().map(|(at, name, now)| Route { prefix: &self.prefixes[at], name, now })
+    }
+
+    pub(super) fn has(&self, def: Def) -> bool {
+        self.of(def).next().is_some()
     }
 
     pub(super) fn disturbed(&self) -> impl Iterator<Item = Def> {

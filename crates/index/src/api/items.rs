@@ -4,6 +4,7 @@ use keelson_records::{ApiChange, ChangeKind, Reach};
 
 use super::{
     Diff, Subject,
+    exports::Route,
     module_exports::may_be_hidden,
     paths::{at_same_path, canonical_path, namespace, only, shape},
     signatures::unaliased,
@@ -59,8 +60,8 @@ impl Diff<'_> {
         for export in self.exports.of(def) {
             let Some(now) = export.now.and_then(Res::def) else { continue };
             match groups.iter_mut().find(|(_, it)| *it == now) {
-                Some((subject, _)) => subject.paths.push(export.path),
-                None => groups.push((subject(export.path, true, Reach::Everywhere), now)),
+                Some((subject, _)) => subject.paths.push(export.path()),
+                None => groups.push((subject(export.path(), true, Reach::Everywhere), now)),
             }
         }
         if let Some(now) = self.counterparts.of(def).filter(|_| groups.is_empty()) {
@@ -70,7 +71,7 @@ impl Diff<'_> {
             let is_public =
                 self.old.item(def).is_some_and(|it| it.visibility == Visibility::Public);
             let reach = if is_type && is_public { Reach::Everywhere } else { Reach::OwnCrate };
-            let export = self.exports.of(def).into_iter().next().map(|it| it.path);
+            let export = self.exports.of(def).next().map(Route::path);
             let is_exported = export.is_some() && self.counterparts.exported_path(now).is_some();
             let reach = if is_exported { Reach::Everywhere } else { reach };
             groups.push((
@@ -153,16 +154,15 @@ impl Diff<'_> {
         if old.kind(def) == ItemKind::Variant && now.is_none() {
             return;
         }
-        let lost = self.exports.of(def).into_iter().filter(|it| it.now.is_none());
-        let mut paths: Vec<String> = lost.map(|it| it.path).collect();
+        let lost = self.exports.of(def).filter(|it| it.now.is_none());
+        let mut paths: Vec<String> = lost.map(Route::path).collect();
         let is_exported = !paths.is_empty();
         let visibility = |resolver: &Resolver<'_>, def| resolver.item(def).map(|it| it.visibility);
         let is_closed = old.kind(def) != ItemKind::Macro
             && visibility(old, def) > Some(Visibility::Private)
             && now.is_some_and(|now| visibility(new, now) == Some(Visibility::Private));
-        let canonical = canonical_path(old, def);
-        if (at_same_path(old, def, new).is_none() || is_closed) && !paths.contains(&canonical) {
-            paths.push(canonical);
+        if at_same_path(old, def, new).is_none() || is_closed {
+            paths.extend(Some(canonical_path(old, def)).filter(|it| !paths.contains(it)));
         }
         if paths.is_empty() || self.is_unreadable(def) {
             return;
@@ -259,7 +259,7 @@ impl Diff<'_> {
         after.sort_by_key(|&it| self.new.name(it));
         let mut heirs = Vec::new();
         for &part in &before {
-            heirs.extend(self.member(subject, part, &before, &after));
+            heirs.extend(self.member(subject, part, || &before, &after));
         }
 
         let is_public =
@@ -295,22 +295,28 @@ impl Diff<'_> {
         }
     }
 
+    /// Most members are, and then need no paths spelled out.
+    fn is_plainly_kept(&self, def: Def, now: Def) -> bool {
+        let is_alike = |(old, new): (&Item, &Item)| {
+            (old.visibility, old.flags) == (new.visibility, new.flags)
+                && old.descendants + new.descendants == 0
+        };
+        self.old.item(def).zip(self.new.item(now)).is_some_and(is_alike)
+            && self.still_serves(def, now)
+            && !self.is_newly_behind_feature(def, now)
+    }
+
     /// Compares a member with its namesake among `after`, which is sorted by name. Returns the one
-    /// that it was renamed to.
-    pub(super) fn member(
+    /// that it was renamed to. Only that takes `before`, all the members that the owner had.
+    pub(super) fn member<'m>(
         &mut self,
         owner: &Subject,
         def: Def,
-        before: &[Def],
+        before: impl FnOnce() -> &'m [Def],
         after: &[Def],
     ) -> Option<Def> {
         let (old, new) = (self.old, self.new);
         let item = old.item(def)?;
-        let is_public = item.visibility == Visibility::Public;
-        let paths = owner.paths.iter().map(|path| format!("{path}::{}", item.text)).collect();
-        let reach = if is_public { owner.reach } else { Reach::OwnCrate };
-        let subject = Subject { def, paths, is_exported: owner.is_exported && is_public, reach };
-
         let from = after.partition_point(|&it| new.name(it) < item.name);
         let namesakes = after[from..].iter().copied().take_while(|&it| new.name(it) == item.name);
         // A block for an alias does not spell the type's name, so `after` lacks its items.
@@ -320,7 +326,16 @@ impl Diff<'_> {
             new.inherent(now, item.name).into_iter().find(|&it| !new.has(it, Flags::TEST))
         };
         let serving = || namesakes.clone().min_by_key(|&it| !self.still_serves(def, it));
-        if let Some(now) = only(namesakes.clone()).or_else(serving).or_else(elsewhere) {
+        let now = only(namesakes.clone()).or_else(serving).or_else(elsewhere);
+        if now.is_some_and(|now| self.is_plainly_kept(def, now)) {
+            return None;
+        }
+
+        let is_public = item.visibility == Visibility::Public;
+        let paths = owner.paths.iter().map(|path| format!("{path}::{}", item.text)).collect();
+        let reach = if is_public { owner.reach } else { Reach::OwnCrate };
+        let subject = Subject { def, paths, is_exported: owner.is_exported && is_public, reach };
+        if let Some(now) = now {
             let reach = match new.item(now)?.visibility {
                 visibility if visibility >= item.visibility => {
                     self.compare(&subject, now);
@@ -344,7 +359,7 @@ impl Diff<'_> {
         if is_hidden || self.is_unreadable(holder) || self.has_moved_to_prelude(owner.def, item) {
             return None;
         }
-        let wanted = shape(old, def);
+        let (wanted, before) = (shape(old, def), before());
         let is_alone = |here: &Resolver<'_>, it: Def, there: &Resolver<'_>, others: &[Def]| {
             shape(here, it) == wanted
                 && !others.iter().any(|&other| there.name(other) == here.name(it))

@@ -34,10 +34,16 @@ impl ModuleExports {
         now: Option<Def>,
     ) -> ModuleExports {
         let mut exports = ModuleExports::default();
-        for (text, declared) in public_names(old, module, module == root) {
-            let name = Name::of(text);
-            let mut previous = None;
-            for namespace in Namespace::ALL {
+        let sources = public_names(old, module, module == root);
+        for sources in sources.chunk_by(|a, b| a.0 == b.0) {
+            let (text, declared) = sources[0];
+            let (name, mut previous) = (Name::of(text), None);
+            // A lookup that finds nothing is the slowest, since it searches every glob.
+            let may_be_in = |&namespace: &Namespace| {
+                let mut items = sources.iter().filter_map(|&(_, def)| old.item(def));
+                items.any(|it| !it.kind.is_named() || it.is_in(namespace))
+            };
+            for namespace in Namespace::ALL.into_iter().filter(may_be_in) {
                 let Some(was) = public(old, module, name, namespace) else { continue };
                 if previous.replace(was) == Some(was) {
                     continue;
@@ -114,7 +120,7 @@ fn alternatives(
         .filter_map(|(_, it)| it.res.def())
 }
 
-/// The names that a module may export, each with the item that brings it in.
+/// The names that a module may export, once for each item or `use` that brings one in. Sorted.
 fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<(&'a str, Def)> {
     let mut names = Vec::new();
     let mut sources = vec![module];
@@ -153,6 +159,5 @@ fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<
         }
     }
     names.sort_unstable();
-    names.dedup_by_key(|(text, _)| *text);
     names
 }

@@ -73,7 +73,7 @@ impl Diff<'_> {
         named.is_some_and(|it| {
             let is_blanket = |&block: &Def| self.old.header(block).is_blanket;
             self.old.krate(it) == self.old.krate(at)
-                && self.exports.of(it).is_empty()
+                && !self.exports.has(it)
                 && !self.old.implementations(it).iter().any(is_blanket)
         })
     }

@@ -1,5 +1,7 @@
 //! What became of a type's `impl` blocks and derives.
 
+use std::cell::LazyCell;
+
 use keelson_records::ChangeKind;
 
 use super::{Diff, Subject};
@@ -30,13 +32,15 @@ impl Diff<'_> {
         if self.old.header(block).implemented.is_some() {
             return self.trait_impl(owner, block, now);
         }
-        let (before, after) = (inherent_items(self.old, owner.def), inherent_items(self.new, now));
+        let old = self.old;
+        let (before, after) = (|| inherent_items(old, owner.def), inherent_items(self.new, now));
+        let before = LazyCell::new(before);
         for (def, _) in self
             .old
             .children(block)
             .filter(|(_, it)| it.kind.is_named() && !it.flags.contains(Flags::TEST))
         {
-            self.member(owner, def, &before, &after);
+            self.member(owner, def, || &before, &after);
         }
     }
 
@@ -178,9 +182,8 @@ impl Diff<'_> {
             return;
         }
         let is_exported = owner.is_exported
-            && implemented.is_none_or(|it| {
-                !self.exports.of(it).is_empty() || old.krate(it) != old.krate(block)
-            });
+            && implemented
+                .is_none_or(|it| self.exports.has(it) || old.krate(it) != old.krate(block));
         let name = if implemented == Some(owner.def) {
             format!("{label} for {}", item.text)
         } else {

@@ -1,6 +1,7 @@
 //! Paths: what a name means in a module or a block, through imports, globs and other crates.
 
 use keelson_model::{Edition, TargetKind};
+use smallvec::SmallVec;
 
 use super::{Binding, Def, RemovedNames, Res, Resolver};
 use crate::{
@@ -14,6 +15,9 @@ pub(super) enum Progress {
     Started,
     Done(Option<Binding>),
 }
+
+/// The scopes that one lookup has searched, since globs can form a circle.
+type Seen = SmallVec<[Def; 8]>;
 
 impl Resolver<'_> {
     /// A path as it is written in the item `at`.
@@ -83,14 +87,17 @@ impl Resolver<'_> {
         }
     }
 
-    /// The scopes whose names code in `at` can use, innermost first.
+    /// The scopes whose names code in `at` can use, innermost first. A body with no items is none.
     pub(crate) fn blocks(&self, at: Def) -> impl Iterator<Item = Def> {
         let outer = |&def: &Def| {
             self.parent(def).filter(|_| self.kind(def) != ItemKind::Module && !self.is_doctest(def))
         };
         std::iter::successors(Some(at), outer).filter(|&def| {
             use ItemKind::*;
-            matches!(self.kind(def), Module | Function | Const | Static | MacroCall)
+            match self.kind(def) {
+                Function | Const | Static => self.item(def).is_some_and(|it| it.descendants > 0),
+                kind => matches!(kind, Module | MacroCall),
+            }
         })
     }
 
@@ -159,7 +166,7 @@ impl Resolver<'_> {
             return known;
         }
         let cycles = self.cycles.get();
-        let found = self.search(scope, name, namespace, &mut Vec::new());
+        let found = self.search(scope, name, namespace, &mut Seen::new());
         // An answer that skipped an unfinished import may change once that is finished.
         if self.cycles.get() == cycles {
             self.bindings.set(key, found);
@@ -172,7 +179,7 @@ impl Resolver<'_> {
         scope: Res,
         name: Name,
         namespace: Namespace,
-        seen: &mut Vec<Def>,
+        seen: &mut Seen,
     ) -> Option<Binding> {
         let found = scope.def().filter(|def| !seen.contains(def)).and_then(|def| {
             seen.push(def);
@@ -233,7 +240,7 @@ impl Resolver<'_> {
         scope: Def,
         name: Name,
         namespace: Namespace,
-        seen: &mut Vec<Def>,
+        seen: &mut Seen,
     ) -> Option<Binding> {
         let globs =
             self.imported(scope, None, Namespace::Type).filter(|(it, _)| !it.is_extern_crate);

@@ -150,6 +150,10 @@ impl IndexFile {
         wanted.filter_map(|(path, entry)| Some((str::from_utf8(path).ok()?, entry)))
     }
 
+    pub(super) fn find(&self, path: &str) -> Option<Tracked> {
+        self.tracked(self.file.entry_by_path(path.into())?)
+    }
+
     /// Nothing for a folder of a sparse index.
     pub(super) fn tracked(&self, entry: &Entry) -> Option<Tracked> {
         let Blob { id, mode } = blob_of(entry.mode.to_tree_entry_mode()?, &entry.id)?;

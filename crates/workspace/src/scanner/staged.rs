@@ -36,6 +36,9 @@ pub(super) fn between(
     if let Some((git, head)) = repository.git().zip(head)
         && let Some(tree) = git.find_commit(head.oid()).ok().and_then(|it| it.tree_id().ok())
     {
+        if is_known_to_equal(cached, tree.detach()) {
+            return Vec::new();
+        }
         comparison.folder(&git, tree.detach(), cached, 0);
     }
     comparison.note_added(|_, _| true);
@@ -60,7 +63,7 @@ impl<'a, I: Iterator<Item = (&'a BStr, &'a Entry)>> Comparison<'a, I> {
         depth: usize,
     ) {
         let is_sparse = self.index.peek().is_some_and(|(path, _)| **path == self.path);
-        if is_sparse || cached.is_some_and(|it| it.num_entries.is_some() && it.id == id) {
+        if is_sparse || is_known_to_equal(cached, id) {
             while self.index.next_if(|(path, _)| path.starts_with(&self.path)).is_some() {}
             return;
         }
@@ -97,6 +100,10 @@ impl<'a, I: Iterator<Item = (&'a BStr, &'a Entry)>> Comparison<'a, I> {
             }
         }
     }
+}
+
+fn is_known_to_equal(cached: Option<&CachedTree>, tree: ObjectId) -> bool {
+    cached.is_some_and(|it| it.num_entries.is_some() && it.id == tree)
 }
 
 /// Nothing for a folder of a sparse index.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use keelson_model::{Blob, ContentId, FileMode, RelPath};
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{
     disk::Disk,
@@ -77,9 +77,7 @@ impl Unlisted {
             found.iter().map(|(path, it)| (&**path, *it)).collect();
         self.changed.clear();
         self.ignored.clear();
-        let on_disk = FxHashSet::from_iter(found.iter().map(|(path, _)| path.as_bytes()));
-        let is_checked_out = |path: &[u8], it: &_| !is_sparse(it) || on_disk.contains(path);
-        for (path, entry) in index.into_iter().flat_map(|it| it.entries(is_checked_out)) {
+        for (path, entry) in index.into_iter().flat_map(|it| it.entries(|_, it| !is_sparse(it))) {
             let Some(tracked) = index.and_then(|it| it.tracked(entry)) else { continue };
             let mut file = untracked.remove(path);
             let is_another_kind =
@@ -97,8 +95,12 @@ impl Unlisted {
             }
         }
         for (path, file) in untracked {
-            let blob = self.blob(path, file, None, &hashed, disk);
-            self.changed.push((path.into(), blob));
+            // A file that a sparse checkout leaves out may be there all the same.
+            let tracked = index.and_then(|it| it.find(path));
+            let blob = self.blob(path, file, tracked, &hashed, disk);
+            if tracked.is_none_or(|Tracked { id, mode, .. }| blob != Some(Blob { id, mode })) {
+                self.changed.push((path.into(), blob));
+            }
         }
         self.stats_hash = self.hash_stats(found, disk);
     }
