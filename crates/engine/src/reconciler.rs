@@ -1,5 +1,6 @@
 //! Keeps the ledger's notices in line with the saved files, one pass at a time, beside all requests.
 
+mod edits;
 mod pass;
 
 use std::{
@@ -11,7 +12,7 @@ use keelson_ledger::{Ledger, Reading};
 use keelson_model::{Error, lock};
 
 pub(crate) use self::pass::Inputs;
-use self::pass::{EditCounts, Pass};
+use self::{edits::EditLog, pass::Pass};
 use crate::{
     analysis::{Analysis, Text},
     host::AnalysisHost,
@@ -46,7 +47,7 @@ struct State {
     rests_until: Option<Instant>,
     passes: u64,
     epoch: u64,
-    edits: EditCounts,
+    edits: EditLog,
 }
 
 /// What the last pass found that the stored ledger does not show.
@@ -126,7 +127,7 @@ impl Reconciler {
         })
     }
 
-    fn run(&self, mut edits: EditCounts) {
+    fn run(&self, mut edits: EditLog) {
         let (Shared { host, ledger, wakeup, has_finished, .. }, started) =
             (&*self.0, Instant::now());
         let pass = Pass::run(host, ledger, &mut edits);

@@ -46,6 +46,22 @@ fn the_later_writer_is_warned_and_the_earlier_informed() {
 }
 
 #[test]
+fn among_many_worktrees_the_earlier_writer_stays_the_earlier() {
+    let repo = database().served();
+    let workers = Vec::from_iter((0..33).map(|at| repo.worktree(&format!("worker-{at}"))));
+    let (later, earlier) = (&workers[0], &workers[1]);
+    write_a_minute_ago(earlier, "pager/src/lib.rs", UVARINT);
+    // It waits until the ledger has followed the files.
+    earlier.keelson("inbox").succeeds();
+    later.write("wal/src/lib.rs", varint_reader("read_varint"));
+    later.keelson("inbox").succeeds();
+
+    earlier.append("pager/src/lib.rs", "pub fn unrelated() {}\n");
+    assert_eq!(twins(earlier).single().severity, Severity::Info);
+    assert_eq!(twins(later).single().severity, Severity::Warning);
+}
+
+#[test]
 fn a_copy_is_found_however_many_the_other_worker_has_written() {
     let repo = database();
     let [many, one] = ["many", "one"].map(|name| repo.worktree(name));
