@@ -3,7 +3,7 @@
 use keelson_coord::Outbox;
 use keelson_index::{FileId, Summary};
 use keelson_model::{
-    CheckoutId, Error, Finding, Location, Rule, Severity,
+    Error, Finding, Location, Rule, Severity,
     editor::{CodeLens, Completion, Cursor, Hover, Renamable, Rename},
     side_by_side,
 };
@@ -45,13 +45,11 @@ fn analyzers() -> impl Iterator<Item = &'static dyn Analyzer> {
     ANALYZERS.iter().map(|&(analyzer, _)| analyzer)
 }
 
-/// `edited` names the worktrees that have changed since the last call, to spare work on the others.
-pub fn tell(swarm: &Swarm<'_>, edited: Option<&[CheckoutId]>) -> Outbox {
+pub fn tell(swarm: &Swarm<'_>) -> Outbox {
     let mut outbox = Outbox::default();
     for analyzer in analyzers() {
         analyzer.tell(swarm, &mut outbox);
     }
-    split_brain::note_sightings(swarm, edited, &mut outbox);
     outbox
 }
 

@@ -15,7 +15,6 @@ mod parallels;
 mod placement;
 mod report;
 mod rollup;
-mod sightings;
 mod similar;
 mod subsystems;
 mod usefulness;
@@ -31,10 +30,10 @@ use rustc_hash::FxHashSet;
 
 use self::across::Twin;
 use self::member::Member;
+pub(crate) use self::similar::Search;
 pub use self::{compare::compare, similar::similar};
-pub(crate) use self::{sightings::note as note_sightings, similar::Search};
 use crate::twins::{catalog::Catalog, score::LIKELY};
-use crate::{Context, Scope, View, analyzer::Analyzer};
+use crate::{Context, Outbox, Scope, Swarm, View, analyzer::Analyzer};
 
 /// Every match in the context's scope.
 #[derive(Default)]
@@ -125,6 +124,19 @@ impl Analyzer for SplitBrain {
         findings.extend(
             families.iter().filter(|it| it.is_growing(cx)).map(|it| it.finding(cx, catalog)),
         );
+    }
+
+    fn tell(&self, swarm: &Swarm<'_>, outbox: &mut Outbox) {
+        for view in
+            swarm.live_views().filter(|it| it.root.is_some() && !it.change().files.is_empty())
+        {
+            let cx = Context::of(swarm, view, Scope::Working(&[]));
+            let twins = catalog_for(&cx, false).map(|catalog| across::twins(&cx, catalog, 1));
+            for Twin { ours, .. } in twins.into_iter().flatten() {
+                let (written_at, _) = ours.seniority(swarm);
+                outbox.first_seen.extend(ours.sightings().map(|key| (key, written_at)));
+            }
+        }
     }
 
     fn hover(&self, cx: &Context<'_>, file: FileId, cursor: Cursor) -> Option<Hover> {

@@ -1,6 +1,5 @@
 //! Keeps the ledger's notices in line with the saved files, one pass at a time, beside all requests.
 
-mod edits;
 mod pass;
 
 use std::{
@@ -12,7 +11,7 @@ use keelson_ledger::{Ledger, Reading};
 use keelson_model::{Error, lock};
 
 pub(crate) use self::pass::Inputs;
-use self::{edits::EditLog, pass::Pass};
+use self::pass::{EditCounts, Pass};
 use crate::{
     analysis::{Analysis, Text},
     host::AnalysisHost,
@@ -47,7 +46,7 @@ struct State {
     rests_until: Option<Instant>,
     passes: u64,
     epoch: u64,
-    edits: EditLog,
+    edits: EditCounts,
 }
 
 /// What the last pass found that the stored ledger does not show.
@@ -127,7 +126,7 @@ impl Reconciler {
         })
     }
 
-    fn run(&self, mut edits: EditLog) {
+    fn run(&self, mut edits: EditCounts) {
         let (Shared { host, ledger, wakeup, has_finished, .. }, started) =
             (&*self.0, Instant::now());
         let pass = Pass::run(host, ledger, &mut edits);

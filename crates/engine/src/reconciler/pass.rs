@@ -13,8 +13,8 @@ use keelson_coord::{
 };
 use keelson_ledger::{Ledger, Origin, Reading};
 use keelson_model::{CheckoutId, Error, Timestamp};
+use rustc_hash::FxHashMap;
 
-use super::edits::{EditLog, Edits};
 use crate::{
     analysis::{Analysis, Text},
     host::{AnalysisHost, Current, Freshness, SyncRequest},
@@ -28,6 +28,9 @@ const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// How soon to judge a notice that was still newer than the second look at the files.
 const RECHECK_AFTER: Duration = Duration::from_millis(50);
+
+/// Each worktree's [`crate::snapshot::Worktree::edits`], as of the last pass.
+pub(super) type EditCounts = FxHashMap<CheckoutId, u64>;
 
 /// All that notices follow from.
 #[derive(Clone, Copy)]
@@ -49,7 +52,7 @@ pub(super) struct Pass {
 }
 
 impl Pass {
-    pub(super) fn run(host: &AnalysisHost, ledger: &Ledger, edits: &mut EditLog) -> Pass {
+    pub(super) fn run(host: &AnalysisHost, ledger: &Ledger, edits: &mut EditCounts) -> Pass {
         let mut pass = Pass::over(host.latest(), ledger, edits);
         let (client, path, timeout) = Default::default();
         if pass.needs_recheck
@@ -70,7 +73,7 @@ impl Pass {
             && self.valid_until.is_none_or(|at| wanted.now < at)
     }
 
-    fn over(current: Current, ledger: &Ledger, edits: &mut EditLog) -> Pass {
+    fn over(current: Current, ledger: &Ledger, edits: &mut EditCounts) -> Pass {
         let view = LedgerView::new(ledger, ledger.read());
         let mut pass = Pass {
             inputs: Inputs {
@@ -85,18 +88,15 @@ impl Pass {
             needs_recheck: false,
         };
         let stored = catch_panic(|| {
-            let Edits { saved_in, to_search } = edits.take(&current.snapshot.saved);
+            let edited = edited_since(edits, &current.snapshot.saved);
             pass.store(
-                derive(&current, to_search.as_deref(), ledger, &view.reading),
-                saved_in,
+                derive(&current, ledger, &view.reading),
+                edited,
                 &current.snapshot.saved,
                 view,
             );
             Ok(())
         });
-        if stored.is_err() || pass.unstored.is_some() {
-            edits.search_all_next();
-        }
         if let Err(error) = stored {
             tracing::error!(%error, "cannot work out notices");
         }
@@ -144,12 +144,7 @@ impl Pass {
     }
 }
 
-fn derive(
-    Current { snapshot, read_at }: &Current,
-    edited: Option<&[CheckoutId]>,
-    ledger: &Ledger,
-    reading: &Reading,
-) -> Derived {
+fn derive(Current { snapshot, read_at }: &Current, ledger: &Ledger, reading: &Reading) -> Derived {
     let saved = &snapshot.saved;
     let read_at = Timestamp(reading.now.0.saturating_sub(read_at.elapsed().as_millis() as u64 + 1));
     let frozen_edits = frozen_edits(saved, reading);
@@ -164,7 +159,7 @@ fn derive(
     });
     let analysis = Analysis::new(snapshot.clone(), view.reading);
     let swarm = analysis.swarm(Text::Saved);
-    let mut outbox = keelson_analyzers::tell(&swarm, edited);
+    let mut outbox = keelson_analyzers::tell(&swarm);
     outbox.notices.extend(leases::expiry_notices(analysis.state(), analysis.now()));
     outbox.notices.extend(landing_notices(analysis.state()));
 
@@ -177,6 +172,16 @@ fn derive(
         frozen_edits,
         read_at: saved.has_every_worktree().then_some(read_at),
     }
+}
+
+fn edited_since(earlier: &mut EditCounts, saved: &Saved) -> Vec<CheckoutId> {
+    let counts = saved.worktrees.iter().map(|it| (it.checkout.id.clone(), it.edits)).collect();
+    let earlier = std::mem::replace(earlier, counts);
+    let edited = saved
+        .worktrees
+        .iter()
+        .filter(|it| it.edits > 0 && earlier.get(&it.checkout.id) != Some(&it.edits));
+    edited.map(|it| it.checkout.id.clone()).collect()
 }
 
 /// Only another clone can freeze a file without seeing the edits that are under way here.
