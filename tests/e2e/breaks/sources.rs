@@ -60,6 +60,26 @@ fn a_reexport_is_followed_when_its_crate_changes_too() {
 }
 
 #[test]
+fn a_glob_of_a_crates_root_carries_its_exported_macros() {
+    for namesake in ["", "pub fn page() {}"] {
+        let repo = Repo::new(&format!(
+            "//- store/src/lib.rs crate\n{namesake}\npub mod prelude {{ pub use crate::*; }}\n\
+             mod macros {{ #[macro_export] macro_rules! page {{ () => {{}} }} }}\n\
+             //- facade/src/lib.rs crate deps:store\npub use store::*;\n\
+             //- app/src/lib.rs crate deps:store,facade\n\
+             pub fn a() {{ store::prelude::page!(); }}\npub fn b() {{ facade::page!(); }}\n"
+        ));
+        for (file, site) in [("facade", "app/src/lib.rs:2"), ("store", "app/src/lib.rs:1")] {
+            let glob = if file == "store" { "pub use crate::*;" } else { "pub use store::*;" };
+            repo.replace(&format!("{file}/src/lib.rs"), glob, "");
+            let found = impact(&repo);
+            assert!(found.iter().any(|it| it.contains(site)), "{file}, {namesake}: {found:?}");
+            repo.git("checkout .");
+        }
+    }
+}
+
+#[test]
 fn a_modules_rename_is_one_change() {
     let repo = Repo::new(
         "//- store/src/lib.rs crate\npub mod io { pub fn read() {} pub struct Page; }\n\

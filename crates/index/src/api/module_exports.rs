@@ -34,7 +34,7 @@ impl ModuleExports {
         now: Option<Def>,
     ) -> ModuleExports {
         let mut exports = ModuleExports::default();
-        let sources = public_names(old, module, module == root);
+        let sources = public_names(old, module);
         for sources in sources.chunk_by(|a, b| a.0 == b.0) {
             let (text, declared) = sources[0];
             let (name, mut previous) = (Name::of(text), None);
@@ -121,7 +121,7 @@ fn alternatives(
 }
 
 /// The names that a module may export, once for each item or `use` that brings one in. Sorted.
-fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<(&'a str, Def)> {
+fn public_names<'a>(resolver: &Resolver<'a>, module: Def) -> Vec<(&'a str, Def)> {
     let mut names = Vec::new();
     let mut sources = vec![module];
     let mut next = 0;
@@ -152,11 +152,12 @@ fn public_names<'a>(resolver: &Resolver<'a>, module: Def, is_root: bool) -> Vec<
         sources.extend(resolver.included_in(source));
         next += 1;
     }
-    for (def, item) in is_root.then(|| resolver.macros()).into_iter().flatten() {
-        if item.flags.contains(Flags::MACRO_EXPORT) && resolver.krate(def) == resolver.krate(module)
-        {
-            names.push((&*item.text, def));
-        }
+    // `#[macro_export]` puts a macro in its crate's root, from which a glob passes it on.
+    for root in sources.into_iter().filter(|&it| resolver.is_root(it)) {
+        let exported = resolver.macros().filter(|&(def, it)| {
+            it.flags.contains(Flags::MACRO_EXPORT) && resolver.krate(def) == resolver.krate(root)
+        });
+        names.extend(exported.map(|(def, it)| (&*it.text, def)));
     }
     names.sort_unstable();
     names

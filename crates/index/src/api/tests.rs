@@ -13,7 +13,7 @@ const FILES: &[(&str, &[&str])] = &[
     ("src/a/deep.rs", &["pub struct Page;", "pub enum Kind { A }", "pub use super::open;", "pub fn read(it: Page) {}"]),
     ("src/b.rs", &["pub use crate::a::deep as pages;", "pub use crate::a::deep::Kind::*;", "pub use crate::d::*;", "pub use std::fmt;"]),
     ("src/c.rs", &["pub struct Id;", "#[macro_export] macro_rules! log { () => {} }", "impl crate::a::deep::Page { pub fn len(&self) {} }"]),
-    ("src/d.rs", &["pub mod inner { pub use crate::c::Id; }", "pub struct Page;", "pub const MAX: u8 = 1;", "pub use crate::log;"]),
+    ("src/d.rs", &["pub mod inner { pub use crate::c::Id; }", "pub struct Page;", "pub const MAX: u8 = 1;", "pub use crate::log;", "pub use crate::*;"]),
 ];
 
 #[test]
