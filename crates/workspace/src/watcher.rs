@@ -132,6 +132,10 @@ impl Watcher {
         self.start(new)
     }
 
+    pub fn is_watching(&self, folder: &Path) -> bool {
+        lock(&self.active).contains(folder)
+    }
+
     /// Returns whether any is watched now. They go as one batch, since each call to the library waits
     /// for its thread. A watch replaces that of an earlier folder at the same path.
     fn start(&mut self, folders: BTreeSet<PathBuf>) -> Result<bool> {
@@ -145,7 +149,7 @@ impl Watcher {
                 return Err(error.source).context("cannot watch files");
             };
             self.forget(&folder);
-            // A folder that is gone, or that no scan can read either, hides no change.
+            // No scan can read such a folder either, and its parent's watch tells when that changes.
             let is_out_of_watches = matches!(error.source.kind, ErrorKind::MaxFilesWatch);
             if !is_out_of_watches && folder.read_dir().is_err() {
                 (pending, watched) = (error.remaining, watched - 1);
@@ -223,6 +227,7 @@ mod tests {
         let mut watcher = Watcher::new(move |it| _ = sender.send(it)).unwrap();
         assert!(watcher.watch("main", &folders).unwrap());
         assert!(!watcher.watch("main", &folders).unwrap());
+        assert!(watcher.is_watching(last) && !watcher.is_watching(gone));
         fs::create_dir(gone).unwrap();
         assert!(watcher.watch("main", &folders).unwrap());
 

@@ -194,12 +194,14 @@ impl Watching {
             let gone = self.groups.extract_if(|group, _| !wanted.contains(&**group));
             gone.for_each(|(group, _)| drop(watcher.watch(&group, &[])));
         }
-        let mut watch = |group: &str, folders: &dyn Fn() -> Vec<PathBuf>| {
+        let mut watch = |group: &str, root: Option<&Path>, folders: &dyn Fn() -> Vec<PathBuf>| {
             if !self.outdated.remove(group) && self.groups.contains_key(group) {
                 return false;
             }
             let outcome = watcher.watch(group, &folders());
-            self.groups.insert(group.to_owned(), outcome.is_ok());
+            // No watch would tell of the return of a worktree that has just been moved away.
+            let has_root = root.is_none_or(|it| watcher.is_watching(it));
+            self.groups.insert(group.to_owned(), outcome.is_ok() && has_root);
             let has_grown = outcome.unwrap_or_else(|error| {
                 self.refusal = Some(format!("{error:#}"));
                 false
@@ -207,7 +209,7 @@ impl Watching {
             self.outdated.extend(has_grown.then(|| group.to_owned()));
             has_grown
         };
-        let has_git_grown = watch(GIT_AND_LEDGER, &|| {
+        let has_git_grown = watch(GIT_AND_LEDGER, None, &|| {
             let ledger = Some(self.ledger.location().directory());
             let ledger = ledger.filter(|it| world.repository().create_state_folder(it).is_ok());
             world.repository().watched_folders().into_iter().chain(ledger).collect()
@@ -217,8 +219,8 @@ impl Watching {
             world.stale_git = StaleGit::all();
         }
         for worktree in world.worktrees.iter_mut().filter(|it| !it.is_stale) {
-            worktree.is_stale =
-                watch(worktree.checkout.id.as_str(), &|| worktree.scanner.folders());
+            let (group, root) = (worktree.checkout.id.as_str(), &*worktree.root);
+            worktree.is_stale = watch(group, Some(root), &|| worktree.scanner.folders());
         }
         !world.stale_git.is_empty() || world.worktrees.iter().any(|it| it.is_stale)
     }
