@@ -55,20 +55,6 @@ fn a_worktree_that_is_moved_or_out_of_sight_keeps_what_it_holds() {
 }
 
 #[test]
-fn a_worktree_that_is_moved_away_and_back_is_still_watched() {
-    let repo = Repo::new(FILES).served();
-    let worker = repo.worktree("worker");
-    for round in 0..40 {
-        repo.git("worktree move ../worker ../moved");
-        repo.git("worktree move ../moved ../worker");
-        repo.keelson("status").succeeds();
-        let name = format!("decode_varint_{round}x");
-        worker.write("pager/src/varint.rs", format!("pub fn {name}() {{}}\n"));
-        repo.keelson("similar decode varint").succeeds().says(&name);
-    }
-}
-
-#[test]
 fn an_acknowledgement_survives_renaming_the_branch() {
     let repo = Repo::new(FILES);
     let (storage, log) = (repo.worktree("storage"), repo.worktree("log"));

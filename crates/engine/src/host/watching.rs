@@ -225,3 +225,36 @@ impl Watching {
         !world.stale_git.is_empty() || world.worktrees.iter().any(|it| it.is_stale)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use keelson_ledger::Location;
+    use keelson_workspace::Repository;
+
+    use super::*;
+    use crate::world::Extent;
+
+    #[test]
+    fn a_worktree_that_was_away_when_its_watch_was_due_is_scanned_until_it_has_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let [root, away, state] = ["root", "away", "state"].map(|it| folder.path().join(it));
+        fs::create_dir(&root).unwrap();
+        let mut world = World::new(Repository::discover(&root).unwrap(), None, None, None).unwrap();
+        let ledger = Ledger::open(Location::new(&state, None)).unwrap();
+        let mut watching = Watching::new(Some(Watcher::new(|_| {})), ledger);
+        world.refresh(Extent::All).unwrap();
+
+        fs::rename(&root, &away).unwrap();
+        watching.extend(&mut world);
+        fs::rename(&away, &root).unwrap();
+        fs::write(root.join("lib.rs"), "").unwrap();
+        watching.poll(&mut world, true);
+        world.refresh(Extent::All).unwrap();
+        assert!(world.worktrees[0].tree.get().files().get("lib.rs").is_some());
+
+        watching.extend(&mut world);
+        assert_eq!(watching.poll_interval(), None);
+    }
+}
